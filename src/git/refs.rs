@@ -4,6 +4,8 @@ use super::{Id, Repo, parse_id};
 use crate::config::Settings;
 use crate::error::{Context, Error, Kind, Result};
 
+pub(super) const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ref {
     /// The full name, from `refs/`.
@@ -179,7 +181,7 @@ impl Repo {
                     let head = if self.is_bare() { "HEAD".to_owned() } else { format!("{folder}HEAD") };
                     let head = self.symbolic(&head)?.and_then(|name| name.strip_prefix(folder).map(str::to_owned));
                     head.into_iter()
-                        .chain(["main", "master", "trunk"].map(str::to_owned))
+                        .chain(USUAL_TRUNKS.map(str::to_owned))
                         .chain(self.config("init.defaultBranch"))
                         .collect()
                 }

@@ -33,9 +33,12 @@ fn below(folder: &str, entry: &EntryRef) -> String {
     if folder.is_empty() { name.into_owned() } else { format!("{folder}/{name}") }
 }
 
-impl Repo {
+/// What any source of objects can tell about trees.
+pub(super) trait Trees {
+    fn contents(&self, id: Id) -> Result<Vec<u8>>;
+
     fn tree_data(&self, tree: Option<Id>) -> Result<Vec<u8>> {
-        tree.filter(|tree| !tree.is_empty_tree()).map_or(Ok(Vec::new()), |tree| self.object(tree))
+        tree.filter(|tree| !tree.is_empty_tree()).map_or(Ok(Vec::new()), |tree| self.contents(tree))
     }
 
     fn entry_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<(EntryKind, Id)>> {
@@ -53,12 +56,54 @@ impl Repo {
         Ok(Some(found))
     }
 
-    /// The regular file at `path`.
-    pub fn blob_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<Id>> {
+    fn file_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<Id>> {
         Ok(self
             .entry_at(tree, path)?
             .filter(|(kind, _)| matches!(kind, EntryKind::Blob | EntryKind::BlobExecutable))
             .map(|(_, id)| id))
+    }
+
+    fn changes(&self, before: Id, after: Id) -> Result<Vec<FileChange>> {
+        let mut changes = Vec::new();
+        let mut pending = Vec::from_iter((before != after).then(|| (String::new(), Some(before), Some(after))));
+        while let Some((folder, old, new)) = pending.pop() {
+            let (old, new) = (self.tree_data(old)?, self.tree_data(new)?);
+            let mut old = entries(&old, before)?.into_iter().peekable();
+            let mut new = entries(&new, after)?.into_iter().peekable();
+            loop {
+                let order = match (old.peek(), new.peek()) {
+                    (None, None) => break,
+                    (Some(old), Some(new)) => old.cmp(new),
+                    (Some(_), None) => Ordering::Less,
+                    (None, Some(_)) => Ordering::Greater,
+                };
+                let pair = [old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge())];
+                let Some(entry) = pair[0].or(pair[1]).filter(|_| pair[0] != pair[1]) else { continue };
+                let [old, new] = pair.map(|side| {
+                    side.filter(|entry| entry.mode.is_tree() || entry.mode.is_blob()).map(|entry| entry.oid.to_owned())
+                });
+                if entry.mode.is_tree() {
+                    pending.push((below(&folder, &entry), old, new));
+                } else {
+                    changes.push(FileChange { path: below(&folder, &entry).into(), before: old, after: new });
+                }
+            }
+        }
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(changes)
+    }
+}
+
+impl Trees for Repo {
+    fn contents(&self, id: Id) -> Result<Vec<u8>> {
+        self.object(id)
+    }
+}
+
+impl Repo {
+    /// The regular file at `path`.
+    pub fn blob_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<Id>> {
+        self.file_at(tree, path)
     }
 
     pub fn is_folder_at(&self, tree: Id, path: &Utf8Path) -> Result<bool> {
@@ -94,33 +139,7 @@ impl Repo {
 
     /// Every path that differs, in order. A rename is a deletion and an addition.
     pub fn diff(&self, before: Id, after: Id) -> Result<Vec<FileChange>> {
-        let mut changes = Vec::new();
-        let mut pending = Vec::from_iter((before != after).then(|| (String::new(), Some(before), Some(after))));
-        while let Some((folder, old, new)) = pending.pop() {
-            let (old, new) = (self.tree_data(old)?, self.tree_data(new)?);
-            let mut old = entries(&old, before)?.into_iter().peekable();
-            let mut new = entries(&new, after)?.into_iter().peekable();
-            loop {
-                let order = match (old.peek(), new.peek()) {
-                    (None, None) => break,
-                    (Some(old), Some(new)) => old.cmp(new),
-                    (Some(_), None) => Ordering::Less,
-                    (None, Some(_)) => Ordering::Greater,
-                };
-                let pair = [old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge())];
-                let Some(entry) = pair[0].or(pair[1]).filter(|_| pair[0] != pair[1]) else { continue };
-                let [old, new] = pair.map(|side| {
-                    side.filter(|entry| entry.mode.is_tree() || entry.mode.is_blob()).map(|entry| entry.oid.to_owned())
-                });
-                if entry.mode.is_tree() {
-                    pending.push((below(&folder, &entry), old, new));
-                } else {
-                    changes.push(FileChange { path: below(&folder, &entry).into(), before: old, after: new });
-                }
-            }
-        }
-        changes.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(changes)
+        self.changes(before, after)
     }
 
     /// Writes a tree like `base` with each path set to a blob, or removed. A file keeps its mode.

@@ -11,6 +11,10 @@ use crate::lock::message::Said;
 use crate::lock::{Holder, Time};
 use crate::rules::{Finding, Touched, ownership};
 
+/// The files in the git folder that tell of a merge under way.
+pub const MERGE_HEAD: &str = "MERGE_HEAD";
+pub const SQUASH_MSG: &str = "SQUASH_MSG";
+
 const SQUASH_HEADING: &str = "Squashed commit of the following:";
 
 pub fn is_squash(message: &str) -> bool {
@@ -27,7 +31,7 @@ pub fn squashed(repo: &Repo, message: &str) -> Option<Id> {
 /// The commits that are being merged or squashed into HEAD.
 pub fn being_merged(repo: &Repo) -> Result<Vec<Id>> {
     let read = |name: &str| files::read_text(&repo.git_dir().join(name)).map(Option::unwrap_or_default);
-    Ok(read("MERGE_HEAD")?.lines().filter_map(parse_id).chain(squashed(repo, &read("SQUASH_MSG")?)).collect())
+    Ok(read(MERGE_HEAD)?.lines().filter_map(parse_id).chain(squashed(repo, &read(SQUASH_MSG)?)).collect())
 }
 
 /// The commit at which a cherry-pick or a rebase has stopped.

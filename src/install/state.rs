@@ -7,9 +7,9 @@ use camino::Utf8PathBuf;
 
 use crate::error::{Context, Result};
 use crate::git::Repo;
+use crate::ledger;
 
 const FOLDER: &str = "backlock";
-const COPIED_REFS: &str = "refs/backlock/";
 
 pub fn own_folder(repo: &Repo) -> Utf8PathBuf {
     repo.common_dir().join(FOLDER)
@@ -17,13 +17,13 @@ pub fn own_folder(repo: &Repo) -> Utf8PathBuf {
 
 /// Clears it away in every worktree. The lock ref is the users' data, and is not among it.
 pub fn forget(repo: &Repo) -> Result<()> {
-    let deletions: String = repo.refs(COPIED_REFS)?.iter().map(|each| format!("delete {}\n", each.name)).collect();
+    let deletions: String = repo.refs(ledger::COPIES)?.iter().map(|each| format!("delete {}\n", each.name)).collect();
     if !deletions.is_empty() {
         repo.git(["update-ref", "--stdin"]).input(deletions).shielded().run()?;
     }
     // Git leaves the empty folders behind.
     for folder in [repo.common_dir().to_owned(), repo.common_dir().join("logs")] {
-        fs::remove_dir(folder.join(COPIED_REFS)).ok();
+        fs::remove_dir(folder.join(ledger::COPIES)).ok();
     }
     let linked = repo.common_dir().join("worktrees").read_dir_utf8().into_iter().flatten().flatten();
     for folder in linked.map(|worktree| worktree.path().join(FOLDER)).chain([own_folder(repo)]) {

@@ -17,7 +17,7 @@ pub use record::{Ending, Outcome, Record};
 use crate::backlog::{ItemId, Serial};
 use crate::config::Settings;
 use crate::error::{Error, Result};
-use crate::git::{Id, Repo, Signature, TreeFile};
+use crate::git::{Glimpse, Id, Repo, Signature, TreeFile};
 use crate::lock::message::Message;
 use crate::text::without_bom;
 
@@ -34,11 +34,32 @@ pub fn encoded(name: &str) -> String {
     utf8_percent_encode(name, UNSAFE).to_string()
 }
 
+/// The folder of this clone's copies of the remote's refs.
+pub const COPIES: &str = "refs/backlock/";
+
 /// Where this clone keeps its copy of one of the remote's refs, or folders of refs. With no remote, and on the
 /// server, the ref itself is the truth.
 pub fn local_name(repo: &Repo, settings: &Settings, name: &str) -> String {
     let has_remote = !repo.is_bare() && !matches!(repo.remote(settings), Ok(None));
-    if has_remote { name.replacen("refs/", "refs/backlock/", 1) } else { name.to_owned() }
+    if has_remote { copy_name(name) } else { name.to_owned() }
+}
+
+pub fn copy_name(name: &str) -> String {
+    name.replacen("refs/", COPIES, 1)
+}
+
+fn decoded(file: &[u8]) -> String {
+    without_bom(file).to_str_lossy().into_owned()
+}
+
+fn version(format: &str) -> Option<u32> {
+    format.trim().strip_prefix(FORMAT_NAME)?.trim().parse().ok()
+}
+
+/// As [`Ledger::claims_covering`]. `None` unless the commit holds a ledger of this format.
+pub fn glimpse_claims(repo: &Glimpse, tip: Id, paths: &[&Utf8Path]) -> Option<Vec<Claim>> {
+    let [format, claims] = repo.files_of(tip, [FORMAT_FILE, CLAIMS])?.map(|file| decoded(&file));
+    (version(&format) == Some(VERSION)).then(|| Claims::covering(&claims, paths))
 }
 
 pub struct Ledger<'a> {
@@ -80,7 +101,7 @@ impl<'a> Ledger<'a> {
         };
         let ledger = Ledger { repo, tip, tree: repo.tree_of(tip).map_err(|_| foreign())?, item_files: OnceCell::new() };
         let format = ledger.text(FORMAT_FILE.into())?.unwrap_or_default();
-        match format.trim().strip_prefix(FORMAT_NAME).and_then(|version| version.trim().parse::<u32>().ok()) {
+        match version(&format) {
             _ if tip.is_none() => Ok(ledger),
             Some(VERSION) => Ok(ledger),
             Some(newer) if newer > VERSION => {
@@ -96,7 +117,7 @@ impl<'a> Ledger<'a> {
     }
 
     fn blob_text(&self, blob: Id, path: &Utf8Path) -> Result<String> {
-        Ok(without_bom(&self.repo.blob(blob, path)?).to_str_lossy().into_owned())
+        Ok(decoded(&self.repo.blob(blob, path)?))
     }
 
     fn item_files(&self) -> Result<&BTreeMap<ItemId, Vec<TreeFile>>> {

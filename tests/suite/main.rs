@@ -11,6 +11,7 @@ pub mod world;
 mod by_hand;
 mod check;
 mod claims;
+mod code_only;
 mod doctor;
 mod filing;
 mod finished;
