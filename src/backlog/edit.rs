@@ -138,13 +138,26 @@ fn amend_item(source: &[u8], item: &Item, amendment: &Amendment, edits: &mut Edi
     ];
     set_fields(source, item, &fields, values.into_iter().flatten(), edits);
     for (label, text) in &amendment.notes {
-        let line = format!("**{label}:** {}", inline(text));
+        let line = format!("{} {}", note_start(label), inline(text));
         // A command that is run again after a crash adds its note once.
         if !item.text.lines().rev().take(2 * amendment.notes.len()).any(|last| last == line.as_bytes()) {
             edits.insert_below(source, item.at + item.text.len(), format!("{}{line}", line_end(source)).as_bytes());
         }
     }
     status
+}
+
+fn note_start(label: &str) -> String {
+    format!("**{label}:**")
+}
+
+/// `text` and, below it, the lines of `notes` that it lacks. `None` unless each is a note with one of these labels.
+pub fn notes_below(text: &[u8], notes: &[u8], labels: &[&str]) -> Option<Vec<u8>> {
+    let is_note = |line: &&[u8]| labels.iter().any(|label| line.starts_with_str(note_start(label)));
+    let added: Vec<&[u8]> = notes.lines().filter(|line| !line.trim_ascii().is_empty()).collect();
+    let (eol, is_missing) = (line_end(notes).as_bytes(), |line: &&&[u8]| text.lines().all(|known| known != **line));
+    let below = added.iter().filter(is_missing).flat_map(|line| [eol, line, eol]);
+    added.iter().all(is_note).then(|| [text].into_iter().chain(below).collect::<Vec<_>>().concat())
 }
 
 fn set_fields(

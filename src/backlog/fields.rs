@@ -279,9 +279,8 @@ fn labelled_lines<'a>(following: impl Iterator<Item = (usize, &'a [u8])>) -> Vec
         }
         let Some(field) = FieldLine::labelled(at, line) else {
             let content = lines::after_bullet(line).unwrap_or(line.trim_ascii_start());
-            let starts_block = ["```", "~~~", "<!--", "#", "|", ">", "<<<<<<<", "======="]
-                .iter()
-                .any(|mark| content.starts_with_str(mark));
+            let starts_block =
+                ["<!--", "#", "|", ">", "<<<<<<<", "======="].iter().any(|mark| content.starts_with_str(mark));
             if in_paragraph == 0 || starts_block || lines::is_rule(line) {
                 break;
             }

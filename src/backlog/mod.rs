@@ -14,7 +14,7 @@ pub mod summary;
 pub mod table;
 
 pub use document::{Block, Document, Item, Part};
-pub use edit::{Amendment, Edits, StatusChange, amend};
+pub use edit::{Amendment, Edits, StatusChange, amend, notes_below};
 pub use entry::{Entry, Unit};
 pub use fields::Field;
 pub use filing::{Draft, file_item};

@@ -75,8 +75,9 @@ impl Judge<'_> {
 
     fn is_followed_by_an_acquire(&self, release: &LockEvent, facts: &Facts) -> Result<bool> {
         let is_acquire = |event: &&LockEvent| event.step.as_ref().is_some_and(|step| step.verb == Verb::Acquired);
+        let released = self.order(release)?;
         for acquire in facts.events.iter().filter(is_acquire) {
-            if acquire.commit != release.commit && self.order(acquire)? > self.order(release)? {
+            if acquire.commit != release.commit && self.order(acquire)? > released {
                 return Ok(true);
             }
         }

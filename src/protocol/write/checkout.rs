@@ -3,16 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Remarks;
-use crate::backlog::{Amendment, Document, amend};
+use crate::backlog::{Amendment, Document, amend, notes_below};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::git::{FileChange, Id, Repo, Staged};
 use crate::merge::{Evidence, Sides, merge_backlog, merge_journal};
-use crate::text::line_end;
 
 /// New versions of one file. What is `None` stays as it is.
 pub struct FileUpdate {
@@ -140,10 +138,5 @@ pub fn fast_forward(repo: &Repo, settings: &Settings, from: Id, to: Id) -> Resul
 /// A release that was killed after its push has added its remarks to the end of an item, where the user may have added
 /// text too. They go below that text, as they would have, unless they are there already.
 fn with_remarks(Sides { base, ours, theirs }: Sides<&[u8]>) -> Option<Vec<u8>> {
-    let is_remark = |line: &[u8]| Remarks::LABELS.iter().any(|label| line.starts_with_str(format!("**{label}:**")));
-    let added: Vec<&[u8]> = theirs.lines().filter(|line| !line.trim_ascii().is_empty()).collect();
-    let (eol, is_missing) = (line_end(theirs).as_bytes(), |line: &&&[u8]| ours.lines().all(|ours| ours != **line));
-    let below = added.iter().filter(is_missing).flat_map(|line| [eol, line, eol]);
-    let is_only_remarks = base.is_empty() && added.iter().all(|line| is_remark(line));
-    is_only_remarks.then(|| [ours].into_iter().chain(below).collect::<Vec<_>>().concat())
+    notes_below(ours, theirs, &Remarks::LABELS).filter(|_| base.is_empty())
 }
