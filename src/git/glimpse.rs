@@ -22,6 +22,9 @@ use crate::text::MAX_FILE_BYTES;
 /// These move a part of the repository away from where `.git` says it is.
 const RELOCATING: [&str; 3] = ["GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_NAMESPACE"];
 
+/// In bytes, as stored.
+const SMALL: usize = 8 << 10;
+
 pub struct Glimpse {
     refs: Store,
     head: Id,
@@ -40,7 +43,7 @@ impl Glimpse {
             return None;
         }
         let common_dir = from_plain_file(&git_dir.join("commondir")).transpose().ok()?.map(|up| git_dir.join(up));
-        [Kind::Sha1, Kind::Sha256].into_iter().find_map(|hash| {
+        let found = [Kind::Sha1, Kind::Sha256].into_iter().find_map(|hash| {
             let refs = match common_dir.clone() {
                 Some(common_dir) => Store::for_linked_worktree(git_dir.clone(), common_dir, hash),
                 None => Store::at(git_dir.clone(), hash),
@@ -55,7 +58,9 @@ impl Glimpse {
                 every_object: OnceCell::new(),
                 refs,
             })
-        })
+        })?;
+        // Objects are read here as they are stored, whatever `git replace` has put in their place.
+        found.refs("refs/replace/")?.is_empty().then_some(found)
     }
 
     /// This worktree's own git folder.
@@ -63,8 +68,8 @@ impl Glimpse {
         self.refs.git_dir()
     }
 
-    /// A regular file at the top of the working tree. A missing one reads as empty.
-    pub fn working_file(&self, name: &str) -> Option<Vec<u8>> {
+    /// A regular file in the current folder. A missing one reads as empty.
+    pub fn working_file(name: &str) -> Option<Vec<u8>> {
         match fs::symlink_metadata(name) {
             Ok(found) => (found.is_file() && found.len() <= MAX_FILE_BYTES).then(|| fs::read(name).ok())?,
             Err(error) => (error.kind() == std::io::ErrorKind::NotFound).then(Vec::new),
@@ -121,9 +126,9 @@ impl Glimpse {
 
     /// gix maps each loose object and sets up an inflater for it, which costs several times the reading of a tree.
     fn small_loose(&self, id: Id) -> Option<Vec<u8>> {
-        const MOST: usize = 16 << 10;
-        let stored = fs::read(self.loose.object_path(&id)).ok()?;
-        let (mut inflate, mut data) = (self.inflate.borrow_mut(), [0; MOST]);
+        let stored = fs::read(self.loose.object_path(&id)).ok().filter(|stored| stored.len() <= SMALL)?;
+        // Trees and commits are mostly hashes, which do not shrink. What does not fit is left to gix.
+        let (mut inflate, mut data) = (self.inflate.borrow_mut(), vec![0; 4 * stored.len()]);
         inflate.reset();
         let (Status::StreamEnd, _, length) = inflate.once(&stored, &mut data).ok()? else { return None };
         let (_, _, header) = gix::objs::decode::loose_header(&data[..length]).ok()?;

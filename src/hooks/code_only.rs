@@ -15,7 +15,7 @@ pub fn is_plainly_in_order() -> bool {
 }
 
 fn breaks_no_rule(repo: &Glimpse) -> Option<bool> {
-    let settings_file = repo.working_file(config::FILE)?;
+    let settings_file = Glimpse::working_file(config::FILE)?;
     let (settings, now) = (Settings::parse(&settings_file).ok()?, clock::now().ok()?);
     let is_merging = [MERGE_HEAD, SQUASH_MSG].iter().any(|name| repo.git_dir().join(name).exists());
     if is_merging || settings.level(Rule::TrunkCommit) != Level::Off {
@@ -34,12 +34,15 @@ fn breaks_no_rule(repo: &Glimpse) -> Option<bool> {
 }
 
 /// The trunk may choose another lock ref than the checkout does. With a remote, looking at every copy covers that.
+/// Without one the lock ref could be any ref, so the trunk must have the checkout's own settings.
 fn possible_ledgers(repo: &Glimpse, settings: &Settings, settings_file: &[u8]) -> Option<Vec<Ref>> {
     let (mut found, heartbeats) = (repo.refs(ledger::COPIES)?, ledger::copy_name(presence::REFS));
     found.retain(|copy| !copy.name.starts_with(&heartbeats));
     if !repo.surely_has_remote() {
         let trunk = repo.local_trunk(settings.trunk.as_ref().map(GitName::as_str))?;
-        repo.has_file(trunk, config::FILE, settings_file)?.then_some(())?;
+        if !repo.has_file(trunk, config::FILE, settings_file)? {
+            return None;
+        }
         let name = settings.lock_ref.as_str();
         found.extend(repo.refs(name)?.into_iter().filter(|each| each.name == name));
     }

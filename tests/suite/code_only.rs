@@ -51,6 +51,8 @@ fn a_ledger_is_in_the_way_only_with_a_live_claim_on_the_path() {
         ann.backlock("heartbeat --once").ok();
         assert!(goes_the_short_way(ann.code("two")));
         assert!(!goes_the_short_way(ann.write("docs/a.md", "a")));
+        ann.git("pack-refs --all");
+        assert!(!goes_the_short_way(&ann));
         assert!(goes_the_short_way(ann.at("10:00")));
     }
 }
@@ -111,4 +113,27 @@ fn a_hook_that_steps_into_an_inner_repository_still_judges_the_outer() {
     ann.git("write-tree");
     let outer = ann.git("rev-parse --absolute-git-dir");
     ann.cd("inner").cmd("backlock hook pre-commit").env("GIT_DIR", outer).run().is_denied_by("bundled-lock");
+}
+
+#[test]
+fn a_repository_that_only_git_can_read_right_goes_the_long_way() {
+    let replaced = project("");
+    replaced.code("two").commit("Work");
+    replaced.git("replace HEAD HEAD~");
+    assert!(!goes_the_short_way(replaced.code("three")));
+    let newer = project("");
+    newer.hand_ledger().write("FORMAT", "backlock-ledger 2\n").push_ledger("Upgrade").ok();
+    assert!(!goes_the_short_way(newer.fetch_ledger().code("two")));
+    if newer.world.git_is_at_least(2, 45) {
+        assert!(!goes_the_short_way(without_remote("--ref-format=reftable").code("two")));
+    }
+}
+
+#[test]
+fn a_working_tree_that_the_environment_names_supplies_the_settings() {
+    let ann = project("");
+    assert!(goes_the_short_way(ann.code("two")));
+    let other = ann.world.folder("other").write(SETTINGS, "[rules]\ntrunk-commit = \"deny\"\n").root.clone();
+    let hook = ann.cmd("backlock hook pre-commit").env("GIT_DIR", ann.path(".git")).env("GIT_WORK_TREE", other);
+    hook.run().is_denied_by("trunk-commit");
 }
