@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use crate::backlog::Backlog;
 use crate::import::{code_path, project};
-use crate::measure::{Contender, medians, pair};
+use crate::measure::pair;
 use crate::report;
 use crate::world::{NO_HOOKS, Place};
 
-const ROUNDS: usize = 101;
+const ROUNDS: usize = 501;
 const HOOK: &str = ".git/hooks/pre-commit";
 
 /// As git has it by default, each commit ends by starting a process that asks whether upkeep is due.
@@ -39,14 +39,10 @@ pub fn code_only(scratch: &Place) {
     // The copy is there to be overwritten: it makes the hook executable.
     std::fs::copy(ours.0.join(HOOK), empty.0.join(HOOK)).unwrap();
     empty.write(HOOK, "#!/bin/sh\n");
-    let mut contenders: Vec<Contender> =
-        vec![Box::new(|_| commit(&ours, "")), Box::new(|_| commit(&ours, NO_HOOKS)), Box::new(|_| commit(&empty, ""))];
-    contenders.extend(rivals.iter().map(|(_, repo)| Box::new(|_| commit(repo, "")) as Contender));
-    let times = medians(ROUNDS, contenders);
-    report::ratio("commit / no hook, 5000 files and 1000 items", (times[0], times[1]), 1.3);
-    report::rival("sh", (times[2], times[1]), "an empty hook");
-    for ((name, _), time) in rivals.iter().zip(&times[3..]) {
-        report::rival(name, (*time, times[1]), "one empty job");
+    report::ratio("commit / no hook, 5000 files and 1000 items", against_no_hook(&ours), 1.3);
+    report::rival("sh", against_no_hook(&empty), "an empty hook");
+    for (name, repo) in &rivals {
+        report::rival(name, against_no_hook(repo), "one empty job");
     }
     let no_hook = format!("{UPKEEP_CHECK} {NO_HOOKS}");
     let times = pair(ROUNDS, |_| commit(&ours, UPKEEP_CHECK), |_| commit(&ours, &no_hook));
