@@ -30,6 +30,7 @@ impl History<'_> {
             next = self.forerunner(&here, stretch.own)?;
             let said = Said::parse(&here.commit.message);
             story.endings.extend(endings_elsewhere(&said, &here));
+            story.outlived.extend(said.ended(&here.id));
             let Some(before) =
                 next.as_ref().filter(|before| (&before.lock, &before.status) != (&here.lock, &here.status))
             else {

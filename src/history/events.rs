@@ -6,7 +6,7 @@ use super::{History, Introduced};
 use crate::backlog::{ItemId, Status, Unit};
 use crate::error::Result;
 use crate::git::{Commit, Id, parse_id};
-use crate::lock::message::{SUBJECT, Said, Step, Transfer, Verb};
+use crate::lock::message::{SUBJECT, Said, Step, Transfer};
 use crate::lock::{Holder, Lock, Time};
 
 /// One change of one item's Lock.
@@ -105,6 +105,13 @@ pub fn order_of(commit: &Commit) -> Time {
         .map_or(commit.authored, |at| at.max(commit.authored))
 }
 
+/// When a lock was written, if this commit only quotes the command that did it. A squash is dated when it lands.
+pub fn quoted_order(commit: &Commit, id: &ItemId, lock: &Lock) -> Option<Time> {
+    let said = Some(Said::parse(&commit.message)).filter(|said| !is_command(commit, said))?;
+    let step = said.steps_of(id).rfind(|step| step.lock.as_ref() == Some(lock))?;
+    step.order.or(step.stated_time())
+}
+
 fn is_command(commit: &Commit, said: &Said) -> bool {
     commit.message.starts_with(SUBJECT) && !said.is_squash
 }
@@ -141,9 +148,8 @@ fn lock_events(commit: &Commit, said: &Said, id: &ItemId, introduced: Option<&In
     let mut events = Vec::new();
     let kept = introduced.and_then(|each| held(each.change.unit_after()));
     for step in said.steps_of(id) {
-        let Step { lock: after, former, acquired, transfer, by, quoted_at, verb, .. } = step.clone();
-        let began = acquired.filter(|_| verb == Verb::Acquired);
-        let at = began.or(quoted_at).unwrap_or(commit.authored);
+        let Step { lock: after, former, transfer, by, .. } = step.clone();
+        let at = step.stated_time().unwrap_or(commit.authored);
         // A rebase replays a loser's release over the winner's lock, and leaves that lock standing.
         let is_replayed = after.is_none() && events.is_empty() && lock == kept;
         let before = former.or(std::mem::replace(&mut lock, after.clone()).filter(|_| !is_replayed));

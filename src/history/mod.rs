@@ -12,7 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 
 pub use endings::Stretch;
-pub use events::{Events, LockEvent, Origin, StatusEvent, order_of};
+pub use events::{Events, LockEvent, Origin, StatusEvent, order_of, quoted_order};
 pub use holds::Hold;
 
 use crate::backlog::{Change, ItemId, Placed, Sheet, compare};

@@ -48,8 +48,9 @@ pub fn lost_locks(history: &History, tip: Id, acquisitions: &[Acquisition]) -> R
 }
 
 fn tenure(hold: Hold, id: &ItemId) -> Tenure {
-    let was_transferred = Said::parse(&hold.began.message).transfer(id).is_some();
-    Tenure { lock: hold.lock, acquired: hold.acquired.latest(), was_transferred }
+    let said = Said::parse(&hold.began.message);
+    let was_transferred = said.transfer(id).is_some();
+    Tenure { lock: hold.lock, acquired: hold.acquired.latest(), was_transferred, outlived: said.ended(id).collect() }
 }
 
 impl Search<'_> {
@@ -128,7 +129,7 @@ impl Search<'_> {
         let mut branches = repo.branches()?;
         branches.retain(|branch| lock_branch.is_none_or(|name| !branch.name.ends_with(name)));
         let branches = branches.into_iter().map(|branch| branch.tip.to_string());
-        let mut elsewhere = Elsewhere::default();
+        let mut elsewhere = Elsewhere { tenures: Vec::new(), endings: yours.outlived.clone() };
         for commit in repo.rev_list(&branches.chain([format!("^{}", self.tip)]).collect::<Vec<_>>())? {
             let commit = repo.commit(commit)?;
             let said = Said::parse(&commit.message);
@@ -153,7 +154,7 @@ impl Search<'_> {
             if let Some(lock) = event.after.filter(|lock| !self.you.are(&lock.holder)) {
                 // A hold that began and ended inside a squash is known only from its message.
                 let hold = self.history.hold(commit.id, id, file)?.filter(|hold| hold.lock == lock);
-                let quoted = Tenure { lock, acquired: event.at, was_transferred };
+                let quoted = Tenure { lock, acquired: event.at, was_transferred, outlived: Vec::new() };
                 elsewhere.tenures.push(hold.map_or(quoted, |hold| tenure(hold, id)));
             }
         }

@@ -69,14 +69,16 @@ fn came_second(history: &History, item: &Touched, [dropped, kept]: [Id; 2], hold
     if !is_later || is_awarded || history.repo.is_ancestor(first.began.id, kept)? {
         return Ok(false);
     }
-    // The first hold may have reached the other side as a copy or in a squash, and have ended there.
+    // The first hold may have reached the other side as a copy or in a squash, and have ended there. Or that side ended
+    // it, or heard of its end, without ever having it.
     for commit in history.repo.rev_list(&[kept.to_string(), format!("^{dropped}")])? {
         let commit = history.repo.commit(commit)?;
         let holder_there =
             history.locate(commit.tree, id, file)?.and_then(|placed| placed.entry.unit.lock.holder().cloned());
         let said = Said::parse(&commit.message);
-        let mut named = said.steps_of(id).filter_map(|step| step.lock.as_ref()).map(|lock| &lock.holder);
-        if holder_there.as_ref() == Some(&first.lock.holder) || named.any(|named| *named == first.lock.holder) {
+        let named = said.steps_of(id).flat_map(|step| [&step.lock, &step.former]).flatten().map(|lock| &lock.holder);
+        let is_known = named.chain(&holder_there).any(|named| *named == first.lock.holder);
+        if is_known || said.had_ended(id, &first.lock.holder, first.acquired.latest()) {
             return Ok(false);
         }
     }

@@ -36,6 +36,8 @@ pub struct Story {
     pub tenure: Option<Tenure>,
     /// The holds that it ended since the sides parted, newest first.
     pub endings: Vec<Ending>,
+    /// The holds that had ended before this side acquired, and when. The end may be on neither side.
+    pub outlived: Vec<(Holder, Time)>,
     /// The commit that gave the item its present Status, if it came after the sides parted.
     pub finish: Option<Finish>,
 }

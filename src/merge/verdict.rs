@@ -206,15 +206,22 @@ impl<'a> Case<'a> {
         }
     }
 
+    /// When this side's hold ended, if the other side heard of that before it acquired.
+    fn heard_end_of(&self, side: Side, lock: &Lock) -> Option<Time> {
+        let acquired = self.stories[side].acquired()?;
+        let mut heard = self.stories[side.other()].outlived.iter();
+        heard.find(|(holder, at)| *holder == lock.holder && acquired < *at).map(|(_, at)| *at)
+    }
+
     fn ended_by_the_other(&self, side: Side, lock: &Lock) -> Option<Verdict> {
-        let ending = self.ending_of(side, lock)?;
-        let how = match ending.how {
-            Parting::Release => "released",
-            Parting::Handoff => "handed off",
-            Parting::Override => "broken",
+        let (how, at) = match self.ending_of(side, lock).map(|ending| (ending.how, ending.at)) {
+            Some((Parting::Release, at)) => ("released", at),
+            Some((Parting::Handoff, at)) => ("handed off", at),
+            Some((Parting::Override, at)) => ("broken", at),
+            None => ("ended on another branch", self.heard_end_of(side, lock)?),
         };
         let now = self.lock(side.other()).map_or("it is free".into(), |lock| format!("{} holds it", lock.holder));
-        Some(self.ended(side, format!("{}'s lock was {how} at {}; {now}", lock.holder, ending.at)))
+        Some(self.ended(side, format!("{}'s lock was {how} at {at}; {now}", lock.holder)))
     }
 
     fn unknown(&self, what: String) -> Verdict {

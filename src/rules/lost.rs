@@ -10,10 +10,11 @@ pub struct Tenure {
     pub acquired: Time,
     /// Whether it began with a handoff or an override.
     pub was_transferred: bool,
+    /// Whose holds were known to have ended when it began, and when they did.
+    pub outlived: Vec<(Holder, Time)>,
 }
 
 /// What other branches did with one item.
-#[derive(Default)]
 pub struct Elsewhere {
     pub tenures: Vec<Tenure>,
     /// Whose lock was released, handed off or overridden, and when.

@@ -32,6 +32,7 @@ mod locks_shared;
 mod log;
 mod mcp;
 mod merge_cases;
+mod merge_ended;
 mod merge_git;
 mod merge_locks;
 mod ordering;

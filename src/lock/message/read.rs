@@ -24,6 +24,13 @@ pub struct Step {
     pub pretext: Option<Pretext>,
 }
 
+impl Step {
+    /// When it happened, if the message says so.
+    pub fn stated_time(&self) -> Option<Time> {
+        self.acquired.filter(|_| self.verb == Verb::Acquired).or(self.quoted_at)
+    }
+}
+
 /// Why a `Lock released:` line is no ordinary release.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pretext {
@@ -47,6 +54,7 @@ pub struct Said {
     pub steps: Vec<Step>,
     pub claims: Vec<ClaimStep>,
     pub(super) acquired: Vec<(ItemId, Time)>,
+    ended: Vec<(ItemId, Holder, Time)>,
     /// A trailer with no lock line above it, as people type one, speaks for the whole commit.
     loose_transfer: Option<Transfer>,
     /// Items whose Status was chosen on purpose, over what another branch had set.
@@ -112,6 +120,7 @@ impl Said {
                     .filter(|step| step.id == id)
                     .for_each(|step| step.former = lock.held().cloned());
             }
+            "ended" => return self.ended.extend(read_ended(value)),
             "order" => {
                 self.order = value.parse().ok();
                 return group.iter_mut().for_each(|step| step.order = self.order);
@@ -163,6 +172,16 @@ impl Said {
         self.acquired.iter().filter(|(each, _)| each == id).map(|(_, at)| *at).max()
     }
 
+    /// Whose holds of this item had ended, and when, where another branch may go on showing their locks.
+    pub fn ended(&self, id: &ItemId) -> impl Iterator<Item = (Holder, Time)> {
+        self.ended.iter().filter(move |(each, ..)| each == id).map(|(_, holder, at)| (holder.clone(), *at))
+    }
+
+    /// Whether the message says that the hold which `holder` began at `acquired` had ended.
+    pub fn had_ended(&self, id: &ItemId, holder: &Holder, acquired: Time) -> bool {
+        self.ended(id).any(|(each, at)| each == *holder && acquired < at)
+    }
+
     /// The last handoff or override of this item that the message records.
     pub fn transfer(&self, id: &ItemId) -> Option<&Transfer> {
         self.steps_of(id).rev().find_map(|step| step.transfer.as_ref()).or(self.loose_transfer.as_ref())
@@ -185,6 +204,12 @@ fn read_line<'a>(noun: &str, key: &str, value: &'a str) -> Option<(Verb, &'a str
     let (name, lock) = value.rsplit_once(ARROW)?;
     let lock = LockValue::parse(lock).held().cloned();
     (lock.is_none() == (verb == Verb::Released)).then_some((verb, name.trim(), lock))
+}
+
+fn read_ended(value: &str) -> Option<(ItemId, Holder, Time)> {
+    let (rest, at) = value.rsplit_once(' ')?;
+    let (id, holder) = rest.rsplit_once(' ')?;
+    Some((ItemId::new(id), Holder::as_typed(holder), at.parse().ok()?))
 }
 
 fn read_step(key: &str, value: &str, quoted_at: Option<Time>) -> Option<Step> {

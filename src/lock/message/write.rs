@@ -43,6 +43,10 @@ impl Message {
         self.trailer("Former", &format!("{id} {lock}"));
     }
 
+    pub fn ended(&mut self, id: &ItemId, holder: &Holder, at: Time) {
+        self.trailer("Ended", &format!("{id} {holder} {}", at.rfc3339()));
+    }
+
     pub fn order(&mut self, at: Time) {
         self.trailer("Order", &at.rfc3339());
     }

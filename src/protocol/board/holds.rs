@@ -1,14 +1,16 @@
 //! Which locks stand. A copy of a lock outlives the hold on every branch that never heard of its end.
 
+use std::collections::BTreeMap;
+
 use super::Branch;
 use super::facts::{Facts, Held, Place};
 use crate::backlog::ItemId;
 use crate::error::Result;
 use crate::git::{Commit, Id};
-use crate::history::{History, Hold, LockEvent, Origin, order_of};
+use crate::history::{History, Hold, LockEvent, Origin, order_of, quoted_order};
 use crate::ledger::Ending;
-use crate::lock::Time;
-use crate::lock::message::Verb;
+use crate::lock::message::{Step, Verb};
+use crate::lock::{Holder, Time};
 use crate::protocol::View;
 
 pub struct Judge<'a> {
@@ -21,6 +23,7 @@ pub struct Judge<'a> {
 pub struct Standing {
     pub holds: Vec<Held>,
     pub endings: Vec<Ending>,
+    pub lingering: BTreeMap<Holder, Time>,
 }
 
 impl Judge<'_> {
@@ -61,7 +64,20 @@ impl Judge<'_> {
         endings.extend(events.into_iter().filter_map(|(_, event)| ending_in(event)));
         endings.extend(facts.record.iter().filter_map(|record| record.ending.clone()));
         endings.sort_by_key(|ending| ending.at);
-        Ok(Standing { holds: [live, expired].concat(), endings })
+        Ok(Standing { holds: [live, expired].concat(), endings, lingering: self.lingering(facts) })
+    }
+
+    /// The holds that ended early, and apart from this branch or from their own lock. A branch may yet land with such a
+    /// lock, and without its end.
+    fn lingering(&self, facts: &Facts) -> BTreeMap<Holder, Time> {
+        let is_apart = |event: &&LockEvent| {
+            let is_apart = |step: &Step| step.former.is_some() || !self.is_here_or_landed(event.commit);
+            event.step.as_ref().is_some_and(|step| step.pretext.is_none() && is_apart(step))
+        };
+        let mut endings: Vec<Ending> = facts.events.iter().filter(is_apart).filter_map(ending_in).collect();
+        endings.retain(|ending| ending.lock.is_live(self.view.now));
+        endings.sort_by_key(|ending| ending.at);
+        endings.into_iter().map(|ending| (ending.lock.holder, ending.at)).collect()
     }
 
     fn is_here_or_landed(&self, commit: Id) -> bool {
@@ -100,9 +116,10 @@ impl Judge<'_> {
         let stated = |commit: &Commit, otherwise: Time| {
             Some(order_of(commit)).filter(|order| *order > commit.authored).unwrap_or(otherwise)
         };
+        let written = quoted_order(&hold.renewed, id, &held.lock).or(held.set_at);
         let (began, renewed) = (
             stated(&hold.began, hold.acquired.latest()),
-            stated(&hold.renewed, held.set_at.unwrap_or(hold.renewed.authored)),
+            stated(&hold.renewed, written.unwrap_or(hold.renewed.authored)),
         );
         // A handoff or override outweighs a refresh that was made without knowing of it.
         let is_in_time = |at: Time, is_transfer: bool| at >= renewed || (is_transfer && at > began);

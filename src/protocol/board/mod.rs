@@ -179,7 +179,7 @@ fn row(judge: &Judge, written: Option<&Status>, id: ItemId, facts: Facts) -> Res
         (status, status_from) = (typed.clone(), Place::WorkingTree);
     }
     let typed_status = typed_status.cloned();
-    let holds::Standing { holds, endings } = judge.weigh(&id, &facts)?;
+    let holds::Standing { holds, endings, lingering } = judge.weigh(&id, &facts)?;
     let is_filed_twice = facts.copies.working.len() > 1 || (facts.copies.trunk.len() > 1 && !is_changed_here);
     let Facts { elsewhere, record, .. } = facts;
     Ok(Row {
@@ -196,6 +196,7 @@ fn row(judge: &Judge, written: Option<&Status>, id: ItemId, facts: Facts) -> Res
         typed_status,
         holds,
         endings,
+        lingering,
         record,
     })
 }

@@ -1,5 +1,6 @@
 //! One item as everybody should see it, and the refusals that follow from that.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use camino::Utf8PathBuf;
@@ -34,6 +35,8 @@ pub struct Row {
     pub holds: Vec<Held>,
     /// Oldest first.
     pub endings: Vec<Ending>,
+    /// Whose ended holds a merge could still take for live, and when each ended.
+    pub lingering: BTreeMap<Holder, Time>,
     pub record: Option<Record>,
 }
 

@@ -1,0 +1,133 @@
+//! Under `branch`, a lock can reach the trunk after its hold has ended on another branch.
+
+use crate::team::{ONE, Protocol, Team};
+use crate::world::Repo;
+
+/// What ann, ben and cat do so that ann's branch shows a lock whose hold is over.
+type Ending = fn(&[Repo; 3]);
+
+const ENDINGS: [(&str, Ending); 4] = [
+    ("handed on and released", |[ann, ben, _]| {
+        ann.at("09:10").backlock("handoff BL-1 --to ben-1").ok();
+        ben.at("09:20").backlock("release BL-1").ok();
+    }),
+    ("released on a branch that starts from it", |[ann, ..]| {
+        ann.git("switch -qc later");
+        ann.at("09:20").backlock("release BL-1").ok();
+    }),
+    ("broken by a third", |[_, ben, _]| {
+        ben.at("09:20").backlock("override BL-1 --reason stuck --yes").ok();
+    }),
+    ("broken by the next holder", |[.., cat]| {
+        cat.at("09:20").backlock("override BL-1 --reason stuck --yes").ok();
+    }),
+];
+
+/// Each way of ending, with the team and cat, who has acquired since.
+fn each_ending(check: impl Fn(&Team, &Repo)) {
+    for (name, end) in ENDINGS {
+        println!("{name}");
+        let team = Protocol::Branch.team();
+        let workers = team.workers(["ann", "ben", "cat"]);
+        workers[0].backlock("acquire BL-1").ok();
+        end(&workers);
+        let [.., cat] = &workers;
+        cat.at("09:30").backlock("acquire BL-1").ok();
+        check(&team, cat.at("09:40"));
+    }
+}
+
+fn land_ann(team: &Team) {
+    team.remote.git("update-ref refs/heads/main ann");
+}
+
+/// Brings the trunk in and pushes, with the hooks on.
+#[track_caller]
+fn catch_up(repo: &Repo, how: &str) -> String {
+    repo.git("fetch -q");
+    repo.try_git(&format!("{how} origin/main")).ok();
+    repo.try_git("push -q --force-with-lease").is_quiet();
+    repo.backlog()
+}
+
+#[track_caller]
+fn assert_cat_keeps_it(cat: &Repo, how: &str) {
+    let backlog = catch_up(cat, how);
+    assert!(backlog.contains("cat-1@") && !backlog.contains("Lock lost"), "{backlog}");
+    assert_eq!(cat.holder_of(ONE), "cat-1");
+}
+
+#[test]
+fn the_next_holder_keeps_it_in_a_merge() {
+    each_ending(|team, cat| {
+        land_ann(team);
+        assert_cat_keeps_it(cat, "merge");
+    });
+}
+
+#[test]
+fn the_next_holder_keeps_it_in_a_rebase() {
+    each_ending(|team, cat| {
+        land_ann(team);
+        assert_cat_keeps_it(cat, "rebase");
+    });
+}
+
+#[test]
+fn the_next_holder_keeps_it_against_a_squash() {
+    each_ending(|team, cat| {
+        team.squash("ann");
+        assert_cat_keeps_it(cat, "merge");
+    });
+}
+
+#[test]
+fn what_the_next_holder_finished_stays_finished() {
+    each_ending(|team, cat| {
+        cat.backlock("release BL-1 --status done").ok();
+        land_ann(team);
+        let backlog = catch_up(cat, "merge");
+        assert!(backlog.contains("done") && !backlog.contains('@') && !backlog.contains("Lock lost"), "{backlog}");
+    });
+}
+
+#[test]
+fn a_later_hold_of_the_same_holder_still_competes() {
+    let team = Protocol::Branch.team();
+    let [ann, cat] = team.workers(["ann", "cat"]);
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").backlock("release BL-1").ok();
+    ann.at("09:20").take(ONE, "ann-1", "11:00").commit("Lock again, and push late");
+    cat.at("09:30").backlock("acquire BL-1").ok();
+    assert!(cat.git("log -1 --format=%B").contains("Backlock-Ended: BL-0001 ann-1 2026-05-04T09:10:00Z"));
+    ann.git("push -q");
+    cat.git("fetch -q");
+    cat.try_git("merge origin/ann").ok().says("ann-1 (acquired 2026-05-04T09:20Z) keeps it over cat-1");
+}
+
+#[test]
+fn a_release_ends_a_lock_that_a_later_squash_brings_to_the_trunk() {
+    let team = Protocol::Branch.team();
+    let [ann, ben, cat] = team.workers(["ann", "ben", "cat"]);
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").backlock("handoff BL-1 --to ben-1").ok();
+    ben.at("09:20").backlock("release BL-1").ok();
+    team.world.at("09:30");
+    team.squash("ann");
+    team.squash("ben");
+    cat.backlock("acquire BL-1").ok();
+}
+
+#[test]
+fn a_release_does_not_end_the_next_hold_in_the_same_squash() {
+    let team = Protocol::Branch.team();
+    let [ann, cat] = team.workers(["ann", "cat"]);
+    for command in ["acquire BL-1", "release BL-1", "acquire BL-1"] {
+        ann.backlock(command).ok();
+    }
+    team.world.at("09:30");
+    team.squash("ann");
+    cat.backlock("acquire BL-1").exits(3).says("ann-1");
+    team.remote.git("branch -D ann");
+    cat.backlock("acquire BL-1").exits(3).says("ann-1");
+}
