@@ -105,11 +105,11 @@ pub fn order_of(commit: &Commit) -> Time {
         .map_or(commit.authored, |at| at.max(commit.authored))
 }
 
-/// When a lock was written, if this commit only quotes the command that did it. A squash is dated when it lands.
-pub fn quoted_order(commit: &Commit, id: &ItemId, lock: &Lock) -> Option<Time> {
+/// The earliest that a lock can have been written, if this commit only quotes the command that wrote it.
+pub fn quoted_order(commit: &Commit, id: &ItemId, lock: &Lock, began: Time) -> Option<Time> {
     let said = Some(Said::parse(&commit.message)).filter(|said| !is_command(commit, said))?;
-    let step = said.steps_of(id).rfind(|step| step.lock.as_ref() == Some(lock))?;
-    step.order.or(step.stated_time())
+    let up_to_it = said.steps_of(id).rev().skip_while(|step| step.lock.as_ref() != Some(lock));
+    up_to_it.map(|step| step.order.or(step.stated_time()).map_or(began, |at| at.max(began))).max()
 }
 
 fn is_command(commit: &Commit, said: &Said) -> bool {

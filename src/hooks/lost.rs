@@ -129,7 +129,7 @@ impl Search<'_> {
         let mut branches = repo.branches()?;
         branches.retain(|branch| lock_branch.is_none_or(|name| !branch.name.ends_with(name)));
         let branches = branches.into_iter().map(|branch| branch.tip.to_string());
-        let mut elsewhere = Elsewhere { tenures: Vec::new(), endings: yours.outlived.clone() };
+        let mut elsewhere = Elsewhere::default();
         for commit in repo.rev_list(&branches.chain([format!("^{}", self.tip)]).collect::<Vec<_>>())? {
             let commit = repo.commit(commit)?;
             let said = Said::parse(&commit.message);

@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::files;
 use crate::git::{Id, Repo, parse_id};
 use crate::history::History;
-use crate::lock::message::Said;
-use crate::lock::{Holder, Time};
+use crate::lock::message::{Said, Step};
+use crate::lock::{Holder, Lock, Time};
 use crate::rules::{Finding, Touched, ownership};
 
 /// The files in the git folder that tell of a merge under way.
@@ -76,9 +76,16 @@ fn came_second(history: &History, item: &Touched, [dropped, kept]: [Id; 2], hold
         let holder_there =
             history.locate(commit.tree, id, file)?.and_then(|placed| placed.entry.unit.lock.holder().cloned());
         let said = Said::parse(&commit.message);
-        let named = said.steps_of(id).flat_map(|step| [&step.lock, &step.former]).flatten().map(|lock| &lock.holder);
-        let is_known = named.chain(&holder_there).any(|named| *named == first.lock.holder);
-        if is_known || said.had_ended(id, &first.lock.holder, first.acquired.latest()) {
+        let began = first.acquired.latest();
+        let is_its_holder = |lock: &Option<Lock>| lock.as_ref().is_some_and(|lock| lock.holder == first.lock.holder);
+        let tells_of_it = |step: &Step| {
+            let is_since = step.stated_time().unwrap_or(commit.authored) >= began;
+            is_its_holder(&step.lock) || (is_since && is_its_holder(&step.former))
+        };
+        if holder_there.as_ref() == Some(&first.lock.holder)
+            || said.steps_of(id).any(tells_of_it)
+            || said.ended(id).any(|ended| ended.is(&first.lock, began))
+        {
             return Ok(false);
         }
     }

@@ -2,6 +2,7 @@
 
 use super::Sides;
 use crate::backlog::{ItemId, Status, Unit};
+use crate::lock::message::Ended;
 use crate::lock::{Holder, Time};
 
 /// An item whose Lock, Status or Test both sides changed, with a lock on at least one.
@@ -36,8 +37,8 @@ pub struct Story {
     pub tenure: Option<Tenure>,
     /// The holds that it ended since the sides parted, newest first.
     pub endings: Vec<Ending>,
-    /// The holds that had ended before this side acquired, and when. The end may be on neither side.
-    pub outlived: Vec<(Holder, Time)>,
+    /// The locks that it knew to have ended, perhaps on neither side.
+    pub outlived: Vec<Ended>,
     /// The commit that gave the item its present Status, if it came after the sides parted.
     pub finish: Option<Finish>,
 }

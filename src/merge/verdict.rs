@@ -206,22 +206,24 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// When this side's hold ended, if the other side heard of that before it acquired.
-    fn heard_end_of(&self, side: Side, lock: &Lock) -> Option<Time> {
-        let acquired = self.stories[side].acquired()?;
-        let mut heard = self.stories[side.other()].outlived.iter();
-        heard.find(|(holder, at)| *holder == lock.holder && acquired < *at).map(|(_, at)| *at)
+    /// Whether the other side knew this very lock to have ended.
+    fn is_outlived(&self, side: Side, lock: &Lock) -> bool {
+        let Some(acquired) = self.stories[side].acquired() else { return false };
+        // Within one second, a holder can release a lock and take one just like it.
+        let is_retaken = |ending: &Ending| ending.holder == lock.holder && ending.at >= acquired;
+        self.stories[side.other()].outlived.iter().any(|ended| ended.is(lock, acquired))
+            && !self.stories[side].endings.iter().any(is_retaken)
     }
 
     fn ended_by_the_other(&self, side: Side, lock: &Lock) -> Option<Verdict> {
-        let (how, at) = match self.ending_of(side, lock).map(|ending| (ending.how, ending.at)) {
-            Some((Parting::Release, at)) => ("released", at),
-            Some((Parting::Handoff, at)) => ("handed off", at),
-            Some((Parting::Override, at)) => ("broken", at),
-            None => ("ended on another branch", self.heard_end_of(side, lock)?),
+        let how = match self.ending_of(side, lock).map(|ending| (ending.how, ending.at)) {
+            Some((Parting::Release, at)) => format!("was released at {at}"),
+            Some((Parting::Handoff, at)) => format!("was handed off at {at}"),
+            Some((Parting::Override, at)) => format!("was broken at {at}"),
+            None => self.is_outlived(side, lock).then(|| "had ended on another branch".to_owned())?,
         };
         let now = self.lock(side.other()).map_or("it is free".into(), |lock| format!("{} holds it", lock.holder));
-        Some(self.ended(side, format!("{}'s lock was {how} at {at}; {now}", lock.holder)))
+        Some(self.ended(side, format!("{}'s lock {how}; {now}", lock.holder)))
     }
 
     fn unknown(&self, what: String) -> Verdict {

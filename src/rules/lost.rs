@@ -1,6 +1,7 @@
 //! `lost-lock`: whether a hold of yours still stands, given what other branches did with the same item.
 
 use super::{Finding, Rule, Spot};
+use crate::lock::message::Ended;
 use crate::lock::{Holder, Lock, Time};
 
 /// One holder's time with an item, as one commit records it.
@@ -10,11 +11,12 @@ pub struct Tenure {
     pub acquired: Time,
     /// Whether it began with a handoff or an override.
     pub was_transferred: bool,
-    /// Whose holds were known to have ended when it began, and when they did.
-    pub outlived: Vec<(Holder, Time)>,
+    /// The locks that were known to have ended when it began.
+    pub outlived: Vec<Ended>,
 }
 
 /// What other branches did with one item.
+#[derive(Default)]
 pub struct Elsewhere {
     pub tenures: Vec<Tenure>,
     /// Whose lock was released, handed off or overridden, and when.
@@ -31,7 +33,11 @@ impl Elsewhere {
     /// A hold that was already running when yours began.
     pub fn earlier_than(&self, yours: &Tenure) -> Option<&Tenure> {
         let is_first = |other: &Tenure| (other.acquired, &other.lock.holder) < (yours.acquired, &yours.lock.holder);
-        let mut rivals = self.tenures.iter().filter(|_| !yours.was_transferred);
+        let had_ended = |other: &Tenure| {
+            let is_it = |ended: &Ended| ended.lock.holder == other.lock.holder && ended.acquired == other.acquired;
+            yours.outlived.iter().any(|ended| is_it(ended) && other.lock.expires <= ended.lock.expires)
+        };
+        let mut rivals = self.tenures.iter().filter(|other| !yours.was_transferred && !had_ended(other));
         rivals.find(|other| is_first(other) && self.was_held_at(other, yours.acquired))
     }
 

@@ -1,15 +1,29 @@
 //! Under `branch`, a lock can reach the trunk after its hold has ended on another branch.
 
+use crate::backlog::FILE;
 use crate::team::{ONE, Protocol, Team};
 use crate::world::Repo;
 
 /// What ann, ben and cat do so that ann's branch shows a lock whose hold is over.
 type Ending = fn(&[Repo; 3]);
 
-const ENDINGS: [(&str, Ending); 4] = [
+const ENDINGS: [(&str, Ending); 7] = [
     ("handed on and released", |[ann, ben, _]| {
         ann.at("09:10").backlock("handoff BL-1 --to ben-1").ok();
         ben.at("09:20").backlock("release BL-1").ok();
+    }),
+    ("released in the second of the handoff", |[ann, ben, _]| {
+        ann.at("09:10").backlock("handoff BL-1 --to ben-1").ok();
+        ben.backlock("release BL-1").ok();
+    }),
+    ("released by a slow clock", |[ann, ben, _]| {
+        ann.at("09:10").backlock("handoff BL-1 --to ben-1").ok();
+        ben.at("09:08").backlock("release BL-1").ok();
+    }),
+    ("refreshed, and released elsewhere", |[ann, ..]| {
+        ann.at("09:05").backlock("refresh").ok();
+        ann.git("switch -qc later");
+        ann.at("09:20").backlock("release BL-1").ok();
     }),
     ("released on a branch that starts from it", |[ann, ..]| {
         ann.git("switch -qc later");
@@ -82,6 +96,24 @@ fn the_next_holder_keeps_it_against_a_squash() {
 }
 
 #[test]
+fn the_next_holder_keeps_it_against_a_hosts_squash() {
+    each_ending(|team, cat| {
+        team.squash_as_a_host("ann");
+        assert_cat_keeps_it(cat, "merge");
+    });
+}
+
+#[test]
+fn the_next_holder_keeps_it_after_moving_to_another_branch() {
+    each_ending(|team, cat| {
+        cat.git("switch -qc moved main");
+        cat.backlock("refresh BL-1").ok();
+        land_ann(team);
+        assert_cat_keeps_it(cat, "merge");
+    });
+}
+
+#[test]
 fn what_the_next_holder_finished_stays_finished() {
     each_ending(|team, cat| {
         cat.backlock("release BL-1 --status done").ok();
@@ -92,17 +124,49 @@ fn what_the_next_holder_finished_stays_finished() {
 }
 
 #[test]
-fn a_later_hold_of_the_same_holder_still_competes() {
+fn a_new_hold_with_the_very_same_lock_still_wins_and_cannot_be_resolved_away() {
     let team = Protocol::Branch.team();
     let [ann, cat] = team.workers(["ann", "cat"]);
     ann.backlock("acquire BL-1").ok();
-    ann.at("09:10").backlock("release BL-1").ok();
-    ann.at("09:20").take(ONE, "ann-1", "11:00").commit("Lock again, and push late");
+    cat.at("09:10").backlock("override BL-1 --reason stuck --yes").ok();
+    ann.at("09:20").free(ONE, "ready").commit("Release");
+    ann.take(ONE, "ann-1", "11:00").commit("Lock again, and push late");
     cat.at("09:30").backlock("acquire BL-1").ok();
-    assert!(cat.git("log -1 --format=%B").contains("Backlock-Ended: BL-0001 ann-1 2026-05-04T09:10:00Z"));
-    ann.git("push -q");
+    let trailer = "Backlock-Ended: BL-0001 ann-1@2026-05-04T11:00Z 2026-05-04T09:00:00Z";
+    assert!(cat.git("log -1 --format=%B").contains(trailer));
+    ann.git("push -q --no-verify");
     cat.git("fetch -q");
-    cat.try_git("merge origin/ann").ok().says("ann-1 (acquired 2026-05-04T09:20Z) keeps it over cat-1");
+    cat.try_git("merge --no-commit origin/ann").ok();
+    assert!(cat.backlog().contains("`cat-1` (acquired 2026-05-04T09:30Z) lost this item to `ann-1`"));
+    cat.git(&format!("checkout HEAD -- {FILE}"));
+    cat.try_commit("Keep mine").is_denied_by("stolen-lock");
+}
+
+#[test]
+fn a_refresh_that_the_next_holder_had_not_seen_still_competes() {
+    let team = Protocol::Branch.team();
+    let [ann, cat] = team.workers(["ann", "cat"]);
+    ann.backlock("acquire BL-1").ok();
+    ann.git("switch -qc later");
+    ann.at("09:10").backlock("release BL-1").ok();
+    ann.git("switch -q ann");
+    ann.at("09:20").take(ONE, "ann-1", "11:20").commit("Refresh, and push late");
+    cat.at("09:30").backlock("acquire BL-1").ok();
+    ann.git("push -q --no-verify");
+    cat.git("fetch -q");
+    cat.try_git("merge origin/ann").ok().says("ann-1 (acquired 2026-05-04T09:00Z) keeps it over cat-1");
+}
+
+#[test]
+fn an_end_that_a_host_squashes_late_leaves_a_later_shorter_hold_alone() {
+    let team = Protocol::Branch.team();
+    let [ann, ben, cat] = team.workers(["ann", "ben", "cat"]);
+    ann.backlock("acquire BL-1 --ttl 4h").ok();
+    ben.at("09:10").backlock("override BL-1 --reason stuck --yes").ok();
+    ann.at("09:20").backlock("acquire BL-1").ok();
+    team.world.at("09:30");
+    team.squash_as_a_host("ben");
+    cat.at("09:35").backlock("acquire BL-1").exits(3).says("ann-1");
 }
 
 #[test]

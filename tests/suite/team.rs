@@ -120,6 +120,15 @@ impl Team {
         self.push_trunk();
     }
 
+    /// The same with the message that a host writes: each commit's own, oldest first, and no dates.
+    pub fn squash_as_a_host(&self, branch: &str) {
+        self.host.git("pull -q --ff-only");
+        let listed = self.host.git(&format!("log --reverse '--format=* %B' HEAD..origin/{branch}"));
+        self.host.git(&format!("merge -q --squash origin/{branch}"));
+        self.host.cmd("git commit -q --no-verify --allow-empty -m Squash -m").arg(listed).run().ok();
+        self.push_trunk();
+    }
+
     fn push_trunk(&self) {
         self.host.cmd("git push -q --no-verify origin main").env("MERGE_BUTTON", "1").run().ok();
     }

@@ -1,6 +1,6 @@
 //! What a commit message says about locks.
 
-use super::{ARROW, SUBJECT, Transfer, Verb};
+use super::{ARROW, Ended, SUBJECT, Transfer, Verb};
 use crate::backlog::{ItemId, Status};
 use crate::lock::{Holder, Lock, LockValue, Time};
 
@@ -54,7 +54,7 @@ pub struct Said {
     pub steps: Vec<Step>,
     pub claims: Vec<ClaimStep>,
     pub(super) acquired: Vec<(ItemId, Time)>,
-    ended: Vec<(ItemId, Holder, Time)>,
+    ended: Vec<(ItemId, Ended)>,
     /// A trailer with no lock line above it, as people type one, speaks for the whole commit.
     loose_transfer: Option<Transfer>,
     /// Items whose Status was chosen on purpose, over what another branch had set.
@@ -172,14 +172,8 @@ impl Said {
         self.acquired.iter().filter(|(each, _)| each == id).map(|(_, at)| *at).max()
     }
 
-    /// Whose holds of this item had ended, and when, where another branch may go on showing their locks.
-    pub fn ended(&self, id: &ItemId) -> impl Iterator<Item = (Holder, Time)> {
-        self.ended.iter().filter(move |(each, ..)| each == id).map(|(_, holder, at)| (holder.clone(), *at))
-    }
-
-    /// Whether the message says that the hold which `holder` began at `acquired` had ended.
-    pub fn had_ended(&self, id: &ItemId, holder: &Holder, acquired: Time) -> bool {
-        self.ended(id).any(|(each, at)| each == *holder && acquired < at)
+    pub fn ended(&self, id: &ItemId) -> impl Iterator<Item = Ended> {
+        self.ended.iter().filter(move |(each, _)| each == id).map(|(_, ended)| ended.clone())
     }
 
     /// The last handoff or override of this item that the message records.
@@ -206,10 +200,10 @@ fn read_line<'a>(noun: &str, key: &str, value: &'a str) -> Option<(Verb, &'a str
     (lock.is_none() == (verb == Verb::Released)).then_some((verb, name.trim(), lock))
 }
 
-fn read_ended(value: &str) -> Option<(ItemId, Holder, Time)> {
-    let (rest, at) = value.rsplit_once(' ')?;
-    let (id, holder) = rest.rsplit_once(' ')?;
-    Some((ItemId::new(id), Holder::as_typed(holder), at.parse().ok()?))
+fn read_ended(value: &str) -> Option<(ItemId, Ended)> {
+    let (rest, acquired) = value.rsplit_once(' ')?;
+    let (id, lock) = rest.rsplit_once(' ')?;
+    Some((ItemId::new(id), Ended { lock: LockValue::parse(lock).held()?.clone(), acquired: acquired.parse().ok()? }))
 }
 
 fn read_step(key: &str, value: &str, quoted_at: Option<Time>) -> Option<Step> {

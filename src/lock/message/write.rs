@@ -1,6 +1,6 @@
 //! Writing a lock commit's message. A user's text stays on its own line, so it cannot pass for a trailer.
 
-use super::{ARROW, SUBJECT, Transfer, Verb};
+use super::{ARROW, Ended, SUBJECT, Transfer, Verb};
 use crate::backlog::{ItemId, Status};
 use crate::lock::{Holder, Lock, Time, written};
 use crate::text::{one_line, some_of};
@@ -43,8 +43,8 @@ impl Message {
         self.trailer("Former", &format!("{id} {lock}"));
     }
 
-    pub fn ended(&mut self, id: &ItemId, holder: &Holder, at: Time) {
-        self.trailer("Ended", &format!("{id} {holder} {}", at.rfc3339()));
+    pub fn ended(&mut self, id: &ItemId, ended: &Ended) {
+        self.trailer("Ended", &format!("{id} {} {}", ended.lock, ended.acquired.rfc3339()));
     }
 
     pub fn order(&mut self, at: Time) {

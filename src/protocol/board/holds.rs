@@ -1,7 +1,5 @@
 //! Which locks stand. A copy of a lock outlives the hold on every branch that never heard of its end.
 
-use std::collections::BTreeMap;
-
 use super::Branch;
 use super::facts::{Facts, Held, Place};
 use crate::backlog::ItemId;
@@ -9,8 +7,8 @@ use crate::error::Result;
 use crate::git::{Commit, Id};
 use crate::history::{History, Hold, LockEvent, Origin, order_of, quoted_order};
 use crate::ledger::Ending;
-use crate::lock::message::{Step, Verb};
-use crate::lock::{Holder, Time};
+use crate::lock::message::{Ended, Verb};
+use crate::lock::{Lock, Time};
 use crate::protocol::View;
 
 pub struct Judge<'a> {
@@ -23,19 +21,22 @@ pub struct Judge<'a> {
 pub struct Standing {
     pub holds: Vec<Held>,
     pub endings: Vec<Ending>,
-    pub lingering: BTreeMap<Holder, Time>,
+    pub lingering: Vec<Ended>,
 }
 
 impl Judge<'_> {
     pub fn weigh(&self, id: &ItemId, facts: &Facts) -> Result<Standing> {
         let now = self.view.now;
         let mut endings = Vec::new();
-        let mut holds = Vec::new();
+        let (mut holds, mut lingering) = (Vec::new(), Vec::new());
         for mut held in facts.holds.iter().cloned() {
             if let Some(ending) = takeover_of(&held, facts) {
                 endings.push(ending);
             } else if !self.has_ended(id, &mut held, facts)? {
                 holds.push(held);
+            } else if let Some(acquired) = held.acquired.filter(|_| held.lock.is_live(now)) {
+                let ended = Ended { lock: held.lock, acquired };
+                lingering.extend((!lingering.contains(&ended)).then_some(ended));
             }
         }
         holds.sort_by_key(|held| {
@@ -64,20 +65,7 @@ impl Judge<'_> {
         endings.extend(events.into_iter().filter_map(|(_, event)| ending_in(event)));
         endings.extend(facts.record.iter().filter_map(|record| record.ending.clone()));
         endings.sort_by_key(|ending| ending.at);
-        Ok(Standing { holds: [live, expired].concat(), endings, lingering: self.lingering(facts) })
-    }
-
-    /// The holds that ended early, and apart from this branch or from their own lock. A branch may yet land with such a
-    /// lock, and without its end.
-    fn lingering(&self, facts: &Facts) -> BTreeMap<Holder, Time> {
-        let is_apart = |event: &&LockEvent| {
-            let is_apart = |step: &Step| step.former.is_some() || !self.is_here_or_landed(event.commit);
-            event.step.as_ref().is_some_and(|step| step.pretext.is_none() && is_apart(step))
-        };
-        let mut endings: Vec<Ending> = facts.events.iter().filter(is_apart).filter_map(ending_in).collect();
-        endings.retain(|ending| ending.lock.is_live(self.view.now));
-        endings.sort_by_key(|ending| ending.at);
-        endings.into_iter().map(|ending| (ending.lock.holder, ending.at)).collect()
+        Ok(Standing { holds: [live, expired].concat(), endings, lingering })
     }
 
     fn is_here_or_landed(&self, commit: Id) -> bool {
@@ -116,23 +104,27 @@ impl Judge<'_> {
         let stated = |commit: &Commit, otherwise: Time| {
             Some(order_of(commit)).filter(|order| *order > commit.authored).unwrap_or(otherwise)
         };
-        let written = quoted_order(&hold.renewed, id, &held.lock).or(held.set_at);
         let (began, renewed) = (
             stated(&hold.began, hold.acquired.latest()),
-            stated(&hold.renewed, written.unwrap_or(hold.renewed.authored)),
+            stated(&hold.renewed, held.set_at.unwrap_or(hold.renewed.authored)),
         );
         // A handoff or override outweighs a refresh that was made without knowing of it.
         let is_in_time = |at: Time, is_transfer: bool| at >= renewed || (is_transfer && at > began);
         if in_ledger.is_some_and(|ending| is_in_time(ending.at, ending.transfer.is_some())) {
             return Ok(true);
         }
+        // A squash is dated when it lands, which may be after the end of the very lock that it brings.
+        let quoted = quoted_order(&hold.renewed, id, &held.lock, began);
         for event in events {
             let is_transfer = event.transfer.is_some();
             let is_takeover = !is_transfer && ending_in(event).is_some_and(|ending| ending.by != holder);
             // A squash is dated long after its release, anyone can type one, and whoever takes over an expired lock
             // may be racing its renewal, so those end no later value.
             let covers = (event.origin == Origin::Command && !is_takeover)
-                || event.before.as_ref().is_some_and(|before| before.expires >= held.lock.expires);
+                || (event.before.as_ref().is_some_and(|before| before.expires >= held.lock.expires)
+                    && (is_dated(event) || has_passed_through(event, &held.lock, facts)));
+            let order = self.order(event)?;
+            let ends_the_quoted = event.before.as_ref() == Some(&held.lock) && quoted.is_some_and(|at| order >= at);
             // Until a release lands, the trunk's lock binds every branch but the one that made it. A lock that came to
             // the trunk only after it had been released must not oust whoever has taken the item since.
             let reaches = held.place != Place::Trunk
@@ -142,7 +134,7 @@ impl Judge<'_> {
                 || self.is_followed_by_an_acquire(event, facts)?;
             if covers
                 && reaches
-                && is_in_time(self.order(event)?, is_transfer)
+                && (is_in_time(order, is_transfer) || ends_the_quoted)
                 && !self.history.repo.is_ancestor(event.commit, hold.renewed.id)?
             {
                 return Ok(true);
@@ -150,6 +142,18 @@ impl Judge<'_> {
         }
         Ok(false)
     }
+}
+
+/// A host's squash message quotes lock lines without their dates.
+fn is_dated(event: &LockEvent) -> bool {
+    event.origin != Origin::Quoted || event.step.as_ref().is_some_and(|step| step.stated_time().is_some())
+}
+
+/// Whether the commit's events, up to this one, have this very lock in them.
+fn has_passed_through(event: &LockEvent, lock: &Lock, facts: &Facts) -> bool {
+    let earlier = facts.events.iter().take_while(|each| !std::ptr::eq(*each, event));
+    let mut of_commit = earlier.chain([event]).filter(|each| each.commit == event.commit);
+    of_commit.any(|each| each.before.as_ref() == Some(lock))
 }
 
 /// Traces a file's lock through history, and fills in its acquire time.

@@ -1,6 +1,5 @@
 //! One item as everybody should see it, and the refusals that follow from that.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use camino::Utf8PathBuf;
@@ -10,6 +9,7 @@ use super::facts::{Held, Place};
 use crate::backlog::{ItemId, Placed, Status, StatusChange};
 use crate::error::{Error, Kind};
 use crate::ledger::{Ending, Record};
+use crate::lock::message::Ended;
 use crate::lock::message::Transfer;
 use crate::lock::{Holder, Lock, LockValue, Time};
 
@@ -35,8 +35,8 @@ pub struct Row {
     pub holds: Vec<Held>,
     /// Oldest first.
     pub endings: Vec<Ending>,
-    /// Whose ended holds a merge could still take for live, and when each ended.
-    pub lingering: BTreeMap<Holder, Time>,
+    /// What a merge would take for live locks, if nothing told it better.
+    pub lingering: Vec<Ended>,
     pub record: Option<Record>,
 }
 

@@ -206,10 +206,8 @@ fn explain(board: &Board, plan: &Plan, change: &Move, committed: Option<&Placed>
             message.acquired(change.id(), acquired);
         }
     }
-    if let Some(new) = change.lock.as_ref().filter(|_| change.begins(board.view.now)) {
-        let others = change.row.lingering.iter().filter(|(holder, _)| **holder != new.holder);
-        others.for_each(|(holder, at)| message.ended(change.id(), holder, *at));
-    }
+    let unseen_here = change.row.lingering.iter().filter(|ended| shown != Some(&ended.lock));
+    unseen_here.for_each(|ended| message.ended(change.id(), ended));
     let is_in_step = committed.is_some_and(|placed| placed.entry.unit.status == change.row.status);
     if let (StatusChange::Set(status), false) = (&change.status, is_in_step || change.row.typed_status.is_some()) {
         message.chose_status(change.id(), status);
