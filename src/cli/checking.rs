@@ -93,7 +93,6 @@ fn run_hook(event: Event, args: &[OsString]) -> Result<Exit> {
         args.get(index).map(|arg| arg.to_string_lossy().into_owned()).or_else(|| variable(name))
     };
     match event {
-        Event::PreCommit if hooks::is_plainly_in_order() => Ok(Exit::DONE),
         Event::PreCommit => Ok(verdict("commit", &hooks::pre_commit(&Repo::discover()?.offline())?)),
         Event::PrePush => {
             let repo = Repo::discover()?;

@@ -20,6 +20,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::error::{Error, Kind, Result};
+use crate::hooks;
 use crate::install::Event;
 use crate::lock::Holder;
 use output::{Exit, Printer};
@@ -64,22 +65,21 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let cli = match parse() {
+    // Every commit waits for this one, so it does not even wait for clap to be set up.
+    let is_pre_commit = std::env::args_os().skip(1).eq(["hook", Event::PreCommit.name()]);
+    if is_pre_commit && hooks::is_plainly_in_order() { ExitCode::SUCCESS } else { parse_and_run() }
+}
+
+// Its stack frame spans many pages, each of which costs a fault.
+#[inline(never)]
+fn parse_and_run() -> ExitCode {
+    let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // Only a request for help, or a mistake, pays for putting the help together.
         Err(error) => return ExitCode::from(usage(&help::with_overview().try_get_matches().err().unwrap_or(error)).0),
     };
     let printer = Printer { json: cli.json };
     ExitCode::from(dispatch(cli.command, cli.holder, printer).unwrap_or_else(|error| printer.failure(&error)).0)
-}
-
-fn parse() -> Result<Cli, clap::Error> {
-    // Every commit waits for this one, and setting clap up would be a seventh of its time.
-    if std::env::args_os().skip(1).eq(["hook", Event::PreCommit.name()]) {
-        let hook = checking::Command::Hook { event: Event::PreCommit, args: Vec::new() };
-        return Ok(Cli { json: false, holder: None, command: Command::Checking(hook) });
-    }
-    Cli::try_parse()
 }
 
 /// Prints clap's help or complaint. A script that asked for JSON gets its one object even then.

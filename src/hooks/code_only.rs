@@ -7,6 +7,7 @@ use camino::Utf8Path;
 use super::merges::{MERGE_HEAD, SQUASH_MSG};
 use crate::config::{self, GitName, Settings};
 use crate::git::{Glimpse, Ref};
+use crate::ledger::Claim;
 use crate::rules::{Level, Rule};
 use crate::{clock, ledger, presence};
 
@@ -16,7 +17,7 @@ pub fn is_plainly_in_order() -> bool {
 
 fn breaks_no_rule(repo: &Glimpse) -> Option<bool> {
     let settings_file = Glimpse::working_file(config::FILE)?;
-    let (settings, now) = (Settings::parse(&settings_file).ok()?, clock::now().ok()?);
+    let settings = if settings_file.is_empty() { Settings::default() } else { Settings::parse(&settings_file).ok()? };
     let is_merging = [MERGE_HEAD, SQUASH_MSG].iter().any(|name| repo.git_dir().join(name).exists());
     if is_merging || settings.level(Rule::TrunkCommit) != Level::Off {
         return None;
@@ -26,9 +27,9 @@ fn breaks_no_rule(repo: &Glimpse) -> Option<bool> {
     if paths.iter().any(|path| settings.is_backlog(path) || settings.is_append_only(path)) {
         return None;
     }
+    let has_expired = |claim: &Claim| clock::now().is_ok_and(|now| !claim.lock.is_live(now));
     let is_unclaimed = |ledger: &Ref| {
-        ledger::glimpse_claims(repo, ledger.tip, &paths)
-            .is_some_and(|claims| claims.iter().all(|claim| !claim.lock.is_live(now)))
+        ledger::glimpse_claims(repo, ledger.tip, &paths).is_some_and(|claims| claims.iter().all(has_expired))
     };
     Some(possible_ledgers(repo, &settings, &settings_file)?.iter().all(is_unclaimed))
 }
