@@ -64,11 +64,13 @@ fn came_second(history: &History, item: &Touched, [dropped, kept]: [Id; 2], hold
         return Ok(false);
     };
     let Some(first) = history.hold(dropped, id, file)? else { return Ok(false) };
-    let is_later = second.acquired.known().is_some_and(|acquired| acquired > first.acquired.latest());
+    let began = first.acquired.latest();
+    let is_later = second.acquired.known().is_some_and(|acquired| acquired > began);
     let is_awarded = item.item.notices().any(|notice| notice.winner == *holder && notice.loser == first.lock.holder);
     if !is_later || is_awarded || history.repo.is_ancestor(first.began.id, kept)? {
         return Ok(false);
     }
+    let is_its_holder = |lock: &Option<Lock>| lock.as_ref().is_some_and(|lock| lock.holder == first.lock.holder);
     // The first hold may have reached the other side as a copy or in a squash, and have ended there. Or that side ended
     // it, or heard of its end, without ever having it.
     for commit in history.repo.rev_list(&[kept.to_string(), format!("^{dropped}")])? {
@@ -76,15 +78,13 @@ fn came_second(history: &History, item: &Touched, [dropped, kept]: [Id; 2], hold
         let holder_there =
             history.locate(commit.tree, id, file)?.and_then(|placed| placed.entry.unit.lock.holder().cloned());
         let said = Said::parse(&commit.message);
-        let began = first.acquired.latest();
-        let is_its_holder = |lock: &Option<Lock>| lock.as_ref().is_some_and(|lock| lock.holder == first.lock.holder);
         let tells_of_it = |step: &Step| {
             let is_since = step.stated_time().unwrap_or(commit.authored) >= began;
             is_its_holder(&step.lock) || (is_since && is_its_holder(&step.former))
         };
         if holder_there.as_ref() == Some(&first.lock.holder)
             || said.steps_of(id).any(tells_of_it)
-            || said.ended(id).any(|ended| ended.is(&first.lock, began))
+            || said.has_ended(id, &first.lock, began)
         {
             return Ok(false);
         }

@@ -75,7 +75,7 @@ pub fn stolen_then(item: &Touched, said: &Said, authored: Time, old_acquired: Ti
     let (old, new) = item.replaced(authored)?;
     let id = item.item.id();
     let is_earlier = said.acquired(id, new).unwrap_or(authored) < old_acquired;
-    let had_ended = said.ended(id).any(|ended| ended.is(old, old_acquired));
+    let had_ended = said.has_ended(id, old, old_acquired);
     let is_fair = is_earlier || had_ended || is_passed_on(said, id, new) || is_awarded(item, old, new);
     (!is_fair).then(|| taken(item.item.spot(Field::Lock), old, new))
 }

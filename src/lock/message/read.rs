@@ -176,6 +176,11 @@ impl Said {
         self.ended.iter().filter(move |(each, _)| each == id).map(|(_, ended)| ended.clone())
     }
 
+    /// Whether the message names this very lock as ended.
+    pub fn has_ended(&self, id: &ItemId, lock: &Lock, acquired: Time) -> bool {
+        self.ended(id).any(|ended| ended.is(lock, acquired))
+    }
+
     /// The last handoff or override of this item that the message records.
     pub fn transfer(&self, id: &ItemId) -> Option<&Transfer> {
         self.steps_of(id).rev().find_map(|step| step.transfer.as_ref()).or(self.loose_transfer.as_ref())

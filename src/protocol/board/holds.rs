@@ -36,7 +36,9 @@ impl Judge<'_> {
                 holds.push(held);
             } else if let Some(acquired) = held.acquired.filter(|_| held.lock.is_live(now)) {
                 let ended = Ended { lock: held.lock, acquired };
-                lingering.extend((!lingering.contains(&ended)).then_some(ended));
+                if !lingering.contains(&ended) {
+                    lingering.push(ended);
+                }
             }
         }
         holds.sort_by_key(|held| {

@@ -9,8 +9,7 @@ use super::facts::{Held, Place};
 use crate::backlog::{ItemId, Placed, Status, StatusChange};
 use crate::error::{Error, Kind};
 use crate::ledger::{Ending, Record};
-use crate::lock::message::Ended;
-use crate::lock::message::Transfer;
+use crate::lock::message::{Ended, Transfer};
 use crate::lock::{Holder, Lock, LockValue, Time};
 
 #[derive(Clone, Debug)]
