@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::backlog::{ARCHIVE, FILE, backlog, lock};
 use crate::setup::install;
-use crate::world::{Repo, World};
+use crate::world::{Repo, Squash, World};
 
 const PROTOCOLS: [&str; 2] = ["", "--shared-ref"];
 
@@ -38,24 +38,10 @@ fn kinds(repo: &Repo, args: &str) -> String {
     events(repo, args).iter().map(|event| event["kind"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
-#[derive(Clone, Copy, Debug)]
-enum Squash {
-    /// With git's own message, which quotes each commit and its date.
-    Git,
-    /// As a host does it: the messages, oldest first, and no dates.
-    Host,
-}
-
 fn squash(repo: &Repo, branch: &str, how: Squash) {
     repo.git("switch -q main");
     repo.git("pull -q --ff-only");
-    let messages = repo.git(&format!("log --reverse '--format=* %B' main..{branch}"));
-    repo.git(&format!("merge -q --squash {branch}"));
-    let commit = repo.cmd("git -c core.hooksPath=none commit -q --allow-empty");
-    match how {
-        Squash::Git => commit.arg("--no-edit").run().ok(),
-        Squash::Host => commit.arg("-m").arg(format!("Land {branch}\n\n{messages}")).run().ok(),
-    };
+    repo.squash(branch, how);
     repo.git("-c core.hooksPath=none push -q");
 }
 

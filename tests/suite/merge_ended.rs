@@ -2,7 +2,7 @@
 
 use crate::backlog::FILE;
 use crate::team::{ONE, Protocol, Team};
-use crate::world::Repo;
+use crate::world::{Repo, Squash};
 
 /// What ann, ben and cat do so that ann's branch shows a lock whose hold is over.
 type Ending = fn(&[Repo; 3]);
@@ -98,7 +98,7 @@ fn the_next_holder_keeps_it_against_a_squash() {
 #[test]
 fn the_next_holder_keeps_it_against_a_hosts_squash() {
     each_ending(|team, cat| {
-        team.squash_as_a_host("ann");
+        team.squash_as("ann", Squash::Host);
         assert_cat_keeps_it(cat, "merge");
     });
 }
@@ -165,7 +165,7 @@ fn an_end_that_a_host_squashes_late_leaves_a_later_shorter_hold_alone() {
     ben.at("09:10").backlock("override BL-1 --reason stuck --yes").ok();
     ann.at("09:20").backlock("acquire BL-1").ok();
     team.world.at("09:30");
-    team.squash_as_a_host("ben");
+    team.squash_as("ben", Squash::Host);
     cat.at("09:35").backlock("acquire BL-1").exits(3).says("ann-1");
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::backlog::{FILE, backlog};
 use crate::outcome::Outcome;
-use crate::world::{Repo, World};
+use crate::world::{Repo, Squash, World};
 
 pub const ONE: &str = "BL-0001";
 pub const TWO: &str = "BL-0002";
@@ -114,18 +114,12 @@ impl Team {
 
     /// Squashes a pushed branch onto the trunk, with git's usual message. The branch stays.
     pub fn squash(&self, branch: &str) {
-        self.host.git("pull -q --ff-only");
-        self.host.git(&format!("merge -q --squash origin/{branch}"));
-        self.host.git("commit -q --no-verify --no-edit --allow-empty --allow-empty-message");
-        self.push_trunk();
+        self.squash_as(branch, Squash::Git);
     }
 
-    /// The same with the message that a host writes: each commit's own, oldest first, and no dates.
-    pub fn squash_as_a_host(&self, branch: &str) {
+    pub fn squash_as(&self, branch: &str, how: Squash) {
         self.host.git("pull -q --ff-only");
-        let listed = self.host.git(&format!("log --reverse '--format=* %B' HEAD..origin/{branch}"));
-        self.host.git(&format!("merge -q --squash origin/{branch}"));
-        self.host.cmd("git commit -q --no-verify --allow-empty -m Squash -m").arg(listed).run().ok();
+        self.host.squash(&format!("origin/{branch}"), how);
         self.push_trunk();
     }
 

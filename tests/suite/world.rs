@@ -128,6 +128,14 @@ pub struct Repo {
     holder: Option<String>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Squash {
+    /// With git's own message, which quotes each commit and its date.
+    Git,
+    /// As a host does it: the messages, oldest first, and no dates.
+    Host,
+}
+
 impl Repo {
     /// Sets the whole world's clock.
     pub fn at(&self, clock: &str) -> &Repo {
@@ -187,6 +195,17 @@ impl Repo {
     }
 
     #[track_caller]
+    /// Commits a branch's changes as one, unjudged.
+    pub fn squash(&self, branch: &str, how: Squash) {
+        let messages = self.git(&format!("log --reverse '--format=* %B' HEAD..{branch}"));
+        self.git(&format!("merge -q --squash {branch}"));
+        let commit = self.cmd("git commit -q --no-verify --allow-empty --allow-empty-message");
+        match how {
+            Squash::Git => commit.arg("--no-edit").run().ok(),
+            Squash::Host => commit.arg("-m").arg(format!("Land {branch}\n\n{messages}")).run().ok(),
+        };
+    }
+
     pub fn head(&self) -> String {
         self.git("rev-parse HEAD")
     }
