@@ -6,6 +6,9 @@ use crate::lock::message::{Said, Verb};
 use crate::lock::{Holder, Lock, LockValue, Time};
 
 pub const CLEARED: &str = "has its lock cleared";
+/// Only the messages of lock commits tell a lock that was passed on from one that was taken.
+const IF_SQUASHED: &str =
+    "If the commit squashes others that passed the lock on, only reword it, to include their messages.";
 
 fn held_by(lock: &Lock) -> String {
     format!("{} holds it until {}", lock.holder, lock.expires)
@@ -77,7 +80,8 @@ pub fn stolen_then(item: &Touched, said: &Said, authored: Time, old_acquired: Ti
     let is_earlier = said.acquired(id, new).unwrap_or(authored) < old_acquired;
     let had_ended = said.has_ended(id, old, old_acquired);
     let is_fair = is_earlier || had_ended || is_passed_on(said, id, new) || is_awarded(item, old, new);
-    (!is_fair).then(|| taken(item.item.spot(Field::Lock), old, new))
+    let finding = (!is_fair).then(|| taken(item.item.spot(Field::Lock), old, new))?;
+    Some(Finding { hint: format!("{}\n{IF_SQUASHED}", finding.hint), ..finding })
 }
 
 /// Whether a message records a handoff, an override or, as a squash may, a release before `new` was acquired.

@@ -36,6 +36,25 @@ fn a_handoff_that_lands_after_its_release_does_not_oust_the_next_holder() {
 }
 
 #[test]
+fn a_squash_that_lost_the_record_of_passing_a_lock_on_is_mended_by_rewording() {
+    for first in ["handoff BL-1 --to ben-1", "release BL-1", "override BL-1 --reason stuck --yes"] {
+        let team = Protocol::Branch.team();
+        let ann = team.member("ann");
+        ann.backlock("acquire BL-1").ok();
+        ann.git("switch -qc work");
+        ann.at("09:10").backlock(first).ok();
+        ann.by("ben-1").at("09:20").backlock("acquire BL-1").ok();
+        ann.git("switch -q main");
+        ann.at("09:30").git("merge -q --squash work");
+        ann.try_commit("Land the work").is_quiet();
+        ann.try_push().is_denied_by("stolen-lock").says("reword it, to include their messages");
+        let messages = ann.git("log --reverse --format=%B origin/main..work");
+        ann.cmd("git commit -q --amend -m 'Land the work' -m").arg(messages).run().is_quiet();
+        ann.try_push().is_quiet();
+    }
+}
+
+#[test]
 fn only_the_holder_hands_off_and_only_to_a_proper_name() {
     for team in teams() {
         let [ann, ben] = team.workers(["ann", "ben"]);
