@@ -194,8 +194,8 @@ impl Repo {
         self.cmd("git commit -q --no-verify --allow-empty -m").arg(message).run().ok();
     }
 
-    #[track_caller]
     /// Commits a branch's changes as one, unjudged.
+    #[track_caller]
     pub fn squash(&self, branch: &str, how: Squash) {
         let messages = self.git(&format!("log --reverse '--format=* %B' HEAD..{branch}"));
         self.git(&format!("merge -q --squash {branch}"));
@@ -206,6 +206,7 @@ impl Repo {
         };
     }
 
+    #[track_caller]
     pub fn head(&self) -> String {
         self.git("rev-parse HEAD")
     }
