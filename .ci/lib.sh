@@ -14,6 +14,9 @@ CACHE=${BACKLOCK_CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/backlock-ci}
 # A sandbox changes HOME, and the Rust toolchain must still be found.
 export CARGO_HOME=${CARGO_HOME:-$HOME/.cargo} RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
 mkdir -p "$CACHE"
+# What mcp.sh runs, and what mypy checks its script against.
+# shellcheck disable=SC2034
+MCP_CLIENT=mcp==2.4.1
 
 step() { printf '\n== %s (at %d s)\n' "$*" "$SECONDS"; }
 

@@ -2,7 +2,7 @@
 # The official Python client drives two MCP sessions that compete for an item and a path.
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
-pip_tool mcp==2.4.1
+pip_tool "$MCP_CLIENT"
 use_backlock
 sandbox
 

@@ -4,36 +4,38 @@ import asyncio
 import os
 import signal
 from pathlib import Path
+from typing import Any
 
 from mcp import Client, StdioServerParameters
 
 
-def session(clone, mode):
+def session(clone: str, mode: str) -> Client:
     """The client does not tell its server's process ID, so a shell notes it."""
     script = f'echo $$ > ../{clone}.pid && exec "$BACKLOCK" mcp'
     server = StdioServerParameters(command="sh", args=["-c", script], cwd=clone, env=dict(os.environ))
     return Client(server, mode=mode, read_timeout_seconds=300)
 
 
-async def granted(client, tool, **arguments):
+async def granted(client: Client, tool: str, **arguments: object) -> dict[str, Any]:
     result = await client.call_tool(tool, arguments)
     assert not result.is_error, result
+    assert isinstance(result.structured_content, dict), result
     return result.structured_content
 
 
-async def refused(client, tool, **arguments):
+async def refused(client: Client, tool: str, **arguments: object) -> dict[str, Any]:
     result = await client.call_tool(tool, arguments)
-    error = result.structured_content["error"]
+    error: dict[str, Any] = result.structured_content["error"]
     assert result.is_error and error["kind"] == "held" and error["expires"] and error["hint"], result
     print(f"{tool} is refused: {error['message']}")
     return error
 
 
-async def main():
+async def main() -> None:
     # One session opens with the older handshake, the other as the client chooses.
     async with session("ann", "legacy") as ann, session("bob", "auto") as bob:
         clients = {"ann": ann, "bob": bob}
-        holders = {}
+        holders: dict[str, str] = {}
         for name, client in clients.items():
             tools = {tool.name for tool in (await client.list_tools()).tools}
             assert "claim" in tools and "override" not in tools, tools
