@@ -18,6 +18,17 @@ mkdir -p "$CACHE"
 # shellcheck disable=SC2034
 MCP_CLIENT=mcp==2.4.1
 
+# The tests make and remove repositories by the thousand, and run hooks from them. A container's /dev/shm may be too
+# small for that, or refuse to run programs.
+memory_will_do() {
+  local probe status=0
+  probe=$(mktemp -p /dev/shm) || return
+  chmod +x "$probe" && "$probe" && (($(df -Pk /dev/shm | awk 'NR == 2 { print $4 }') > 2 ** 20)) || status=1
+  rm -f "$probe"
+  return $status
+}
+if [ -z "${TMPDIR:-}" ] && memory_will_do 2>/dev/null; then export TMPDIR=/dev/shm; fi
+
 step() { printf '\n== %s (at %d s)\n' "$*" "$SECONDS"; }
 
 fail() {
