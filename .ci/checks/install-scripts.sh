@@ -12,6 +12,15 @@ without_cargo=$SANDBOX/without-cargo
 mkdir "$without_cargo"
 for program in git dirname; do ln -s "$(command -v $program)" "$without_cargo/"; done
 
+# The optimised build takes minutes, and the scripts do the same with a debug one, whose dependencies are built already.
+if [ -n "${QUICK:-}" ]; then
+  echo "With a debug build. --all makes the release build."
+  mkdir debug-cargo
+  printf '#!/usr/bin/env bash\nexec %q "$@" --debug\n' "$(command -v cargo)" >debug-cargo/cargo
+  chmod +x debug-cargo/cargo
+  PATH=$SANDBOX/debug-cargo:$PATH
+fi
+
 with_sh() { "$ROOT/install.sh" --bin-dir "$@"; }
 with_pwsh() { "$pwsh" -NoProfile -File "$ROOT/install.ps1" -BinDir "$@"; }
 
