@@ -41,10 +41,17 @@ fail() {
 cached() {
   TOOL=$CACHE/${1//[^A-Za-z0-9._-]/_}
   shift
+  [ -e "$TOOL/.complete" ] || alone install_once "$@"
+}
+
+install_once() {
   [ -e "$TOOL/.complete" ] && return
   retry into_new_folder "$@" >"$TOOL.log" 2>&1 || { cat "$TOOL.log" >&2; fail "could not install ${TOOL##*/}"; }
   touch "$TOOL/.complete"
 }
+
+# alone COMMAND...: scripts run side by side, and only one of them installs a tool at a time.
+alone() { (flock 8 && "$@") 8>"$CACHE/lock"; }
 
 into_new_folder() { rm -rf "$TOOL" && "$@" "$TOOL"; }
 
@@ -84,8 +91,14 @@ apt_tool() {
   command -v "${2:-$1}" >/dev/null && return
   local as_root=(env DEBIAN_FRONTEND=noninteractive)
   [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
-  retry "${as_root[@]}" apt-get update -qq
-  retry "${as_root[@]}" apt-get install -qq --yes --no-install-recommends "$1" >/dev/null
+  alone retry "${as_root[@]}" apt-get update -qq
+  alone retry "${as_root[@]}" apt-get install -qq --yes --no-install-recommends "$1" >/dev/null
+}
+
+# For a script that builds or cleans in cargo's target folder: it is the only one there until it ends.
+own_target() {
+  exec 9>"$CACHE/target.lock"
+  flock 9
 }
 
 use_backlock() {

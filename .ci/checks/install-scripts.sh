@@ -6,6 +6,7 @@ conda_env powershell
 pwsh=$TOOL/bin/pwsh
 export DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1
 export POWERSHELL_TELEMETRY_OPTOUT=1 POWERSHELL_UPDATECHECK=Off
+own_target
 sandbox
 
 without_cargo=$SANDBOX/without-cargo

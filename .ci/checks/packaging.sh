@@ -3,6 +3,7 @@
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$ROOT/target}
+own_target
 cd "$ROOT"
 rm -f "$CARGO_TARGET_DIR"/package/backlock-*.crate
 cargo package --quiet --locked --allow-dirty --no-verify
