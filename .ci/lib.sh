@@ -2,11 +2,14 @@
 # Shared by .ci/run and the scripts in .ci/checks, each of which also runs by itself:
 #
 #   #!/usr/bin/env bash
+#   # Inputs: hooks src/install
 #   # shellcheck source=.ci/lib.sh
 #   . "$(dirname "$0")/../lib.sh"
 #   conda_tool actionlint          # installs it once, and puts it on PATH
 #   use_backlock                   # builds it unless $BACKLOCK names one, and puts it on PATH
 #   sandbox                        # moves into a temporary folder with its own HOME; install tools first
+#
+# With the line of inputs, .ci/run skips the script until one of them changes (see .ci/check). Without it, never.
 set -euo pipefail
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
