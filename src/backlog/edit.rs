@@ -1,44 +1,96 @@
 //! Changing an item's fields and adding lines to it, leaving every other byte alone.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
+use camino::Utf8Path;
 use rustc_hash::FxHashMap;
 
-use super::fields::{FieldBlock, without_backticks};
-use super::{Document, Field, Item, ItemId, Status, lines, table};
-use crate::lock::{self, LockValue};
-use crate::text::{line_end, one_line};
+use super::{Document, Field, Format, Item, ItemId, Standing, Status, lines, table};
+use crate::lock::LockValue;
+use crate::text::{NotText, line_end, one_line};
 
 /// What a command does to one item. It is applied to each version of the file (committed, staged, working) in turn.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Amendment {
-    pub id: ItemId,
+    /// The item's ID and title in each version, since a task may have been renumbered or reworded between them.
+    pub names: Vec<(ItemId, String)>,
     /// `None` leaves the Lock as it is.
     pub lock: Option<LockValue>,
     pub status: StatusChange,
     pub test: Option<String>,
-    /// Labels and texts, each appended to the body as `**Label:** text`.
+    /// Labels and texts, each added to the item as `**Label:** text`.
     pub notes: Vec<(&'static str, String)>,
+    /// Whether the ledger has the Status, so that one which the layout cannot spell need not be written.
+    pub is_in_ledger: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum StatusChange {
+    #[default]
     Keep,
     /// `backlog` and `ready` become `in-progress`.
     Start,
-    /// `in-progress` goes back to `ready`.
-    Stop,
+    /// `in-progress` goes back to what the acquire found.
+    Stop(Spelled),
     Set(Status),
+}
+
+/// A status, and how it was written if that is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spelled {
+    pub status: Status,
+    pub spelling: Option<Vec<u8>>,
+}
+
+impl From<Status> for Spelled {
+    fn from(status: Status) -> Self {
+        Spelled { status, spelling: None }
+    }
 }
 
 impl StatusChange {
     pub fn applied_to(&self, status: &Status) -> Status {
         match (self, status) {
             (StatusChange::Start, Status::Backlog | Status::Ready) => Status::InProgress,
-            (StatusChange::Stop, Status::InProgress) => Status::Ready,
+            (StatusChange::Stop(found), Status::InProgress) => found.status.clone(),
             (StatusChange::Set(new), _) => new.clone(),
             _ => status.clone(),
+        }
+    }
+}
+
+/// What a layout is asked to write. Whatever is `None` stays as it is.
+#[derive(Clone, Debug, Default)]
+pub struct Rewrite {
+    pub lock: Option<LockValue>,
+    pub status: Option<Spelled>,
+    pub test: Option<String>,
+    /// As it is to be written.
+    pub deps: Option<Vec<u8>>,
+    pub notes: Vec<(&'static str, String)>,
+    pub is_in_ledger: bool,
+}
+
+impl Rewrite {
+    /// Whether the item has a Lock with a holder afterwards.
+    pub(super) fn leaves_held(&self, item: &Item) -> bool {
+        self.lock.clone().unwrap_or_else(|| item.unit().lock) != LockValue::Free
+    }
+
+    /// The notes as `**Label:** text`, with `name` before the text. A command that is run again after a crash finds
+    /// its notes among the `last` lines, and adds them once.
+    pub(super) fn new_notes<'a>(&self, name: &str, last: impl Iterator<Item = &'a [u8]> + Clone) -> Vec<String> {
+        let notes = self.notes.iter().map(|(label, text)| format!("{} {name}{}", note_start(label), inline(text)));
+        let last = last.filter(|line| !lines::is_blank(line)).take(self.notes.len());
+        notes.filter(|note| !last.clone().any(|line| lines::without_end(line).ends_with(note.as_bytes()))).collect()
+    }
+
+    /// Adds the notes to the end of an item, each as a paragraph.
+    pub(super) fn append_notes(&self, item: &Item, source: &[u8], edits: &mut Edits) {
+        for note in self.new_notes("", lines::split(item.text).into_iter().rev()) {
+            edits.insert_below(source, item.at + item.text.len(), format!("{}{note}", line_end(source)).as_bytes());
         }
     }
 }
@@ -56,14 +108,18 @@ impl Edits {
     pub fn insert_below(&mut self, source: &[u8], end: usize, text: &[u8]) {
         let eol = line_end(source).as_bytes();
         let text = lines::without_end(text);
-        self.replace(
-            end..end,
-            if source[..end].ends_with(b"\n") { [text, eol].concat() } else { [eol, text].concat() },
-        );
+        let is_closed = source.get(..end).is_none_or(|above| above.ends_with(b"\n"));
+        self.replace(end..end, if is_closed { [text, eol].concat() } else { [eol, text].concat() });
+    }
+
+    /// Only those that lie in the first `length` bytes.
+    pub(super) fn within(mut self, length: usize) -> Self {
+        self.0.retain(|(range, _)| range.end <= length);
+        self
     }
 
     pub fn apply(mut self, source: &[u8]) -> Vec<u8> {
-        self.0.sort_by_key(|(range, _)| range.start);
+        self.0.sort_by_key(|(range, _)| (range.start, range.end));
         let mut result = Vec::with_capacity(source.len() + 256);
         let mut done = 0;
         for (range, bytes) in self.0 {
@@ -81,70 +137,96 @@ pub(super) fn inline(text: &str) -> String {
     one_line(text).replace("<!--", "<\\!--").replace("-->", "--\\>")
 }
 
-impl Status {
-    /// This status in place of the one in a cell or field, keeping the decoration and remarks around that one.
-    pub fn written_over(&self, old: &[u8]) -> Vec<u8> {
-        let new = table::escape(&inline(&self.to_string()));
-        match Status::find(old) {
-            Some((status, _)) if status == *self => old.to_vec(),
-            Some((_, name)) => [&old[..name.start], new.as_bytes(), &old[name.end..]].concat(),
-            None => new.into_bytes(),
-        }
+#[derive(Debug, thiserror::Error)]
+pub enum Unwritable {
+    #[error("cannot be read: {0}")]
+    NotText(#[from] NotText),
+    #[error("is laid out so that a change to {0} would not read back, or would alter other items")]
+    Garbled(ItemId),
+}
+
+impl Amendment {
+    /// An item with the same title is the same one. So is one with the same ID, unless that is another's by now.
+    fn item_in<'d, 'a>(&self, by_id: &FxHashMap<&ItemId, Vec<&'d Item<'a>>>) -> Option<&'d Item<'a>> {
+        let named = self
+            .names
+            .iter()
+            .flat_map(|(id, title)| by_id.get(id).into_iter().flatten().map(move |item| (*item, title)));
+        let is_kept = self.names.len() > 1 && self.names.iter().all(|(id, _)| *id == self.names[0].0);
+        let found = named.filter(|(item, title)| is_kept || item.id.is_numbered() || item.title() == **title);
+        found.min_by_key(|(item, _)| item.standing).map(|(item, _)| item)
+    }
+
+    fn for_item(&self, item: &Item, document: &Document) -> Rewrite {
+        let unit = item.unit();
+        let status = self.status.applied_to(&unit.status);
+        let is_asked = status != unit.status || matches!(self.status, StatusChange::Set(_));
+        let spelling = || match &self.status {
+            StatusChange::Stop(Spelled { spelling: Some(found), .. }) => Some(found.clone()),
+            _ => item.layout.spelling(document, item, &status),
+        };
+        let status = (is_asked && item.standing != Standing::Struck)
+            .then(|| Spelled { spelling: spelling(), status: status.clone() });
+        let lock = self.lock.clone().filter(|lock| *lock != unit.lock);
+        let (test, notes) = (self.test.clone(), self.notes.clone());
+        Rewrite { lock, status, test, deps: None, notes, is_in_ledger: self.is_in_ledger }
     }
 }
 
-/// The document's text with the amendments made. Those for items that it lacks are passed over.
-pub fn amend(document: &Document, amendments: &[Amendment]) -> Vec<u8> {
-    let mut wanted: FxHashMap<&ItemId, &Amendment> = amendments.iter().map(|each| (&each.id, each)).collect();
+/// The text with the amendments made. Those for items that it lacks are passed over.
+pub fn amend(
+    source: &[u8],
+    path: &Utf8Path,
+    format: &Arc<Format>,
+    amendments: &[Amendment],
+) -> Result<Vec<u8>, Unwritable> {
+    // With a last newline, every line can be removed or followed alike.
+    let added = if source.ends_with(b"\n") { "" } else { line_end(source) };
+    let closed = [source, added.as_bytes()].concat();
+    let document = Document::parse(&closed, path, format)?;
+    let mut by_id: FxHashMap<&ItemId, Vec<&Item>> = FxHashMap::default();
+    document.items().for_each(|item| by_id.entry(&item.id).or_default().push(item));
+    let found =
+        amendments.iter().filter_map(|each| each.item_in(&by_id).map(|item| (item, each.for_item(item, &document))));
+    let rewrites: Vec<(&Item, Rewrite)> = found.collect();
     let mut edits = Edits::default();
-    let mut statuses = FxHashMap::default();
-    for item in document.items() {
-        if let Some(amendment) = wanted.remove(&item.id) {
-            statuses.extend(amend_item(document.source, item, amendment, &mut edits).map(|status| (&item.id, status)));
-        }
+    rewrites.iter().for_each(|(item, rewrite)| item.write(rewrite, &closed, &mut edits));
+    follow_in_summaries(&document, &rewrites, &mut edits);
+    let mut result = edits.apply(&closed);
+    if result != closed {
+        verify(&document, &Document::parse(&result, path, format)?, &rewrites)?;
     }
+    result.truncate(result.strip_suffix(added.as_bytes()).map_or(result.len(), <[u8]>::len));
+    Ok(result)
+}
+
+/// A new line can change what the lines around it are, so the result is read before it is believed.
+fn verify(before: &Document, after: &Document, rewrites: &[(&Item, Rewrite)]) -> Result<(), Unwritable> {
+    let has_same_items = before.items().map(|item| &item.id).eq(after.items().map(|item| &item.id));
+    let new: FxHashMap<usize, &Item> = before.items().map(|item| item.at).zip(after.items()).collect();
+    let is_garbled = |(item, rewrite): &&(&Item, Rewrite)| {
+        !has_same_items || rewrite.lock.as_ref().is_some_and(|lock| new[&item.at].unit().lock != *lock)
+    };
+    rewrites.iter().find(is_garbled).map_or(Ok(()), |(item, _)| Err(Unwritable::Garbled(item.id.clone())))
+}
+
+/// Gives the summary's row of each item its new Status.
+fn follow_in_summaries(document: &Document, rewrites: &[(&Item, Rewrite)], edits: &mut Edits) {
+    let changed = rewrites.iter().filter(|_| document.rows.is_empty()).filter_map(|(item, rewrite)| {
+        Some((&item.id, (item.words(), rewrite.status.as_ref().filter(|new| new.status != item.unit().status)?)))
+    });
+    let statuses: FxHashMap<&ItemId, _> = changed.collect();
     for summary in if statuses.is_empty() { Vec::new() } else { document.summaries() } {
         let Some(column) = summary.column(Field::Status) else { continue };
         for row in &summary.rows {
-            if let Some((status, old)) =
-                statuses.get(&row.id()).and_then(|status| Some((status, summary.cell(row.line, column)?)))
-            {
-                edits.replace(
-                    row.at..row.at + row.line.len(),
-                    summary.with_cell(row.line, column, &status.written_over(old)),
-                );
-            }
+            let Some(((words, new), old)) = statuses.get(&row.id()).zip(summary.cell(row.line, column)) else {
+                continue;
+            };
+            let example = words.commonest(&new.status, summary.values(column));
+            let value = table::escape(&words.respelled(old, &new.status, example));
+            edits.replace(row.at..row.at + row.line.len(), summary.with_cell(row.line, column, &value));
         }
     }
-    edits.apply(document.source)
-}
-
-/// Gives the item's new Status, if it changed.
-fn amend_item(source: &[u8], item: &Item, amendment: &Amendment, edits: &mut Edits) -> Option<Status> {
-    let fields = item.fields();
-    let unit = item.unit();
-    let old = |field| fields.get(field).map_or(&b""[..], |line| line.written());
-    let in_old_backticks = |field, value: String| {
-        let in_code = without_backticks(old(field)).len() < old(field).len() && !value.contains('`');
-        let value = if fields.lines.iter().any(|line| line.is_row()) { table::escape(&value) } else { value };
-        (field, if in_code { format!("`{value}`") } else { value }.into_bytes())
-    };
-    let status = Some(amendment.status.applied_to(&unit.status)).filter(|status| *status != unit.status);
-    let lock = amendment.lock.as_ref().filter(|lock| **lock != unit.lock);
-    let values = [
-        status.as_ref().map(|status| (Field::Status, status.written_over(old(Field::Status)))),
-        amendment.test.as_deref().map(|test| in_old_backticks(Field::Test, inline(test))),
-        lock.map(|lock| in_old_backticks(Field::Lock, lock::written(lock.held()))),
-    ];
-    set_fields(source, item, &fields, values.into_iter().flatten(), edits);
-    for (label, text) in &amendment.notes {
-        let line = format!("{} {}", note_start(label), inline(text));
-        // A command that is run again after a crash adds its note once.
-        if !item.text.lines().rev().take(2 * amendment.notes.len()).any(|last| last == line.as_bytes()) {
-            edits.insert_below(source, item.at + item.text.len(), format!("{}{line}", line_end(source)).as_bytes());
-        }
-    }
-    status
 }
 
 fn note_start(label: &str) -> String {
@@ -158,33 +240,4 @@ pub fn notes_below(text: &[u8], notes: &[u8], labels: &[&str]) -> Option<Vec<u8>
     let (eol, is_missing) = (line_end(notes).as_bytes(), |line: &&&[u8]| text.lines().all(|known| known != **line));
     let below = added.iter().filter(is_missing).flat_map(|line| [eol, line, eol]);
     added.iter().all(is_note).then(|| [text].into_iter().chain(below).collect::<Vec<_>>().concat())
-}
-
-fn set_fields(
-    source: &[u8],
-    item: &Item,
-    fields: &FieldBlock,
-    values: impl Iterator<Item = (Field, Vec<u8>)>,
-    edits: &mut Edits,
-) {
-    let start = item.at + item.heading().len();
-    let eol = line_end(source).as_bytes();
-    let mut new_block = Vec::new();
-    for (field, value) in values {
-        let mut lines = fields.lines.iter().filter(|line| line.field == Some(field)).peekable();
-        if lines.peek().is_none() {
-            match fields.new_line(field.name().as_bytes(), &value) {
-                Some(line) => edits.insert_below(source, start + fields.span.end, &line),
-                None => new_block.extend([eol, b"**", field.name().as_bytes(), b":** ", &value].concat()),
-            }
-        }
-        // A Lock typed twice is one lock; a second Status or Test may be someone's own text.
-        for line in lines.take(if field == Field::Lock { usize::MAX } else { 1 }) {
-            edits.replace(start + line.at..start + line.at + line.line.len(), fields.with_value(line, &value));
-        }
-    }
-    if !new_block.is_empty() {
-        let touches_body = item.below_heading().lines().next().is_some_and(|line| !lines::is_blank(line));
-        edits.insert_below(source, start, &[&new_block[..], &eol.repeat(if touches_body { 2 } else { 0 })].concat());
-    }
 }

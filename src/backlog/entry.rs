@@ -4,9 +4,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use bstr::ByteSlice;
 
-use super::fields::{Field, FieldBlock};
-use super::lines::Structural;
-use super::{Item, ItemId, Status};
+use super::fields::Field;
+use super::item::Reading;
+use super::{Item, ItemId, Status, markdown};
 use crate::lock::{BadLock, LockValue};
 
 /// Lock, Status and Test, which change together.
@@ -18,20 +18,48 @@ pub struct Unit {
 }
 
 impl Unit {
-    pub fn of(fields: &FieldBlock) -> Self {
-        let mut locks = fields.lines.iter().filter(|line| line.field == Some(Field::Lock)).map(|line| line.value());
+    pub(super) fn of(reading: &Reading) -> Self {
+        let mut locks = reading.values.iter().filter(|value| value.field == Field::Lock).map(|value| &*value.text);
         let first = locks.next().unwrap_or_default();
-        let lock = LockValue::parse(&first);
+        let lock = LockValue::parse(first);
+        let twice = locks.find(|other| LockValue::parse(other) != lock);
+        let fault = twice.map(|other| BadLock::Twice(first.into(), other.into())).or(reading.hidden_lock.clone());
         Unit {
-            lock: match locks.find(|other| LockValue::parse(other) != lock) {
-                Some(other) => LockValue::Unreadable(BadLock::Twice(first.into(), other.into())),
-                None if fields.hides_lock => LockValue::Unreadable(BadLock::RunTogether),
-                None => lock,
-            },
-            status: Status::parse(&fields.value(Field::Status)),
-            test: fields.value(Field::Test).into_owned(),
+            lock: fault.map_or(lock, LockValue::Unreadable),
+            status: reading.status.clone(),
+            test: reading.text(Field::Test).to_owned(),
         }
     }
+}
+
+/// Of several items with one ID, the first of these is the item, and the others are no duplicates of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Own,
+    /// A table's row, which is only the summary of an item that stands elsewhere too.
+    Row,
+    /// A ticked task with no ID, whose words may be used again.
+    Spent,
+    Struck,
+}
+
+/// Keeps the copies of an item that count. Several are left only if the ID was filed twice.
+pub fn foremost<T>(copies: &mut Vec<T>, standing: impl Fn(&T) -> Standing) {
+    let Some(best) = copies.iter().map(&standing).min() else { return };
+    copies.retain(|copy| standing(copy) == best);
+    copies.truncate(if best >= Standing::Spent { 1 } else { usize::MAX });
+}
+
+/// How a task follows those before it in its file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Pace {
+    /// The file marks no task `[P]`.
+    #[default]
+    Free,
+    /// It waits for the unmarked tasks before it.
+    Parallel,
+    /// It waits for all before it.
+    Serial,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +72,20 @@ pub struct Entry {
     /// 0 for `XS`.
     pub effort: Option<u8>,
     pub deps: Vec<ItemId>,
+    pub parent: Option<ItemId>,
+    pub pace: Pace,
+    pub standing: Standing,
+    /// Whether it is a task that is named by its file and its words.
+    pub has_no_id: bool,
+    pub is_file: bool,
+    /// Whether only backlock's own words mean anything in it.
+    pub is_strict: bool,
+    /// Whether its place in its file ranks it.
+    pub is_in_order: bool,
+    /// Whether it has a Lock field, or its layout can add one.
+    pub takes_lock: bool,
+    /// Whether it says `in-progress` where no Lock field could say who is at work, or that nobody is.
+    pub is_someones_work: bool,
     pub needs_clarification: bool,
     /// Equal for equal text, within one run.
     pub fingerprint: u64,
@@ -51,33 +93,40 @@ pub struct Entry {
 
 impl Entry {
     pub fn of(item: &Item) -> Self {
-        let fields = item.fields();
-        let rank = |field, names: &[&str]| {
-            let value = fields.value(field);
-            let word = value.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty())?;
-            (0..).zip(names).find(|(_, name)| word.eq_ignore_ascii_case(name)).map(|(rank, _)| rank)
-        };
+        let (reading, words, context) = (item.read(), item.words(), item.context.as_deref());
         let is_question = |line: &[u8]| {
             let words =
                 line.trim_ascii_start().strip_prefix(b">").unwrap_or_default().trim_start_with(|c| " *_".contains(c));
             words.get(..19).is_some_and(|words| words.eq_ignore_ascii_case(b"needs clarification"))
         };
+        let has_lock = reading.get(Field::Lock).is_some();
+        let mut text = item.text.replace("\r\n", "\n");
+        item.annex().for_each(|line| text.extend(line.trim_ascii_end()));
         Entry {
             id: item.id.clone(),
             title: item.title().into_owned(),
-            unit: Unit::of(&fields),
-            priority: rank(Field::Priority, &["P0", "P1", "P2", "P3", "P4"]),
-            effort: rank(Field::Effort, &["XS", "S", "M", "L", "XL", "XXL"]),
-            deps: deps(&fields.value(Field::Deps)),
+            unit: Unit::of(&reading),
+            priority: words.priority(reading.text(Field::Priority)),
+            effort: words.effort(reading.text(Field::Effort)),
+            deps: context.map_or_else(|| deps(reading.text(Field::Deps), |_| None), |context| context.deps.clone()),
+            parent: item.parent().cloned(),
+            pace: context.map(|context| context.pace).unwrap_or_default(),
+            standing: item.standing,
+            has_no_id: item.has_no_id(),
+            is_file: item.is_file(),
+            is_strict: item.is_strict,
+            is_in_order: !item.is_strict && !item.is_file(),
+            takes_lock: has_lock || reading.can_add_lock,
+            is_someones_work: reading.status == Status::InProgress && !has_lock && !item.is_strict,
             needs_clarification: item.text.contains(&b'>')
-                && Structural::new(item.text).any(|(_, line)| is_question(line)),
-            fingerprint: BuildHasherDefault::<DefaultHasher>::default().hash_one(item.text.replace("\r\n", "\n")),
+                && markdown::structural(item.text).any(|(_, line)| is_question(line)),
+            fingerprint: BuildHasherDefault::<DefaultHasher>::default().hash_one(text),
         }
     }
 }
 
-/// Each comma-separated part names the numbered IDs in it or, with none, is an ID itself.
-fn deps(value: &str) -> Vec<ItemId> {
+/// Each comma-separated part names the IDs in it or, with none, is a name itself. `local` reads a word as a local ID.
+pub(super) fn deps(value: &str, local: impl Fn(&str) -> Option<ItemId>) -> Vec<ItemId> {
     let mut found = Vec::new();
     // A remark in brackets, or a link's target, names nothing new.
     let outside_brackets: String = value
@@ -86,11 +135,16 @@ fn deps(value: &str) -> Vec<ItemId> {
         .map(|(index, part)| part.split_once(')').filter(|_| index > 0).map_or(part, |(_, after)| after))
         .collect();
     for part in outside_brackets.split([',', ';']).map(|part| part.trim().trim_matches('`')) {
-        let numbered = ItemId::mentioned(part.as_bytes());
-        if numbered.is_empty() && !crate::lock::is_nothing(part) {
-            found.push(ItemId::new(part));
+        let numbered = ItemId::mentioned(part.as_bytes()).into_iter().map(|(id, _)| id);
+        let words = part.split([' ', '-', '–']).map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let mut named: Vec<ItemId> = numbered.collect();
+        if named.is_empty() {
+            named.extend(words.filter_map(&local));
         }
-        found.extend(numbered.into_iter().map(|(id, _)| id));
+        if named.is_empty() && !crate::lock::is_nothing(part) {
+            named.push(ItemId::new(part));
+        }
+        found.extend(named);
     }
     found
 }

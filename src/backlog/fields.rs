@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::lines::{self, trimmed};
-use super::table;
+use super::{Vocabulary, table};
 use crate::lock::LockValue;
 
 /// The fields that mean something to backlock. Any other is ordinary text with a name.
@@ -40,7 +40,7 @@ impl Field {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Layout {
+enum Shape {
     /// A table row, with its two cells.
     Row(Range<usize>, Range<usize>),
     /// A table's `|---|---|`.
@@ -59,7 +59,7 @@ pub struct FieldLine<'a> {
     pub field: Option<Field>,
     name: Range<usize>,
     value: Range<usize>,
-    layout: Layout,
+    shape: Shape,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -80,28 +80,25 @@ pub fn bare_name(text: &[u8], range: Range<usize>) -> Range<usize> {
 }
 
 impl<'a> FieldLine<'a> {
-    fn new(at: usize, line: &'a [u8], name: Range<usize>, value: Range<usize>, layout: Layout) -> Self {
-        FieldLine { at, line, rest: b"", field: Field::named(&line[name.clone()]), name, value, layout }
+    fn new(at: usize, line: &'a [u8], [name, value]: [Range<usize>; 2], shape: Shape, words: Vocabulary) -> Self {
+        FieldLine { at, line, rest: b"", field: words.field(&line[name.clone()]), name, value, shape }
     }
 
-    fn row(at: usize, line: &'a [u8]) -> Option<Self> {
-        let cells = table::cells_in(line, 2);
+    pub(super) fn row(at: usize, line: &'a [u8], words: Vocabulary) -> Option<Self> {
+        let cells = table::cells_in(line, 2, 1);
         let [name, value] = <[Range<usize>; 2]>::try_from(cells).ok()?;
         Some(if table::is_delimiter(line) {
-            FieldLine::new(at, line, 0..0, 0..0, Layout::Delimiter)
+            FieldLine::new(at, line, [0..0, 0..0], Shape::Delimiter, words)
         } else {
-            FieldLine::new(
-                at,
-                line,
-                bare_name(line, name.clone()),
-                trimmed(line, value.clone()),
-                Layout::Row(name, value),
-            )
+            let spans = [bare_name(line, name.clone()), trimmed(line, value.clone())];
+            FieldLine::new(at, line, spans, Shape::Row(name, value), words)
         })
     }
 
-    fn labelled(at: usize, line: &'a [u8]) -> Option<Self> {
-        let start = line.len() - lines::after_bullet(line).unwrap_or(line.trim_ascii_start()).len();
+    /// A line such as `- **Name:** value`, perhaps in a quote.
+    pub(super) fn labelled(at: usize, line: &'a [u8], words: Vocabulary) -> Option<Self> {
+        let unquoted = line.trim_start_with(|c| c == '>' || c.is_ascii_whitespace());
+        let start = line.len() - lines::after_bullet(unquoted).unwrap_or(unquoted).len();
         let colon = start + line[start..].iter().take(64).position(|byte| *byte == b':')?;
         let name = bare_name(line, start..colon);
         let is_word = |c: char| c.is_alphanumeric();
@@ -119,7 +116,7 @@ impl<'a> FieldLine<'a> {
             value = trimmed(line, value);
             value.end -= if line[value.clone()].ends_with(ending) { ending.len() } else { 0 };
         }
-        let found = FieldLine::new(at, line, name, trimmed(line, value), Layout::Line);
+        let found = FieldLine::new(at, line, [name, trimmed(line, value)], Shape::Line, words);
         // `https://…` and `10:30` are prose.
         (found.field.is_some() || !open.is_empty() || line.get(colon + 1).is_none_or(u8::is_ascii_whitespace))
             .then_some(found)
@@ -141,12 +138,24 @@ impl<'a> FieldLine<'a> {
         if self.is_row() && text.contains("\\|") { text.replace("\\|", "|").into() } else { text }
     }
 
+    /// The line with another value, given as it is to be written. `width` is that of a table's second column.
+    pub(super) fn with_value(&self, value: &[u8], width: Option<usize>) -> Vec<u8> {
+        match &self.shape {
+            Shape::Row(_, cell) => table::with_cell(self.line, cell.clone(), value, width),
+            Shape::Delimiter => self.line.to_vec(),
+            Shape::Line => {
+                let space: &[u8] = if self.value.is_empty() && !value.is_empty() { b" " } else { b"" };
+                [&self.line[..self.value.start], space, value, &self.line[self.value.end..]].concat()
+            }
+        }
+    }
+
     pub fn is_row(&self) -> bool {
-        self.layout != Layout::Line
+        self.shape != Shape::Line
     }
 
     pub fn is_delimiter(&self) -> bool {
-        self.layout == Layout::Delimiter
+        self.shape == Shape::Delimiter
     }
 }
 
@@ -159,7 +168,7 @@ pub fn without_backticks(value: &[u8]) -> &[u8] {
 
 impl<'a> FieldBlock<'a> {
     /// Reads the block that `text` starts with, after blank lines and comments.
-    pub fn parse(text: &'a [u8]) -> Self {
+    pub fn parse(text: &'a [u8], words: Vocabulary) -> Self {
         let mut in_comment = false;
         let from_first = lines::with_offsets(text).skip_while(|(_, line)| {
             let skipped = in_comment || line.trim_ascii_start().starts_with(b"<!--");
@@ -167,14 +176,19 @@ impl<'a> FieldBlock<'a> {
             skipped || lines::is_blank(line)
         });
         let Some(start) = from_first.map(|(at, _)| at).next() else { return FieldBlock::default() };
+        FieldBlock::at(text, start, words)
+    }
+
+    /// Reads the block that starts at an offset.
+    pub(super) fn at(text: &'a [u8], start: usize, words: Vocabulary) -> Self {
         let following = lines::with_offsets(&text[start..])
             .map(move |(at, line)| (start + at, line))
             .take_while(|(_, line)| !lines::may_open_opaque(line));
         let mut first_two = following.clone().map(|(_, line)| line);
         let is_table = first_two.next().is_some_and(|line| line.trim_ascii_start().starts_with(b"|"))
             || first_two.next().is_some_and(table::is_delimiter);
-        let mut found = if is_table { table_rows(following) } else { labelled_lines(following) };
-        let hides_lock = hides_lock(&text[start..], &found);
+        let mut found = if is_table { table_rows(following, words) } else { labelled_lines(following, words) };
+        let hides_lock = hides_lock(&text[start..], &found, words);
         let Some(end) = found.last().map(|last| last.at + last.line.len()) else {
             return FieldBlock { hides_lock, ..FieldBlock::default() };
         };
@@ -189,25 +203,17 @@ impl<'a> FieldBlock<'a> {
         self.lines.iter().find(|line| line.field == Some(field))
     }
 
-    /// Empty if there is no such field.
-    pub fn value(&self, field: Field) -> Cow<'a, str> {
-        self.get(field).map(FieldLine::value).unwrap_or_default()
-    }
-
     fn column_width(&self, column: usize) -> Option<usize> {
-        table::column_width(self.lines.iter().map(|line| line.line), 2, column)
+        table::column_width(
+            self.lines
+                .iter()
+                .filter_map(|line| table::cells_in(line.line, 2, 1).get(column).map(|cell| &line.line[cell.clone()])),
+        )
     }
 
     /// One of the block's lines with another value, given as it is to be written.
     pub fn with_value(&self, line: &FieldLine, value: &[u8]) -> Vec<u8> {
-        match &line.layout {
-            Layout::Row(_, cell) => table::with_cell(line.line, cell.clone(), value, self.column_width(1)),
-            Layout::Delimiter => line.line.to_vec(),
-            Layout::Line => {
-                let space: &[u8] = if line.value.is_empty() && !value.is_empty() { b" " } else { b"" };
-                [&line.line[..line.value.start], space, value, &line.line[line.value.end..]].concat()
-            }
-        }
+        line.with_value(value, self.column_width(1))
     }
 
     /// A line for a new field, in the style of the block's last known field.
@@ -218,8 +224,8 @@ impl<'a> FieldBlock<'a> {
             .rfind(|line| line.field.is_some())
             .or(self.lines.iter().rfind(|line| !line.is_delimiter()))?;
         let line = self.with_value(model, value);
-        Some(match &model.layout {
-            Layout::Row(cell, _) => {
+        Some(match &model.shape {
+            Shape::Row(cell, _) => {
                 let label = trimmed(model.line, cell.clone());
                 let label = [&line[label.start..model.name.start], name, &line[model.name.end..label.end]].concat();
                 table::with_cell(&line, cell.clone(), &label, self.column_width(0))
@@ -230,10 +236,10 @@ impl<'a> FieldBlock<'a> {
 }
 
 /// Whether the paragraph that `text` starts with opens as fields do, and has a Lock that is on no line of its own.
-fn hides_lock(text: &[u8], found: &[FieldLine]) -> bool {
+fn hides_lock(text: &[u8], found: &[FieldLine], vocabulary: Vocabulary) -> bool {
     let own_line = found.iter().find(|line| line.field == Some(Field::Lock));
     let paragraph = || text.lines().take_while(|line| !lines::is_blank(line) && lines::heading(line).is_none());
-    let opens_as_fields = |line: &[u8]| line.starts_with(b"|") || FieldLine::labelled(0, line).is_some();
+    let opens_as_fields = |line: &[u8]| line.starts_with(b"|") || FieldLine::labelled(0, line, vocabulary).is_some();
     if own_line.is_some_and(|line| !line.written().is_empty()) || !paragraph().next().is_some_and(opens_as_fields) {
         return false;
     }
@@ -254,17 +260,18 @@ fn hides_lock(text: &[u8], found: &[FieldLine]) -> bool {
     words.windows(2).any(|pair| is_name(pair[0]) && is_label(pair[0]) && is_value(pair[1]))
 }
 
-fn table_rows<'a>(following: impl Iterator<Item = (usize, &'a [u8])> + Clone) -> Vec<FieldLine<'a>> {
+fn table_rows<'a>(following: impl Iterator<Item = (usize, &'a [u8])> + Clone, words: Vocabulary) -> Vec<FieldLine<'a>> {
     let wide = following.clone().take(2).any(|(_, line)| table::is_delimiter(line) && table::cells(line).len() != 2);
-    let rows: Vec<_> =
-        following.map_while(|(at, line)| FieldLine::row(at, line).filter(|_| lines::heading(line).is_none())).collect();
+    let rows: Vec<_> = following
+        .map_while(|(at, line)| FieldLine::row(at, line, words).filter(|_| lines::heading(line).is_none()))
+        .collect();
     let is_fields = rows.iter().any(|row| row.field.is_some() || row.name().eq_ignore_ascii_case(b"field"));
     if is_fields && !wide { rows } else { Vec::new() }
 }
 
 /// The block is the first paragraph, if it has a known field. It goes on past a blank line where people have put one
 /// between fields, which Markdown needs to show them on separate lines.
-fn labelled_lines<'a>(following: impl Iterator<Item = (usize, &'a [u8])>) -> Vec<FieldLine<'a>> {
+fn labelled_lines<'a>(following: impl Iterator<Item = (usize, &'a [u8])>, words: Vocabulary) -> Vec<FieldLine<'a>> {
     let mut found: Vec<FieldLine> = Vec::new();
     let mut seen = Vec::new();
     let mut accepted = 0;
@@ -277,7 +284,8 @@ fn labelled_lines<'a>(following: impl Iterator<Item = (usize, &'a [u8])>) -> Vec
             }
             continue;
         }
-        let Some(field) = FieldLine::labelled(at, line) else {
+        let Some(field) = FieldLine::labelled(at, line, words).filter(|_| !line.trim_ascii_start().starts_with(b">"))
+        else {
             let content = lines::after_bullet(line).unwrap_or(line.trim_ascii_start());
             let starts_block =
                 ["<!--", "#", "|", ">", "<<<<<<<", "======="].iter().any(|mark| content.starts_with_str(mark));

@@ -5,11 +5,13 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
+use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 use crate::text::one_line;
 
-/// `BL-0428`, `BL-E02-F01`, `TASK-12`, or for an item without any of those, its heading or its path.
+/// A numbered ID (`BL-0428`, `BL-E02-F01`, `TASK-12`), a local one with its scope (`001-export/T002`), or a name
+/// made of an item's words or its path.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(into = "String", from = "String")]
 pub struct ItemId {
@@ -21,6 +23,7 @@ pub struct ItemId {
 /// The parts of an ID that is counted upward.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Serial {
+    /// `BL`, or for a local ID all that comes before its last number: `001-export/T`.
     pub prefix: String,
     pub number: u64,
     pub digits: usize,
@@ -28,7 +31,8 @@ pub struct Serial {
 
 impl Serial {
     pub fn id(&self) -> ItemId {
-        ItemId::new(&format!("{}-{:02$}", self.prefix, self.number, self.digits))
+        let dash = if self.prefix.contains('/') { "" } else { "-" };
+        ItemId::new(&format!("{}{dash}{:02$}", self.prefix, self.number, self.digits))
     }
 }
 
@@ -61,6 +65,16 @@ impl ItemId {
         Some((ItemId::new(std::str::from_utf8(&text[start..end]).ok()?), start..end))
     }
 
+    /// A local ID of the file at `path`. It carries the folder, or the file's name too where the folder may have other lists.
+    pub fn local(path: &Utf8Path, id: &str) -> Self {
+        let (folder, stem) = (path.parent().and_then(Utf8Path::file_name), path.file_stem().unwrap_or_default());
+        ItemId::new(&match folder {
+            Some(folder) if super::is_list_name(path) => format!("{folder}/{id}"),
+            Some(folder) => format!("{folder}/{stem}/{id}"),
+            None => format!("{stem}/{id}"),
+        })
+    }
+
     /// Every numbered ID that `text` mentions.
     pub fn mentioned(text: &[u8]) -> Vec<(ItemId, Range<usize>)> {
         let mut found = Vec::new();
@@ -78,6 +92,18 @@ impl ItemId {
         found
     }
 
+    /// Where `text` has this ID, or a local one as its own file writes it.
+    pub fn mentions_in(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let Some(local) = self.in_file().filter(|_| !self.is_numbered()) else {
+            return ItemId::mentioned(text).into_iter().filter(|(id, _)| id == self).map(|(_, span)| span).collect();
+        };
+        let is_whole = |at: &usize| {
+            let is_joined = text[..*at].last().is_some_and(|before| before.is_ascii_alphanumeric() || *before == b'.');
+            !is_joined && local_length(&text[*at..]) == Some(local.len())
+        };
+        memchr::memmem::find_iter(text, local).filter(is_whole).map(|at| at..at + local.len()).collect()
+    }
+
     pub fn as_str(&self) -> &str {
         &self.written
     }
@@ -91,9 +117,31 @@ impl ItemId {
         self.key.starts_with(b"BL-")
     }
 
+    /// The `US` of `US-01`.
+    pub fn prefix(&self) -> Option<&[u8]> {
+        self.key.split(|byte| *byte == b'-').next().filter(|_| self.is_numbered())
+    }
+
+    /// The ID as its own file writes it, if it has a number: all of `US-01`, and the `T002` of `001-export/T002`.
+    pub fn in_file(&self) -> Option<&str> {
+        match self.written.rsplit_once('/') {
+            Some((_, local)) => is_local(local).then_some(local),
+            None => self.is_numbered().then_some(&self.written),
+        }
+    }
+
+    /// A part of an item (`F-018a`, `BACK-535.9`) counts as its number.
     pub fn serial(&self) -> Option<Serial> {
-        let (prefix, digits) = self.written.split_once('-').filter(|_| self.is_numbered())?;
-        Some(Serial { prefix: prefix.to_uppercase(), number: digits.parse().ok()?, digits: digits.len() })
+        let is_digit = |c: char| c.is_ascii_digit();
+        let (prefix, digits) = if self.is_numbered() {
+            let (prefix, rest) = self.written.split_once('-')?;
+            (prefix.to_uppercase(), &rest[..rest.len() - rest.trim_start_matches(is_digit).len()])
+        } else {
+            let counted = self.in_file().map(|_| self.written.trim_end_matches(|c| !is_digit(c)))?;
+            let prefix = counted.trim_end_matches(is_digit);
+            (prefix.to_owned(), &counted[prefix.len()..])
+        };
+        Some(Serial { prefix, number: digits.parse().ok()?, digits: digits.len() })
     }
 
     /// The ID as one word of a shell command.
@@ -102,11 +150,29 @@ impl ItemId {
     }
 }
 
+/// The length of the `T001`, `2.1` or `7` that starts `text`: an ID that restarts in each file.
+pub fn local_length(text: &[u8]) -> Option<usize> {
+    let mut at = run(text, 0, 3, u8::is_ascii_alphabetic);
+    let number = |from: usize| Some(run(text, from, 9, u8::is_ascii_digit)).filter(|digits| *digits > 0);
+    at += number(at)?;
+    while let Some(digits) = number(at + 1).filter(|_| text.get(at) == Some(&b'.')) {
+        at += 1 + digits;
+    }
+    at += run(text, at, 1, u8::is_ascii_lowercase);
+    text.get(at).is_none_or(|next| !next.is_ascii_alphanumeric()).then_some(at)
+}
+
+pub fn is_local(text: &str) -> bool {
+    local_length(text.as_bytes()) == Some(text.len())
+}
+
+fn run(text: &[u8], from: usize, most: usize, wanted: fn(&u8) -> bool) -> usize {
+    text.iter().skip(from).take(most).take_while(|byte| wanted(byte)).count()
+}
+
 /// The length of the `PREFIX-12` or `PREFIX-E02-F01` that starts `text`.
 fn numbered_length(text: &[u8]) -> Option<usize> {
-    let run = |from: usize, most: usize, wanted: fn(&u8) -> bool| {
-        text[from..].iter().take(most).take_while(|byte| wanted(byte)).count()
-    };
+    let run = |from, most, wanted| run(text, from, most, wanted);
     text.first().filter(|first| first.is_ascii_alphabetic())?;
     let mut at = run(0, 16, u8::is_ascii_alphanumeric);
     let mut end = None;

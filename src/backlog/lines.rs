@@ -1,4 +1,4 @@
-//! Lines of Markdown, and what kind each one is.
+//! Lines of Markdown, and what one looks like by itself. `markdown` knows what it is in its place.
 
 use std::ops::Range;
 
@@ -40,6 +40,11 @@ pub fn is_rule(line: &[u8]) -> bool {
         && line.iter().filter(|byte| *byte == mark).count() >= 3
 }
 
+/// `===` or `---`, which make a heading of the paragraph above.
+pub fn is_underline(line: &[u8]) -> bool {
+    matches!(line.trim_ascii(), marks @ [mark @ (b'=' | b'-'), ..] if marks.iter().all(|byte| byte == mark))
+}
+
 /// What follows a list marker such as `- ` or `1. `, if the line has one.
 pub fn after_bullet(line: &[u8]) -> Option<&[u8]> {
     let line = line.trim_ascii_start();
@@ -55,7 +60,7 @@ pub fn after_bullet(line: &[u8]) -> Option<&[u8]> {
 /// The text of a task-list line, after its box.
 pub fn task_text(line: &[u8]) -> Option<&[u8]> {
     match after_bullet(line)? {
-        [b'[', b' ' | b'x' | b'X', b']', rest @ ..] => Some(rest.trim_ascii()),
+        [b'[', b' ' | b'x' | b'X' | b'-' | b'~' | b'/', b']', rest @ ..] => Some(rest.trim_ascii()),
         _ => None,
     }
 }
@@ -82,7 +87,7 @@ pub fn is_conflict_marker(line: &[u8]) -> bool {
 }
 
 /// A fence's character and length, and what follows it.
-fn fence(line: &[u8]) -> Option<(u8, usize, &[u8])> {
+pub fn fence(line: &[u8]) -> Option<(u8, usize, &[u8])> {
     let mark = *line.first().filter(|mark| matches!(mark, b'`' | b'~'))?;
     let length = line.iter().take_while(|byte| **byte == mark).count();
     (length >= 3).then(|| (mark, length, &line[length..]))
@@ -92,64 +97,4 @@ fn fence(line: &[u8]) -> Option<(u8, usize, &[u8])> {
 pub fn may_open_opaque(line: &[u8]) -> bool {
     let content = line.trim_ascii_start();
     content.starts_with(b"<!--") || fence(after_bullet(content).unwrap_or(content)).is_some()
-}
-
-/// The lines that can be structure: those outside fenced code and HTML comments. A fence or a comment that never
-/// closes is taken for a slip of the hand, and hides nothing.
-pub struct Structural<'a> {
-    text: &'a [u8],
-    next: usize,
-    /// For backticks and tildes, a length from which no closing fence is left; it keeps the scan linear.
-    unclosable: [usize; 2],
-    comments_close: bool,
-}
-
-impl<'a> Structural<'a> {
-    pub fn new(text: &'a [u8]) -> Self {
-        Structural { text, next: 0, unclosable: [usize::MAX; 2], comments_close: true }
-    }
-
-    /// If `line` opens a fence or a comment, the offset of the line after the one that closes it.
-    fn end_of_opaque(&mut self, start: usize, line: &[u8]) -> Option<usize> {
-        let content = line.trim_ascii_start();
-        if content.starts_with(b"<!--") && self.comments_close {
-            let close = self.text[start..].find("-->").map(|at| start + at);
-            self.comments_close = close.is_some();
-            return close.map(|close| self.text[close..].find_byte(b'\n').map_or(self.text.len(), |at| close + at + 1));
-        }
-        let (mark, length, info) = fence(after_bullet(content).unwrap_or(content))?;
-        let unclosable = &mut self.unclosable[usize::from(mark == b'~')];
-        if length >= *unclosable || (mark == b'`' && info.contains(&b'`')) {
-            return None;
-        }
-        let mut longest = 0;
-        for (at, line) in with_offsets(&self.text[self.next..]) {
-            match fence(line.trim_ascii_start()).filter(|(other, _, rest)| *other == mark && is_blank(rest)) {
-                Some((_, closing, _)) if closing >= length => return Some(self.next + at + line.len()),
-                Some((_, closing, _)) => longest = longest.max(closing),
-                None => {}
-            }
-        }
-        *unclosable = longest + 1;
-        None
-    }
-}
-
-impl<'a> Iterator for Structural<'a> {
-    type Item = (usize, &'a [u8]);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            let start = self.next;
-            let (_, line) = with_offsets(&self.text[start..]).next()?;
-            self.next += line.len();
-            if matches!(line[0], b'|' | b'\n' | b'#') {
-                return Some((start, line));
-            }
-            match self.end_of_opaque(start, line) {
-                Some(end) => self.next = end,
-                None => return Some((start, line)),
-            }
-        }
-    }
 }

@@ -1,26 +1,62 @@
 //! The Markdown backlog, read without loss: a document keeps its source bytes and knows where each part lies, so
-//! whatever an edit does not touch is written back as it was. Pure.
+//! whatever an edit does not touch is written back as it was. Only `layouts` knows how an item is written. Pure.
 
+mod compare;
 mod document;
 mod edit;
 mod entry;
 pub mod fields;
 mod filing;
+mod format;
+mod html;
 mod id;
+mod item;
+mod label;
+mod layouts;
 pub mod lines;
+pub mod lookup;
+pub mod markdown;
+mod recognise;
 mod sheet;
+mod spelling;
 mod status;
+mod strays;
 pub mod summary;
 pub mod table;
+mod unread;
+mod vocabulary;
+pub mod yaml;
 
-pub use document::{Block, Document, Item, Part};
-pub use edit::{Amendment, Edits, StatusChange, amend, notes_below};
-pub use entry::{Entry, Unit};
+use camino::Utf8Path;
+
+pub use compare::{Change, compare};
+pub use document::{Document, Part};
+pub use edit::{Amendment, Edits, Rewrite, Spelled, StatusChange, amend, notes_below};
+pub use entry::{Entry, Pace, Standing, Unit, foremost};
 pub use fields::Field;
-pub use filing::{Draft, file_item};
+pub use filing::{Draft, Filed, Numbering};
+pub use format::{Choices, Format, LayoutName};
 pub use id::{ItemId, Serial};
-pub use sheet::{Change, Placed, Sheet, compare};
+pub use item::{Item, Parts};
+pub use recognise::{Name, successors};
+pub use sheet::{Placed, Sheet};
 pub use status::Status;
+pub use unread::Unread;
+pub use vocabulary::Vocabulary;
+
+fn has_stem(path: &Utf8Path, stems: &[&str]) -> bool {
+    path.file_stem().is_some_and(|stem| stems.iter().any(|each| stem.eq_ignore_ascii_case(each)))
+}
+
+/// Whether the file has a name that people give to a folder's one list of work.
+pub fn is_list_name(path: &Utf8Path) -> bool {
+    has_stem(path, &["BACKLOG", "TODO", "TASKS", "ROADMAP"])
+}
+
+/// Whether the file is one for closed or deferred items.
+pub fn is_archive(path: &Utf8Path) -> bool {
+    matches!(path.file_name(), Some("ARCHIVE.md" | "FUTURE.md"))
+}
 
 #[cfg(test)]
 mod tests;

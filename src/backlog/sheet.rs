@@ -1,11 +1,11 @@
-//! One version of a backlog file, owned so that it can be kept, and what differs between two sets of them.
+//! One version of a backlog file, owned so that it can be kept.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Document, Entry, Item, ItemId, Unit};
+use super::{Document, Entry, Format, Item, ItemId, Name, Unread};
 use crate::text::NotText;
 
 #[derive(Debug)]
@@ -14,6 +14,7 @@ pub struct Sheet {
     pub source: Vec<u8>,
     /// Why the file could not be read. It then has no items.
     pub fault: Option<NotText>,
+    format: Arc<Format>,
     /// Each item without its text, and that text's length.
     outlines: Vec<(Item<'static>, usize)>,
     /// The outlines in ID order, once an item has been looked for.
@@ -30,44 +31,48 @@ pub struct Placed {
     pub entry: Entry,
 }
 
-/// An item whose text differs between two versions of the backlog. A move alone is no change.
-#[derive(Clone, Debug)]
-pub struct Change {
-    pub id: ItemId,
-    pub before: Option<Placed>,
-    pub after: Option<Placed>,
-}
-
 impl Sheet {
-    pub fn new(path: &Utf8Path, source: Vec<u8>) -> Self {
-        let outline = |item: &Item| (item.over(b""), item.text.len());
-        match Document::parse(&source, path).map(|document| document.items().map(outline).collect()) {
-            Ok(outlines) => Sheet {
-                path: path.to_owned(),
-                source,
-                fault: None,
-                outlines,
-                by_id: OnceCell::new(),
-                line_ends: OnceCell::new(),
-            },
-            Err(why) => Sheet::unreadable(path, why),
+    pub fn new(path: &Utf8Path, source: Vec<u8>, format: &Arc<Format>) -> Self {
+        match Document::parse(&source, path, format).map(Document::into_outlines) {
+            Ok(outlines) => Sheet { source, outlines, ..Sheet::empty(path, None, format) },
+            Err(why) => Sheet::empty(path, Some(why), format),
         }
     }
 
-    pub fn unreadable(path: &Utf8Path, why: NotText) -> Self {
+    pub fn empty(path: &Utf8Path, fault: Option<NotText>, format: &Arc<Format>) -> Self {
         Sheet {
             path: path.to_owned(),
             source: Vec::new(),
-            fault: Some(why),
+            fault,
+            format: Arc::clone(format),
             outlines: Vec::new(),
             by_id: OnceCell::new(),
             line_ends: OnceCell::new(),
         }
     }
 
+    pub fn document(&self) -> Result<Document<'_>, NotText> {
+        self.fault.map_or_else(|| Document::parse(&self.source, &self.path, &self.format), Err)
+    }
+
+    /// What to tell of a file that has no item.
+    pub fn unread(&self) -> Option<Unread> {
+        self.outlines.is_empty().then(|| Unread::of(&self.document().ok()?))?
+    }
+
+    pub fn count(&self) -> usize {
+        self.outlines.len()
+    }
+
     fn text_of(&self, index: usize) -> &[u8] {
         let (outline, length) = &self.outlines[index];
         &self.source[outline.at..outline.at + length]
+    }
+
+    /// Whether an item is just as one of another version is.
+    pub(super) fn has_same(&self, index: usize, other: &Sheet, other_index: usize) -> bool {
+        let (own, others) = (&self.outlines[index].0, &other.outlines[other_index].0);
+        self.text_of(index) == other.text_of(other_index) && own.id == others.id && own.annex().eq(others.annex())
     }
 
     pub fn item(&self, index: usize) -> Item<'_> {
@@ -78,16 +83,42 @@ impl Sheet {
         (0..self.outlines.len()).map(|index| self.item(index))
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = &ItemId> {
+    pub fn ids(&self) -> impl Iterator<Item = &ItemId> + Clone {
         self.outlines.iter().map(|(outline, _)| &outline.id)
     }
 
-    /// The items with this ID: one, unless the ID was filed twice.
+    /// The IDs that its summary tables list. An item may have no more than its row.
+    pub fn listed_ids(&self) -> Vec<ItemId> {
+        let document = self.source.contains(&b'|').then(|| self.document().ok()).flatten();
+        document.iter().flat_map(Document::summaries).flat_map(|table| table.rows).map(|row| row.id()).collect()
+    }
+
+    /// Each item that has a parent, and that parent.
+    pub fn children(&self) -> impl Iterator<Item = (&ItemId, &ItemId)> {
+        self.outlines.iter().filter_map(|(outline, _)| Some((&outline.id, outline.parent()?)))
+    }
+
+    /// Whether the order or the names of its items can change with no change to an ID that stands for itself.
+    pub fn is_loose(&self) -> bool {
+        self.outlines.iter().any(|(outline, _)| !outline.id.is_numbered() || !(outline.is_strict || outline.is_file()))
+    }
+
+    pub fn name(&self, index: usize) -> Name {
+        let previous = index.checked_sub(1).map(|previous| self.item(previous));
+        Name::of(&self.item(index), previous.as_ref(), &self.path)
+    }
+
+    /// The names of the items that are known by their words or by a local ID.
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        self.ids().enumerate().filter(|(_, id)| !id.is_numbered()).map(|(index, _)| self.name(index))
+    }
+
+    /// The items with this ID, the foremost first: one, unless the ID was filed twice or has been struck through.
     pub fn find(&self, id: &ItemId) -> impl Iterator<Item = Item<'_>> {
         let id_at = |index: &usize| &self.outlines[*index].0.id;
         let by_id = self.by_id.get_or_init(|| {
             let mut indexes: Vec<usize> = (0..self.outlines.len()).collect();
-            indexes.sort_by_key(id_at);
+            indexes.sort_by_key(|index| (id_at(index), self.outlines[*index].0.standing));
             indexes
         });
         let from = &by_id[by_id.partition_point(|index| id_at(index) < id)..];
@@ -97,6 +128,12 @@ impl Sheet {
     /// The item that starts at an offset.
     pub fn item_at(&self, at: usize) -> Option<Item<'_>> {
         self.outlines.binary_search_by_key(&at, |(outline, _)| outline.at).ok().map(|index| self.item(index))
+    }
+
+    /// The item that has a 1-based line.
+    pub fn item_on_line(&self, line: usize) -> Option<Item<'_>> {
+        let index = self.outlines.partition_point(|(outline, _)| self.line_at(outline.at) <= line).checked_sub(1)?;
+        Some(self.item(index)).filter(|item| line <= self.line_at(item.at + item.text.len() - 1))
     }
 
     /// The 1-based number of the line at an offset.
@@ -114,69 +151,16 @@ impl Sheet {
     }
 }
 
-impl Change {
-    pub fn unit_before(&self) -> Option<&Unit> {
-        self.before.as_ref().map(|placed| &placed.entry.unit)
+impl Document<'_> {
+    fn into_outlines(self) -> Vec<(Item<'static>, usize)> {
+        let items = self.blocks.into_iter().filter_map(|block| match block.part {
+            super::Part::Item(item) => Some(item),
+            super::Part::Text { .. } => None,
+        });
+        items
+            .chain(self.rows)
+            .map(|item| (item.text.len(), item))
+            .map(|(length, item)| (item.with_text(b""), length))
+            .collect()
     }
-
-    pub fn unit_after(&self) -> Option<&Unit> {
-        self.after.as_ref().map(|placed| &placed.entry.unit)
-    }
-}
-
-/// The items that differ, in ID order. Each pair is one file before and after; items are compared by ID across files.
-pub fn compare(files: &[[Option<&Sheet>; 2]]) -> Vec<Change> {
-    let mut by_id: BTreeMap<ItemId, [Vec<Placed>; 2]> = BTreeMap::new();
-    for pair in files {
-        for (side, indexes) in differing(*pair).into_iter().enumerate() {
-            for placed in
-                pair[side].into_iter().flat_map(|sheet| indexes.iter().map(|index| sheet.place(&sheet.item(*index))))
-            {
-                by_id.entry(placed.entry.id.clone()).or_default()[side].push(placed);
-            }
-        }
-    }
-    let mut changes = Vec::new();
-    for (id, [mut before, mut after]) in by_id {
-        take_pairs(&mut before, &mut after, |entry| entry.fingerprint);
-        let mut pairs = take_pairs(&mut before, &mut after, |entry| entry.title.clone());
-        pairs.extend(take_pairs(&mut before, &mut after, |_| ()));
-        let pairs = pairs.into_iter().map(|(old, new)| (Some(old), Some(new)));
-        let alone =
-            before.into_iter().map(|old| (Some(old), None)).chain(after.into_iter().map(|new| (None, Some(new))));
-        changes.extend(pairs.chain(alone).map(|(before, after)| Change { id: id.clone(), before, after }));
-    }
-    changes
-}
-
-/// The items of each side that do not stand unchanged at the same distance from the file's start or end. That leaves
-/// out nearly all of them before any field is read.
-fn differing(pair: [Option<&Sheet>; 2]) -> [Vec<usize>; 2] {
-    let counts = pair.map(|sheet| sheet.map_or(0, |sheet| sheet.outlines.len()));
-    let [Some(old), Some(new)] = pair else { return counts.map(|count| (0..count).collect()) };
-    let shared = counts[0].min(counts[1]);
-    let from_end = (1..=shared).take_while(|n| old.text_of(counts[0] - n) == new.text_of(counts[1] - n)).count();
-    let is_same = |index: usize| index < shared - from_end && old.text_of(index) == new.text_of(index);
-    counts.map(|count| (0..count - from_end).filter(|index| !is_same(*index)).collect())
-}
-
-/// Takes out the items of one ID that agree on `key`, in pairs.
-fn take_pairs<K: Ord>(
-    before: &mut Vec<Placed>,
-    after: &mut Vec<Placed>,
-    key: impl Fn(&Entry) -> K,
-) -> Vec<(Placed, Placed)> {
-    let mut waiting: BTreeMap<K, Vec<Placed>> = BTreeMap::new();
-    for new in after.drain(..).rev() {
-        waiting.entry(key(&new.entry)).or_default().push(new);
-    }
-    let mut pairs = Vec::new();
-    for old in std::mem::take(before) {
-        match waiting.get_mut(&key(&old.entry)).and_then(Vec::pop) {
-            Some(new) => pairs.push((old, new)),
-            None => before.push(old),
-        }
-    }
-    after.extend(waiting.into_values().flat_map(|rest| rest.into_iter().rev()));
-    pairs
 }

@@ -22,18 +22,31 @@ pub enum Status {
     Other(String),
 }
 
-const NAMES: [(&str, Status); 10] = [
-    ("backlog", Status::Backlog),
-    ("todo", Status::Backlog),
-    ("to-do", Status::Backlog),
-    ("ready", Status::Ready),
-    ("in-progress", Status::InProgress),
-    ("under-review", Status::UnderReview),
-    ("to-be-tested", Status::ToBeTested),
-    ("done", Status::Done),
-    ("blocked", Status::Blocked),
-    ("rejected", Status::Rejected),
+/// Each status with its own name first, and then the other words that people use for it.
+pub(super) const NAMES: [(Status, &[&str]); 8] = [
+    (Status::Backlog, &["backlog", "todo", "to-do"]),
+    (Status::Ready, &["ready"]),
+    (Status::InProgress, &["in-progress", "inprogress", "wip", "doing", "started", "ongoing"]),
+    (Status::UnderReview, &["under-review", "in-review", "review"]),
+    (Status::ToBeTested, &["to-be-tested"]),
+    (Status::Done, &["done", "complete", "completed", "closed", "fixed", "resolved", "finished", "shipped"]),
+    (Status::Blocked, &["blocked", "on-hold"]),
+    (
+        Status::Rejected,
+        &["rejected", "dropped", "cancelled", "canceled", "abandoned", "obsolete", "wontfix", "won't-fix", "won't-do"],
+    ),
 ];
+
+/// Where the word lies, if `text` is that word with nothing but decoration and remarks around it.
+pub(super) fn find_word(text: &[u8], word: &str) -> Option<Range<usize>> {
+    let start = text.iter().position(u8::is_ascii_alphanumeric)?;
+    let same = |(typed, name): (&u8, u8)| typed.to_ascii_lowercase() == name || (name == b'-' && b" _".contains(typed));
+    let end = start + word.len();
+    text.get(start..end).filter(|typed| typed.iter().zip(word.bytes()).all(same))?;
+    // `ready for review` and `done-ish` are statuses of their own.
+    let rest = text[end..].strip_prefix(b"-").unwrap_or(text[end..].trim_ascii_start());
+    (!rest.first().is_some_and(u8::is_ascii_alphabetic)).then_some(start..end)
+}
 
 impl Status {
     /// Reads `In Progress`, `**done**` and `blocked (legal)` as people mean them.
@@ -50,23 +63,27 @@ impl Status {
 
     /// A known status and where its name lies, apart from the decoration and remarks around it.
     pub fn find(text: &[u8]) -> Option<(Status, Range<usize>)> {
-        let start = text.iter().position(u8::is_ascii_alphanumeric)?;
-        let same =
-            |(typed, name): (&u8, u8)| typed.to_ascii_lowercase() == name || (name == b'-' && b" _".contains(typed));
-        let (name, status) = NAMES
-            .iter()
-            .find(|(name, _)| text.len() >= start + name.len() && text[start..].iter().zip(name.bytes()).all(same))?;
-        let end = start + name.len();
-        // `ready for review` and `done-ish` are statuses of their own.
-        let rest = text[end..].strip_prefix(b"-").unwrap_or(text[end..].trim_ascii_start());
-        (!rest.first().is_some_and(u8::is_ascii_alphabetic)).then(|| (status.clone(), start..end))
+        let found = |(status, words): &(Status, &[&str])| {
+            words.iter().find_map(|word| find_word(text, word)).map(|name| (status.clone(), name))
+        };
+        NAMES.iter().find_map(found)
     }
 
     pub fn as_str(&self) -> &str {
         match self {
             Status::Other(text) => text,
-            known => NAMES.iter().find(|(_, status)| status == known).map_or("", |(name, _)| name),
+            known => NAMES.iter().find(|(status, _)| status == known).map_or("", |(_, words)| words[0]),
         }
+    }
+
+    /// Whether it is one of the statuses that mean something to backlock.
+    pub fn is_known(&self) -> bool {
+        !matches!(self, Status::Unset | Status::Other(_))
+    }
+
+    /// `backlog` or `ready`
+    pub fn is_unstarted(&self) -> bool {
+        matches!(self, Status::Backlog | Status::Ready)
     }
 
     /// `done` or `rejected`

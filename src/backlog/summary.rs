@@ -1,14 +1,17 @@
-//! Summary tables: tables outside items whose rows start with an item's ID.
+//! Tables whose rows start with an item's ID: the summary of a file's items, or the items themselves.
 
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
 use super::fields::{Field, bare_name};
-use super::lines::{Structural, trimmed};
-use super::{Document, ItemId, Part, table};
+use super::lines::trimmed;
+use super::markdown::Lines;
+use super::{Document, ItemId, Part, Vocabulary, table};
 
-#[derive(Clone, Debug)]
+const TITLES: [&str; 9] = ["title", "task", "name", "summary", "feature", "story", "user story", "item", "description"];
+
+#[derive(Clone, Debug, Default)]
 pub struct Table<'a> {
     /// The table's offset in the text that it was found in.
     pub at: usize,
@@ -17,6 +20,10 @@ pub struct Table<'a> {
     pub rows: Vec<Row<'a>>,
     /// The columns' names, in lower case.
     pub columns: Vec<Vec<u8>>,
+    /// The field that each column holds.
+    pub fields: Vec<Option<Field>>,
+    /// The column of titles: the one so named, or else the first that is neither the ID nor a field.
+    pub title: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -36,26 +43,38 @@ impl Row<'_> {
     }
 }
 
+/// The row that a line such as `> **Notes:** F-002: text` speaks of.
+pub fn remarked(line: &[u8]) -> Option<ItemId> {
+    let (_, rest) = line.strip_prefix(b"> **")?.split_once_str("** ")?;
+    let (name, _) = rest.strip_prefix("— ".as_bytes()).unwrap_or(rest).split_once_str(": ")?;
+    Some(ItemId::new(&name.to_str_lossy()))
+}
+
 impl<'a> Table<'a> {
     /// The tables in a stretch of text, which starts at `offset`.
-    pub fn all_in(text: &'a [u8], offset: usize) -> Vec<Self> {
+    pub fn all_in(text: &'a [u8], offset: usize, words: Vocabulary) -> Vec<Self> {
         let mut tables: Vec<Table> = Vec::new();
         let mut previous: (usize, &[u8]) = (0, b"");
-        for (at, line) in
-            Structural::new(text).map(|(at, line)| (offset + at, line)).filter(|(_, line)| line.contains(&b'|'))
-        {
+        let piped = Lines::of(text).filter(|line| !line.is_hidden() && line.text.contains(&b'|'));
+        for (at, line) in piped.map(|line| (offset + line.at, line.text)) {
             match tables.last_mut() {
                 Some(open) if open.span().end == at => open.rows.push(Row { at, line }),
                 _ if !previous.1.is_empty() && previous.0 + previous.1.len() == at && table::is_delimiter(line) => {
-                    let (at, header) = previous;
-                    let name = |cell| header[bare_name(header, cell)].to_ascii_lowercase();
-                    let columns = table::cells(header).into_iter().map(name).collect();
-                    tables.push(Table { at, header, delimiter: line, rows: Vec::new(), columns });
+                    tables.push(Table::headed(previous.0, previous.1, line, words));
                 }
                 _ => previous = (at, line),
             }
         }
         tables
+    }
+
+    pub(super) fn headed(at: usize, header: &'a [u8], delimiter: &'a [u8], words: Vocabulary) -> Self {
+        let name = |cell| header[bare_name(header, cell)].to_ascii_lowercase();
+        let columns: Vec<Vec<u8>> = table::cells(header).into_iter().map(name).collect();
+        let fields: Vec<Option<Field>> = columns.iter().map(|name| words.field(name)).collect();
+        let mut others = (1..columns.len()).filter(|column| fields[*column].is_none());
+        let named = TITLES.iter().find_map(|name| others.clone().find(|column| columns[*column] == name.as_bytes()));
+        Table { at, header, delimiter, rows: Vec::new(), title: named.or(others.next()), columns, fields }
     }
 
     pub fn span(&self) -> Range<usize> {
@@ -79,11 +98,11 @@ impl<'a> Table<'a> {
     }
 
     pub fn column(&self, field: Field) -> Option<usize> {
-        self.columns.iter().position(|name| Field::named(name) == Some(field))
+        self.fields.iter().position(|each| *each == Some(field))
     }
 
     pub fn cells(&self, line: &[u8]) -> Vec<Range<usize>> {
-        table::cells_in(line, self.columns.len())
+        table::cells_in(line, self.columns.len(), self.title.unwrap_or(1))
     }
 
     /// A cell as it is written, without its padding.
@@ -95,14 +114,20 @@ impl<'a> Table<'a> {
     pub fn with_cell(&self, line: &[u8], column: usize, value: &[u8]) -> Vec<u8> {
         let Some(cell) = self.cells(line).get(column).cloned() else { return line.to_vec() };
         let sample = [self.header, self.delimiter].into_iter().chain(self.rows.iter().map(|row| row.line));
-        table::with_cell(line, cell, value, table::column_width(sample, self.columns.len(), column))
+        let sample = sample.filter_map(|row| self.cells(row).get(column).map(|cell| &row[cell.clone()]));
+        table::with_cell(line, cell, value, table::column_width(sample))
+    }
+
+    /// The values of a column, as they are written.
+    pub fn values(&self, column: usize) -> impl Iterator<Item = &'a [u8]> {
+        self.rows.iter().filter_map(move |row| self.cell(row.line, column))
     }
 }
 
 impl<'a> Document<'a> {
     pub fn summaries(&self) -> Vec<Table<'a>> {
         let tables = self.blocks.iter().flat_map(|block| match block.part {
-            Part::Text { at, text } => Table::all_in(text, at),
+            Part::Text { at, text } => Table::all_in(text, at, self.words()),
             Part::Item(_) => Vec::new(),
         });
         tables.filter(Table::is_summary).collect()

@@ -9,29 +9,29 @@ use super::lines::{trimmed, without_end};
 
 /// Where each cell lies, with its padding. Empty if the line has no pipe.
 pub fn cells(line: &[u8]) -> Vec<Range<usize>> {
-    let line = without_end(line);
-    let mut cells = Vec::new();
-    let mut start = 0;
-    for pipe in memchr::memchr_iter(b'|', line).filter(|pipe| !line[..*pipe].ends_with(b"\\")) {
-        if start > 0 || !line[..pipe].trim_ascii().is_empty() {
-            cells.push(start..pipe);
-        }
-        start = pipe + 1;
-    }
-    if start > 0 && !line[start..].trim_ascii().is_empty() {
-        cells.push(start..line.len());
-    }
-    cells
+    each_cell(line).collect()
 }
 
-/// The cells of a row in a table of `columns` columns. Extra ones come from a pipe that someone typed in the second
-/// column, a title or a value, and are given back to it.
-pub fn cells_in(line: &[u8], columns: usize) -> Vec<Range<usize>> {
+fn each_cell(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let line = without_end(line);
+    let pipes = (0..line.len()).filter(move |at| line[*at] == b'|' && !line[..*at].ends_with(b"\\"));
+    let mut next = 0;
+    pipes.chain([line.len()]).filter_map(move |end| {
+        let cell = std::mem::replace(&mut next, end + 1)..end;
+        let (is_first, is_last) = (cell.start == 0, end == line.len());
+        let is_margin = (is_first && is_last) || ((is_first || is_last) && line[cell.clone()].trim_ascii().is_empty());
+        (!is_margin).then_some(cell)
+    })
+}
+
+/// The cells of a row in a table of `columns` columns. Extra ones come from a pipe that someone typed in a title or a
+/// value, and are given back to that column, `free`.
+pub fn cells_in(line: &[u8], columns: usize, free: usize) -> Vec<Range<usize>> {
     let mut cells = cells(line);
-    if columns >= 2 && cells.len() > columns {
+    if free < columns && cells.len() > columns {
         let extra = cells.len() - columns;
-        cells[1].end = cells[1 + extra].end;
-        cells.drain(2..2 + extra);
+        cells[free].end = cells[free + extra].end;
+        cells.drain(free + 1..=free + extra);
     }
     cells
 }
@@ -39,6 +39,17 @@ pub fn cells_in(line: &[u8], columns: usize) -> Vec<Range<usize>> {
 /// The `|---|:--:|` under a header.
 pub fn is_delimiter(line: &[u8]) -> bool {
     line.iter().all(|byte| b"|-: \t\r\n".contains(byte)) && line.contains(&b'|') && line.contains(&b'-')
+}
+
+/// Whether GitHub makes a table of these two lines.
+pub fn is_delimiter_under(header: &[u8], line: &[u8]) -> bool {
+    let is_dashes = |cell: Range<usize>| {
+        let cell = line[cell].trim_ascii();
+        let cell = cell.strip_prefix(b":").unwrap_or(cell);
+        let dashes = cell.strip_suffix(b":").unwrap_or(cell);
+        !dashes.is_empty() && dashes.iter().all(|byte| *byte == b'-')
+    };
+    is_delimiter(line) && each_cell(line).all(is_dashes) && each_cell(line).count() == each_cell(header).count()
 }
 
 fn width(text: &[u8]) -> usize {
@@ -49,10 +60,9 @@ fn has_slack(cell: &[u8]) -> bool {
     cell.ends_with(b"  ") || cell.starts_with(b"  ")
 }
 
-/// The width that a column is padded to, going by its first rows; `None` if the table is not padded.
-pub fn column_width<'a>(rows: impl IntoIterator<Item = &'a [u8]>, columns: usize, column: usize) -> Option<usize> {
-    let cell = |row: &'a [u8]| cells_in(row, columns).get(column).map(|cell| &row[cell.clone()]);
-    let sample: Vec<&[u8]> = rows.into_iter().take(12).filter_map(cell).collect();
+/// The width that a column is padded to, going by its first cells; `None` if the table is not padded.
+pub fn column_width<'a>(cells: impl Iterator<Item = &'a [u8]>) -> Option<usize> {
+    let sample: Vec<&[u8]> = cells.take(12).collect();
     let even = sample.len() > 2 && sample.iter().all(|cell| width(cell) == width(sample[0]));
     sample.iter().find(|cell| even || has_slack(cell)).map(|cell| width(cell))
 }
@@ -77,6 +87,6 @@ pub fn with_cell(line: &[u8], cell: Range<usize>, value: &[u8], column: Option<u
 }
 
 /// A user's text as the contents of one cell.
-pub fn escape(text: &str) -> String {
-    text.replace("\\|", "|").replace('|', "\\|")
+pub fn escape(text: &[u8]) -> Vec<u8> {
+    text.replace("\\|", "|").replace("|", "\\|")
 }

@@ -15,7 +15,7 @@ use crate::text::count;
 
 /// A command that is in no group is listed under the last.
 const GROUPS: [(&str, &[&str]); 7] = [
-    ("Set up", &["install", "doctor", "whoami", "uninstall"]),
+    ("Set up", &["init", "install", "doctor", "whoami", "uninstall"]),
     ("Take and finish work", &["next", "acquire", "refresh", "release", "handoff", "new"]),
     ("Claim paths", &["claim", "unclaim", "heartbeat"]),
     ("See what is going on", &["status", "log", "check"]),
@@ -25,7 +25,8 @@ const GROUPS: [(&str, &[&str]); 7] = [
 ];
 
 const EXAMPLES: &str = "Examples:
-  backlock install                                 once per clone
+  backlock init                                    once per repository
+  backlock install                                 once in each other clone
   backlock next --acquire                          lock the best ready item
   backlock claim src/api --intent 'add paging'     say what you will edit
   backlock release BL-0428 --status to-be-tested   hand the item in

@@ -23,10 +23,11 @@ pub enum Command {
     /// Lock items: all of them, or none
     #[command(after_help = "Examples:
   backlock acquire BL-0428
+  backlock acquire 'rate-limit the login'
   backlock acquire BL-0428 BL-0429 --ttl 4h
   backlock acquire BL-0428 --wait 10m --worktree")]
     Acquire {
-        /// The items to lock; case and zero padding do not matter
+        /// The items to lock, each by its ID, a short form of that, FILE:LINE or a piece of its title
         #[arg(required = true, value_name = "ID")]
         ids: Vec<ItemId>,
         #[command(flatten)]
@@ -40,11 +41,14 @@ pub enum Command {
         reopen: bool,
     },
     /// Show the best ready, free item, or lock it
-    #[command(after_help = "Items rank by priority, then smaller effort, then ID. Deps must be done on the trunk.
+    #[command(
+        after_help = "Items rank by priority, then smaller effort, then their place in the file, or for BL- items their ID.
+Deps must be done on the trunk.
 
 Examples:
   backlock next
-  backlock next --acquire --worktree --json")]
+  backlock next --acquire --worktree --json"
+    )]
     Next {
         /// Lock it too; on a lost race, move on to the next
         #[arg(long)]
@@ -74,9 +78,9 @@ Examples:
         /// The items to give up
         #[arg(required = true, value_name = "ID")]
         ids: Vec<ItemId>,
-        /// The new Status [default: in-progress goes back to ready]
+        /// The new Status [default: in-progress goes back to what the acquire found]
         #[arg(long, value_parser = status)]
-        status: Option<Status>,
+        status: Option<String>,
         /// The new Test value, such as pass or 'fail: too slow'
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         test: Option<String>,
@@ -150,10 +154,8 @@ pub struct WorktreeFlag {
     worktree: bool,
 }
 
-pub fn status(text: &str) -> Result<Status, &'static str> {
-    Some(Status::parse(text))
-        .filter(|status| *status != Status::Unset)
-        .ok_or("a Status is a word such as ready or done")
+pub fn status(text: &str) -> Result<String, &'static str> {
+    (Status::parse(text) != Status::Unset).then(|| text.to_owned()).ok_or("a Status is a word such as ready or done")
 }
 
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {

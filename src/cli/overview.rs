@@ -5,7 +5,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::output::{self, CAUTION, Exit, GOOD, Lines, Printer};
-use crate::backlog::{Draft, ItemId, Status};
+use crate::backlog::{Draft, ItemId};
 use crate::error::Result;
 use crate::identity::{self, Identity, Source};
 use crate::lock::{Holder, Time};
@@ -33,12 +33,12 @@ pub enum Command {
     New {
         /// One line that says what the work is
         title: String,
-        /// The backlog file; needed if there are several
+        /// The backlog file, or the folder of task files; needed if there are several
         #[arg(long, value_name = "PATH")]
         file: Option<Utf8PathBuf>,
-        /// Its Status
-        #[arg(long, default_value = "backlog", value_parser = super::locking::status)]
-        status: Status,
+        /// Its Status [default: backlog, or ready where the file cannot say that]
+        #[arg(long, value_parser = super::locking::status)]
+        status: Option<String>,
         /// P0 to P3
         #[arg(long)]
         priority: Option<String>,

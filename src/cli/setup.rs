@@ -1,17 +1,35 @@
-//! `install`, `uninstall` and `doctor`.
+//! `init`, `install`, `uninstall` and `doctor`.
 
+use camino::Utf8PathBuf;
 use clap::{Args, Subcommand};
 
 use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
 use crate::config::{LockRef, Protocol};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::install::{self, Change, Check, Extra, Guarantee, Health};
-use crate::text::shell_word;
+use crate::install::{self, Change, Check, Extra, Guarantee, Health, Init, Initialized, TaskFile};
+use crate::text::{count, shell_word, some_of};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
+    /// Find the task files, write the settings, and set this clone up
+    #[command(
+        after_help = "It asks nothing, edits no task file and commits nothing. Other clones then run `backlock install`.
+
+Examples:
+  backlock init                exclusive locks, for every task file that it knows
+  backlock init docs/plan.md   for this file
+  backlock init --branch       advisory locks, written into the files"
+    )]
+    Init {
+        /// Task files, or folders of them [default: look through the repository]
+        #[arg(value_name = "PATH")]
+        paths: Vec<Utf8PathBuf>,
+        /// Write locks into the files on each branch, not to one shared ref
+        #[arg(long)]
+        branch: bool,
+    },
     /// Set up the hooks and the merge driver, once per clone
     #[command(after_help = "Examples:
   backlock install                      hooks, merge driver and .gitattributes
@@ -48,10 +66,73 @@ pub struct Install {
 pub fn run(command: Command, printer: Printer) -> Result<Exit> {
     let repo = Repo::discover()?;
     match command {
+        Command::Init { paths, branch } => {
+            run_init(&repo, &Init { paths, protocol: branch.then_some(Protocol::Branch) }, printer)
+        }
         Command::Install(request) => run_install(&repo, request, printer),
         Command::Uninstall => run_uninstall(&repo, printer),
         Command::Doctor => run_doctor(&repo, printer),
     }
+}
+
+fn run_init(repo: &Repo, request: &Init, printer: Printer) -> Result<Exit> {
+    let done = install::init(repo, request)?;
+    printer.result(&done, |out| {
+        write_task_files(out, repo, &done.files);
+        done.started.iter().for_each(|file| {
+            out.labelled(GOOD, "started", format!("{}, as no task file was found", repo.path_as_typed(file)))
+        });
+        if !done.installed.changes.is_empty() {
+            out.labelled(GOOD, "set up", "this clone's hooks and merge driver");
+        }
+        write_guarantee(out, &done.installed.guarantee);
+        write_next_steps(out, repo, &done);
+    });
+    output::aside(|out| {
+        done.warnings.iter().for_each(|warning| out.labelled(CAUTION, "warning:", warning));
+        let lacking =
+            done.files.iter().filter(|file| !file.takes_locks && done.installed.guarantee.protocol == Protocol::Branch);
+        if lacking.clone().next().is_some() {
+            let files = some_of(lacking.map(|each| &each.file), 3);
+            out.labelled(
+                CAUTION,
+                "warning:",
+                format!("there is no place for a Lock in {files}; those items need `backlock install --shared-ref`"),
+            );
+        }
+        write_checks(out, &done.installed.problems);
+    });
+    Ok(Exit::DONE)
+}
+
+/// A folder with a file for each item gets one line.
+fn write_task_files(out: &mut Lines, repo: &Repo, files: &[TaskFile]) {
+    let are_alike = |one: &TaskFile, next: &TaskFile| {
+        (one.file.parent(), one.layout, one.items, 1) == (next.file.parent(), next.layout, 1, next.items)
+    };
+    for group in files.chunk_by(are_alike) {
+        let first = &group[0];
+        let name = if group.len() > 1 { first.file.with_file_name("*.md") } else { first.file.clone() };
+        let (items, open) = group.iter().fold((0, 0), |sums, file| (sums.0 + file.items, sums.1 + file.open));
+        out.labelled(
+            GOOD,
+            "found",
+            format!("{} ({}): {}, {open} open", repo.path_as_typed(&name), first.layout, count(items, "item")),
+        );
+    }
+}
+
+fn write_next_steps(out: &mut Lines, repo: &Repo, done: &Initialized) {
+    let tracked = done.installed.changes.iter().filter(|change| change.tracked).map(|change| change.file.clone());
+    let files: Vec<String> = tracked
+        .chain(done.started.iter().map(|file| repo.path_as_typed(file)))
+        .map(|file| shell_word(file.as_str()))
+        .collect();
+    let first = if done.files.is_empty() { "`backlock new TITLE --status ready`" } else { "`backlock next --acquire`" };
+    out.line(match files.join(" ") {
+        files if files.is_empty() => format!("Next: {first}."),
+        files => format!("Next: `git add {files}`, commit and push. Then {first}."),
+    });
 }
 
 fn run_install(repo: &Repo, request: Install, printer: Printer) -> Result<Exit> {

@@ -6,12 +6,13 @@ mod load;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use camino::Utf8Path;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::backlog::{Choices, Field, Format, LayoutName, Status};
 use crate::error::{Error, Kind, Result};
 use crate::lock::Span;
 use crate::pattern::{Pattern, any_covers};
@@ -41,6 +42,12 @@ pub struct Settings {
     pub claims: Claims,
     pub journal: Journal,
     rules: BTreeMap<Rule, Level>,
+    fields: Choices<Field, String>,
+    statuses: Choices<Status, String>,
+    layouts: Choices<LayoutName, Pattern>,
+    /// Those three, as the backlog's reader takes them.
+    #[serde(skip)]
+    pub format: Arc<Format>,
     /// Set when the trunk's file cannot be read. Hooks carry on; no lock may be granted.
     #[serde(skip)]
     pub unknown_protocol: Option<Error>,
@@ -79,6 +86,10 @@ impl Default for Settings {
             claims: Claims::default(),
             journal: Journal::default(),
             rules: BTreeMap::new(),
+            fields: Choices::default(),
+            statuses: Choices::default(),
+            layouts: Choices::default(),
+            format: Arc::default(),
             unknown_protocol: None,
         }
     }
@@ -118,6 +129,12 @@ impl Settings {
         // A team that lowers the ceiling alone does not expect the default lengths to break it.
         settings.ttl = settings.ttl.min(settings.max_ttl);
         settings.claims.ttl = settings.claims.ttl.min(settings.max_ttl);
+        let (fields, statuses, layouts) =
+            (settings.fields.clone(), settings.statuses.clone(), settings.layouts.clone());
+        settings.format = Arc::new(
+            Format::new(fields, statuses, layouts)
+                .map_err(|why| Error::new(Kind::Settings, format!("{FILE}: {why}")))?,
+        );
         Ok(settings)
     }
 

@@ -17,7 +17,7 @@ use crate::error::{Context, Error, Result};
 use crate::git::{Git, Repo};
 use crate::history::History;
 use crate::merge::markers::{Markers, USUAL_SIZE};
-use crate::merge::{self, Decision, Evidence, Merged, Sides};
+use crate::merge::{self, Decision, DecisionKind, Evidence, Merged, Sides};
 use crate::text::{MAX_FILE_BYTES, NotText};
 use evidence::Inquiry;
 
@@ -73,10 +73,31 @@ fn merge_file(
     }
     let history = repo.map(|repo| History::new(repo, settings));
     let mut inquiry = None;
-    merge::merge_backlog(texts, path, &mut |contest| match &history {
+    let (merged, decisions) = merge::merge_backlog(texts, path, &settings.format, &mut |contest| match &history {
         Some(history) => inquiry.get_or_insert_with(|| Inquiry::new(history, path, texts, labels)).about(contest),
         None => Evidence { gap: "the repository cannot be opened".into(), ..Evidence::default() },
+    })?;
+    // What git settles by itself must come out the same with the driver as without, as it does at a host's button.
+    let may_be_gits =
+        texts.resolved().is_none() && decisions.iter().all(|decision| decision.kind == DecisionKind::Open);
+    let gits = may_be_gits.then(|| by_git(texts).ok()).flatten().filter(|(_, is_clean)| *is_clean);
+    Ok(match gits.filter(|(text, _)| merge::can_stand(text, texts, path, &settings.format)) {
+        Some((text, _)) => (Merged::from(&text[..]), Vec::new()),
+        None => (merged, decisions),
     })
+}
+
+/// Git's own line merge, with plain markers, and whether it is clean.
+fn by_git(texts: Sides<&[u8]>) -> Result<(Vec<u8>, bool)> {
+    let scratch = tempfile::tempdir().context("make a temporary folder")?;
+    let folder = Utf8PathBuf::try_from(scratch.path().to_owned()).context("make a temporary folder")?;
+    let copies = Markers::default().labels.map(|name| folder.join(name));
+    copies
+        .as_ref()
+        .zip(texts)
+        .try_map(|(copy, text)| std::fs::write(copy, text).context(format_args!("write {copy}")))?;
+    let output = git_merge_file(copies.as_ref().map(Utf8PathBuf::as_path), &Markers::default()).output()?;
+    Ok((std::fs::read(&copies.ours).context("read git's merge")?, output.succeeded()))
 }
 
 fn draw(merged: Merged, labels: &Sides<Option<String>>, size: usize) -> Vec<u8> {

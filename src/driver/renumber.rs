@@ -1,5 +1,6 @@
 //! `renumber`: a fresh ID for the later-filed of two items that share one.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use bstr::ByteSlice;
@@ -9,15 +10,17 @@ use serde::Serialize;
 use super::hints::Hints;
 use super::resolve::{settings_in_a_merge, unmerged};
 use super::{draw, merge_file};
-use crate::backlog::{Document, Entry, ItemId, Sheet};
+use crate::backlog::lookup::{Candidate, matching};
+use crate::backlog::{Entry, ItemId, Sheet, Standing};
 use crate::config::Settings;
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::files::Prepared;
 use crate::git::{Commit, Id, Repo, Scan};
 use crate::history::History;
 use crate::merge::markers::{USUAL_SIZE, read};
 use crate::merge::{Renumbering, Side, Sides};
 use crate::protocol::Session;
+use crate::text::some_of;
 
 #[derive(Serialize)]
 pub struct Renumbered {
@@ -48,10 +51,13 @@ struct Reading {
 }
 
 impl Reading {
-    fn new(path: Utf8PathBuf, text: &[u8]) -> Self {
+    fn new(path: Utf8PathBuf, text: &[u8], settings: &Settings) -> Self {
         let merged = read(text);
         let sides = &Side::BOTH[..if merged.is_clean() { 1 } else { 2 }];
-        Reading { versions: sides.iter().map(|side| Sheet::new(&path, merged.as_seen_by(*side))).collect(), path }
+        Reading {
+            versions: sides.iter().map(|side| Sheet::new(&path, merged.as_seen_by(*side), &settings.format)).collect(),
+            path,
+        }
     }
 }
 
@@ -73,11 +79,11 @@ struct Search<'a> {
 pub fn renumber(session: &Session, id: &ItemId) -> Result<Renumbered> {
     let (repo, settings) = (session.repo, &settings_in_a_merge(session.repo)?);
     let files = repo.working_files(Scan::Untracked, &|path| settings.is_backlog(path))?;
-    let readings: Vec<Reading> = files.into_iter().map(|(path, text)| Reading::new(path, &text)).collect();
+    let readings: Vec<Reading> = files.into_iter().map(|(path, text)| Reading::new(path, &text, settings)).collect();
     let hints = Hints::of(repo);
     let tips = hints.head.into_iter().chain(hints.incoming).collect();
     let search = Search { history: History::new(repo, settings), tips, readings: &readings };
-    let (old, [keeper, later]) = search.twins(id)?;
+    let (old, [keeper, later]) = search.twins(&shared_id(&readings, id)?)?;
     let dependents = search.dependents(&old, &keeper, &later)?;
     session.with_fresh_id(old.serial().as_ref(), |new| {
         let plan = Renumbering { old, new, title: later.title, keepers_title: keeper.title, dependents };
@@ -90,21 +96,53 @@ pub fn renumber(session: &Session, id: &ItemId) -> Result<Renumbered> {
         }
         prepared.into_iter().try_for_each(Prepared::put_in_place)?;
         let Renumbering { old, new, title, dependents, .. } = plan;
+        let home = readings
+            .iter()
+            .find(|reading| reading.path == later.file)
+            .and_then(|reading| reading.versions[0].find(&old).next());
+        let file = home.and_then(|item| item.path_as(&new, later.file)).unwrap_or(later.file.to_owned());
+        if file != later.file {
+            std::fs::rename(repo.working_path(later.file)?, repo.working_path(&file)?)
+                .context(format_args!("rename {}", later.file))?;
+            changed.push(file.clone());
+        }
         let (mentions, dependents) =
             (mentions(repo, &old, keeper.file)?, dependents.into_iter().map(|(id, _)| id).collect());
-        Ok(Renumbered { old, new, title, file: later.file.to_owned(), dependents, changed, conflicted, mentions })
+        Ok(Renumbered { old, new, title, file, dependents, changed, conflicted, mentions })
     })
+}
+
+/// The ID in full. Of several that a short one fits, it is the one that two items share.
+fn shared_id(readings: &[Reading], typed: &ItemId) -> Result<ItemId> {
+    let mut titles: BTreeMap<ItemId, BTreeSet<String>> = BTreeMap::new();
+    for item in readings.iter().flat_map(|reading| &reading.versions).flat_map(Sheet::items) {
+        titles.entry(item.id.clone()).or_default().insert(item.title().into_owned());
+    }
+    let candidates: Vec<Candidate> = titles.keys().map(|id| Candidate { id, title: "" }).collect();
+    let mut found: Vec<&ItemId> = matching(typed, &candidates).into_iter().map(|index| candidates[index].id).collect();
+    if found.iter().any(|id| titles[*id].len() > 1) {
+        found.retain(|id| titles[*id].len() > 1);
+    }
+    match found[..] {
+        _ if titles.contains_key(typed) => Ok(typed.clone()),
+        [] => Ok(typed.clone()),
+        [only] => Ok(only.clone()),
+        _ => Err(Error::usage(format!("`{typed}` may be {}", some_of(&found, 10))).hint("Give one of these IDs.")),
+    }
 }
 
 impl<'a> Search<'a> {
     /// The ID as the files write it, the first item filed under it, and the last.
     fn twins(&self, id: &ItemId) -> Result<(ItemId, [Twin<'a>; 2])> {
         let (mut twins, mut written) = (Vec::<Twin>::new(), id.clone());
+        let copies = self.readings.iter().flat_map(|reading| &reading.versions).flat_map(|sheet| sheet.find(id));
+        let standing = copies.map(|item| item.standing).min().unwrap_or(Standing::Own);
+        let find = |sheet: &'a Sheet| sheet.find(id).filter(move |item| item.standing == standing);
         for reading in self.readings {
             // The second side of a conflict repeats the items outside it.
-            let known = twins.len()..twins.len() + reading.versions[0].find(id).count();
+            let known = twins.len()..twins.len() + find(&reading.versions[0]).count();
             for (version, item) in
-                reading.versions.iter().enumerate().flat_map(|(at, sheet)| sheet.find(id).map(move |item| (at, item)))
+                reading.versions.iter().enumerate().flat_map(|(at, sheet)| find(sheet).map(move |item| (at, item)))
             {
                 let title = item.title().into_owned();
                 if version == 0 || twins[known.clone()].iter().all(|twin| twin.title != title) {
@@ -123,8 +161,10 @@ impl<'a> Search<'a> {
                 .hint("`backlock check` names the IDs that two items share.")),
             (Some(only), None) => Err(Error::usage(format!("only one item has the ID {written}, in {}", only.file))
                 .hint("If the other is on another branch, merge that branch first.")),
-            _ if !written.is_numbered() => Err(Error::usage(format!("\"{written}\" is a heading, not a numbered ID"))
-                .hint("Reword one of the two headings.")),
+            _ if written.in_file().is_none() => {
+                Err(Error::usage(format!("\"{written}\" is made of a heading or a task's words, not a numbered ID"))
+                    .hint("Reword one of the two."))
+            }
             (Some(keeper), Some(later)) => Ok((written, [keeper, later])),
         }
     }
@@ -182,7 +222,7 @@ fn rewritten(
 ) -> Result<Option<Vec<u8>>> {
     let path = reading.path.as_path();
     let unreadable = |why| Error::input(format!("{path} cannot be read: {why}"));
-    let mend = |sheet: &Sheet| Ok(plan.applied_to(&Document::parse(&sheet.source, path).map_err(unreadable)?, is_home));
+    let mend = |sheet: &Sheet| Ok(plan.applied_to(&sheet.document().map_err(unreadable)?, is_home));
     let mut texts: Vec<Vec<u8>> = reading.versions.iter().map(mend).collect::<Result<_>>()?;
     if texts.iter().eq(reading.versions.iter().map(|sheet| &sheet.source)) {
         return Ok(None);
@@ -201,18 +241,25 @@ fn rewritten(
 fn mentions(repo: &Repo, id: &ItemId, keepers_file: &Utf8Path) -> Result<Vec<Mention>> {
     // Every spelling of an ID ends in these digits. `-I` leaves binary files out.
     let digits = id.as_str().rsplit(|c: char| !c.is_ascii_digit()).find(|run| !run.is_empty()).unwrap_or_default();
-    let pattern = format!("[-.A-Za-z]0*{}", digits.trim_start_matches('0'));
+    let pattern =
+        if id.is_numbered() { format!("[-.A-Za-z]0*{}", digits.trim_start_matches('0')) } else { digits.to_owned() };
     let found = repo
         .git(["grep", "--untracked", "--no-color", "--no-column", "-I", "-n", "-z", "-E", "-e", &pattern])
         .output()?;
     let mention = |found: &[u8]| {
         let [file, line, text] = found.splitn_str(3, "\0").collect::<Vec<_>>()[..] else { return None };
         let (file, line) = (Utf8PathBuf::from(file.to_str().ok()?), line.to_str().ok()?.parse().ok()?);
-        let opening = text.trim_start_with(|c| "#| ".contains(c));
-        let is_keepers = file == keepers_file
-            && opening.len() < text.trim_start().len()
-            && ItemId::leading(opening).is_some_and(|(first, _)| first == *id);
-        let is_mention = !is_keepers && ItemId::mentioned(text).iter().any(|(each, _)| each == id);
+        let before = &text[..id.mentions_in(text).first()?.start];
+        let is_marks = before
+            .replace("[x]", "")
+            .replace("[X]", "")
+            .replace("id:", "#")
+            .trim()
+            .iter()
+            .all(|byte| b"#|-*[] ".contains(byte));
+        let is_keepers = file == keepers_file && is_marks && !before.trim().is_empty();
+        // A local ID means another task in any other folder.
+        let is_mention = !is_keepers && (id.is_numbered() || file.parent() == keepers_file.parent());
         is_mention.then(|| Mention { file, line, text: text.trim().to_str_lossy().chars().take(200).collect() })
     };
     Ok(found.stdout.lines().filter_map(mention).collect())

@@ -6,10 +6,9 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use super::{Report, draw, git_merge_file, merge_file};
+use super::{Report, by_git, draw, merge_file};
 use crate::config::Settings;
-use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::error::{Error, Result};
 use crate::git::{Id, Repo};
 use crate::merge::markers::{Markers, USUAL_SIZE, plain, read};
 use crate::merge::{Sides, merge_text};
@@ -125,12 +124,7 @@ fn as_git_left_it(repo: &Repo, path: &Utf8Path, texts: Sides<&[u8]>) -> Result<V
     {
         versions.push(plain(&repo.blob(blob, path)?));
     }
-    let scratch = tempfile::tempdir().context("make a temporary folder")?;
-    let folder = Utf8PathBuf::try_from(scratch.path().to_owned()).context("make a temporary folder")?;
-    let copies = Markers::default().labels.map(|name| folder.join(name));
-    copies.as_ref().zip(texts).try_map(|(copy, text)| files::write(copy, text))?;
-    git_merge_file(copies.as_ref().map(Utf8PathBuf::as_path), &Markers::default()).output()?;
-    versions.extend(files::read(&copies.ours)?.map(|text| plain(&text)));
+    versions.push(plain(&by_git(texts)?.0));
     // A record with no conflict in it is of another merge.
     versions.retain(|text| !read(text).is_clean());
     Ok(versions)

@@ -1,14 +1,21 @@
 //! The input is a backlog file. Its last line also serves as a user's note and title.
 
+use std::sync::{Arc, LazyLock};
+
 use bstr::{BStr, ByteSlice};
 
 use super::some_lock;
-use crate::backlog::{Amendment, Document, Draft, Entry, Item, ItemId, Status, StatusChange, amend, file_item};
-use crate::lock::LockValue;
+use crate::backlog::{
+    Amendment, Document, Draft, Entry, Format, Item, ItemId, Numbering, Standing, Status, StatusChange, amend,
+};
+use crate::lock::{LockValue, Time};
 use crate::text::without_bom;
 
+const PATH: &str = "BACKLOG.md";
+static FORMAT: LazyLock<Arc<Format>> = LazyLock::new(Arc::default);
+
 fn parse(source: &[u8]) -> Document<'_> {
-    Document::parse(source, "BACKLOG.md".into()).expect("an edit made the file unreadable")
+    Document::parse(source, PATH.into(), &FORMAT).expect("an edit made the file unreadable")
 }
 
 /// Every item but one, as its ID and its text.
@@ -18,7 +25,7 @@ fn others<'a>(document: &Document<'a>, id: &ItemId) -> Vec<(ItemId, &'a BStr)> {
 }
 
 pub fn backlog(input: &[u8]) {
-    let Ok(document) = Document::parse(input, "BACKLOG.md".into()) else { return };
+    let Ok(document) = Document::parse(input, PATH.into(), &FORMAT) else { return };
     let blocks: Vec<&[u8]> = document.blocks.iter().flat_map(|block| [block.lead, block.part.text()]).collect();
     assert_eq!([&blocks.concat(), document.tail].concat().as_bstr(), without_bom(input).as_bstr(), "bytes were lost");
     let meaning = |document: &Document| -> Vec<_> {
@@ -28,7 +35,11 @@ pub fn backlog(input: &[u8]) {
         assert_eq!(meaning(&parse(&input.replace("\n", "\r\n"))), meaning(&document), "CRLF changes the meaning");
     }
     let words = input.lines().next_back().unwrap_or_default().to_str_lossy();
-    if let Some(item) = document.items().next() {
+    let can_be_taken = |item: &&Item| {
+        let is_alone = document.items().filter(|other| other.id == item.id).count() == 1;
+        is_alone && item.standing < Standing::Spent && !matches!(item.unit().lock, LockValue::Unreadable(_))
+    };
+    if let Some(item) = document.items().find(can_be_taken) {
         edit(&document, item, &words);
     }
     if !document.items().any(Item::is_file) {
@@ -37,15 +48,15 @@ pub fn backlog(input: &[u8]) {
 }
 
 fn edit(document: &Document, item: &Item, words: &str) {
-    let id = &item.id;
-    let nothing = Amendment { id: id.clone(), lock: None, status: StatusChange::Keep, test: None, notes: Vec::new() };
-    let lock = LockValue::Held(some_lock());
-    let status = StatusChange::Set(Status::InProgress);
-    let acquire = Amendment { lock: Some(lock.clone()), status, ..nothing.clone() };
+    let (id, amended) = (&item.id, |amendment| amend(document.source, PATH.into(), &FORMAT, &[amendment]));
+    let nothing = Amendment { names: vec![(id.clone(), item.title().into())], ..Amendment::default() };
+    let lock = if Entry::of(item).takes_lock { LockValue::Held(some_lock()) } else { LockValue::Free };
+    let acquire =
+        Amendment { lock: Some(lock.clone()), status: StatusChange::Set(Status::InProgress), ..nothing.clone() };
     let remarks = Amendment { test: Some(words.into()), notes: vec![("Notes", words.into())], ..acquire.clone() };
-    assert_eq!(amend(document, &[nothing]), document.source, "an empty edit changes the file");
-    for amendment in [acquire, remarks] {
-        let edited = amend(document, &[amendment]);
+    assert_eq!(amended(nothing).ok().as_deref(), Some(document.source), "an empty edit changes the file");
+    // An edit that the text around it would garble is refused, and nothing is written.
+    for edited in [acquire, remarks].into_iter().filter_map(|amendment| amended(amendment).ok()) {
         let after = parse(&edited);
         let unit = after.find(id).map(Item::unit).map(|unit| (unit.lock, unit.status));
         assert_eq!(
@@ -60,13 +71,23 @@ fn edit(document: &Document, item: &Item, words: &str) {
 
 fn file(document: &Document, words: &str) {
     let id = ItemId::new("BL-987654321");
-    if document.find(&id).is_some() {
+    // A `BL-` heading would settle the layout of a file whose headings are items only by their company.
+    let is_settled = document.layout() != "headings" || document.items().all(Item::is_strict);
+    if document.find(&id).is_some() || matches!(document.numbering(), Numbering::Words) || !is_settled {
         return;
     }
-    let draft = Draft { title: words.into(), status: Status::Ready, priority: None, effort: None, deps: Vec::new() };
-    let filed = file_item(document, &id, &draft);
+    let draft = Draft { title: format!("Do {words}"), status: Some("ready".into()), ..Draft::default() };
+    let filed = document.file(Some(&id), &draft, Time::from_seconds(0)).text;
     let after = parse(&filed);
-    let unit = after.find(&id).map(Item::unit).map(|unit| (unit.lock, unit.status));
-    assert_eq!(unit, Some((LockValue::Free, Status::Ready)), "a new item does not read back: {:?}", filed.as_bstr());
+    // `new` refuses to file an item that raw HTML above it would swallow.
+    let Some(unit) = after.find(&id).map(Item::unit).or_else(|| (!filed.contains(&b'<')).then(Default::default)) else {
+        return;
+    };
+    let is_quoted = matches!(unit.lock, LockValue::Unreadable(_)) && words.contains('@');
+    assert!(
+        is_quoted || (unit.lock, unit.status) == (LockValue::Free, Status::Ready),
+        "a new item does not read back: {:?}",
+        filed.as_bstr()
+    );
     assert_eq!(others(&after, &id), others(document, &id), "a new item changes the others: {:?}", filed.as_bstr());
 }

@@ -42,7 +42,7 @@ fn evidence(contest: &Contest) -> Evidence {
 }
 
 fn backlogs(texts: Sides<&[u8]>) {
-    let merge = |texts| merge_backlog(texts, "BACKLOG.md".into(), &mut evidence).ok();
+    let merge = |texts| merge_backlog(texts, "BACKLOG.md".into(), &Default::default(), &mut evidence).ok();
     let Some(((merged, decisions), (other, _))) = merge(texts).zip(merge(swapped(texts))) else { return };
     assert_symmetric(&merged, other);
     // The lock rule may discard a side's Status and Test, but never without saying so.

@@ -58,6 +58,18 @@ pub struct Events {
     pub touched: Vec<(ItemId, Option<Utf8PathBuf>)>,
 }
 
+impl Events {
+    /// The same, with each item under the ID that `rename` gives it.
+    pub fn renamed(mut self, rename: impl Fn(&ItemId) -> Result<ItemId>) -> Result<Self> {
+        let ids =
+            self.locks.iter_mut().map(|event| &mut event.id).chain(self.statuses.iter_mut().map(|event| &mut event.id));
+        for id in ids.chain(self.touched.iter_mut().map(|(id, _)| id)).filter(|id| !id.is_numbered()) {
+            *id = rename(id)?;
+        }
+        Ok(self)
+    }
+}
+
 impl History<'_> {
     /// What a merge only brought in is not its own event.
     pub fn events(&self, commit: Id) -> Result<Events> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::History;
-use crate::backlog::{Item, ItemId, Sheet, Status};
+use crate::backlog::{Entry, Item, ItemId, Placed, Sheet, Spelled, Status};
 use crate::error::Result;
 use crate::git::{Commit, Id};
 use crate::lock::message::{SUBJECT, Said, Verb};
@@ -48,6 +48,7 @@ pub(super) struct Sighting {
     pub commit: Rc<Commit>,
     pub file: Utf8PathBuf,
     blob: Id,
+    at: usize,
     pub id: ItemId,
     title: String,
     pub lock: Option<Lock>,
@@ -58,7 +59,7 @@ impl Sighting {
     fn new(commit: &Rc<Commit>, blob: Id, sheet: &Sheet, item: &Item) -> Self {
         let (id, title, unit) = (item.id.clone(), item.title().into_owned(), item.unit());
         let (lock, status) = (unit.lock.held().cloned(), unit.status);
-        Sighting { commit: Rc::clone(commit), file: sheet.path.clone(), blob, id, title, lock, status }
+        Sighting { commit: Rc::clone(commit), file: sheet.path.clone(), blob, at: item.at, id, title, lock, status }
     }
 }
 
@@ -93,6 +94,38 @@ impl History<'_> {
                 };
             return Ok(Some(Hold { lock, acquired, began: here.commit, renewed }));
         }
+    }
+
+    /// The Status that an item had before the work began that is under way at `commit`. It is `in-progress` if someone
+    /// was at work on it with no lock before that, or before `acquired`. `None` if history does not show it.
+    pub fn before_start(
+        &self,
+        commit: Id,
+        id: &ItemId,
+        likely: &Utf8Path,
+        acquired: Option<Time>,
+    ) -> Result<Option<Spelled>> {
+        let (mut next, mut was_locked) = (self.sighting(commit, id, likely)?, false);
+        while let Some(here) = next {
+            let sheet = self.sheet(here.blob, &here.file)?;
+            let Some(item) = sheet.item_at(here.at) else { break };
+            let mut parents = Vec::new();
+            for parent in here.commit.parents.iter().filter(|_| here.status == Status::InProgress) {
+                parents.extend(self.in_parent(&here, self.repo.commit(*parent)?)?);
+            }
+            let is_earlier = was_locked || parents.is_empty() || acquired.is_some_and(|at| here.commit.authored < at);
+            if here.status != Status::InProgress || (is_earlier && Entry::of(&item).is_someones_work) {
+                return Ok(Some(Spelled {
+                    status: here.status,
+                    spelling: Some(item.spelling()).filter(|text| !text.is_empty()),
+                }));
+            }
+            was_locked |= here.lock.is_some();
+            next = parents
+                .into_iter()
+                .min_by_key(|parent| (parent.status != Status::InProgress, parent.lock != here.lock));
+        }
+        Ok(None)
     }
 
     /// Of two items with one ID, a locked one.
@@ -143,7 +176,9 @@ impl History<'_> {
                     .next()
                     .filter(|item| item.is_file() && child.id.as_str() == child.file && item.title() == child.title)
             };
-            let item = sheet.find(&child.id).min_by_key(|item| item.title() != child.title).or_else(renamed);
+            let item = sheet.find(&child.id).min_by_key(|item| item.title() != child.title);
+            // Renumbering may have given a local ID to another task.
+            let item = item.filter(|item| item.id.is_numbered() || item.title() == child.title).or_else(renamed);
             Ok(item.map(|item| Sighting::new(&parent, blob, &sheet, &item)))
         };
         match self.repo.blob_at(parent.tree, &child.file)? {
@@ -154,6 +189,16 @@ impl History<'_> {
                 }
             }
             None => {}
+        }
+        if !child.id.is_numbered() {
+            let is_child = |after: &Placed| (&after.file, after.at) == (&child.file, child.at);
+            let change = self
+                .changes(parent.tree, child.commit.tree)?
+                .into_iter()
+                .find(|change| change.after.as_ref().is_some_and(is_child));
+            if let Some(before) = change.and_then(|change| change.before) {
+                return self.sighting(parent.id, &before.entry.id, &before.file);
+            }
         }
         for file in self.repo.diff(parent.tree, child.commit.tree)? {
             let may_hold_it = self.settings.is_backlog(&file.path)

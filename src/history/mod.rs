@@ -7,6 +7,7 @@ mod origins;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
@@ -15,7 +16,7 @@ pub use endings::Stretch;
 pub use events::{Events, LockEvent, Origin, StatusEvent, order_of, quoted_order};
 pub use holds::Hold;
 
-use crate::backlog::{Change, ItemId, Placed, Sheet, compare};
+use crate::backlog::{Change, Format, ItemId, Placed, Sheet, Standing, compare};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::git::{FileChange, Id, Repo, TreeFile};
@@ -37,6 +38,8 @@ pub struct Shelf {
     sheets: RefCell<FxHashMap<(Id, Utf8PathBuf), Rc<Sheet>>>,
     bytes: Cell<usize>,
     listing: RefCell<Option<Listing>>,
+    /// What the sheets were read by.
+    format: RefCell<Arc<Format>>,
 }
 
 /// The files of the tree that was listed last, which these patterns cover.
@@ -52,6 +55,9 @@ impl<'a> History<'a> {
     }
 
     pub fn with_shelf(repo: &'a Repo, settings: &'a Settings, shelf: Rc<Shelf>) -> Self {
+        if shelf.format.replace(Arc::clone(&settings.format)) != settings.format {
+            shelf.sheets.borrow_mut().clear();
+        }
         History { repo, settings, shelf }
     }
 
@@ -62,8 +68,8 @@ impl<'a> History<'a> {
             return Ok(Rc::clone(known));
         }
         let sheet = Rc::new(match self.repo.blob_within_limit(blob)? {
-            Some(source) => Sheet::new(path, source),
-            None => Sheet::unreadable(path, NotText::TooLarge),
+            Some(source) => Sheet::new(path, source, &self.settings.format),
+            None => Sheet::empty(path, Some(NotText::TooLarge), &self.settings.format),
         });
         let mut sheets = self.shelf.sheets.borrow_mut();
         if self.shelf.bytes.get() > CACHE_BYTES {
@@ -94,8 +100,8 @@ impl<'a> History<'a> {
     pub fn locate(&self, tree: Id, id: &ItemId, likely: &Utf8Path) -> Result<Option<Placed>> {
         let find = |sheet: Rc<Sheet>| sheet.find(id).next().map(|item| sheet.place(&item));
         match self.sheet_at(tree, likely)?.and_then(find) {
-            Some(placed) => Ok(Some(placed)),
-            None => Ok(self.sheets(tree)?.into_iter().find_map(find)),
+            Some(placed) if placed.entry.standing != Standing::Struck => Ok(Some(placed)),
+            _ => Ok(self.sheets(tree)?.into_iter().filter_map(find).min_by_key(|placed| placed.entry.standing)),
         }
     }
 

@@ -102,6 +102,8 @@ pub fn items_by_id<'a>(
 
 /// `duplicate-id`, if `copies` has several items. The finding points at the one most like `filed`.
 pub fn duplicate(filed: &Placed, copies: &[Version]) -> Option<Finding> {
+    let mut copies = files::rivals_for_an_id(copies.to_vec());
+    copies.retain(|copy| copy.placed.entry.standing == filed.entry.standing);
     let likeness = |copy: &Version| {
         let copy = &copy.placed;
         (copy.entry.title == filed.entry.title, copy.file == filed.file, copy.at == filed.at)

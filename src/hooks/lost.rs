@@ -35,7 +35,7 @@ pub fn lost_locks(history: &History, tip: Id, acquisitions: &[Acquisition]) -> R
         found.extend(search.pulled_away(earlier)?);
     }
     for item in search.items_naming_you()? {
-        let in_ledger = ledger.record(item.id())?.and_then(|record| record.lock.live(search.now).cloned());
+        let in_ledger = ledger.record_of(&item.placed)?.and_then(|record| record.lock.live(search.now).cloned());
         found.extend(search.at_tip(&item, in_ledger)?);
     }
     for acquisition in acquisitions.iter().filter(|each| search.you.are(&each.holder)) {

@@ -70,7 +70,8 @@ impl Staged<'_> {
         let mut you = You::in_worktree(repo, self.holder.clone())?;
         let mut found = Vec::new();
         for item in items {
-            let record = ledger.as_ref().map(|ledger| ledger.record(item.item.id())).transpose()?.flatten();
+            let placed = &item.before.first().unwrap_or(&item.item).placed;
+            let record = ledger.as_ref().map(|ledger| ledger.record_of(placed)).transpose()?.flatten();
             found.extend(judge::item_values(settings, item, self.now));
             if record.as_ref().is_none_or(|record| record.lock.live(self.now).is_none()) {
                 found.extend(values::in_progress_unlocked(item));

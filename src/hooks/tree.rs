@@ -19,27 +19,33 @@ pub fn check_tree(repo: &Repo) -> Result<Report> {
     let backlog = repo.working_files(Scan::Untracked, &|path| settings.is_backlog(path))?;
     if backlog.is_empty() {
         let patterns = crate::text::some_of(&settings.backlog, 5);
-        report.warnings.push(format!("there is no backlog file here; the `backlog` setting is {patterns}"));
+        report.warnings.push(format!(
+            "there is no backlog file here; the `backlog` setting is {patterns}, and `backlock init` finds others"
+        ));
     }
-    let mut first_with_id: BTreeMap<ItemId, Version> = BTreeMap::new();
+    let mut by_id: BTreeMap<ItemId, Vec<Version>> = BTreeMap::new();
     let mut found = Vec::new();
     for (path, source) in backlog {
-        let sheet = Rc::new(Sheet::new(&path, source));
+        let sheet = Rc::new(Sheet::new(&path, source, &settings.format));
         if let Some(why) = sheet.fault {
             return Err(Error::input(format!("{path} cannot be read: {why}")));
         }
+        report.warnings.extend(sheet.unread().map(|unread| unread.to_string()));
         found.extend(files::conflict_markers(&sheet, files::Reach::Structure));
         for item in Version::all_in(&sheet).map(Touched::born) {
             let id = item.item.id();
             found.extend(judge::item_values(&settings, &item, now));
             if let Some(finding) = values::in_progress_unlocked(&item) {
-                let record = ledger.as_ref().map(|ledger| ledger.record(id)).transpose()?.flatten();
+                let record = ledger.as_ref().map(|ledger| ledger.record_of(&item.item.placed)).transpose()?.flatten();
                 found.extend(record.is_none_or(|record| record.lock.live(now).is_none()).then_some(finding));
             }
-            found.extend(first_with_id.get(id).map(|first| files::duplicate_id(&item.item, first)));
-            first_with_id.entry(id.clone()).or_insert(item.item);
+            by_id.entry(id.clone()).or_default().push(item.item);
         }
     }
+    for copies in by_id.into_values().map(files::rivals_for_an_id) {
+        found.extend(copies.iter().skip(1).map(|later| files::duplicate_id(later, &copies[0])));
+    }
+    found.sort_by(|one, other| (&one.spot.file, one.spot.line).cmp(&(&other.spot.file, other.spot.line)));
     report.findings = graded(&settings, found);
     Ok(report)
 }

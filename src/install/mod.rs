@@ -2,16 +2,18 @@
 
 mod agents;
 mod attributes;
+mod discovery;
 mod doctor;
 mod edit;
 mod git_config;
 mod hook_files;
 mod hooks;
 mod hooks_folder;
+mod init;
 mod marked;
 mod receipt;
 mod scripts;
-mod shared_ref;
+mod settings_file;
 mod state;
 
 use std::fs::{self, File};
@@ -22,6 +24,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
 pub use doctor::{Check, Guarantee, Health, doctor};
+pub use init::{Init, Initialized, TaskFile, init};
 pub use scripts::Event;
 
 use crate::config::{LockRef, Settings};
@@ -62,13 +65,27 @@ pub struct Installed {
 
 /// Sets up a clone, for all its worktrees.
 pub fn install(repo: &Repo, extras: &[Extra]) -> Result<Installed> {
+    require_working_tree(repo)?;
+    set_up(repo, &Settings::load(repo)?, extras, None)
+}
+
+fn require_working_tree(repo: &Repo) -> Result<()> {
     if repo.is_bare() {
         return Err(Error::usage("this is a bare repository, which has no commits or merges to look after")
             .hint("Run `backlock install --server` to judge the pushes that it receives."));
     }
-    let settings = Settings::load(repo)?;
+    Ok(())
+}
+
+/// `settings` are as they will be once the `new_settings` have been written.
+fn set_up(
+    repo: &Repo,
+    settings: &Settings,
+    extras: &[Extra],
+    new_settings: Option<(&'static str, Edit)>,
+) -> Result<Installed> {
     let folder = HooksFolder::of(repo)?;
-    let edits = plan_edits(repo, &settings, &folder, extras)?;
+    let edits: Vec<_> = new_settings.into_iter().chain(plan_edits(repo, settings, &folder, extras)?).collect();
     let scripts = Scripts::new(&this_binary()?);
     let _turn = take_turn(repo)?;
     let (config, private) = (repo.common_dir().join("config"), attributes::private_file(repo));
@@ -80,7 +97,7 @@ pub fn install(repo: &Repo, extras: &[Extra]) -> Result<Installed> {
 
     let mut changes = Changes::new(repo);
     changes.record(git_config::set_driver(repo, &scripts)?, DRIVER_PART, &config);
-    changes.record(attributes::set_private(repo, &settings)?, ATTRIBUTES_PART, &private);
+    changes.record(attributes::set_private(repo, settings)?, ATTRIBUTES_PART, &private);
     for event in Event::IN_A_CLONE {
         hooks::install(repo, &folder, event, &scripts, &mut changes)?;
         if extras.iter().any(|extra| matches!(extra, Extra::ProjectHooks)) {
@@ -109,7 +126,9 @@ fn plan_edits(
     for extra in extras {
         match extra {
             Extra::SharedRef(name) => {
-                edits.extend(shared_ref::choose(repo, settings, name.as_ref())?.map(|edit| ("protocol", edit)));
+                edits.extend(
+                    settings_file::choose_shared_ref(repo, settings, name.as_ref())?.map(|edit| ("protocol", edit)),
+                );
             }
             Extra::Agents => edits.extend(agents::plan(repo)?),
             Extra::ProjectHooks => hooks::require_in_project(folder)?,

@@ -12,9 +12,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 pub use claim::{Claim, Claims};
-pub use record::{Ending, Outcome, Record};
+pub use record::{Ending, Outcome, Record, Task};
 
-use crate::backlog::{ItemId, Serial};
+use crate::backlog::{ItemId, Placed, Serial};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::git::{Glimpse, Id, Repo, Signature, TreeFile};
@@ -143,6 +143,21 @@ impl<'a> Ledger<'a> {
             records.extend(self.read_record(file.blob, &file.path)?);
         }
         Ok(records.into_iter().max_by_key(|record| record.lock.held().map(|lock| lock.expires)))
+    }
+
+    /// An item's record. That of a task may be under an ID that it had before it was renumbered.
+    pub fn record_of(&self, item: &Placed) -> Result<Option<Record>> {
+        let is_it = |task: &Task| task.title == item.entry.title && task.file == item.file;
+        let own = self.record(&item.entry.id)?.filter(|record| record.task.as_ref().is_none_or(is_it));
+        for id in self
+            .ids()?
+            .filter(|id| own.is_none() && !item.entry.id.is_numbered() && id.in_file().is_some() && !id.is_numbered())
+        {
+            if let Some(record) = self.record(id)?.filter(|record| record.task.as_ref().is_some_and(is_it)) {
+                return Ok(Some(record));
+            }
+        }
+        Ok(own)
     }
 
     /// The items that have a record, in order.

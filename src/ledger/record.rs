@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use camino::Utf8PathBuf;
+
 use crate::backlog::{ItemId, Status};
 use crate::git::{Id, parse_id};
 use crate::lock::message::Transfer;
@@ -11,6 +13,8 @@ use crate::text::one_line;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     pub id: ItemId,
+    /// For an item whose ID can change.
+    pub task: Option<Task>,
     pub lock: LockValue,
     pub acquired: Option<Time>,
     /// The holder's branch and git author name, by which whoever takes over can find the work.
@@ -21,6 +25,15 @@ pub struct Record {
     pub ending: Option<Ending>,
     /// Lines that mean nothing to this version, kept as they are.
     other: Vec<String>,
+}
+
+/// What a task is known again by, once it has been renumbered or reworded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Task {
+    pub title: String,
+    pub file: Utf8PathBuf,
+    /// A commit of the trunk from that time, which shows the tasks that it is not.
+    pub trunk: Option<Id>,
 }
 
 /// What a release left for the trunk to catch up with.
@@ -81,6 +94,11 @@ impl<'a> Lines<'a> {
         }
     }
 
+    fn task(&mut self) -> Option<Task> {
+        let (title, file, trunk) = (self.text("Title"), self.text("File"), self.take("Listed-In").and_then(parse_id));
+        Some(Task { title: title?, file: file?.into(), trunk })
+    }
+
     fn outcome(&mut self) -> Option<Outcome> {
         let replaced = self.take_all("Replaced").into_iter().map(Status::parse);
         let outcome = Outcome {
@@ -109,6 +127,7 @@ impl Record {
     pub fn new(id: ItemId) -> Self {
         Record {
             id,
+            task: None,
             lock: LockValue::Free,
             acquired: None,
             branch: None,
@@ -123,9 +142,13 @@ impl Record {
         let mut lines = Lines(text.lines().map(str::trim).filter(|line| !line.is_empty()).collect());
         lines.take("Item");
         let (lock, acquired, outcome, ending) = (lines.lock(), lines.time("Acquired"), lines.outcome(), lines.ending());
+        // By itself, a line of one of those names is someone's own.
+        let has = |name: &str| lines.0.iter().any(|line| line.starts_with(name));
+        let task = (has("Title:") && has("File:")).then(|| lines.task()).flatten();
         let (branch, author) = (lines.text("Branch"), lines.text("Author"));
         Record {
             id,
+            task,
             lock,
             acquired,
             branch,
@@ -144,6 +167,11 @@ impl fmt::Display for Record {
         };
         let yes = |is_so: bool| is_so.then(|| "yes".to_owned());
         line("Item", Some(self.id.to_string()))?;
+        if let Some(task) = &self.task {
+            line("Title", Some(task.title.clone()))?;
+            line("File", Some(task.file.to_string()))?;
+            line("Listed-In", task.trunk.map(|trunk| trunk.to_string()))?;
+        }
         line("Lock", Some(written(self.lock.held())))?;
         line("Acquired", self.acquired.map(Time::rfc3339))?;
         line("Branch", self.branch.clone())?;

@@ -47,6 +47,8 @@ pub enum BadLock {
     Twice(String, String),
     #[error("the fields run together, as a formatter that wraps prose leaves them; put each on a line of its own")]
     RunTogether,
+    #[error("it stands within other text; put it on a line of its own, straight under the item's title")]
+    Misplaced,
 }
 
 /// Whether a cell says "nothing here", in any of the ways people type that.

@@ -48,6 +48,6 @@ pub fn said(text: String) -> Option<String> {
     Some(text).filter(|text| !text.trim().is_empty())
 }
 
-pub fn stated(status: Option<Status>) -> Option<Status> {
-    status.filter(|status| *status != Status::Unset)
+pub fn stated(status: String) -> Option<String> {
+    Some(status).filter(|status| Status::parse(status) != Status::Unset)
 }

@@ -1,126 +1,52 @@
-//! Merging a file block by block: which item or stretch of text is which, and what stands between them.
+//! Merging a file block by block, and what stands between the blocks.
 
-use std::borrow::Cow;
+use std::ops::Range;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
-use super::item::{self, Parts};
-use super::keyed::{self, Pairing, Rules, Slot};
+use super::keyed::{self, Slot};
+use super::pieces::{self, Piece, Pieces, texts};
 use super::rows::Outcome;
 use super::summary::{self, Outcomes};
-use super::{Contest, Decision, DecisionKind, Evidence, Merged, Side, Sides, prose, verdict};
-use crate::backlog::{Block, Document, Item, ItemId, Unit, lines};
+use super::tangle::is_tangled;
+use super::verdict::{self, Verdict};
+use super::{Contest, Decision, DecisionKind, Evidence, Merged, Side, Sides, item, prose};
+use crate::backlog::summary::Row;
+use crate::backlog::{Document, Item, ItemId, Unit, Vocabulary};
 use crate::lock::LockValue;
 
-/// A block of one version.
-struct Piece<'a> {
-    lead: &'a [u8],
-    text: &'a [u8],
-    item: Option<&'a Item<'a>>,
-    /// The item before it, by which a renamed section is known again.
-    follows: Option<&'a ItemId>,
-}
-
-impl<'a> Piece<'a> {
-    fn all_in(document: &'a Document<'a>) -> Vec<Self> {
-        let mut previous = None;
-        let piece = |block: &'a Block<'a>| {
-            let (item, follows) = (block.part.item(), previous);
-            previous = item.map(|item| &item.id).or(previous);
-            Piece { lead: block.lead, text: block.part.text(), item, follows }
-        };
-        document.blocks.iter().map(piece).collect()
-    }
-
-    /// A whole file as the one item that another version of it is.
-    fn whole(document: &'a Document<'a>, item: &'a Item<'a>) -> Vec<Self> {
-        let text = &document.source[..document.source.len() - document.tail.len()];
-        let item = document.items().next().or(Some(item));
-        Vec::from_iter((!text.is_empty()).then_some(Piece { lead: b"", text, item, follows: None }))
-    }
-
-    /// The heading, and what is below it.
-    fn halves(&self) -> (&'a [u8], &'a [u8]) {
-        let first = lines::with_offsets(self.text).next().map_or(&b""[..], |(_, line)| line);
-        let is_heading = match self.item {
-            Some(item) if item.is_file() => lines::is_rule(first),
-            _ => lines::heading(first).is_some(),
-        };
-        self.text.split_at(if is_heading { first.len() } else { 0 })
-    }
-
-    fn id(&self) -> Option<&'a ItemId> {
-        self.item.map(|item| &item.id)
-    }
-
-    fn name(&self) -> (Option<&'a ItemId>, Cow<'a, str>) {
-        match self.item {
-            Some(item) if item.is_file() => (self.id(), Cow::default()),
-            Some(item) => (self.id(), item.title()),
-            None => (None, String::from_utf8_lossy(self.halves().0.trim_ascii())),
-        }
-    }
-
-    /// What stays the same when an item is given another ID, or a section another heading.
-    fn substance(&self) -> Option<(Option<Cow<'a, str>>, &'a [u8])> {
-        let body = self.item.map_or(self.halves().1, Item::body).trim_ascii();
-        let title = self.item.map(|item| if item.id.is_numbered() { item.title() } else { Cow::default() });
-        (!body.is_empty() || title.as_ref().is_some_and(|title| !title.is_empty())).then_some((title, body))
-    }
-}
-
-type Pieces<'p, 'a> = Sides<Option<&'p Piece<'a>>>;
-
-fn texts<'a>(pieces: Pieces<'_, 'a>) -> Sides<&'a [u8]> {
-    pieces.map(|piece| piece.map_or(&b""[..], |piece| piece.text))
-}
-
-fn pair_with_base(pairing: &mut Pairing<Piece>) {
-    pairing.by(|piece| Some(piece.text)).by(|piece| Some(piece.name())).by(Piece::substance);
-    // An item whose ID now names other work, and whose title now has another ID, made way for that work.
-    let [old, new] = pairing.singles();
-    let taken: FxHashSet<&ItemId> = new.iter().filter_map(|piece| piece.id()).collect();
-    let displaced = old.iter().filter_map(|piece| piece.item).filter(|item| taken.contains(&item.id));
-    let displaced: FxHashSet<Cow<str>> = displaced.map(Item::title).collect();
-    pairing.by(|piece| piece.item.map(Item::title).filter(|title| displaced.contains(title)));
-    pairing.by(Piece::id).by(|piece| piece.item.is_none().then_some(piece.follows));
-}
-
-fn align(lists: Sides<&[Piece]>) -> Vec<Slot> {
-    let rules = Rules {
-        with_base: &pair_with_base,
-        added: &|pairing| {
-            pairing.by(|piece| Some(piece.name())).by(Piece::id);
-        },
-        // A new item comes before a new heading, so that it does not end up under that heading.
-        rank: &|one, other| {
-            (one.item.is_none(), one.id(), one.text).cmp(&(other.item.is_none(), other.id(), other.text))
-        },
-    };
-    keyed::align(lists, &rules)
-}
+/// How many new blocks beside a changed one are searched for its lines.
+const MOST_NEIGHBOURS: usize = 8;
 
 pub fn merge<'a>(
     documents: Sides<&'a Document<'a>>,
     eol: &str,
     inquire: &mut dyn FnMut(&Contest) -> Evidence,
 ) -> (Merged, Vec<Decision>) {
-    let first_items = documents.map(|document| document.items().next()).all();
-    let file_item = first_items.into_iter().flatten().next();
-    let pieces = match file_item.filter(|_| first_items.into_iter().flatten().all(Item::is_file)) {
-        Some(item) => documents.map(|document| Piece::whole(document, item)),
-        None => documents.map(Piece::all_in),
-    };
+    let pieces = pieces::of(documents);
     let lists = pieces.as_ref().map(Vec::as_slice);
-    let mut slots = align(lists);
+    let mut slots = pieces::align(lists);
     slots.retain(|slot| !is_dropped(keyed::members(*slot, lists)));
-    let mut merge = Merge { lists, eol, inquire, outcomes: Outcomes::default(), decisions: Vec::new() };
-    // Items come first, because the summary follows their verdicts.
-    let items: Vec<Option<Merged>> =
-        slots.iter().map(|slot| merge.changed_item(keyed::members(*slot, lists))).collect();
-    let mut out = merge.assemble(&slots, items);
+    let is_strict = Side::BOTH.into_iter().all(|side| documents[side].words().is_strict);
+    let outcomes = Outcomes::new(Vocabulary { is_strict, ..documents.ours.words() }, eol);
+    let mut merge = Merge { lists, eol, inquire, outcomes, decisions: Vec::new() };
+    // Items come first, because the tables follow their verdicts.
+    let mut done = merge.changed_items(&slots);
+    merge.mark_orphans(&slots, &mut done);
+    merge.changed_rows(documents);
+    let mut out = merge.assemble(&slots, done);
     out.push(documents.map(|document| document.tail).either());
     (out, merge.decisions)
+}
+
+fn units(items: item::Versions) -> Sides<Unit> {
+    items.map(|item| item.map(Item::unit).unwrap_or_default())
+}
+
+fn conflict(texts: Sides<&[u8]>) -> Merged {
+    let mut both = Merged::default();
+    both.push_conflict(texts);
+    both
 }
 
 /// Whether one side removed the block, and the other left it alone.
@@ -143,80 +69,227 @@ struct Merge<'m, 'a> {
     lists: Sides<&'m [Piece<'a>]>,
     eol: &'m str,
     inquire: &'m mut dyn FnMut(&Contest) -> Evidence,
-    outcomes: Outcomes,
+    outcomes: Outcomes<'m>,
     decisions: Vec<Decision>,
 }
 
-impl Merge<'_, '_> {
+/// The merge of the slots from one on, and how many it stands for.
+type Done = FxHashMap<usize, (Merged, usize)>;
+
+impl<'m, 'a> Merge<'m, 'a> {
+    fn members(&self, slot: Slot) -> Pieces<'m, 'a> {
+        keyed::members(slot, self.lists)
+    }
+
     fn decide(&mut self, item: &ItemId, kind: DecisionKind, reason: impl Into<String>) {
         self.decisions.push(Decision { item: item.clone(), kind, reason: reason.into() });
     }
 
+    fn changed_items(&mut self, slots: &[Slot]) -> Done {
+        let (mut done, mut tangles) = (Done::default(), self.tangles(slots).into_iter().peekable());
+        let mut at = 0;
+        while at < slots.len() {
+            let (merged, length) = match tangles.next_if(|tangle| tangle.start == at) {
+                Some(tangle) => (Some(self.by_lines(&slots[tangle.clone()])), tangle.len()),
+                None => (self.changed_item(self.members(slots[at])), 1),
+            };
+            done.extend(merged.map(|merged| (at, (merged, length))));
+            at += length;
+        }
+        done
+    }
+
+    /// The runs of slots in which lines have passed from one block to the next, as they do when a heading is put in
+    /// their midst.
+    fn tangles(&self, slots: &[Slot]) -> Vec<Range<usize>> {
+        let is_one_sided = |slot: &&Slot| slot.all().contains(&None);
+        let mut tangles: Vec<Range<usize>> = Vec::new();
+        for (at, pieces) in slots.iter().map(|slot| self.members(*slot)).enumerate() {
+            let is_contested = Side::BOTH.into_iter().all(|side| texts(pieces).changed(side));
+            if !is_contested || pieces.base.is_none() || (is_removed(pieces) && !is_text(pieces)) {
+                continue;
+            }
+            let before = slots[..at].iter().rev().take(MOST_NEIGHBOURS).take_while(is_one_sided).count();
+            let after = slots[at + 1..].iter().take(MOST_NEIGHBOURS).take_while(is_one_sided).count();
+            let around = at.saturating_sub(before + 1)..slots.len().min(at + after + 2);
+            // What a side removed from an item that the other changed is a conflict, wherever else it turns up.
+            let parts = slots[around.clone()]
+                .iter()
+                .map(|slot| self.members(*slot))
+                .filter(|each| !is_removed(*each) || is_text(*each));
+            let has_verdict = units(pieces.map(|piece| piece?.item)).prevailing().is_none();
+            let is_field = |line: &[u8]| has_verdict && self.outcomes.words.is_field(line);
+            if is_tangled(&parts.map(texts).collect::<Vec<_>>(), is_field) {
+                let is_calm = |slot: Slot| {
+                    slot.base.is_some() && texts(self.members(slot)).all().windows(2).all(|pair| pair[0] == pair[1])
+                };
+                let start = around.start + usize::from(is_calm(slots[around.start]));
+                let start = tangles.pop_if(|last| last.end > start).map_or(start, |last| last.start);
+                tangles.push(start..around.end - usize::from(is_calm(slots[around.end - 1])));
+            }
+        }
+        tangles
+    }
+
+    /// These blocks of each version as one text, without the first one's lead.
+    fn stretches(&self, run: &[Slot]) -> Sides<Vec<u8>> {
+        let mut indexes = Sides::<Vec<usize>>::default();
+        for slot in run {
+            indexes.as_mut().zip(*slot).map(|(indexes, index)| indexes.extend(index));
+        }
+        indexes.zip(self.lists).map(|(mut indexes, list)| {
+            indexes.sort_unstable();
+            indexes
+                .into_iter()
+                .flat_map(|index| [list[index].lead, list[index].text])
+                .skip(1)
+                .collect::<Vec<_>>()
+                .concat()
+        })
+    }
+
+    /// Lines cannot settle whose lock stands, so an item that needs that is left as a conflict.
+    fn by_lines(&mut self, run: &[Slot]) -> Merged {
+        let stretches = self.stretches(run);
+        let stretches = stretches.as_ref().map(Vec::as_slice);
+        let mut merged = prose::merge(stretches);
+        for slot in run {
+            let items = self.members(*slot).map(|piece| piece?.item);
+            if let Some(item) = items.ours.or(items.theirs).filter(|_| units(items).prevailing().is_none()) {
+                self.decide(
+                    &item.id,
+                    DecisionKind::Open,
+                    "both sides changed its fields, and one moved them out of it",
+                );
+                merged = if merged.is_clean() { conflict(stretches) } else { merged };
+            }
+        }
+        merged
+    }
+
     /// The merge of an item that both sides have and both changed.
     fn changed_item(&mut self, pieces: Pieces) -> Option<Merged> {
-        let id = pieces.ours.or(pieces.theirs)?.id()?;
+        let model = pieces.ours.or(pieces.theirs)?.item?;
         if is_removed(pieces) {
-            self.decide(id, DecisionKind::Open, "one side removed or moved it, and the other changed it");
+            self.decide(&model.id, DecisionKind::Open, "one side removed or moved it, and the other changed it");
             return None;
         }
         let (ours, theirs) = pieces.ours.zip(pieces.theirs)?;
-        let ids = pieces.map(|piece| piece.and_then(Piece::id).unwrap_or(id));
+        let ids = pieces.map(|piece| piece.and_then(Piece::id).unwrap_or(&model.id));
         if Side::BOTH.into_iter().any(|side| ids.changed(side)) {
             self.outcomes.renumbered.extend(ids.all().map(Clone::clone));
         }
         if texts(pieces).prevailing().is_some() {
             return None;
         }
-        if pieces.base.is_none() && ours.name() != theirs.name() {
-            let reason = format!("it was filed on both sides, as \"{}\" and as \"{}\"", ours.name().1, theirs.name().1);
-            self.decide(id, DecisionKind::FiledTwice, reason);
-            let mut both = Merged::default();
-            both.push_conflict(texts(pieces));
-            return Some(both);
+        if pieces.base.is_none() && ours.name() != theirs.name() && !model.has_no_id() {
+            self.filed_twice(&model.id, [ours, theirs].map(|piece| piece.name().1));
+            return Some(conflict(texts(pieces)));
         }
-        Some(self.merge_item(pieces, ids))
+        let items = pieces.map(|piece| piece.map(|piece| piece.item.unwrap_or(model).over(piece.text)));
+        let (items, id) = (items.as_ref().map(Option::as_ref), ids.either());
+        let units = units(items);
+        let verdict = self.verdict(ids, &units);
+        let merged = item::merge(items, units.as_ref(), verdict.as_ref(), self.eol);
+        if !merged.is_clean() && !verdict.as_ref().is_some_and(Verdict::is_open) {
+            let why = match (&units.ours.lock, &units.theirs.lock) {
+                (LockValue::Unreadable(why), _) | (_, LockValue::Unreadable(why)) => {
+                    format!("its Lock decides nothing: {why}")
+                }
+                _ => "both sides changed the same field or lines".to_owned(),
+            };
+            self.decide(id, DecisionKind::Open, why);
+        }
+        let statuses = Some(units.map(|unit| unit.status));
+        self.outcomes.verdicts.extend(verdict.map(|verdict| (id.clone(), Outcome { verdict, statuses })));
+        Some(merged)
     }
 
-    fn merge_item(&mut self, pieces: Pieces, ids: Sides<&ItemId>) -> Merged {
-        let parts = pieces.map(|piece| piece.map(Piece::halves).map(|(heading, below)| Parts::new(heading, below)));
-        let parts = parts.map(Option::unwrap_or_default);
-        let units = parts.as_ref().map(|parts| Unit::of(&parts.fields));
+    fn filed_twice(&mut self, id: &ItemId, [ours, theirs]: [std::borrow::Cow<str>; 2]) {
+        self.decide(
+            id,
+            DecisionKind::FiledTwice,
+            format!("it was filed on both sides, as \"{ours}\" and as \"{theirs}\""),
+        );
+    }
+
+    fn verdict(&mut self, ids: Sides<&ItemId>, units: &Sides<Unit>) -> Option<Verdict> {
         let contest = || Contest { ids: ids.map(Clone::clone), units: units.clone() };
-        let verdict = verdict::decide(units.as_ref(), || (self.inquire)(&contest()));
-        let merged = item::merge(parts.as_ref(), verdict.as_ref(), self.eol);
-        let id = ids.either();
-        let why_open = match (&units.ours.lock, &units.theirs.lock) {
-            (LockValue::Unreadable(why), _) | (_, LockValue::Unreadable(why)) => {
-                format!("its Lock decides nothing: {why}")
-            }
-            _ => "both sides changed the same field or lines".to_owned(),
-        };
-        let is_open = verdict.as_ref().is_some_and(verdict::Verdict::is_open);
-        if let Some(verdict) = verdict {
-            self.decide(id, if is_open { DecisionKind::Open } else { DecisionKind::Settled }, &verdict.reason);
-            self.outcomes.verdicts.insert(id.clone(), Outcome { verdict, statuses: units.map(|unit| unit.status) });
-        }
-        if !is_open && !merged.is_clean() {
-            self.decide(id, DecisionKind::Open, why_open);
-        }
-        merged
+        let verdict = verdict::decide(units.as_ref(), || (self.inquire)(&contest()))?;
+        self.decide(
+            ids.either(),
+            if verdict.is_open() { DecisionKind::Open } else { DecisionKind::Settled },
+            &verdict.reason,
+        );
+        Some(verdict)
     }
 
-    fn assemble(&self, slots: &[Slot], mut items: Vec<Option<Merged>>) -> Merged {
-        let members = |slot: &Slot| keyed::members(*slot, self.lists);
+    /// Decides on the items that are rows. Their tables are merged with the text around them.
+    fn changed_rows(&mut self, documents: Sides<&Document>) {
+        let by_id =
+            documents.map(|document| document.rows.iter().map(|item| (&item.id, item)).collect::<FxHashMap<_, _>>());
+        for ours in documents.ours.rows.iter().filter(|item| std::ptr::eq(by_id.ours[&item.id], *item)) {
+            let items = by_id.as_ref().map(|items| items.get(&ours.id).copied());
+            let Some(theirs) =
+                items.theirs.filter(|_| items.map(|item| item.map(|item| item.text)).prevailing().is_none())
+            else {
+                continue;
+            };
+            if items.base.is_none() && ours.title() != theirs.title() {
+                self.filed_twice(&ours.id, [ours, theirs].map(Item::title));
+                self.outcomes.filed_twice.insert(Row { at: 0, line: ours.text }.id());
+            } else if let Some(verdict) = self.verdict(items.map(|_| &ours.id), &units(items)) {
+                self.outcomes.verdicts.insert(Row { at: 0, line: ours.text }.id(), Outcome { verdict, statuses: None });
+            }
+        }
+    }
+
+    /// A new task whose parent the other side moved or removed would end up under another. It is left as a conflict.
+    fn mark_orphans(&mut self, slots: &[Slot], done: &mut Done) {
+        let mut open: Vec<Slot> = Vec::new();
+        for (at, slot) in slots.iter().enumerate() {
+            let pieces = self.members(*slot);
+            if is_text(pieces) {
+                continue;
+            }
+            open.truncate(pieces.map(|piece| Some(piece?.item?.depth())).either().unwrap_or(0));
+            let is_orphan = |side: &Side| {
+                let outer = pieces[*side]
+                    .and_then(|piece| piece.outer)
+                    .filter(|_| slot.base.is_none() && slot[side.other()].is_none());
+                outer.is_some() && open.last().and_then(|above| above[*side]) != outer
+            };
+            if let Some(id) = Side::BOTH.into_iter().find(is_orphan).and_then(|side| pieces[side]?.id()) {
+                self.decide(id, DecisionKind::Open, "one side filed it under a task that the other moved or removed");
+                done.entry(at).or_insert((conflict(texts(pieces)), 1));
+            }
+            open.push(*slot);
+        }
+    }
+
+    fn assemble(&self, slots: &[Slot], mut done: Done) -> Merged {
         let mut out = Merged::default();
         let mut at = 0_usize;
-        for run in slots.chunk_by(|one, next| is_text(members(one)) && is_text(members(next))) {
+        while at < slots.len() {
             let before = at.checked_sub(1).map(|before| slots[before]);
-            match items[at].take() {
-                _ if is_text(members(&run[0])) => out.append(self.merge_sections(run, before)),
-                Some(merged) => {
-                    out.push(self.lead(run[0], before));
+            let sections = (at..slots.len())
+                .take_while(|next| is_text(self.members(slots[*next])) && !done.contains_key(next))
+                .count();
+            at += match done.remove(&at) {
+                Some((merged, length)) => {
+                    out.push(self.lead(slots[at], before));
                     out.append(merged);
+                    length
                 }
-                None => self.push_block(run[0], before, &mut out),
-            }
-            at += run.len();
+                None if sections > 0 => {
+                    out.append(self.merge_sections(&slots[at..at + sections], before));
+                    sections
+                }
+                None => {
+                    self.push_block(slots[at], before, &mut out);
+                    1
+                }
+            };
         }
         out
     }
@@ -244,19 +317,7 @@ impl Merge<'_, '_> {
         if apart.is_clean() || run.len() == 1 {
             return apart;
         }
-        let mut indexes = Sides::<Vec<usize>>::default();
-        for slot in run {
-            indexes.as_mut().zip(*slot).map(|(indexes, index)| indexes.extend(index));
-        }
-        let stretches = indexes.zip(self.lists).map(|(mut indexes, list)| {
-            indexes.sort_unstable();
-            indexes
-                .into_iter()
-                .flat_map(|index| [list[index].lead, list[index].text])
-                .skip(1)
-                .collect::<Vec<_>>()
-                .concat()
-        });
+        let stretches = self.stretches(run);
         let mut together = Merged::from(self.lead(run[0], before));
         together.append(summary::merge(stretches.as_ref().map(Vec::as_slice), &self.outcomes));
         if together.is_clean() { together } else { apart }

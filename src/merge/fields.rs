@@ -6,7 +6,7 @@ use super::keyed::{self, Pairing, Rules};
 use super::verdict::{Pick, Verdict};
 use super::{Merged, Side, Sides, prose};
 use crate::backlog::fields::{FieldBlock, FieldLine};
-use crate::backlog::{Field, Status};
+use crate::backlog::{Field, Status, table};
 use crate::lock::{self, LockValue};
 
 pub fn merge(blocks: Sides<&FieldBlock>, verdict: Option<&Verdict>) -> Merged {
@@ -128,10 +128,5 @@ fn is_table_head(line: &FieldLine) -> bool {
 
 /// A line's value as it must be written in a table row, or out of one.
 fn value_for(line: &FieldLine, is_row: bool) -> Vec<u8> {
-    use bstr::ByteSlice;
-    if is_row && !line.is_row() {
-        line.written().replace("\\|", "|").replace("|", "\\|")
-    } else {
-        line.written().to_vec()
-    }
+    if is_row && !line.is_row() { table::escape(line.written()) } else { line.written().to_vec() }
 }

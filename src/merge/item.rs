@@ -1,33 +1,95 @@
-//! Merging one item that both sides changed: its heading, its fields and its body, with the loser notices.
+//! Merging one item that both sides changed: its heading, its keys or fields, and its body with the loser notices.
 
-use std::collections::BTreeMap;
+use super::remarks::Posting;
+use super::tangle::is_tangled;
+use super::verdict::{Pick, Verdict};
+use super::{Merged, Sides, fields, keys, prose};
+use crate::backlog::{Field, Item, Parts, Rewrite, Spelled, Standing, Status, Unit, lines};
+use crate::lock::LockValue;
 
-use rustc_hash::FxHashSet;
+/// The base lacks an item that both sides filed.
+pub type Versions<'v, 'a> = Sides<Option<&'v Item<'a>>>;
 
-use super::verdict::Verdict;
-use super::{Merged, Notice, Side, Sides, fields, is_notice, prose};
-use crate::backlog::fields::FieldBlock;
-use crate::backlog::lines::{self, Structural};
-use crate::lock::{Holder, Time};
-
-/// An item cut into the parts that merge each in their own way. A side without the item has them all empty.
-#[derive(Default)]
-pub struct Parts<'a> {
-    heading: &'a [u8],
-    above_fields: &'a [u8],
-    pub fields: FieldBlock<'a>,
-    body: &'a [u8],
+fn texts<'a>(items: Versions<'_, 'a>) -> Sides<&'a [u8]> {
+    items.map(|item| item.map_or(&b""[..], |item| item.text))
 }
 
-impl<'a> Parts<'a> {
-    pub fn new(heading: &'a [u8], below: &'a [u8]) -> Self {
-        let fields = FieldBlock::parse(below);
-        Parts { heading, above_fields: &below[..fields.span.start], body: &below[fields.span.end..], fields }
+fn parts<'v>(items: Versions<'v, '_>) -> Sides<Parts<'v>> {
+    items.map(|item| item.map(Item::parts).unwrap_or_default())
+}
+
+pub fn merge(items: Versions, units: Sides<&Unit>, verdict: Option<&Verdict>, eol: &str) -> Merged {
+    let notices = Vec::from_iter(verdict.and_then(|verdict| verdict.notice.as_ref()).map(ToString::to_string));
+    let own = parts(items);
+    let are_in_fields =
+        own.as_ref().zip(items).all().iter().all(|(parts, item)| parts.has_unit_in_fields || item.is_none());
+    if are_in_fields && !is_recut(items, &own) {
+        return by_parts(items, &own, verdict, &notices, eol);
+    }
+    // A box, a key or a line of its own may say the Status. Once all three versions have the merged unit, what is left
+    // merges as text.
+    let (rewrite, is_settled) = merged_unit(items, units, verdict);
+    let level =
+        items.zip(units).map(|(item, unit)| item.map(|item| item.rewritten(&for_version(&rewrite, item, unit))));
+    let level = items.zip(level.as_ref()).map(|(item, text)| Some(item?.over(text.as_ref()?)));
+    let level = level.as_ref().map(Option::as_ref);
+    let mut merged = by_parts(level, &parts(level), None, &notices, eol);
+    if merged.is_clean() && !is_settled {
+        merged = Merged::default();
+        merged.push_conflict(texts(items));
+    }
+    merged
+}
+
+/// What the versions disagree on, with the value that stands, and whether each of those has one.
+fn merged_unit(items: Versions, units: Sides<&Unit>, verdict: Option<&Verdict>) -> (Rewrite, bool) {
+    let pick = |field| verdict.map_or(Pick::Ordinary, |verdict| verdict.pick(field));
+    let lock = pick(Field::Lock).side(&units.map(|unit| &unit.lock));
+    let status = pick(Field::Status).side(&units.map(|unit| &unit.status));
+    let test = pick(Field::Test).side(&units.map(|unit| &unit.test));
+    let is_alike = units.all().iter().all(|unit| (&unit.lock, &unit.status) == (&units.ours.lock, &units.ours.status));
+    let spelled = |side| {
+        let item =
+            items[side].filter(|item| item.standing != Standing::Struck && units[side].status != Status::Unset)?;
+        Some(Spelled { status: units[side].status.clone(), spelling: Some(item.spelling()) })
+    };
+    let rewrite = Rewrite {
+        lock: lock.map(|side| units[side].lock.clone()).filter(|lock| !matches!(lock, LockValue::Unreadable(_))),
+        status: status.filter(|_| !is_alike).and_then(spelled),
+        test: test.map(|side| units[side].test.clone()),
+        ..Rewrite::default()
+    };
+    (rewrite, lock.and(status).and(test).is_some())
+}
+
+/// Only what this version does not have already.
+fn for_version(merged: &Rewrite, item: &Item, unit: &Unit) -> Rewrite {
+    Rewrite {
+        lock: merged.lock.clone().filter(|lock| *lock != unit.lock),
+        status: merged.status.clone().filter(|_| item.standing != Standing::Struck),
+        test: merged.test.clone().filter(|test| *test != unit.test),
+        ..Rewrite::default()
     }
 }
 
-pub fn merge(parts: Sides<&Parts>, verdict: Option<&Verdict>, eol: &str) -> Merged {
+/// Whether a side has lines in another part than the base has them in.
+fn is_recut(items: Versions, parts: &Sides<Parts>) -> bool {
+    let cut = texts(items).zip(parts.as_ref()).map(|(text, parts)| {
+        let (upper, body) = text.split_at(text.len() - parts.body.len());
+        let (above, fields) = upper.split_at(upper.len() - parts.fields.span.len());
+        [&above[parts.heading.len()..], fields, body, parts.heading]
+    });
+    is_tangled(&[0, 1, 2, 3].map(|part| cut.map(|cut| cut[part])), |_| true)
+}
+
+fn by_parts(items: Versions, parts: &Sides<Parts>, verdict: Option<&Verdict>, notices: &[String], eol: &str) -> Merged {
+    let posting = Posting::of_notices(parts.as_ref().map(|parts| parts.margin).either(), eol);
+    if is_recut(items, parts) {
+        return posting.merge(texts(items), notices);
+    }
+    let parts = parts.as_ref();
     let mut out = prose::merge(parts.map(|parts| parts.heading));
+    out.append(keys::merge(parts.map(|parts| &parts.keys[..])));
     let above = parts.map(|parts| parts.above_fields);
     if above.all().iter().all(|text| lines::is_blank(text)) {
         out.push(above.either());
@@ -35,70 +97,6 @@ pub fn merge(parts: Sides<&Parts>, verdict: Option<&Verdict>, eol: &str) -> Merg
         out.append(prose::merge(above));
     }
     out.append(fields::merge(parts.map(|parts| &parts.fields), verdict));
-    let notice = verdict.and_then(|verdict| verdict.notice.as_ref());
-    out.append(merge_body(parts.map(|parts| parts.body), notice, eol));
+    out.append(posting.merge(parts.map(|parts| parts.body), notices));
     out
-}
-
-/// What makes two notices the same one.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Loss<'a> {
-    Hold(Time, Holder),
-    Reworded(&'a [u8]),
-}
-
-struct Posted<'a> {
-    at: usize,
-    line: &'a [u8],
-    loss: Loss<'a>,
-}
-
-fn posted(body: &[u8]) -> Vec<Posted<'_>> {
-    let loss = |line| match Notice::parse(line) {
-        Some(notice) => Loss::Hold(notice.lost_acquired, notice.loser),
-        None => Loss::Reworded(<[u8]>::trim_ascii_end(line)),
-    };
-    Structural::new(body)
-        .filter(|(_, line)| is_notice(line))
-        .map(|(at, line)| Posted { at, line, loss: loss(line) })
-        .collect()
-}
-
-fn merge_body(bodies: Sides<&[u8]>, notice: Option<&Notice>, eol: &str) -> Merged {
-    let mut notices = bodies.map(posted);
-    let old: FxHashSet<Loss> = notices.base.drain(..).map(|each| each.loss).collect();
-    Side::BOTH.into_iter().for_each(|side| notices[side].retain(|each| !old.contains(&each.loss)));
-    let mut new: BTreeMap<&Loss, &[u8]> = BTreeMap::new();
-    for each in notices.ours.iter().chain(&notices.theirs) {
-        new.entry(&each.loss).and_modify(|line| *line = each.line.min(line)).or_insert(each.line);
-    }
-    let mut out = prose::merge(bodies);
-    let are_rivals = !notices.ours.is_empty() && !notices.theirs.is_empty() && bodies.ours != bodies.theirs;
-    // Every notice is appended in the same place, where it would clash with whatever the other side appended.
-    if are_rivals || (!new.is_empty() && !out.is_clean()) {
-        let bare = bodies.zip(notices.as_ref()).map(|(body, notices)| without(body, notices));
-        out = prose::merge(bare.as_ref().map(Vec::as_slice));
-        new.values().for_each(|line| out.push(&[eol.as_bytes(), line].concat()));
-    }
-    if let Some(notice) = notice {
-        let loss = Loss::Hold(notice.lost_acquired, notice.loser.clone());
-        if !old.contains(&loss) && !new.contains_key(&loss) {
-            out.push(format!("{eol}{notice}{eol}").as_bytes());
-        }
-    }
-    out
-}
-
-/// The body without these notices and the blank line above each.
-fn without(body: &[u8], notices: &[Posted]) -> Vec<u8> {
-    let mut rest = Vec::new();
-    let mut done = 0;
-    for notice in notices {
-        let above = &body[done..notice.at];
-        let blank = lines::split(above).pop().filter(|line| lines::is_blank(line)).unwrap_or_default();
-        rest.extend_from_slice(&above[..above.len() - blank.len()]);
-        done = notice.at + notice.line.len();
-    }
-    rest.extend_from_slice(&body[done..]);
-    rest
 }

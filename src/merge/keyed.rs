@@ -34,6 +34,20 @@ impl<'l, T> Pairing<'l, T> {
         (self.partners[0][left], self.partners[1][right]) = (Some(right), Some(left));
     }
 
+    /// Pairs the single members that have a key, as `rule` does: it gives each left key's index among the right ones.
+    pub fn by_rule<K>(
+        &mut self,
+        key: impl Fn(&'l T) -> Option<K>,
+        rule: fn(&[K], &[K]) -> Vec<Option<usize>>,
+    ) -> &mut Self {
+        let [(lefts, old), (rights, new)]: [(Vec<usize>, Vec<K>); 2] = [0, 1]
+            .map(|list| self.single(list).filter_map(|index| Some((index, key(&self.lists[list][index])?))).unzip());
+        for (left, right) in lefts.into_iter().zip(rule(&old, &new)) {
+            right.into_iter().for_each(|right| self.join(left, rights[right]));
+        }
+        self
+    }
+
     /// Pairs, in order, the members that are still single and have the same key.
     pub fn by<K: Hash + Eq>(&mut self, key: impl Fn(&'l T) -> Option<K>) -> &mut Self {
         let [left, right] = self.lists;

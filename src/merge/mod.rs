@@ -8,16 +8,23 @@ mod form;
 mod item;
 mod journal;
 mod keyed;
+mod keys;
 pub mod markers;
+mod meaning;
 mod merged;
 pub mod notice;
+mod pieces;
 mod prose;
+mod remarks;
 mod renumbering;
 mod rows;
 mod sides;
 mod story;
 mod summary;
+mod tangle;
 mod verdict;
+
+use std::sync::Arc;
 
 use camino::Utf8Path;
 use serde::Serialize;
@@ -29,7 +36,7 @@ pub use renumbering::Renumbering;
 pub use sides::{Side, Sides};
 pub use story::{Ahead, Contest, Ending, Evidence, Finish, Parting, Story, Tenure};
 
-use crate::backlog::{Document, ItemId};
+use crate::backlog::{Document, Format, ItemId};
 use crate::text::NotText;
 use form::Form;
 
@@ -55,6 +62,7 @@ pub enum DecisionKind {
 pub fn merge_backlog(
     texts: Sides<&[u8]>,
     path: &Utf8Path,
+    format: &Arc<Format>,
     inquire: &mut dyn FnMut(&Contest) -> Evidence,
 ) -> Result<(Merged, Vec<Decision>), NotText> {
     texts.try_map(crate::text::check)?;
@@ -63,9 +71,18 @@ pub fn merge_backlog(
     }
     let form = Form::of(texts);
     let texts = texts.map(|text| form.level(text));
-    let documents = texts.as_ref().try_map(|text| Document::parse(text, path))?;
+    let [base, ours, theirs] =
+        Document::in_one_layout(texts.as_ref().try_map(|text| Document::parse(text, path, format))?.all());
+    let documents = Sides { base, ours, theirs };
     let (merged, decisions) = blocks::merge(documents.as_ref(), form.line_end(), inquire);
     Ok((form.restore(merged), decisions))
+}
+
+/// Whether `by_lines`, a clean merge made line by line, has every lock, Status and ID as the two sides mean them.
+pub fn can_stand(by_lines: &[u8], texts: Sides<&[u8]>, path: &Utf8Path, format: &Arc<Format>) -> bool {
+    let parse = |text| Document::parse(text, path, format);
+    let documents = texts.try_map(parse).ok().zip(parse(by_lines).ok());
+    documents.is_some_and(|(documents, result)| meaning::is_kept(documents.as_ref(), &result))
 }
 
 /// Merges any text line by line.

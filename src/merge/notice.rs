@@ -4,6 +4,7 @@ use std::fmt;
 
 use bstr::ByteSlice;
 
+use crate::backlog::ItemId;
 use crate::lock::{Holder, Time};
 
 const START: &str = "> **Lock lost** —";
@@ -19,15 +20,26 @@ pub struct Notice {
 
 /// Whether a line is a loser notice, even one that somebody has reworded.
 pub fn is_notice(line: &[u8]) -> bool {
-    line.starts_with(START.as_bytes())
+    after_start(line).is_some()
+}
+
+/// Under a task, a notice is indented.
+fn after_start(line: &[u8]) -> Option<&[u8]> {
+    let margin = line.iter().take_while(|byte| b" \t>".contains(byte)).count();
+    line[margin.checked_sub("> ".len())?..].strip_prefix(START.as_bytes())
 }
 
 impl Notice {
     pub fn parse(line: &[u8]) -> Option<Self> {
-        let text = line.strip_prefix(START.as_bytes())?.to_str().ok()?;
+        let text = after_start(line)?.to_str().ok()?;
         let (loser, lost_acquired, rest) = hold(text)?;
         let (winner, won_acquired, _) = hold(rest)?;
         Some(Notice { lost_acquired, loser, won_acquired, winner })
+    }
+
+    /// The line for an item that is a table's row. It stands below the table, so it must say which row it means.
+    pub fn naming(&self, row: &ItemId) -> String {
+        self.to_string().replacen(START, &format!("{START} {row}:"), 1)
     }
 }
 

@@ -9,8 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag};
 
 use super::{Merged, Side, Sides};
-use crate::backlog::lines::{self, Structural};
-use crate::backlog::table;
+use crate::backlog::{lines, markdown, table};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -29,7 +28,7 @@ struct Line<'a> {
 }
 
 fn read(text: &[u8]) -> Vec<Line<'_>> {
-    let mut structural = Structural::new(text).map(|(at, _)| at).peekable();
+    let mut structural = markdown::structural(text).map(|(at, _)| at).peekable();
     let mut kind = Kind::Prose;
     let line = |(at, text)| {
         if structural.next_if_eq(&at).is_none() {

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::backlog::summary::{Row, Table};
-use crate::backlog::{Document, Edits, Field, Item, ItemId};
+use crate::backlog::{Document, Edits, Field, Item, ItemId, Rewrite};
 
 pub struct Renumbering {
     pub old: ItemId,
@@ -22,15 +22,14 @@ impl Renumbering {
         let twins: Vec<&Item> = document.items().filter(|item| item.id == self.old).collect();
         let item = twins.iter().rposition(|item| is_home && item.title() == self.title);
         if let Some(index) = item {
-            edits.replace(twins[index].id_in_source(), self.new.as_str());
+            let is_lower = document.source[twins[index].id_in_source()].first().is_some_and(u8::is_ascii_lowercase);
+            edits.replace(twins[index].id_in_source(), self.new_as_written(is_lower && twins[index].is_file()));
         }
         for item in document.items().filter(|item| self.dependents.contains(&(item.id.clone(), item.title().into()))) {
-            if let Some(deps) = item.fields().get(Field::Deps) {
-                let (at, line) = (item.offset_of(Field::Deps), deps.line);
-                edits.replace(at..at + line.len(), item.fields().with_value(deps, &self.respelled(deps.written())));
-            }
+            let deps = item.written(Field::Deps).map(|deps| self.respelled(&deps));
+            item.write(&Rewrite { deps, ..Rewrite::default() }, document.source, &mut edits);
         }
-        for table in document.summaries() {
+        for table in document.summaries().into_iter().filter(|_| document.rows.is_empty()) {
             let own = item.and_then(|index| self.own_row(&table, index, twins.len()));
             for row in &table.rows {
                 let is_dependent = self.dependents.iter().any(|(id, _)| *id == row.id());
@@ -60,12 +59,17 @@ impl Renumbering {
         by_title.or(rows.get(index).filter(|_| rows.len() == twins)).map(|row| row.at)
     }
 
+    fn new_as_written(&self, is_lower: bool) -> String {
+        let new = self.new.in_file().unwrap_or(self.new.as_str());
+        if is_lower { new.to_lowercase() } else { new.to_owned() }
+    }
+
     /// The text with the new ID wherever it has the old.
     fn respelled(&self, text: &[u8]) -> Vec<u8> {
         let mut edits = Edits::default();
-        for (_, span) in ItemId::mentioned(text).into_iter().filter(|(id, _)| *id == self.old) {
+        for span in self.old.mentions_in(text) {
             let is_anchor = text[..span.start].ends_with(b"#") && text[span.start].is_ascii_lowercase();
-            edits.replace(span, if is_anchor { self.new.as_str().to_lowercase() } else { self.new.to_string() });
+            edits.replace(span, self.new_as_written(is_anchor));
         }
         edits.apply(text)
     }

@@ -8,28 +8,33 @@ use bstr::ByteSlice;
 use super::verdict::{Pick, Verdict};
 use super::{Merged, Side, Sides};
 use crate::backlog::summary::Table;
-use crate::backlog::{Field, Status};
+use crate::backlog::{Field, Status, Vocabulary, table};
 use crate::lock::is_nothing;
 
 /// The verdict on an item, for its row to follow.
 pub struct Outcome {
     pub verdict: Verdict,
-    pub statuses: Sides<Status>,
+    /// `None` where the row is the item itself.
+    pub statuses: Option<Sides<Status>>,
 }
 
 impl Outcome {
     /// The Status cell, if the item's Status is settled. A cell that was out of step before stays so, unless the merge
     /// has to choose a Status or a cell.
-    fn status_cell<'a>(&self, cells: Sides<&'a [u8]>) -> Option<Cow<'a, [u8]>> {
-        let pick = self.verdict.pick(Field::Status);
-        let status = &self.statuses[pick.side(&self.statuses)?];
-        if *status == Status::Unset || (cells.ours == cells.theirs && self.statuses.ours == self.statuses.theirs) {
+    fn status_cell<'a>(&self, cells: Sides<&'a [u8]>, words: Vocabulary) -> Option<Cow<'a, [u8]>> {
+        let (pick, statuses) = (self.verdict.pick(Field::Status), self.statuses.as_ref()?);
+        let status = &statuses[pick.side(statuses)?];
+        if *status == Status::Unset || (cells.ours == cells.theirs && statuses.ours == statuses.theirs) {
             return None;
         }
-        let agrees = |side: Side| Status::parse(&cells[side].to_str_lossy()) == *status;
+        let agrees = |side: Side| words.status(&cells[side].to_str_lossy()) == *status;
         let picked = pick.side(&cells).map(|side| cells[side]);
         let side = Side::with_greatest(|side| (agrees(side), picked == Some(cells[side]), cells[side]));
-        Some(if agrees(side) { cells[side].into() } else { status.written_over(cells[side]).into() })
+        Some(if agrees(side) {
+            cells[side].into()
+        } else {
+            table::escape(&words.respelled(cells[side], status, None)).into()
+        })
     }
 }
 
@@ -40,11 +45,12 @@ pub struct Grid<'a> {
     model: Side,
     /// Each column of any version, as its place in each. The result's columns come first, in order.
     columns: Vec<Sides<Option<usize>>>,
+    words: Vocabulary<'a>,
 }
 
 impl<'a> Grid<'a> {
     /// `None` if each side changed the columns in its own way, or if a cell lies in no column.
-    pub fn new(tables: Sides<&'a Table<'a>>) -> Option<Self> {
+    pub fn new(tables: Sides<&'a Table<'a>>, words: Vocabulary<'a>) -> Option<Self> {
         if tables.all().into_iter().any(Table::has_stray_cells) {
             return None;
         }
@@ -65,7 +71,7 @@ impl<'a> Grid<'a> {
         let places =
             |side: Side| (0..names[side].len()).map(move |column| names.map(|to| place(names[side], column, to)));
         let dropped = places(model.other()).filter(|places| places[model].is_none());
-        Some(Grid { tables, model, columns: places(model).chain(dropped).collect() })
+        Some(Grid { tables, model, columns: places(model).chain(dropped).collect(), words })
     }
 
     pub fn model(&self) -> &'a Table<'a> {
@@ -98,10 +104,11 @@ impl<'g, 'a> Row<'g, 'a> {
         };
         let cells: Vec<Sides<&[u8]>> = grid.columns.iter().map(cells_at).collect();
         let value = |(column, cells): (usize, &Sides<&'a [u8]>)| {
-            let field = grid.model().columns.get(column).and_then(|name| Field::named(name));
+            let field = grid.model().fields.get(column).copied().flatten();
             let pick = outcome.zip(field).map_or(Pick::Ordinary, |(outcome, field)| outcome.verdict.pick(field));
-            let status =
-                outcome.filter(|_| field == Some(Field::Status)).and_then(|outcome| outcome.status_cell(*cells));
+            let status = outcome
+                .filter(|_| field == Some(Field::Status))
+                .and_then(|outcome| outcome.status_cell(*cells, grid.words));
             status.or_else(|| pick.side(cells).map(|side| cells[side].into()))
         };
         Row { grid, lines, values: cells.iter().enumerate().map(value).collect(), cells }

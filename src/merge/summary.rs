@@ -3,36 +3,73 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::keyed::{self, Pairing, Rules};
+use super::remarks::Posting;
 use super::rows::{Grid, Outcome};
+use super::tangle::is_tangled;
 use super::{Merged, Sides, prose};
-use crate::backlog::summary::Table;
-use crate::backlog::{Field, ItemId};
+use crate::backlog::summary::{Table, remarked};
+use crate::backlog::{ItemId, Vocabulary, lines};
 
 /// What became of the items, for their rows to follow.
-#[derive(Default)]
-pub struct Outcomes {
+pub struct Outcomes<'a> {
     pub verdicts: FxHashMap<ItemId, Outcome>,
     /// The old and new IDs of renumbered items.
     pub renumbered: FxHashSet<ItemId>,
+    /// The rows that are items, and that each side filed for other work.
+    pub filed_twice: FxHashSet<ItemId>,
+    pub words: Vocabulary<'a>,
+    eol: &'a str,
+}
+
+impl<'a> Outcomes<'a> {
+    pub fn new(words: Vocabulary<'a>, eol: &'a str) -> Self {
+        Outcomes {
+            verdicts: FxHashMap::default(),
+            renumbered: FxHashSet::default(),
+            filed_twice: FxHashSet::default(),
+            words,
+            eol,
+        }
+    }
 }
 
 pub fn merge(texts: Sides<&[u8]>, outcomes: &Outcomes) -> Merged {
     if let Some(text) = texts.resolved().filter(|text| outcomes.verdicts.is_empty() || !text.contains(&b'|')) {
         return Merged::from(text);
     }
-    let tables = texts.map(|text| Table::all_in(text, 0).into_iter().filter(Table::is_summary).collect::<Vec<_>>());
-    let mut out = Merged::default();
+    let tables = texts
+        .map(|text| Table::all_in(text, 0, outcomes.words).into_iter().filter(Table::is_summary).collect::<Vec<_>>());
+    let (mut out, mut parts) = (Merged::default(), Vec::new());
     let mut done = Sides::<usize>::default();
+    let mut cut = |ends: Sides<usize>| {
+        let part =
+            texts.zip(std::mem::replace(&mut done, ends)).zip(ends).map(|((text, start), end)| &text[start..end]);
+        parts.push(part);
+        part
+    };
     for (index, (ours, theirs)) in tables.ours.iter().zip(&tables.theirs).enumerate() {
-        let absent = Table { at: texts.base.len(), header: b"", delimiter: b"", rows: Vec::new(), columns: Vec::new() };
+        let absent = Table { at: texts.base.len(), ..Table::default() };
         let tables = Sides { base: tables.base.get(index).unwrap_or(&absent), ours, theirs };
-        let Some(merged) = Grid::new(tables).map(|grid| merge_table(&grid, outcomes)) else { continue };
-        out.append(prose::merge(texts.zip(done).zip(tables).map(|((text, done), table)| &text[done..table.at])));
+        let Some((merged, notices)) = Grid::new(tables, outcomes.words).map(|grid| merge_table(&grid, outcomes)) else {
+            continue;
+        };
+        out.append(prose::merge(cut(tables.map(|table| table.at))));
         out.append(merged);
-        done = tables.map(|table| table.span().end);
+        let ends = tables.map(|table| table.span().end);
+        cut(ends);
+        let posting = Posting { is_remark: |line| remarked(line).is_some(), margin: None, eol: outcomes.eol };
+        out.append(posting.merge(cut(texts.zip(ends).map(|(text, end)| end + remarks_length(&text[end..]))), &notices));
     }
-    out.append(prose::merge(texts.zip(done).map(|(text, done)| &text[done..])));
-    out
+    out.append(prose::merge(cut(texts.map(<[u8]>::len))));
+    // Lines can have passed only to or from a part that has changed, and most often that is one table alone.
+    parts.retain(|part| part.ours != part.base || part.theirs != part.base);
+    if parts.len() > 1 && is_tangled(&parts, |_| false) { prose::merge(texts) } else { out }
+}
+
+/// How much of the text below a table is remarks on its rows.
+fn remarks_length(text: &[u8]) -> usize {
+    let remarks = lines::with_offsets(text).filter(|(_, line)| !lines::is_blank(line));
+    remarks.take_while(|(_, line)| remarked(line).is_some()).last().map_or(0, |(at, line)| at + line.len())
 }
 
 struct Row<'a> {
@@ -43,12 +80,12 @@ struct Row<'a> {
 
 impl<'a> Row<'a> {
     fn title(&self) -> Option<&'a [u8]> {
-        let is_title = |name: &Vec<u8>| Field::named(name).is_none();
-        self.table.cell(self.line, 1 + self.table.columns.iter().skip(1).position(is_title)?)
+        self.table.cell(self.line, self.table.title?)
     }
 }
 
-fn merge_table(grid: &Grid, outcomes: &Outcomes) -> Merged {
+/// The table, and the notices for its rows that are items.
+fn merge_table(grid: &Grid, outcomes: &Outcomes) -> (Merged, Vec<String>) {
     let rows = grid
         .tables
         .map(|table| table.rows.iter().map(|row| Row { id: row.id(), line: row.line, table }).collect::<Vec<_>>());
@@ -68,11 +105,21 @@ fn merge_table(grid: &Grid, outcomes: &Outcomes) -> Merged {
     };
     let model = grid.model();
     let mut out = Merged::from(&[model.header, model.delimiter].concat()[..]);
+    let mut notices = Vec::new();
     for slot in keyed::align(lists, &rules) {
         let rows = keyed::members(slot, lists);
-        let ids = [rows.ours, rows.theirs].into_iter().flatten().map(|row| &row.id);
-        let outcome = ids.filter_map(|id| outcomes.verdicts.get(id)).next();
-        grid.merge_row(rows.map(|row| row.map(|row| row.line)), outcome, &mut out);
+        let (lines, mut ids) = (
+            rows.map(|row| row.map(|row| row.line)),
+            [rows.ours, rows.theirs].into_iter().flatten().map(|row| &row.id),
+        );
+        if lines.base.is_none() && ids.clone().any(|id| outcomes.filed_twice.contains(id)) {
+            out.push_conflict(lines.map(Option::unwrap_or_default));
+            continue;
+        }
+        let outcome = ids.find_map(|id| outcomes.verdicts.get_key_value(id));
+        let of_row = outcome.filter(|(_, outcome)| outcome.statuses.is_none());
+        notices.extend(of_row.and_then(|(id, outcome)| Some(outcome.verdict.notice.as_ref()?.naming(id))));
+        grid.merge_row(lines, outcome.map(|(_, outcome)| outcome), &mut out);
     }
-    out
+    (out, notices)
 }

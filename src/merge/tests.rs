@@ -99,7 +99,7 @@ fn evidence(contest: &Contest) -> Evidence {
 /// The text with markers, and whether it is clean.
 fn merged(base: &str, ours: &str, theirs: &str) -> (String, bool) {
     let texts = Sides { base, ours, theirs }.map(str::as_bytes);
-    let (merged, _) = merge_backlog(texts, "BACKLOG.md".into(), &mut evidence).unwrap();
+    let (merged, _) = merge_backlog(texts, "BACKLOG.md".into(), &Arc::default(), &mut evidence).unwrap();
     let is_clean = merged.is_clean();
     (String::from_utf8(Markers::default().draw(merged)).unwrap(), is_clean)
 }

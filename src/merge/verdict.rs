@@ -83,10 +83,12 @@ pub fn decide(units: Sides<&Unit>, inquire: impl FnOnce() -> Evidence) -> Option
 }
 
 fn both_free(units: Sides<&Unit>) -> Option<Verdict> {
-    let is_finisher = |side: &Side| units[*side].status.is_finished() && units[side.other()].status == Status::Ready;
+    let was_held = units.base.lock.held().is_some();
+    let is_returned = |status: &Status| *status == Status::Ready || (was_held && *status == Status::Backlog);
+    let is_finisher = |side: &Side| units[*side].status.is_finished() && is_returned(&units[side.other()].status);
     let side = Side::BOTH.into_iter().find(is_finisher)?;
-    let reason = format!("`{}` stands over the return to `ready`", units[side].status);
-    if units.base.lock.held().is_some() {
+    let reason = format!("`{}` stands over the return to `{}`", units[side].status, units[side.other()].status);
+    if was_held {
         return Some(Verdict::stands(side, reason));
     }
     // With no lock involved, two testers who disagree need a person.
@@ -196,7 +198,7 @@ impl<'a> Case<'a> {
     /// The lock of `side` goes, without having lost a race. What that side changed beside the lock is kept if it can be.
     fn ended(&self, side: Side, reason: String) -> Verdict {
         let stands = side.other();
-        let is_undone = self.units[side].status.is_finished() && self.units[stands].status == Status::Ready;
+        let is_undone = self.units[side].status.is_finished() && self.units[stands].status.is_unstarted();
         if is_undone {
             Verdict { status: Pick::From(side), test: Pick::Favouring(side), ..Verdict::stands(stands, reason) }
         } else if self.is_untouched(side) {

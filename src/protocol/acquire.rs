@@ -99,8 +99,7 @@ impl Session<'_> {
                 takeovers: Vec::new(),
                 worktree: None,
             };
-            for id in choose(board, holder)? {
-                let row = board.row(&id)?;
+            for row in board.each_once(&choose(board, holder)?, Board::row)? {
                 let change = self.acquisition(board, row, terms)?;
                 match (&change, row.holds.first()) {
                     (_, Some(held)) if held.lock.is_live(board.view.now) && held.place != Place::WorkingTree => {
@@ -137,6 +136,7 @@ impl Session<'_> {
         if let Some(rival) = row.rival_of(holder, view.now) {
             return Err(row.refusal(rival, view.now));
         }
+        row.kin_refusal(holder, view.now).map_or(Ok(()), Err)?;
         if row.status.is_closed() && !terms.reopen {
             let message = format!("{} is {}, according to {}", row.id, row.status, row.status_from);
             let hint = format!(
@@ -152,6 +152,9 @@ impl Session<'_> {
                     .hint("Pick other work with `backlock next`."),
                 None => board.unknown(&row.id),
             });
+        }
+        if row.is_someones_work() {
+            self.warn(format!("{} is marked as in progress, with no lock, so someone may be at work on it", row.id));
         }
         let status = if row.status.is_finished() && terms.reopen {
             StatusChange::Set(Status::InProgress)

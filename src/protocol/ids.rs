@@ -16,7 +16,8 @@ impl Session<'_> {
         let next = |view: &View| {
             let board = Board::load(self, view, Scope::Files)?;
             let mut serials: Vec<Serial> = Vec::new();
-            let mut add = |sheet: &Sheet| serials.extend(sheet.ids().filter_map(ItemId::serial));
+            let mut add =
+                |sheet: &Sheet| serials.extend(sheet.ids().chain(&sheet.listed_ids()).filter_map(ItemId::serial));
             board.sheets().for_each(&mut add);
             self.each_other_sheet(&board, &mut add)?;
             serials.extend(view.ledger.ids()?.filter_map(ItemId::serial));
@@ -66,7 +67,7 @@ impl Session<'_> {
             for (path, bytes) in
                 other.working_files(Scan::Untracked, &|path| settings.is_backlog(path)).unwrap_or_default()
             {
-                visit(&Sheet::new(&path, bytes));
+                visit(&Sheet::new(&path, bytes, &settings.format));
             }
         }
         Ok(())
@@ -74,8 +75,10 @@ impl Session<'_> {
 }
 
 fn commonest(serials: &[Serial]) -> Serial {
+    // Local IDs count only within their own file.
+    let serials: Vec<&Serial> = serials.iter().filter(|each| each.id().is_numbered()).collect();
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     serials.iter().for_each(|each| *counts.entry(&each.prefix).or_default() += 1);
     let commonest = serials.iter().max_by_key(|each| (counts[each.prefix.as_str()], each.number));
-    commonest.cloned().unwrap_or(Serial { prefix: "BL".into(), number: 0, digits: 4 })
+    commonest.copied().cloned().unwrap_or(Serial { prefix: "BL".into(), number: 0, digits: 4 })
 }

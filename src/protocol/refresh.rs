@@ -36,7 +36,7 @@ impl Session<'_> {
                     true => self.all_own(board)?,
                     false => (self.targets(board, &request.names)?, None),
                 };
-                let renew = |id: &ItemId| self.renewal(board, board.row(id)?, request.ttl);
+                let renew = |id: &ItemId| self.renewal(board, board.known(id)?, request.ttl);
                 Ok((
                     Plan::of(distinct(&targets.ids).iter().map(renew).collect::<Result<_>>()?),
                     (targets.patterns, loss),
@@ -61,6 +61,7 @@ impl Session<'_> {
             );
             return Err(Error::new(Kind::Finished, message).hint(format!("Run `backlock release {}`.", row.id.typed())));
         }
+        row.kin_refusal(&self.me.holder, view.now).filter(|_| !is_live).map_or(Ok(()), Err)?;
         let is_here = row.head.as_ref().is_some_and(|placed| placed.entry.unit.lock.holder() == Some(&self.me.holder));
         let verb = if held.place == Place::WorkingTree && !is_here { Verb::Acquired } else { Verb::Refreshed };
         Ok(Move::new(row, verb, Some(lock), Some(held), if is_here { StatusChange::Keep } else { StatusChange::Start }))
@@ -81,7 +82,7 @@ impl Session<'_> {
                 None => targets.ids.push(row.id.clone()),
             }
             if !losses.is_empty() {
-                last_taken = last_taken.max(board.traced(&row.id, held)?.0.acquired);
+                last_taken = last_taken.max(board.traced(held)?.0.acquired);
             }
         }
         let claims = board.view.ledger.claims()?.all.into_iter();

@@ -4,7 +4,7 @@ use super::Session;
 use super::acquire::distinct;
 use super::board::{Board, Held, ItemReport, Row, Scope};
 use super::write::{Move, Onto, Plan, Remarks};
-use crate::backlog::{ItemId, Status, StatusChange};
+use crate::backlog::{ItemId, Status, StatusChange, Vocabulary};
 use crate::error::{Error, Result};
 use crate::lock::message::Verb;
 use crate::text::shell_word;
@@ -12,34 +12,35 @@ use crate::text::shell_word;
 #[derive(Clone, Default)]
 pub struct Release {
     pub ids: Vec<ItemId>,
-    pub status: Option<Status>,
+    /// As it was typed, since what a word means can depend on the file.
+    pub status: Option<String>,
     pub remarks: Remarks,
 }
 
 impl Session<'_> {
     pub fn release(&self, request: &Release) -> Result<Vec<ItemReport>> {
-        if let Some(Status::Other(status)) = &request.status {
-            self.warn(format!(
-                "`{status}` is not a Status that backlock knows, so the item will count as neither ready nor finished"
-            ));
-        }
         let ids = distinct(&request.ids);
         let done = self.change_locks(Scope::Only(&ids), Onto::Current, |board| {
             let (mut moves, mut finished_late) = (Vec::new(), Vec::new());
-            for id in &ids {
-                let row = board.row(id)?;
+            for row in board.each_once(&ids, |board, id| board.own_row(id, &self.me.holder))? {
+                let asked = request.status.as_deref().map(|typed| self.status_for(board, row, typed));
                 // A Status that the holder has typed into the file is the one that they mean.
                 let typed = row.typed_status.clone().filter(|typed| *typed != Status::InProgress);
-                let status = request.status.clone().or(typed).map_or(StatusChange::Stop, StatusChange::Set);
-                let change = |held| Move {
+                let status = asked.clone().or(typed).map(StatusChange::Set);
+                let change = |held, status| Move {
                     remarks: request.remarks.clone(),
-                    ..Move::new(row, Verb::Released, None, held, status.clone())
+                    ..Move::new(row, Verb::Released, None, held, status)
                 };
+                let as_recorded =
+                    || change(None, status.clone().unwrap_or(StatusChange::Stop(row.status.clone().into())));
                 let is_live = |held: &&Held| held.lock.is_live(board.view.now);
                 match row.held_by(&self.me.holder).filter(is_live).map_or_else(|| self.own_hold(board, row), Ok) {
-                    Ok(held) => moves.push(change(Some(held))),
+                    Ok(held) => {
+                        moves.push(change(Some(held), status.clone().map_or_else(|| board.stop(row, held), Ok)?))
+                    }
                     Err(_)
-                        if self.is_recorded(row, request) && self.write_releases(&Plan::of(vec![change(None)]))? =>
+                        if self.is_recorded(row, asked.as_ref(), &request.remarks)
+                            && self.write_releases(&board.view.settings, &Plan::of(vec![as_recorded()]))? =>
                     {
                         finished_late.push(row.report(board.view.now));
                     }
@@ -51,13 +52,25 @@ impl Session<'_> {
         Ok([done.items, done.answer].concat())
     }
 
+    /// What a typed Status means for this item.
+    fn status_for(&self, board: &Board, row: &Row, typed: &str) -> Status {
+        let is_strict = row.placed().is_none_or(|placed| placed.entry.is_strict);
+        let status = Vocabulary { format: &board.view.settings.format, is_strict }.status(typed);
+        if !status.is_known() {
+            self.warn(format!(
+                "`{status}` is not a Status that backlock knows, so the item will count as neither ready nor finished"
+            ));
+        }
+        status
+    }
+
     /// Whether this very release is in the ledger, as it is when a command was killed before it wrote the working file.
-    fn is_recorded(&self, row: &Row, request: &Release) -> bool {
+    fn is_recorded(&self, row: &Row, status: Option<&Status>, remarks: &Remarks) -> bool {
         let Some(record) = row.record.as_ref().filter(|_| row.holds.is_empty()) else { return false };
         let outcome = record.outcome.clone().unwrap_or_default();
         record.ending.as_ref().is_some_and(|ending| ending.lock.holder == self.me.holder && ending.by == self.me.holder)
-            && request.status.as_ref().is_none_or(|status| *status == outcome.status)
-            && request.remarks == Remarks { test: outcome.test, note: outcome.note, blocker: outcome.blocker }
+            && status.is_none_or(|status| *status == outcome.status)
+            && *remarks == Remarks { test: outcome.test, note: outcome.note, blocker: outcome.blocker }
     }
 
     /// This holder's lock, even an expired one, unless someone else has since taken the item.

@@ -43,13 +43,15 @@ impl Session<'_> {
         let terms = Terms { ttl: request.ttl, reopen: request.reopen, worktree: false };
         let taken = self.acquire(&Acquire { ids: vec![request.id.clone()], wait: request.wait, terms })?;
         let stop = starting(&taken)?;
-        let before = self.inspect(&request.id)?;
+        let before = self.inspect(taken.items.first().map_or(&request.id, |item| &item.id))?;
+        // The ledger's name for a task holds while the task is renumbered or reworded.
+        let id = before.record.as_ref().map_or(&before.id, |record| &record.id).clone();
         let variables = [(identity::VARIABLE, self.me.holder.as_str()), (identity::ITEM_VARIABLE, before.id.as_str())];
         let code = match Child::start(&request.command, &variables, request.stdout) {
-            Ok(child) => self.supervise(child, request, &before, &stop)?,
-            Err(error) => return self.release(&Release { ids: vec![before.id], ..Release::default() }).and(Err(error)),
+            Ok(child) => self.supervise(child, request, &id, &before, &stop)?,
+            Err(error) => return self.release(&Release { ids: vec![id], ..Release::default() }).and(Err(error)),
         };
-        let after = self.inspect(&request.id)?;
+        let after = self.inspect(&id)?;
         if self.has_let_go(&after) {
             return Ok(Ran { item: after.report(clock::now()?), code });
         }
@@ -58,9 +60,10 @@ impl Session<'_> {
             in_file(&after).filter(|status| Some(status) != in_file(&before).as_ref() && *status != Status::InProgress);
         // Someone who verifies finished work does not unfinish it.
         let kept = Some(before.status.clone()).filter(Status::is_finished);
-        let status =
-            if code == 0 { set.or(kept).unwrap_or(Status::UnderReview) } else { kept.unwrap_or(Status::Ready) };
-        let released = self.release(&Release { ids: vec![before.id], status: Some(status), ..Release::default() });
+        // Nor does a failure approve work that was still in the backlog.
+        let returned = if before.status == Status::Backlog { Status::Backlog } else { Status::Ready };
+        let status = if code == 0 { set.or(kept).unwrap_or(Status::UnderReview) } else { kept.unwrap_or(returned) };
+        let released = self.release(&Release { ids: vec![id], status: Some(status.into()), ..Release::default() });
         let item = released
             .map_err(|error| Error { message: format!("the command exited with {code}, but {error}"), ..error })?
             .pop();
@@ -69,7 +72,7 @@ impl Session<'_> {
 
     fn inspect(&self, id: &ItemId) -> Result<Row> {
         let view = self.last_known()?;
-        Board::load(self, &view, Scope::Only(std::slice::from_ref(id)))?.row(id).cloned()
+        Board::load(self, &view, Scope::Only(std::slice::from_ref(id)))?.own_row(id, &self.me.holder).cloned()
     }
 
     /// Whether the command has itself released the item or handed it on.
@@ -79,7 +82,7 @@ impl Session<'_> {
     }
 
     /// Waits for the command and gives its exit status. If the lock is lost, the command is stopped and that is the error.
-    fn supervise(&self, mut child: Child, request: &Run, row: &Row, stop: &Receiver<()>) -> Result<u8> {
+    fn supervise(&self, mut child: Child, request: &Run, id: &ItemId, row: &Row, stop: &Receiver<()>) -> Result<u8> {
         let settings = self.last_known()?.settings;
         let asked = request.ttl.unwrap_or(settings.ttl);
         let interval = (asked.duration() / 6).clamp(Duration::from_secs(1), Duration::from_secs(15));
@@ -97,7 +100,7 @@ impl Session<'_> {
             if expires.is_none() || last_look.elapsed() < interval {
                 continue;
             }
-            match self.keep(&row.id, ttl) {
+            match self.keep(id, ttl) {
                 Ok(renewed) => expires = renewed,
                 Err(error)
                     if error.kind.exit_code() != 3
@@ -122,7 +125,7 @@ impl Session<'_> {
     /// Renews the lock once a third of its time has gone, and gives its expiry; `None` if the command has let it go.
     fn keep(&self, id: &ItemId, ttl: Span) -> Result<Option<Time>> {
         let done = self.change_locks(Scope::Only(std::slice::from_ref(id)), Onto::Current, |board| {
-            let row = board.row(id)?;
+            let row = board.own_row(id, &self.me.holder)?;
             if self.has_let_go(row) {
                 return Ok((Plan::default(), None));
             }

@@ -75,7 +75,7 @@ impl Session<'_> {
                 let status = if held.place == Place::Ledger && row.status != Status::InProgress {
                     StatusChange::Keep
                 } else {
-                    StatusChange::Stop
+                    board.stop(row, held)?
                 };
                 if moves.last().is_none_or(|last| *last.id() != row.id) {
                     moves.push(Move::new(row, Verb::Released, None, Some(held), status));
@@ -85,8 +85,8 @@ impl Session<'_> {
         })?;
         self.publish(Reads::Backlog, |view| {
             let board = Board::load(self, view, Scope::All)?;
-            let dropped: Vec<_> =
-                board.rows().filter(|row| is_settled(&board, row)).map(|row| row.id.clone()).collect();
+            let settled = board.rows().filter(|row| is_settled(&board, row));
+            let dropped: Vec<_> = settled.filter_map(|row| Some(row.record.as_ref()?.id.clone())).collect();
             let message =
                 Message::about(format!("drop {} that the trunk has caught up with", count(dropped.len(), "record")));
             let is_needed = !dropped.is_empty();

@@ -32,8 +32,7 @@ pub fn of(board: &Board, row: &Row, taker: &Holder) -> Result<Option<Takeover>> 
     let Some(held) = row.holds.first().filter(|held| held.lock.holder != *taker) else { return Ok(None) };
     let repo = board.history.repo;
     let record = row.record.as_ref().filter(|_| held.place == Place::Ledger);
-    let (held, written_in) =
-        if board.branches.is_empty() { (held.clone(), None) } else { board.traced(&row.id, held)? };
+    let (held, written_in) = if board.branches.is_empty() { (held.clone(), None) } else { board.traced(held)? };
     let author = match written_in {
         Some(commit) => Some(repo.commit(commit)?.author.clone()),
         None => record.and_then(|record| record.author.clone()),

@@ -3,9 +3,10 @@
 use serde::Serialize;
 
 use super::acquire::distinct;
-use super::board::{Board, Scope};
+use super::board::{Board, Row, Scope};
 use super::write::{Move, Onto, Plan};
 use super::{Changed, Reads, Session};
+use crate::backlog::lookup::looks_like_an_id;
 use crate::backlog::{ItemId, StatusChange};
 use crate::error::{Error, Kind, Result};
 use crate::lock::message::{Transfer, Verb};
@@ -50,9 +51,17 @@ impl Session<'_> {
             let id = ItemId::new(&name);
             let pattern = self.pattern(&name);
             let is_claimed = pattern.as_ref().is_ok_and(|pattern| claims.iter().any(|claim| claim.pattern == *pattern));
-            match board.row(&id) {
-                Ok(row) if !(is_claimed && row.holds.is_empty()) => targets.ids.push(id),
-                Err(unknown) if id.is_numbered() && !is_claimed => return Err(unknown),
+            // A path may well be a piece of some title too.
+            let is_path = |row: Option<&Row>| match &pattern {
+                Ok(pattern) if row.is_none_or(|row| row.id != id) && !looks_like_an_id(&id) => {
+                    self.claims_meeting(board.view, Some(&vec![pattern.clone()])).map(|met| !met.is_empty())
+                }
+                _ => Ok(false),
+            };
+            match board.own_row(&id, &self.me.holder) {
+                named if is_path(named.as_ref().ok().copied())? => targets.patterns.push(pattern?),
+                Ok(row) if !(is_claimed && row.holds.is_empty()) => targets.ids.push(row.id.clone()),
+                Err(error) if (id.is_numbered() || error.kind == Kind::Usage) && !is_claimed => return Err(error),
                 _ => targets.patterns.push(pattern?),
             }
         }
@@ -74,10 +83,24 @@ impl Session<'_> {
                 self.check_handoff(board.view, &targets.patterns, to)?;
                 let lock = board.view.lock_for(to, ttl, board.view.settings.ttl)?;
                 let hand_on = |id| {
+                    let stays = board
+                        .known(id)?
+                        .kin
+                        .iter()
+                        .find(|(relative, held)| held.lock.holder != *to && !targets.ids.contains(relative));
+                    if let Some((relative, held)) = stays {
+                        let message = format!(
+                            "{id} goes with {relative}, as one is part of the other, and {} holds that",
+                            held.lock.holder
+                        );
+                        return Err(
+                            Error::held(&held.lock, message).hint("Hand both off at once, or release the other first.")
+                        );
+                    }
                     Ok(Move {
                         verb: Verb::Acquired,
                         lock: Some(lock.clone()),
-                        ..self.renewal(board, board.row(id)?, None)?
+                        ..self.renewal(board, board.known(id)?, None)?
                     })
                 };
                 Ok((
@@ -110,7 +133,7 @@ impl Session<'_> {
         let targets = self.targets(&board, &request.names)?;
         let is_meant = |holder: &Holder| request.of.as_ref().is_none_or(|of| of == holder);
         let locks: Vec<Victim> =
-            breakable(&board, &|id, holder| (ids.is_empty() || targets.ids.contains(id)) && is_meant(holder))
+            breakable(&board, &|id, holder| (ids.is_empty() || targets.ids.contains(id)) && is_meant(holder))?
                 .iter()
                 .filter_map(|each| Some(Victim::new(each.id(), &each.former.as_ref()?.lock)))
                 .collect();
@@ -137,7 +160,7 @@ impl Session<'_> {
                     let was_agreed = |id: &ItemId, holder: &Holder| {
                         locks.iter().any(|each| ItemId::new(&each.name) == *id && each.holder == *holder)
                     };
-                    let moves = [breakable(board, &was_agreed), garbled(board)].concat();
+                    let moves = [breakable(board, &was_agreed)?, garbled(board)].concat();
                     Ok((Plan { moves, transfer: Some(Transfer::Override { reason: reason.clone() }) }, ()))
                 })?;
             }
@@ -148,9 +171,9 @@ impl Session<'_> {
 }
 
 /// The release of each item's strongest live lock that is wanted.
-fn breakable(board: &Board, is_wanted: &dyn Fn(&ItemId, &Holder) -> bool) -> Vec<Move> {
+fn breakable(board: &Board, is_wanted: &dyn Fn(&ItemId, &Holder) -> bool) -> Result<Vec<Move>> {
     let holds = board
         .rows()
         .filter_map(|row| Some((row, row.live(board.view.now).find(|held| is_wanted(&row.id, &held.lock.holder))?)));
-    holds.map(|(row, held)| Move::new(row, Verb::Released, None, Some(held), StatusChange::Stop)).collect()
+    holds.map(|(row, held)| Ok(Move::new(row, Verb::Released, None, Some(held), board.stop(row, held)?))).collect()
 }

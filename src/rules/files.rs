@@ -5,8 +5,8 @@ use camino::Utf8Path;
 use rustc_hash::FxHashMap;
 
 use super::{Finding, Rule, Spot, Version};
-use crate::backlog::Sheet;
-use crate::backlog::lines::{self, Structural, is_conflict_marker};
+use crate::backlog::lines::{self, is_conflict_marker};
+use crate::backlog::{Sheet, foremost, markdown};
 use crate::text::{self, shell_word, some_of};
 
 /// `lock-syntax`, for a file none of whose locks can be read.
@@ -33,7 +33,7 @@ pub fn markers(sheet: &Sheet, reach: Reach) -> Vec<usize> {
     let start = sheet.source.len() - text.len();
     let marker = |(at, line)| is_conflict_marker(line).then_some(start + at);
     match reach {
-        Reach::Structure => Structural::new(text).filter_map(marker).collect(),
+        Reach::Structure => markdown::structural(text).filter_map(marker).collect(),
         Reach::Everywhere => lines::with_offsets(text).filter_map(marker).collect(),
     }
 }
@@ -48,6 +48,13 @@ pub fn conflict_markers(sheet: &Sheet, reach: Reach) -> Option<Finding> {
         format!("conflict markers are left{within}"),
         "Keep what each side meant and delete the markers; during a merge, try `backlock resolve` first.",
     ))
+}
+
+/// Those of the items with one ID that each claim it. Tasks that merely have the same words were given no ID to share.
+pub fn rivals_for_an_id(mut copies: Vec<Version>) -> Vec<Version> {
+    copies.retain(|copy| !copy.placed.entry.has_no_id);
+    foremost(&mut copies, |copy| copy.placed.entry.standing);
+    copies
 }
 
 /// `duplicate-id`: `item` has the ID that `other` has.

@@ -119,7 +119,7 @@ fn edits_body(touched: &Touched) -> bool {
         [only] => only.words() != words,
         // A merge joins what its parents say, and only what none of them said is its own.
         parents => {
-            let known: rustc_hash::FxHashSet<&[u8]> = parents.iter().flat_map(|parent| parent.words()).collect();
+            let known: rustc_hash::FxHashSet<Vec<u8>> = parents.iter().flat_map(|parent| parent.words()).collect();
             words.iter().any(|word| !known.contains(word))
         }
     }

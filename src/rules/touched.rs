@@ -50,17 +50,18 @@ impl Version {
         Spot { file: self.placed.file.clone(), line: self.sheet.line_at(offset), item: Some(self.id().clone()) }
     }
 
-    fn body(&self) -> impl Iterator<Item = &[u8]> {
-        self.sheet.item_at(self.placed.at).map(|item| item.body()).unwrap_or_default().lines()
+    fn body(&self) -> Vec<Vec<u8>> {
+        let item = self.sheet.item_at(self.placed.at);
+        item.iter().flat_map(Item::prose).map(<[u8]>::to_vec).collect()
     }
 
     /// What the body says, apart from spacing and loser notices.
-    pub fn words(&self) -> Vec<&[u8]> {
-        self.body().filter(|line| !is_notice(line)).flat_map(ByteSlice::fields).collect()
+    pub fn words(&self) -> Vec<Vec<u8>> {
+        self.body().iter().filter(|line| !is_notice(line)).flat_map(|line| line.fields()).map(<[u8]>::to_vec).collect()
     }
 
     pub fn notices(&self) -> impl Iterator<Item = Notice> {
-        self.body().filter_map(Notice::parse)
+        self.body().into_iter().filter_map(|line| Notice::parse(&line))
     }
 }
 

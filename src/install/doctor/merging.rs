@@ -52,14 +52,13 @@ impl<'a> Rehearsal<'a> {
         Ok(Rehearsal { repo, scratch })
     }
 
-    /// Each side files an item at the end of the file, which git alone cannot merge. `None` if the merge is clean,
-    /// or else what was said.
+    /// Each side ticks one of two neighbouring boxes, which the driver can merge in any layout and git cannot. `None`
+    /// if the merge is clean, or else what was said.
     fn merge(&self, path: &str) -> Result<Option<String>> {
-        let item = |number: u32| format!("\n### BL-{number} — Trial {number}\n\n**Status:** ready\n**Lock:** —\n");
-        let start = format!("# Backlog\n{}", item(1));
-        let base = self.commit(path, &start, None)?;
-        let ours = self.commit(path, &format!("{start}{}", item(2)), Some(&base))?;
-        let theirs = self.commit(path, &format!("{start}{}", item(3)), Some(&base))?;
+        let boxes = |first: char, second: char| format!("# Trial\n\n- [{first}] One\n- [{second}] Two\n");
+        let base = self.commit(path, &boxes(' ', ' '), None)?;
+        let ours = self.commit(path, &boxes('x', ' '), Some(&base))?;
+        let theirs = self.commit(path, &boxes(' ', 'x'), Some(&base))?;
         let merged =
             self.git(&["merge-tree", "--write-tree", &ours, &theirs]).within(Duration::from_secs(20)).output()?;
         // The fallback's message goes on to recommend this very command.
@@ -110,7 +109,7 @@ fn coverage(repo: &Repo, settings: &Settings) -> Result<Check> {
         Check::warning(
             ATTRIBUTES_PART,
             message,
-            format!("Write a backlog, or set `backlog` in {} and run `backlock install`.", config::FILE),
+            format!("Run `backlock init`, which finds your task files and sets `backlog` in {}.", config::FILE),
         )
     } else {
         Check::ok(ATTRIBUTES_PART, format!("git sends {} to the driver", count(paths.len(), "file")))

@@ -3,6 +3,7 @@
 mod hooks;
 mod merging;
 
+use camino::Utf8PathBuf;
 use serde::Serialize;
 
 pub use hooks::checks as hook_checks;
@@ -10,9 +11,10 @@ pub use hooks::checks as hook_checks;
 use super::agents;
 use super::hooks_folder::{HooksFolder, mentions};
 use super::scripts::Event;
+use crate::backlog::Sheet;
 use crate::config::{self, LockRef, Protocol, Settings};
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::{Repo, Scan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -91,11 +93,27 @@ pub fn doctor(repo: &Repo) -> Result<Diagnosis> {
     let mut checks = hooks::checks(repo, &HooksFolder::of(repo)?, events)?;
     if !repo.is_bare() {
         checks.extend(merging::checks(repo, &settings)?);
+        checks.extend(files(repo, &settings)?);
         checks.extend(protocol(repo, &settings)?);
         checks.extend(agents(repo)?);
     }
     let ok = checks.iter().all(|check| check.health != Health::Broken);
     Ok(Diagnosis { ok, checks, guarantee: Guarantee::of(repo)? })
+}
+
+/// The backlog files in which no item is found.
+fn files(repo: &Repo, settings: &Settings) -> Result<Vec<Check>> {
+    const PART: &str = "backlog";
+    let check = |(path, text): (Utf8PathBuf, Vec<u8>)| {
+        let sheet = Sheet::new(&path, text, &settings.format);
+        let unreadable =
+            |why| Check::warning(PART, format!("{path} cannot be read: {why}"), "Then run `backlock check`.");
+        sheet.unread().map(|unread| Check::warning(PART, unread.message(), unread.mend)).or(sheet.fault.map(unreadable))
+    };
+    Ok(match repo.working_files(Scan::Untracked, &|path| settings.is_backlog(path)) {
+        Ok(files) => files.into_iter().filter_map(check).collect(),
+        Err(error) => vec![Check::warning(PART, error.message, "Then run `backlock check`.")],
+    })
 }
 
 /// Whatever keeps the chosen protocol from binding everybody.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tool;
-use crate::backlog::{ItemId, Status};
+use crate::backlog::ItemId;
 use crate::error::{Error, Result};
 use crate::lock::{Holder, Span};
 use crate::mcp::agent::Call;
@@ -122,8 +122,7 @@ pub struct Release {
     ids: Vec<ItemId>,
     /// The new Status: to-be-tested, under-review, done or blocked. Leave it out if the work is unfinished
     #[serde(default)]
-    #[schemars(with = "String")]
-    status: Option<Status>,
+    status: String,
     /// The new Test value, such as "pass" or "fail: too slow"
     #[serde(default)]
     test: String,

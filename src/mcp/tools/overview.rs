@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tool;
-use crate::backlog::{Draft, ItemId, Status};
+use crate::backlog::{Draft, ItemId};
 use crate::error::Result;
 use crate::lock::Holder;
 use crate::mcp::agent::Call;
@@ -85,8 +85,7 @@ pub struct New {
     file: String,
     /// Its Status: backlog (the default) or ready
     #[serde(default)]
-    #[schemars(with = "String")]
-    status: Option<Status>,
+    status: String,
     /// P0 to P3
     #[serde(default)]
     priority: String,
@@ -105,7 +104,7 @@ impl Tool for New {
         let deps = self.deps.iter().flat_map(|each| each.split(',')).map(str::trim).filter(|id| !id.is_empty());
         let draft = Draft {
             title: self.title,
-            status: stated(self.status).unwrap_or(Status::Backlog),
+            status: stated(self.status),
             priority: said(self.priority),
             effort: said(self.effort),
             deps: deps.map(ItemId::new).collect(),

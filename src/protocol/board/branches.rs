@@ -7,6 +7,7 @@ use camino::Utf8PathBuf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::facts::{Facts, Held, Place, Seen, Setting};
+use super::naming::Naming;
 use crate::backlog::{ItemId, Placed, Sheet, Status};
 use crate::error::Result;
 use crate::git::{Id, Ref, Repo};
@@ -73,6 +74,7 @@ pub fn list(repo: &Repo, view: &View, trunk: Option<Id>) -> Result<Vec<Branch>> 
 /// Adds what the branches say of the wanted items. A lock or a Status counts if the branch set it and still has it.
 pub fn survey(
     history: &History,
+    naming: &Naming,
     view: &View,
     branches: &[Branch],
     wanted: &dyn Fn(&ItemId) -> bool,
@@ -88,7 +90,7 @@ pub fn survey(
         let mut files: BTreeMap<ItemId, Option<Utf8PathBuf>> = BTreeMap::new();
         for commit in &branch.commits {
             if !events.contains_key(commit) {
-                let new = history.events(*commit)?;
+                let new = naming.events(history, *commit)?;
                 for event in new.locks.iter().filter(|event| wanted(&event.id)) {
                     facts.entry(event.id.clone()).or_default().events.push(event.clone());
                 }
@@ -108,7 +110,7 @@ pub fn survey(
             by_item(own.iter().flat_map(|each| &each.statuses), |event| &event.id),
         );
         let mut tip =
-            Tip { history, tree: repo.commit(branch.tip)?.tree, files: FxHashMap::default(), everywhere: None };
+            Tip { history, naming, tree: repo.commit(branch.tip)?.tree, files: FxHashMap::default(), everywhere: None };
         for (id, file) in files {
             let facts = facts.entry(id.clone()).or_default();
             facts.touched_here |= branch.is_current;
@@ -125,7 +127,7 @@ pub fn survey(
                 .and_then(|lock| Some((lock, locks.iter().find(|event| event.after.as_ref() == Some(lock))?)))
             {
                 let is_published = view.remote.is_none() || published.contains(&set.commit);
-                let found_at = Some((branch.tip, placed.file.clone()));
+                let found_at = Some((branch.tip, placed.file.clone(), placed.entry.id.clone()));
                 facts.holds.push(Held {
                     lock: lock.clone(),
                     place: place.clone(),
@@ -140,7 +142,9 @@ pub fn survey(
                 .find(|event| event.after == unit.status)
                 .filter(|_| !branch.is_gone && !outgrown.contains(&branch.tip));
             if let Some(set) = set {
-                let is_abandoned = unit.status == Status::InProgress && unit.lock.live(view.now).is_none();
+                let is_abandoned = unit.status == Status::InProgress
+                    && unit.lock.live(view.now).is_none()
+                    && !placed.entry.is_someones_work;
                 facts.settings.push(Setting {
                     status: if is_abandoned { Status::Ready } else { unit.status.clone() },
                     at: order_of(&*repo.commit(set.commit)?),
@@ -173,6 +177,7 @@ fn by_item<'e, E>(
 /// A branch's last tree, whose files are read as they are needed.
 struct Tip<'h> {
     history: &'h History<'h>,
+    naming: &'h Naming,
     tree: Id,
     files: FxHashMap<Utf8PathBuf, Items>,
     everywhere: Option<Items>,
@@ -182,19 +187,27 @@ type Items = FxHashMap<ItemId, (Rc<Sheet>, usize)>;
 
 impl Tip<'_> {
     fn find(&mut self, id: &ItemId, likely: Option<Utf8PathBuf>) -> Result<Option<Rc<Placed>>> {
-        let index = |sheets: Vec<Rc<Sheet>>| -> Items {
-            sheets
-                .iter()
-                .flat_map(|sheet| sheet.ids().enumerate().map(|(at, id)| (id.clone(), (Rc::clone(sheet), at))))
-                .collect()
+        let index = |sheets: Vec<Rc<Sheet>>| -> Result<Items> {
+            let mut items = Items::default();
+            for (sheet, (at, id)) in
+                sheets.iter().flat_map(|sheet| sheet.ids().enumerate().map(move |each| (sheet, each)))
+            {
+                let is_foremost =
+                    |(other, index): &(Rc<Sheet>, usize)| other.item(*index).standing < sheet.item(at).standing;
+                let id = self.naming.id_in(self.history, self.tree, id)?;
+                if !items.get(&id).is_some_and(is_foremost) {
+                    items.insert(id, (Rc::clone(sheet), at));
+                }
+            }
+            Ok(items)
         };
         if let Some(file) = likely.as_ref().filter(|file| !self.files.contains_key(*file)) {
-            self.files.insert(file.clone(), index(self.history.sheet_at(self.tree, file)?.into_iter().collect()));
+            self.files.insert(file.clone(), index(self.history.sheet_at(self.tree, file)?.into_iter().collect())?);
         }
         let mut found = likely.and_then(|file| self.files[&file].get(id));
         if found.is_none() {
             if self.everywhere.is_none() {
-                self.everywhere = Some(index(self.history.sheets(self.tree)?));
+                self.everywhere = Some(index(self.history.sheets(self.tree)?)?);
             }
             found = self.everywhere.as_ref().and_then(|items| items.get(id));
         }

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use super::versions::Copies;
-use crate::backlog::{Placed, Status};
+use crate::backlog::{ItemId, Placed, Status};
 use crate::git::Id;
 use crate::history::{LockEvent, StatusEvent};
 use crate::ledger::Record;
@@ -47,8 +47,8 @@ pub struct Held {
     pub set_at: Option<Time>,
     /// When the hold began, once that has been looked up.
     pub acquired: Option<Time>,
-    /// A commit and a file that have the lock.
-    pub found_at: Option<(Id, Utf8PathBuf)>,
+    /// A commit and a file that have the lock, and the item's ID there.
+    pub found_at: Option<(Id, Utf8PathBuf, ItemId)>,
     /// Whether others can see it.
     pub is_published: bool,
 }

@@ -55,7 +55,7 @@ impl Judge<'_> {
         let (mut live, mut expired): (Vec<Held>, Vec<Held>) =
             holds.into_iter().partition(|held| held.lock.is_live(now));
         if live.len() > 1 {
-            live.iter_mut().try_for_each(|held| look_up(self.history, id, held).map(drop))?;
+            live.iter_mut().try_for_each(|held| look_up(self.history, held).map(drop))?;
             live.sort_by_key(|held| {
                 (!(self.view.is_shared() && held.place == Place::Ledger), held.acquired.unwrap_or(now))
             });
@@ -102,7 +102,7 @@ impl Judge<'_> {
         if held.place == Place::Ledger || (events.is_empty() && in_ledger.is_none()) {
             return Ok(false);
         }
-        let Some(hold) = look_up(self.history, id, held)? else { return Ok(false) };
+        let Some(hold) = look_up(self.history, held)? else { return Ok(false) };
         let stated = |commit: &Commit, otherwise: Time| {
             Some(order_of(commit)).filter(|order| *order > commit.authored).unwrap_or(otherwise)
         };
@@ -116,7 +116,8 @@ impl Judge<'_> {
             return Ok(true);
         }
         // A squash is dated when it lands, which may be after the end of the very lock that it brings.
-        let quoted = quoted_order(&hold.renewed, id, &held.lock, began);
+        let quoted =
+            quoted_order(&hold.renewed, held.found_at.as_ref().map_or(id, |(.., there)| there), &held.lock, began);
         for event in events {
             let is_transfer = event.transfer.is_some();
             let is_takeover = !is_transfer && ending_in(event).is_some_and(|ending| ending.by != holder);
@@ -159,8 +160,8 @@ fn has_passed_through(event: &LockEvent, lock: &Lock, facts: &Facts) -> bool {
 }
 
 /// Traces a file's lock through history, and fills in its acquire time.
-pub fn look_up(history: &History, id: &ItemId, held: &mut Held) -> Result<Option<Hold>> {
-    let Some((commit, file)) = &held.found_at else { return Ok(None) };
+pub fn look_up(history: &History, held: &mut Held) -> Result<Option<Hold>> {
+    let Some((commit, file, id)) = &held.found_at else { return Ok(None) };
     let hold = history.hold(*commit, id, file)?;
     held.acquired = hold.as_ref().map(|hold| hold.acquired.latest());
     Ok(hold)

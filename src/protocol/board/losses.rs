@@ -18,7 +18,8 @@ impl Board<'_> {
     pub fn losses(&self, holder: &Holder) -> Result<Vec<(&Row, Loss)>> {
         let now = self.view.now;
         let is_recent = |at: Time| now - at <= self.view.settings.max_ttl;
-        let recent = self.base.map(|base| recent_events(&self.history, base, now, &format!(" {holder}@")));
+        let recent =
+            self.base.map(|base| recent_events(&self.history, &self.naming, base, now, &format!(" {holder}@")));
         let mut on_trunk = recent.transpose()?.unwrap_or_default();
         on_trunk.retain(|event| event.before.iter().chain(&event.after).any(|lock| lock.holder == *holder));
         let mut losses = Vec::new();

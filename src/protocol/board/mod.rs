@@ -3,43 +3,48 @@
 
 mod branches;
 mod facts;
+mod family;
+mod found;
 mod holds;
+mod lookup;
 mod losses;
+mod naming;
 mod order;
 mod row;
 mod status;
 mod trunk;
 mod versions;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 pub use branches::Branch;
 pub use facts::{Held, Place};
+pub use naming::spare;
 pub use row::{ItemReport, LockReport, Row};
 
 use super::write::written_statuses;
 use super::{Session, View};
-use crate::backlog::{ItemId, Sheet, Status};
+use crate::backlog::lookup::{Candidate, looks_like_an_id, matching};
+use crate::backlog::{ItemId, Placed, Sheet, Status, Unread};
 use crate::error::{Error, Result};
 use crate::git::Id;
 use crate::history::History;
-use crate::lock::{Lock, Time};
+use crate::ledger::Record;
+use crate::lock::{Holder, Lock, Time};
 use facts::{Facts, Seen, Setting};
+use family::Family;
 use holds::Judge;
+use naming::Naming;
 use versions::Versions;
 
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
     All,
+    /// The items that a user's words name, and those above and below them.
     Only(&'a [ItemId]),
     /// No item, only the files.
     Files,
-}
-
-impl Scope<'_> {
-    fn includes(self, id: &ItemId) -> bool {
-        matches!(self, Scope::All) || matches!(self, Scope::Only(ids) if ids.contains(id))
-    }
 }
 
 pub struct Board<'a> {
@@ -49,7 +54,11 @@ pub struct Board<'a> {
     /// The trunk's last commit or, in a repository that has no trunk, HEAD.
     pub base: Option<Id>,
     pub head: Option<Id>,
+    pub family: Family,
     versions: Versions,
+    naming: Naming,
+    /// What each of the scope's words turned out to name.
+    named: BTreeMap<ItemId, Result<ItemId>>,
     rows: BTreeMap<ItemId, Row>,
 }
 
@@ -59,33 +68,50 @@ impl<'a> Board<'a> {
         let history = session.history(&view.settings);
         let head = repo.head()?;
         let base = view.trunk.as_ref().map(|trunk| trunk.tip).or(head);
-        let versions = Versions::load(&history, base, head, scope)?;
+        let (versions, naming) = Versions::load(&history, base, head, scope)?;
         versions.faults().into_iter().for_each(|fault| session.warn(fault));
-        let mut facts: BTreeMap<ItemId, Facts> =
-            versions.copies(scope).into_iter().map(|(id, copies)| (id, Facts { copies, ..Facts::default() })).collect();
+        let (family, mut records) = (versions.family(), followed_records(&history, view, &versions, &naming)?);
+        let typed = if let Scope::Only(typed) = scope { typed } else { &[] };
+        let resolve = |typed: &ItemId| (typed.clone(), lookup::resolve(repo, &versions, &records, typed));
+        let named: BTreeMap<ItemId, Result<ItemId>> = typed.iter().map(resolve).collect();
+        let former = typed.iter().flat_map(|typed| lookup::formerly(&versions, &records, typed));
+        let wanted = family.with_kin(named.values().flatten().cloned().chain(former).collect::<BTreeSet<_>>());
+        let is_wanted = |id: &ItemId| matches!(scope, Scope::All) || wanted.contains(id);
+        let mut facts: BTreeMap<ItemId, Facts> = versions
+            .copies(&is_wanted)
+            .into_iter()
+            .map(|(id, copies)| (id, Facts { copies, ..Facts::default() }))
+            .collect();
         let branches = if matches!(scope, Scope::Files) { Vec::new() } else { branches::list(repo, view, base)? };
-        branches::survey(&history, view, &branches, &|id| scope.includes(id), &mut facts)?;
-        for id in view.ledger.ids()?.filter(|id| scope.includes(id)) {
-            facts.entry(id.clone()).or_default().record = view.ledger.record(id)?;
+        branches::survey(&history, &naming, view, &branches, &is_wanted, &mut facts)?;
+        for id in view.ledger.ids()?.filter(|id| id.is_numbered() && is_wanted(id)) {
+            view.ledger.record(id)?.into_iter().for_each(|record| place_record(&mut records, id.clone(), record));
+        }
+        for (id, record) in records.into_iter().filter(|(id, _)| is_wanted(id)) {
+            facts.entry(id).or_default().record = Some(record);
         }
         facts.values_mut().for_each(|each| add_own_locks(each, view, base));
         if let Some(base) = base {
             let forgotten = Time::from_seconds(view.now.seconds() - view.settings.max_ttl.seconds());
-            trunk::survey(&history, base, matches!(scope, Scope::All).then_some(forgotten), &mut facts)?;
+            trunk::survey(&history, &naming, base, matches!(scope, Scope::All).then_some(forgotten), &mut facts)?;
             // A lock that the trunk shows may have been ended from a branch that never had it, by a commit that has landed since.
             if facts
                 .values()
                 .flat_map(|each| &each.holds)
                 .any(|held| held.place == Place::Trunk && held.lock.is_live(view.now))
             {
-                trunk::add_lock_events(trunk::recent_events(&history, base, view.now, "Backlock-Former")?, &mut facts);
+                trunk::add_lock_events(
+                    trunk::recent_events(&history, &naming, base, view.now, "Backlock-Former")?,
+                    &mut facts,
+                );
             }
         }
         let judge = Judge { history: &history, view, branches: &branches };
         let written = written_statuses(repo)?;
-        let weigh = |(id, facts): (ItemId, Facts)| Ok((id.clone(), row(&judge, written.get(&id), id, facts)?));
-        let rows = facts.into_iter().map(weigh).collect::<Result<_>>()?;
-        Ok(Board { view, history, branches, base, head, versions, rows })
+        let weigh = |(id, facts): (ItemId, Facts)| Ok((id.clone(), row(&judge, &naming, written.get(&id), id, facts)?));
+        let mut rows = facts.into_iter().map(weigh).collect::<Result<_>>()?;
+        family.share_holds(&mut rows, view.now);
+        Ok(Board { view, history, branches, base, head, family, versions, naming, named, rows })
     }
 
     /// In ID order.
@@ -97,9 +123,59 @@ impl<'a> Board<'a> {
         self.rows.get(id)
     }
 
-    /// An item that a user named.
-    pub fn row(&self, id: &ItemId) -> Result<&Row> {
+    /// An item by the board's own ID.
+    pub fn known(&self, id: &ItemId) -> Result<&Row> {
         self.get(id).filter(|row| row.placed().is_some() || row.record.is_some()).ok_or_else(|| self.unknown(id))
+    }
+
+    /// An item that a user named.
+    pub fn row(&self, typed: &ItemId) -> Result<&Row> {
+        self.known(self.named.get(typed).map_or(Ok(typed), Result::as_ref).map_err(Clone::clone)?)
+    }
+
+    /// The same, for someone who means a lock of their own. The ID that they took it under may be another task's by now.
+    pub fn own_row(&self, typed: &ItemId, holder: &Holder) -> Result<&Row> {
+        let (named, is_own) = (self.row(typed), |row: &&Row| row.held_by(holder).is_some());
+        let was_named = |row: &&Row| row.ids().any(|id| id == typed);
+        named.clone().ok().filter(is_own).or_else(|| self.rows().filter(was_named).find(is_own)).map_or(named, Ok)
+    }
+
+    /// The rows that these words name, each once.
+    pub fn each_once<'b>(
+        &'b self,
+        typed: &[ItemId],
+        row: impl Fn(&'b Self, &ItemId) -> Result<&'b Row>,
+    ) -> Result<Vec<&'b Row>> {
+        let mut seen = BTreeSet::new();
+        let rows: Vec<&Row> = typed.iter().map(|typed| row(self, typed)).collect::<Result<_>>()?;
+        Ok(rows.into_iter().filter(|row| seen.insert(&row.id)).collect())
+    }
+
+    /// The item that one of a row's Deps names: by its ID, or by the title of a task in the same file.
+    pub fn dependency(&self, row: &Row, id: &ItemId) -> Option<&Row> {
+        let is_working =
+            row.working.as_ref().zip(row.current.as_ref()).is_some_and(|(one, other)| Rc::ptr_eq(one, other));
+        let by_title = || {
+            let file = &row.current.as_ref().filter(|_| !looks_like_an_id(id))?.file;
+            let beside: Vec<(&Row, &Placed)> = self
+                .rows()
+                .filter_map(|row| Some((row, row.placed().filter(|placed| placed.file == *file)?)))
+                .collect();
+            let candidates: Vec<Candidate> =
+                beside.iter().map(|(row, placed)| Candidate { id: &row.id, title: &placed.entry.title }).collect();
+            let found: Vec<&Row> = matching(id, &candidates)
+                .into_iter()
+                .map(|index| beside[index].0)
+                .filter(|other| other.id != row.id)
+                .collect();
+            found.first().copied().filter(|_| found.len() == 1 && row.position.is_some())
+        };
+        self.get(self.versions.aliases[usize::from(!is_working)].of(id)).or_else(by_title)
+    }
+
+    /// The working files in which no item is found.
+    pub fn unread(&self) -> impl Iterator<Item = Unread> {
+        self.versions.unread()
     }
 
     pub fn unknown(&self, id: &ItemId) -> Error {
@@ -107,7 +183,7 @@ impl<'a> Board<'a> {
         match self.versions.faults().first() {
             Some(fault) => error(format!(" in the files that can be read; {fault}")),
             None if self.sheets().next().is_none() => error(": no backlog file was found".into())
-                .hint("Add a BACKLOG.md, or name your files with `backlog` in .backlock.toml."),
+                .hint("Run `backlock init`, which finds your task files or starts a BACKLOG.md."),
             None => error(String::new()).hint("List the items with `backlock status --all`."),
         }
     }
@@ -118,11 +194,40 @@ impl<'a> Board<'a> {
     }
 
     /// The hold with its acquire time, which costs a walk through history, and the commit that last wrote it.
-    pub fn traced(&self, id: &ItemId, held: &Held) -> Result<(Held, Option<Id>)> {
+    pub fn traced(&self, held: &Held) -> Result<(Held, Option<Id>)> {
         let mut held = held.clone();
-        let written_in = holds::look_up(&self.history, id, &mut held)?.map(|hold| hold.renewed.id);
+        let written_in = holds::look_up(&self.history, &mut held)?.map(|hold| hold.renewed.id);
         Ok((held, written_in))
     }
+}
+
+/// The records of items whose IDs can change, each under the ID that its item has now.
+fn followed_records(
+    history: &History,
+    view: &View,
+    versions: &Versions,
+    naming: &Naming,
+) -> Result<BTreeMap<ItemId, Record>> {
+    let mut records = BTreeMap::new();
+    for key in view.ledger.ids()?.filter(|key| !key.is_numbered()) {
+        let Some(record) = view.ledger.record(key)? else { continue };
+        let on_trunk = versions.aliases[1].of(key);
+        let id =
+            naming.id_of(history, &record)?.or_else(|| (!versions.has(on_trunk)).then(|| versions.once_named(key))?);
+        place_record(&mut records, id.unwrap_or(on_trunk.clone()), record);
+    }
+    Ok(records)
+}
+
+/// Of two records for one item, the one with the later lock is its own, and the other is left with no item.
+fn place_record(records: &mut BTreeMap<ItemId, Record>, id: ItemId, mut record: Record) {
+    let weight = |record: &Record| {
+        (record.lock.held().map(|lock| lock.expires), record.outcome.as_ref().and_then(|outcome| outcome.at))
+    };
+    if let Some(other) = records.get_mut(&id).filter(|other| weight(other) < weight(&record)) {
+        std::mem::swap(other, &mut record);
+    }
+    records.insert(spare(&id, |each| records.contains_key(each)), record);
 }
 
 /// Adds what the trunk, the ledger and the working tree hold.
@@ -136,7 +241,7 @@ fn add_own_locks(facts: &mut Facts, view: &View, base: Option<Id>) {
         is_published: true,
     };
     for placed in &facts.copies.trunk {
-        let found_at = base.map(|base| (base, placed.file.clone()));
+        let found_at = base.map(|base| (base, placed.file.clone(), placed.entry.id.clone()));
         facts.holds.extend(placed.entry.unit.lock.held().map(|lock| Held { found_at, ..held(lock, Place::Trunk) }));
     }
     for lock in facts.copies.working.iter().filter_map(|placed| placed.entry.unit.lock.held()) {
@@ -158,7 +263,7 @@ fn add_own_locks(facts: &mut Facts, view: &View, base: Option<Id>) {
 }
 
 /// `written` is the Status that a release last put into the working file, which is therefore not the user's own.
-fn row(judge: &Judge, written: Option<&Status>, id: ItemId, facts: Facts) -> Result<Row> {
+fn row(judge: &Judge, naming: &Naming, written: Option<&Status>, id: ItemId, facts: Facts) -> Result<Row> {
     let [trunk, head, working] =
         [&facts.copies.trunk, &facts.copies.head, &facts.copies.working].map(|copies| copies.first().cloned());
     let [in_head, in_working] = [&head, &working].map(|placed| placed.as_ref().map(|placed| &placed.entry));
@@ -181,6 +286,9 @@ fn row(judge: &Judge, written: Option<&Status>, id: ItemId, facts: Facts) -> Res
     let typed_status = typed_status.cloned();
     let holds::Standing { holds, endings, lingering } = judge.weigh(&id, &facts)?;
     let is_filed_twice = facts.copies.working.len() > 1 || (facts.copies.trunk.len() > 1 && !is_changed_here);
+    let listed =
+        if naming.follows_checkout { working.as_ref().or(trunk.as_ref()) } else { trunk.as_ref().or(working.as_ref()) };
+    let position = listed.filter(|placed| placed.entry.is_in_order).map(|placed| (placed.file.clone(), placed.at));
     let Facts { elsewhere, record, .. } = facts;
     Ok(Row {
         id,
@@ -189,12 +297,14 @@ fn row(judge: &Judge, written: Option<&Status>, id: ItemId, facts: Facts) -> Res
         working,
         current,
         elsewhere,
+        position,
         is_filed_twice,
         status,
         status_from,
         awaits_trunk,
         typed_status,
         holds,
+        kin: Vec::new(),
         endings,
         lingering,
         record,

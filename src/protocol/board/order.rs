@@ -31,7 +31,7 @@ impl Board<'_> {
             if order < now || Some(order) <= latest {
                 continue;
             }
-            let events = self.history.events(id)?;
+            let events = self.naming.events(&self.history, id)?;
             let mut changed =
                 events.locks.iter().map(|event| &event.id).chain(events.statuses.iter().map(|event| &event.id));
             let is_stated = order_of(&commit) > commit.authored;

@@ -23,6 +23,8 @@ pub struct Row {
     pub current: Option<Rc<Placed>>,
     /// The item as a branch has it, and that branch's name.
     pub elsewhere: Option<(Rc<Placed>, String)>,
+    /// Its file and its offset there, if that ranks it.
+    pub position: Option<(Utf8PathBuf, usize)>,
     pub is_filed_twice: bool,
     pub status: Status,
     pub status_from: Place,
@@ -32,6 +34,8 @@ pub struct Row {
     pub typed_status: Option<Status>,
     /// Live ones first, the strongest first.
     pub holds: Vec<Held>,
+    /// The live locks on the tasks above and below it.
+    pub kin: Vec<(ItemId, Held)>,
     /// Oldest first.
     pub endings: Vec<Ending>,
     /// What a merge would take for live locks, if nothing told it better.
@@ -77,6 +81,39 @@ impl Row {
         self.live(now).next().filter(|held| held.lock.holder != *holder)
     }
 
+    /// The refusal that a live lock of someone else's on a task above or below this one calls for.
+    pub fn kin_refusal(&self, holder: &Holder, now: Time) -> Option<Error> {
+        let (relative, rival) = self.kin.iter().find(|(_, held)| held.lock.holder != *holder)?;
+        let error = held_by(relative, rival, now);
+        Some(Error {
+            message: format!("{} goes with {relative}, as one is part of the other, and {error}", self.id),
+            ..error
+        })
+    }
+
+    /// Whether it says `in-progress` with no lock, and has no Lock field to say that nobody is at work on it.
+    pub fn is_someones_work(&self) -> bool {
+        let versions =
+            [&self.trunk, &self.working].into_iter().flatten().chain(self.elsewhere.as_ref().map(|(placed, _)| placed));
+        self.status == Status::InProgress
+            && self.holds.is_empty()
+            && versions.into_iter().any(|placed| placed.entry.is_someones_work)
+    }
+
+    /// The board's ID for it, and those that the ledger and each version have.
+    pub fn ids(&self) -> impl Iterator<Item = &ItemId> {
+        let versions = [&self.trunk, &self.head, &self.working]
+            .into_iter()
+            .flatten()
+            .chain(self.elsewhere.as_ref().map(|(placed, _)| placed));
+        versions.map(|placed| &placed.entry.id).chain(self.record.iter().map(|record| &record.id)).chain([&self.id])
+    }
+
+    /// Its ID and title in these versions, by which an amendment finds it.
+    pub fn names<'a>(versions: impl IntoIterator<Item = &'a Placed>) -> Vec<(ItemId, String)> {
+        versions.into_iter().map(|placed| (placed.entry.id.clone(), placed.entry.title.clone())).collect()
+    }
+
     /// Any version that there is.
     pub fn placed(&self) -> Option<&Placed> {
         let anywhere = [&self.current, &self.working, &self.head].into_iter().flatten().next();
@@ -92,7 +129,12 @@ impl Row {
         let is_in_ledger = self.live(now).any(|held| matches!(held.place, Place::Ledger | Place::Branch(_)));
         ItemReport {
             id: self.id.clone(),
-            title: self.placed().map(|placed| placed.entry.title.clone()).unwrap_or_default(),
+            title: self
+                .placed()
+                .map(|placed| &placed.entry.title)
+                .or(self.record.as_ref().and_then(|record| Some(&record.task.as_ref()?.title)))
+                .cloned()
+                .unwrap_or_default(),
             file: self.working.as_deref().or(self.placed()).map(|placed| placed.file.clone()).unwrap_or_default(),
             status: if is_in_ledger { self.status_when_held() } else { self.status.clone() },
             lock: self.holds.first().map(|held| LockReport::new(&held.lock, held.place.clone(), now)),
@@ -103,10 +145,11 @@ impl Row {
     pub fn obstacle(&self) -> Option<Error> {
         let id = &self.id;
         if self.is_filed_twice {
-            return Some(
-                Error::input(format!("{id} is the ID of two items"))
+            return Some(match self.placed().is_some_and(|placed| placed.entry.has_no_id) {
+                true => Error::input(format!("{id} names two tasks with the same words")).hint("Reword one of them."),
+                false => Error::input(format!("{id} is the ID of two items"))
                     .hint(format!("Run `backlock renumber {}`.", id.typed())),
-            );
+            });
         }
         let in_file = self.current.iter().map(|placed| (&placed.entry.unit.lock, placed.file.to_string()));
         let in_ledger = self.record.iter().map(|record| (&record.lock, Place::Ledger.to_string()));
@@ -120,14 +163,16 @@ impl Row {
     }
 
     pub fn refusal(&self, rival: &Held, now: Time) -> Error {
-        let Lock { holder, expires } = &rival.lock;
-        let message = format!(
-            "{} is held by {holder} until {expires} ({} from now), {}",
-            self.id,
-            *expires - now,
-            rival.place.located()
-        );
-        Error::held(&rival.lock, message).hint("Pick other work with `backlock next`.")
+        held_by(&self.id, rival, now)
+    }
+
+    pub fn no_place_for_a_lock(&self) -> Error {
+        let file = self.placed().map_or("its file", |placed| placed.file.as_str());
+        Error::new(
+            Kind::Settings,
+            format!("{} has no Lock field in {file}, where the `branch` protocol would write one", self.id),
+        )
+        .hint("Keep locks out of the files with `backlock install --shared-ref`.")
     }
 
     /// How `holder`'s last hold was taken from it, if it was.
@@ -141,6 +186,13 @@ impl Row {
         Error::new(Kind::NotHeld, format!("{holder} does not hold {id}; it is free"))
             .hint(format!("Take it with `backlock acquire {}`.", id.typed()))
     }
+}
+
+fn held_by(id: &ItemId, rival: &Held, now: Time) -> Error {
+    let Lock { holder, expires } = &rival.lock;
+    let message =
+        format!("{id} is held by {holder} until {expires} ({} from now), {}", *expires - now, rival.place.located());
+    Error::held(&rival.lock, message).hint("Pick other work with `backlock next`.")
 }
 
 /// What a holder is told of a lock that was taken from it.

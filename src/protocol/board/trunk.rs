@@ -6,6 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::facts::{Facts, Setting};
+use super::naming::Naming;
 use super::status::is_decided;
 use crate::backlog::ItemId;
 use crate::error::Result;
@@ -41,7 +42,13 @@ impl<'r> Walk<'r> {
 
 /// Adds the trunk's lock events and its last changes of each Status that is in dispute. Locks that expired before
 /// `forgotten` are not followed up.
-pub fn survey(history: &History, tip: Id, forgotten: Option<Time>, facts: &mut BTreeMap<ItemId, Facts>) -> Result<()> {
+pub fn survey(
+    history: &History,
+    naming: &Naming,
+    tip: Id,
+    forgotten: Option<Time>,
+    facts: &mut BTreeMap<ItemId, Facts>,
+) -> Result<()> {
     let holds = facts.values().flat_map(|each| &each.holds).filter(|held| Some(held.lock.expires) > forgotten);
     let locks_since = holds.filter_map(|held| held.set_at).min();
     let (mut disputes, ever) = (disputes(history.repo, facts), Time::from_seconds(0));
@@ -51,9 +58,9 @@ pub fn survey(history: &History, tip: Id, forgotten: Option<Time>, facts: &mut B
         slack -= usize::from(commit.committed < horizon);
         if commit.parents.len() > 1 && !disputes.is_empty() {
             // What a merge lands may have been committed long before, so it is followed as far back as it lies.
-            disputes.extend(note_landings(history, &commit, facts)?.into_iter().map(|id| (ever, id)));
+            disputes.extend(note_landings(history, naming, &commit, facts)?.into_iter().map(|id| (ever, id)));
         }
-        let events = history.events(commit.id)?;
+        let events = naming.events(history, commit.id)?;
         add_lock_events(events.locks, facts);
         for event in events.statuses {
             let is_wanted = |each: &&mut Facts| match each.trunk_changes.is_empty() {
@@ -74,14 +81,14 @@ pub fn survey(history: &History, tip: Id, forgotten: Option<Time>, facts: &mut B
 
 /// The lock events of the trunk's last `max-ttl` whose messages have these words, the latest first. Reading messages
 /// alone is cheap.
-pub fn recent_events(history: &History, tip: Id, now: Time, words: &str) -> Result<Vec<LockEvent>> {
+pub fn recent_events(history: &History, naming: &Naming, tip: Id, now: Time, words: &str) -> Result<Vec<LockEvent>> {
     let (mut walk, mut events) = (Walk::from(history.repo, tip), Vec::new());
     for _ in 0..MOST_RECENT {
         let Some(commit) = walk.step()?.filter(|commit| now - commit.committed <= history.settings.max_ttl) else {
             break;
         };
         if commit.message.contains(words) {
-            events.extend(history.events(commit.id)?.locks.into_iter().rev());
+            events.extend(naming.events(history, commit.id)?.locks.into_iter().rev());
         }
     }
     Ok(events)
@@ -105,18 +112,24 @@ fn disputes(repo: &Repo, facts: &BTreeMap<ItemId, Facts>) -> Vec<(Time, ItemId)>
 }
 
 /// The disputed items to which this merge brought the Status that the trunk has now.
-fn note_landings(history: &History, merge: &Commit, facts: &mut BTreeMap<ItemId, Facts>) -> Result<Vec<ItemId>> {
+fn note_landings(
+    history: &History,
+    naming: &Naming,
+    merge: &Commit,
+    facts: &mut BTreeMap<ItemId, Facts>,
+) -> Result<Vec<ItemId>> {
     let mut landed = Vec::new();
     for change in history.changes(history.repo.tree_of(merge.parents.first().copied())?, merge.tree)? {
+        let id = naming.id_in(history, merge.tree, &change.id)?;
         let [before, after] = [change.unit_before(), change.unit_after()].map(|unit| unit.map(|unit| &unit.status));
         let is_open = |each: &&mut Facts| {
             each.trunk_changes.is_empty() && each.landed.is_none() && each.disputing().next().is_some()
         };
         if let Some(each) =
-            facts.get_mut(&change.id).filter(is_open).filter(|each| before != after && after == each.trunk_status())
+            facts.get_mut(&id).filter(is_open).filter(|each| before != after && after == each.trunk_status())
         {
             each.landed = Some(merge.committed);
-            landed.push(change.id);
+            landed.push(id);
         }
     }
     Ok(landed)

@@ -7,17 +7,21 @@ use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
 
 use super::Scope;
-use crate::backlog::{ItemId, Placed, Sheet};
+use super::family::Family;
+use super::naming::{Aliases, Naming};
+use crate::backlog::{ItemId, Placed, Sheet, Unread, foremost};
 use crate::error::Result;
 use crate::git::{Id, Scan};
 use crate::history::History;
 
-type Sheets = BTreeMap<Utf8PathBuf, Rc<Sheet>>;
+pub type Sheets = BTreeMap<Utf8PathBuf, Rc<Sheet>>;
 
 pub struct Versions {
-    trunk: Sheets,
+    pub working: Sheets,
+    pub trunk: Sheets,
     head: Sheets,
-    working: Sheets,
+    /// The board's IDs for those three, in that order.
+    pub aliases: [Aliases; 3],
 }
 
 /// One item in each version. An ID that was filed twice has several copies.
@@ -28,29 +32,34 @@ pub struct Copies {
     pub working: Vec<Rc<Placed>>,
 }
 
+/// The sheets of the tree `to`, given those of the tree `from`.
+pub fn overlaid(history: &History, sheets: &Sheets, from: Id, to: Id) -> Result<Sheets> {
+    let mut sheets = sheets.clone();
+    for file in history.repo.diff(from, to)?.into_iter().filter(|file| history.settings.is_backlog(&file.path)) {
+        match file.after {
+            Some(blob) => sheets.insert(file.path.clone(), history.sheet(blob, &file.path)?),
+            None => sheets.remove(&file.path),
+        };
+    }
+    Ok(sheets)
+}
+
 impl Versions {
-    pub fn load(history: &History, trunk: Option<Id>, head: Option<Id>, scope: Scope) -> Result<Self> {
-        let repo = history.repo;
-        let (trunk_tree, head_tree) = (repo.tree_of(trunk)?, repo.tree_of(head)?);
+    pub fn load(history: &History, base: Option<Id>, head: Option<Id>, scope: Scope) -> Result<(Self, Naming)> {
+        let trunk_tree = history.repo.tree_of(base)?;
         let trunk: Sheets = history.sheets(trunk_tree)?.into_iter().map(|sheet| (sheet.path.clone(), sheet)).collect();
-        let mut head = trunk.clone();
-        for file in repo.diff(trunk_tree, head_tree)?.into_iter().filter(|file| history.settings.is_backlog(&file.path))
-        {
-            match file.after {
-                Some(blob) => head.insert(file.path.clone(), history.sheet(blob, &file.path)?),
-                None => head.remove(&file.path),
-            };
-        }
-        let mut versions = Versions { trunk, head, working: Sheets::new() };
+        let in_head = overlaid(history, &trunk, trunk_tree, history.repo.tree_of(head)?)?;
+        let mut versions = Versions { trunk, head: in_head, working: Sheets::new(), aliases: Default::default() };
         // Looking for untracked files reads every folder, so it is left out when the items are found without it.
-        if let Scope::Only(ids) = scope {
+        if let Scope::Only(_) = scope {
             versions.read_working(history, Scan::Tracked)?;
-            if ids.iter().all(|id| versions.working.values().any(|sheet| sheet.find(id).next().is_some())) {
-                return Ok(versions);
-            }
         }
-        versions.read_working(history, Scan::Untracked)?;
-        Ok(versions)
+        if !matches!(scope, Scope::Only(ids) if ids.iter().all(|id| has(&versions.working, id))) {
+            versions.read_working(history, Scan::Untracked)?;
+        }
+        let naming = Naming::new(history, &versions, base, head)?;
+        versions.aliases = versions.each().map(|sheets| naming.aliases(sheets));
+        Ok((versions, naming))
     }
 
     fn read_working(&mut self, history: &History, scan: Scan) -> Result<()> {
@@ -60,13 +69,59 @@ impl Versions {
         }
         for (path, bytes) in history.repo.working_files(scan, &|path| history.settings.is_backlog(path))? {
             let unchanged = self.head.get(&path).filter(|sheet| sheet.source == bytes).cloned();
-            self.working.insert(path.clone(), unchanged.unwrap_or_else(|| Rc::new(Sheet::new(&path, bytes))));
+            let sheet = unchanged.unwrap_or_else(|| Rc::new(Sheet::new(&path, bytes, &history.settings.format)));
+            self.working.insert(path, sheet);
         }
         Ok(())
     }
 
+    fn each(&self) -> [&Sheets; 3] {
+        [&self.working, &self.trunk, &self.head]
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Sheet> {
-        [&self.working, &self.trunk, &self.head].into_iter().flat_map(|sheets| sheets.values()).map(Rc::as_ref)
+        self.named().map(|(sheet, _)| sheet)
+    }
+
+    fn named(&self) -> impl DoubleEndedIterator<Item = (&Sheet, &Aliases)> {
+        let versions = self.each().into_iter().zip(&self.aliases);
+        versions.flat_map(|(sheets, aliases)| sheets.values().map(move |sheet| (sheet.as_ref(), aliases)))
+    }
+
+    /// Whether any version has the item that the board calls so.
+    pub fn has(&self, id: &ItemId) -> bool {
+        self.named().any(|(sheet, aliases)| sheet.ids().any(|each| aliases.of(each) == id))
+    }
+
+    /// Each item's title, as the version that gives it its ID has it.
+    pub fn titles(&self) -> BTreeMap<ItemId, String> {
+        let mut titles = BTreeMap::new();
+        for (item, aliases) in
+            self.named().rev().flat_map(|(sheet, aliases)| sheet.items().map(move |item| (item, aliases)))
+        {
+            let id = aliases.of(&item.id);
+            if *id == item.id || !titles.contains_key(id) {
+                titles.insert(id.clone(), item.title().into_owned());
+            }
+        }
+        titles
+    }
+
+    /// The item that went by its whole heading, or by its file's path, before backlock could read its ID.
+    pub fn once_named(&self, name: &ItemId) -> Option<ItemId> {
+        self.named().find_map(|(sheet, aliases)| {
+            let former = |item: &crate::backlog::Item| {
+                ItemId::new(&if item.is_file() { sheet.path.as_str().into() } else { item.heading_words() })
+            };
+            sheet.items().find(|item| former(item) == *name).map(|item| aliases.of(&item.id).clone())
+        })
+    }
+
+    pub fn family(&self) -> Family {
+        let pairs = self.named().rev().flat_map(|(sheet, aliases)| {
+            sheet.children().map(|(child, parent)| (aliases.of(child).clone(), aliases.of(parent).clone()))
+        });
+        Family(pairs.collect())
     }
 
     /// Why each file that cannot be read cannot. HEAD's are left out, since the working tree may have mended them.
@@ -78,25 +133,32 @@ impl Versions {
         self.working.values().filter_map(|sheet| fault(sheet, "")).chain(on_trunk).collect()
     }
 
-    pub fn copies(&self, scope: Scope) -> BTreeMap<ItemId, Copies> {
-        // Most files are the same in all three versions, and are read once.
-        let mut read: FxHashMap<*const Sheet, Vec<Rc<Placed>>> = FxHashMap::default();
+    pub fn unread(&self) -> impl Iterator<Item = Unread> {
+        self.working.values().filter_map(|sheet| sheet.unread())
+    }
+
+    pub fn copies(&self, is_wanted: &dyn Fn(&ItemId) -> bool) -> BTreeMap<ItemId, Copies> {
+        // Most files are the same in all three versions, and their items are read once.
+        let mut read: FxHashMap<*const Sheet, Vec<Option<Rc<Placed>>>> = FxHashMap::default();
         let mut found: BTreeMap<ItemId, Copies> = BTreeMap::new();
-        let mut add = |sheets: &Sheets, slot: fn(&mut Copies) -> &mut Vec<Rc<Placed>>| {
+        for (version, (sheets, aliases)) in self.each().into_iter().zip(&self.aliases).enumerate() {
             for sheet in sheets.values() {
-                let items =
-                    sheet.ids().enumerate().filter(|(_, id)| scope.includes(id)).map(|(index, _)| sheet.item(index));
-                for placed in read
-                    .entry(Rc::as_ptr(sheet))
-                    .or_insert_with(|| items.map(|item| Rc::new(sheet.place(&item))).collect())
-                {
-                    slot(found.entry(placed.entry.id.clone()).or_default()).push(Rc::clone(placed));
+                let read = read.entry(Rc::as_ptr(sheet)).or_insert_with(|| vec![None; sheet.count()]);
+                for (index, id) in sheet.ids().map(|id| aliases.of(id)).enumerate().filter(|(_, id)| is_wanted(id)) {
+                    let placed = read[index].get_or_insert_with(|| Rc::new(sheet.place(&sheet.item(index))));
+                    let Copies { trunk, head, working } = found.entry(id.clone()).or_default();
+                    let copies = [working, trunk, head].into_iter().nth(version);
+                    copies.into_iter().for_each(|copies| copies.push(Rc::clone(placed)));
                 }
             }
-        };
-        add(&self.working, |copies| &mut copies.working);
-        add(&self.trunk, |copies| &mut copies.trunk);
-        add(&self.head, |copies| &mut copies.head);
+        }
+        for Copies { trunk, head, working } in found.values_mut() {
+            [trunk, head, working].into_iter().for_each(|copies| foremost(copies, |placed| placed.entry.standing));
+        }
         found
     }
+}
+
+fn has(sheets: &Sheets, id: &ItemId) -> bool {
+    sheets.values().any(|sheet| sheet.ids().any(|each| each == id))
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use bstr::ByteSlice;
 use camino::Utf8PathBuf;
 use rustc_hash::FxHashSet;
 
@@ -78,7 +77,7 @@ fn notices(
     for (file, ids) in by_file {
         let Some(sheet) = history.sheet_at(node.commit.tree, &file)? else { continue };
         for item in sheet.ids().enumerate().filter(|(_, id)| ids.contains(id)).map(|(index, _)| sheet.item(index)) {
-            found.extend(item.text.lines().filter_map(Notice::parse).map(|notice| (item.id.clone(), notice)));
+            found.extend(item.prose().into_iter().filter_map(Notice::parse).map(|notice| (item.id.clone(), notice)));
         }
     }
     Ok(found)

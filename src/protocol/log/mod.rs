@@ -19,7 +19,7 @@ pub use stats::HolderStats;
 use super::board::{Board, Scope};
 use super::{Freshness, Session, View};
 use crate::backlog::ItemId;
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::git::Id;
 use crate::lock::Holder;
 use crate::pattern::{Pattern, Reach, overlap};
@@ -47,13 +47,15 @@ pub enum Section {
 /// What a user's word may name.
 struct Name {
     id: ItemId,
+    /// The IDs that the item which it names has, and has had.
+    items: Vec<ItemId>,
     pattern: Option<(Pattern, Reach)>,
 }
 
 impl Name {
     fn covers(&self, subject: &Subject) -> bool {
         match (subject, &self.pattern) {
-            (Subject::Item(id), _) => *id == self.id,
+            (Subject::Item(id), _) => *id == self.id || self.items.contains(id),
             // `**` covers a file named like any item, but that is not what was asked.
             (Subject::Claim(claimed, _), Some((pattern, _))) if self.id.is_numbered() => claimed == pattern,
             (Subject::Claim(claimed, reach), Some(named)) => overlap((claimed, *reach), (&named.0, named.1)).is_some(),
@@ -111,7 +113,19 @@ impl Session<'_> {
 
     fn name(&self, view: &View, typed: &str) -> Result<Name> {
         let with_reach = |pattern| self.reach(view, &pattern).map(|reach| (pattern, reach));
-        Ok(Name { id: ItemId::new(typed), pattern: self.pattern(typed).ok().map(with_reach).transpose()? })
+        let (id, pattern) = (ItemId::new(typed), self.pattern(typed).ok().map(with_reach).transpose()?);
+        let is_path = pattern.as_ref().is_some_and(|(pattern, _)| {
+            !pattern.is_literal() || self.repo.working_path(pattern.as_str().into()).is_ok_and(|path| path.exists())
+        });
+        let mut items = Vec::new();
+        if !id.is_numbered() && !is_path {
+            match Board::load(self, view, Scope::Only(std::slice::from_ref(&id)))?.row(&id) {
+                Ok(row) => items.extend(row.ids().cloned()),
+                Err(ambiguous) if ambiguous.kind == Kind::Usage => return Err(ambiguous),
+                Err(_) => {}
+            }
+        }
+        Ok(Name { id, items, pattern })
     }
 
     /// Every event and every hold, oldest first.

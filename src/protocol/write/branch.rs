@@ -6,12 +6,13 @@ use super::publish::{Proposal, Target};
 use super::work_branch::WorkBranch;
 use super::{Move, Plan, checkout};
 use crate::backlog::{Amendment, Placed, Status, StatusChange};
+use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::git::{Id, Signature};
 use crate::lock::message::{Message, Verb};
 use crate::lock::{Lock, LockValue, Time};
 use crate::protocol::Session;
-use crate::protocol::board::Board;
+use crate::protocol::board::{Board, Row};
 use crate::text::shell_word;
 
 /// A lock commit that has been written as an object, and is on no branch yet.
@@ -21,6 +22,7 @@ pub struct BranchChange {
     pub plan: Plan,
     pub decided_at: Time,
     pub remote: Option<String>,
+    settings: Settings,
     pub amendments: Vec<Amendment>,
     /// The files that have the items, in any version.
     pub paths: Vec<Utf8PathBuf>,
@@ -32,13 +34,22 @@ impl WorkBranch {
     pub fn version_of<'m>(&self, change: &'m Move) -> Option<&'m Placed> {
         if self.is_checked_out { change.row.head.as_deref() } else { change.row.trunk.as_deref() }
     }
+
+    /// One that finds the item on this branch and in the working tree, and so far changes nothing.
+    pub fn amendment_of(&self, change: &Move) -> Amendment {
+        let working = change.row.working.as_deref().filter(|_| self.is_checked_out);
+        Amendment { names: Row::names(self.version_of(change).into_iter().chain(working)), ..Amendment::default() }
+    }
 }
 
 impl BranchChange {
-    pub fn prepare(session: &Session, board: &Board, branch: WorkBranch, plan: Plan) -> Result<Self> {
+    pub fn prepare(session: &Session, board: &Board, branch: WorkBranch, mut plan: Plan) -> Result<Self> {
         let view = board.view;
         if let Some(error) = &view.settings.unknown_protocol {
             return Err(error.clone());
+        }
+        for each in &mut plan.moves {
+            each.name = branch.version_of(each).map_or(each.id(), |placed| &placed.entry.id).clone();
         }
         let mut message = plan.message(session, view.now);
         let mut amendments = Vec::new();
@@ -47,10 +58,13 @@ impl BranchChange {
             if committed.is_none() && each.lock.is_some() {
                 return Err(not_on_branch(board, &branch, each));
             }
+            if each.lock.is_some() && committed.is_some_and(|placed| !placed.entry.takes_lock) {
+                return Err(each.row.no_place_for_a_lock());
+            }
             explain(board, &plan, each, committed, &mut message)?;
             let status = status_change(each, committed.map_or(&Status::Unset, |placed| &placed.entry.unit.status));
             let (lock, test, notes) = (Some(each.lock.clone().into()), each.remarks.test.clone(), each.remarks.lines());
-            amendments.push(Amendment { id: each.id().clone(), lock, status, test, notes });
+            amendments.push(Amendment { lock, status, test, notes, ..branch.amendment_of(each) });
         }
         let sets_status = plan.moves.iter().any(|each| matches!(each.status, StatusChange::Set(_)));
         if let Some(trunk) = view.trunk.as_ref().filter(|trunk| sets_status && trunk.branch != branch.pushed_as) {
@@ -63,9 +77,12 @@ impl BranchChange {
             plan.moves.iter().flat_map(|each| branch.version_of(each).into_iter().chain(each.row.working.as_deref()));
         let paths: Vec<Utf8PathBuf> = versions.map(|placed| placed.file.clone()).collect();
         if branch.is_checked_out {
-            checkout::rehearse(session.repo, &checkout::amend_staged_and_working(session.repo, &paths, &amendments)?)?;
+            checkout::rehearse(
+                session.repo,
+                &checkout::amend_staged_and_working(session.repo, &view.settings, &paths, &amendments)?,
+            )?;
         }
-        let writer = Writer { session, by: session.signature(view), paths: &paths };
+        let writer = Writer { session, settings: &view.settings, by: session.signature(view), paths: &paths };
         let parent = writer.catch_up(&branch, &plan, view.now)?;
         let commit = writer.commit(parent, &amendments, &message)?;
         let earlier_commits = branch.earlier_commits(session.repo, view)?;
@@ -75,6 +92,7 @@ impl BranchChange {
             plan,
             decided_at: view.now,
             remote: view.remote.clone(),
+            settings: view.settings.clone(),
             amendments,
             paths,
             earlier_commits,
@@ -97,6 +115,7 @@ impl BranchChange {
             plan: Plan::default(),
             decided_at: self.decided_at,
             remote,
+            settings: self.settings.clone(),
             amendments,
             paths,
             earlier_commits: None,
@@ -128,7 +147,10 @@ impl BranchChange {
         }
         // The files are read again, since they may have been edited during the push. They go first: if the command is
         // killed here, running it again finds its own change in them and finishes the job.
-        checkout::apply(repo, &checkout::amend_staged_and_working(repo, &self.paths, &self.amendments)?)?;
+        checkout::apply(
+            repo,
+            &checkout::amend_staged_and_working(repo, &self.settings, &self.paths, &self.amendments)?,
+        )?;
         let message = repo.commit(self.commit)?.message.clone();
         branch.move_to(repo, self.commit, message.lines().next().unwrap_or_default())?;
         match &self.remote {
@@ -140,6 +162,7 @@ impl BranchChange {
 
 pub struct Writer<'a> {
     pub session: &'a Session<'a>,
+    pub settings: &'a Settings,
     pub by: Signature,
     pub paths: &'a [Utf8PathBuf],
 }
@@ -154,7 +177,12 @@ impl Writer<'_> {
             if let Some(blob) = repo.blob_at(old_tree, path)?.filter(|_| edits.iter().all(|(done, _)| done != path)) {
                 edits.push((
                     path.clone(),
-                    Some(repo.write_blob(&checkout::amended(&repo.blob(blob, path)?, path, amendments)?)?),
+                    Some(repo.write_blob(&checkout::amended(
+                        &repo.blob(blob, path)?,
+                        path,
+                        self.settings,
+                        amendments,
+                    )?)?),
                 ));
             }
         }
@@ -172,16 +200,9 @@ impl Writer<'_> {
         for each in plan.moves.iter().filter(|_| plan.transfer.is_none()) {
             let shown = branch.version_of(each).and_then(|placed| placed.entry.unit.lock.live(now));
             if shown.zip(each.lock.as_ref()).is_some_and(|(shown, new)| shown.holder != new.holder) {
-                message.lock(Verb::Released, each.id(), None);
-                message.trailer("Catch-Up", &format!("{} was freed on another branch", each.id()));
-                let lock = Some(LockValue::Free);
-                amendments.push(Amendment {
-                    id: each.id().clone(),
-                    lock,
-                    status: StatusChange::Keep,
-                    test: None,
-                    notes: Vec::new(),
-                });
+                message.lock(Verb::Released, &each.name, None);
+                message.trailer("Catch-Up", &format!("{} was freed on another branch", each.name));
+                amendments.push(Amendment { lock: Some(LockValue::Free), ..branch.amendment_of(each) });
             }
         }
         if amendments.is_empty() { Ok(branch.tip) } else { self.commit(branch.tip, &amendments, &message) }
@@ -195,22 +216,20 @@ fn explain(board: &Board, plan: &Plan, change: &Move, committed: Option<&Placed>
         let is_shown = shown.is_some_and(|lock| lock.holder == former.lock.holder);
         let is_anothers = change.lock.as_ref().is_some_and(|lock| lock.holder != former.lock.holder);
         if !is_shown || is_anothers || plan.transfer.is_some() {
-            message.former(change.id(), &former.lock);
+            message.former(&change.name, &former.lock);
         }
         let is_continued_here = change.lock.is_some() && !change.begins(board.view.now) && shown != Some(&former.lock);
-        if let Some(acquired) = is_continued_here
-            .then(|| board.traced(change.id(), former))
-            .transpose()?
-            .and_then(|(held, _)| held.acquired)
+        if let Some(acquired) =
+            is_continued_here.then(|| board.traced(former)).transpose()?.and_then(|(held, _)| held.acquired)
         {
-            message.acquired(change.id(), acquired);
+            message.acquired(&change.name, acquired);
         }
     }
     let unseen_here = change.row.lingering.iter().filter(|ended| shown != Some(&ended.lock));
-    unseen_here.for_each(|ended| message.ended(change.id(), ended));
+    unseen_here.for_each(|ended| message.ended(&change.name, ended));
     let is_in_step = committed.is_some_and(|placed| placed.entry.unit.status == change.row.status);
     if let (StatusChange::Set(status), false) = (&change.status, is_in_step || change.row.typed_status.is_some()) {
-        message.chose_status(change.id(), status);
+        message.chose_status(&change.name, status);
     }
     Ok(())
 }

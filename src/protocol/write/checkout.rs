@@ -6,7 +6,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::Remarks;
-use crate::backlog::{Amendment, Document, amend, notes_below};
+use crate::backlog::{Amendment, amend, notes_below};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::git::{FileChange, Id, Repo, Staged};
@@ -19,22 +19,26 @@ pub struct FileUpdate {
     working: Option<Vec<u8>>,
 }
 
-pub fn amended(source: &[u8], path: &Utf8Path, amendments: &[Amendment]) -> Result<Vec<u8>> {
-    let document =
-        Document::parse(source, path).map_err(|why| Error::input(format!("{path} cannot be read: {why}")))?;
-    Ok(amend(&document, amendments))
+pub fn amended(source: &[u8], path: &Utf8Path, settings: &Settings, amendments: &[Amendment]) -> Result<Vec<u8>> {
+    amend(source, path, &settings.format, amendments).map_err(|why| Error::input(format!("{path} {why}")))
 }
 
-pub fn amend_working(repo: &Repo, paths: &[Utf8PathBuf], amendments: &[Amendment]) -> Result<Vec<FileUpdate>> {
-    rewrite(repo, paths, &[], |path, old| amended(old, path, amendments))
+pub fn amend_working(
+    repo: &Repo,
+    settings: &Settings,
+    paths: &[Utf8PathBuf],
+    amendments: &[Amendment],
+) -> Result<Vec<FileUpdate>> {
+    rewrite(repo, paths, &[], |path, old| amended(old, path, settings, amendments))
 }
 
 pub fn amend_staged_and_working(
     repo: &Repo,
+    settings: &Settings,
     paths: &[Utf8PathBuf],
     amendments: &[Amendment],
 ) -> Result<Vec<FileUpdate>> {
-    rewrite(repo, paths, &staged_entries(repo, paths)?, |path, old| amended(old, path, amendments))
+    rewrite(repo, paths, &staged_entries(repo, paths)?, |path, old| amended(old, path, settings, amendments))
 }
 
 fn staged_entries(repo: &Repo, paths: &[Utf8PathBuf]) -> Result<Vec<Staged>> {
@@ -118,7 +122,9 @@ pub fn fast_forward(repo: &Repo, settings: &Settings, from: Id, to: Id) -> Resul
         };
         let texts = Sides { base: &repo.blob(*before, path)?[..], ours, theirs: &repo.blob(*after, path)?[..] };
         let merged = match settings.is_backlog(path) {
-            true => merge_backlog(texts, path, &mut |_| Evidence::default()).map(|(merged, _)| merged),
+            true => {
+                merge_backlog(texts, path, &settings.format, &mut |_| Evidence::default()).map(|(merged, _)| merged)
+            }
             false => merge_journal(texts),
         };
         let clash = || Error::input(format!("your uncommitted changes to {path} clash with the remote's"));

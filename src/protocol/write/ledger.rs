@@ -1,18 +1,20 @@
 //! Moves as records in the ledger, and what a release there writes to the working file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use camino::Utf8PathBuf;
 
 use super::checkout::{self, FileUpdate};
 use super::{Move, Plan, Proposal, Remarks};
 use crate::backlog::{Amendment, ItemId, Status, StatusChange};
+use crate::config::Settings;
 use crate::error::{Context, Result};
 use crate::files;
 use crate::git::Repo;
-use crate::ledger::{Ending, Outcome, Record, Update};
+use crate::ledger::{Ending, Outcome, Record, Task, Update};
 use crate::lock::LockValue;
 use crate::lock::message::Transfer;
+use crate::protocol::board::{Row, spare};
 use crate::protocol::{Session, View};
 use crate::text::shell_word;
 
@@ -30,9 +32,24 @@ impl Move {
     fn status_to_record(&self) -> Option<Status> {
         match self.status {
             StatusChange::Keep | StatusChange::Start => None,
-            StatusChange::Stop => Some(self.new_status()).filter(|new| *new != self.row.status),
+            StatusChange::Stop(_) => Some(self.new_status()).filter(|new| *new != self.row.status),
             StatusChange::Set(_) => Some(self.new_status()),
         }
+    }
+
+    /// The item's record so far. A new hold on a task files it anew, under the trunk's name for it, with what it can
+    /// be known by once that has changed. `taken` are the IDs that records have.
+    fn filed_record(&self, view: &View, transfer: Option<&Transfer>, taken: &BTreeSet<ItemId>) -> Record {
+        let (row, is_new_hold) = (&self.row, self.begins(view.now) && transfer.is_none());
+        let mut record = row.record.clone().unwrap_or_else(|| Record::new(row.id.clone()));
+        if let Some(placed) = row.trunk.as_deref().or(row.placed()).filter(|_| row.record.is_none() || is_new_hold) {
+            let is_anothers = |id: &ItemId| taken.contains(id) && row.record.as_ref().is_none_or(|own| own.id != *id);
+            let (title, trunk) = (placed.entry.title.clone(), view.trunk.as_ref().map(|trunk| trunk.tip));
+            let is_loose = !placed.entry.id.is_numbered() && !placed.entry.is_file;
+            record.id = spare(&placed.entry.id, is_anothers);
+            record.task = is_loose.then(|| Task { title, file: placed.file.clone(), trunk });
+        }
+        record
     }
 
     /// What a release writes to the working file. Under an override that is only the end of a lock typed there.
@@ -41,11 +58,12 @@ impl Move {
         let is_typed_there =
             self.former.as_ref().is_some_and(|held| working.entry.unit.lock.holder() == Some(&held.lock.holder));
         let amendment = Amendment {
-            id: self.id().clone(),
+            names: Row::names([&**working]),
             lock: is_typed_there.then_some(LockValue::Free),
-            status: self.status_to_record().map_or(StatusChange::Stop, StatusChange::Set),
+            status: self.status_to_record().map_or(self.status.clone(), StatusChange::Set),
             test: self.remarks.test.clone(),
             notes: self.remarks.lines(),
+            is_in_ledger: true,
         };
         (transfer.is_none() || is_typed_there).then(|| (working.file.clone(), amendment))
     }
@@ -54,14 +72,26 @@ impl Move {
 impl Session<'_> {
     pub(super) fn propose_moves(&self, view: &View, plan: &Plan) -> Result<Proposal> {
         // A working file that cannot be written must be found out before the ledger changes.
-        checkout::rehearse(self.repo, &self.working_updates(plan)?)?;
-        let records = plan.moves.iter().map(|each| self.record_of(view, plan, each)).collect::<Result<_>>()?;
-        self.propose(view, &Update { records, ..Update::default() }, plan.message(self, view.now))
+        checkout::rehearse(self.repo, &self.working_updates(&view.settings, plan)?)?;
+        let (mut plan, mut update) = (plan.clone(), Update::default());
+        let mut taken: BTreeSet<ItemId> = view.ledger.ids()?.filter(|id| !id.is_numbered()).cloned().collect();
+        for each in &mut plan.moves {
+            let record = self.record_of(
+                view,
+                plan.transfer.as_ref(),
+                each,
+                each.filed_record(view, plan.transfer.as_ref(), &taken),
+            )?;
+            update.dropped.extend(each.row.record.iter().map(|old| old.id.clone()).filter(|old| *old != record.id));
+            each.name = record.id.clone();
+            taken.insert(record.id.clone());
+            update.records.push(record);
+        }
+        self.propose(view, &update, plan.message(self, view.now))
     }
 
-    fn record_of(&self, view: &View, plan: &Plan, change: &Move) -> Result<Record> {
+    fn record_of(&self, view: &View, transfer: Option<&Transfer>, change: &Move, mut record: Record) -> Result<Record> {
         let now = view.now;
-        let mut record = change.row.record.clone().unwrap_or_else(|| Record::new(change.id().clone()));
         record.lock = change.lock.clone().into();
         let continued = change.former.as_ref().filter(|_| !change.begins(now));
         record.acquired = change.lock.as_ref().map(|_| continued.and_then(|held| held.acquired).unwrap_or(now));
@@ -73,7 +103,7 @@ impl Session<'_> {
                 lock: former.lock.clone(),
                 at: now,
                 by: self.me.holder.clone(),
-                transfer: plan.transfer.clone(),
+                transfer: transfer.cloned(),
             });
         }
         if let Some(status) = change.status_to_record() {
@@ -92,15 +122,15 @@ impl Session<'_> {
         Ok(record)
     }
 
-    fn working_updates(&self, plan: &Plan) -> Result<Vec<FileUpdate>> {
+    fn working_updates(&self, settings: &Settings, plan: &Plan) -> Result<Vec<FileUpdate>> {
         let (paths, amendments): (Vec<_>, Vec<_>) =
             plan.moves.iter().filter_map(|each| each.amendment_of_release(plan.transfer.as_ref())).unzip();
-        checkout::amend_working(self.repo, &paths, &amendments)
+        checkout::amend_working(self.repo, settings, &paths, &amendments)
     }
 
     /// The ledger has changed by now, so a failure here is only a warning.
     pub(super) fn record_in_checkout(&self, plan: &Plan) {
-        if let Err(error) = self.write_releases(plan) {
+        if let Err(error) = Settings::load(self.repo).and_then(|settings| self.write_releases(&settings, plan)) {
             self.warn(format!(
                 "the release is in the ledger, but not in the working file: {error}. Run the same command again."
             ));
@@ -127,8 +157,8 @@ impl Session<'_> {
     }
 
     /// Says whether any file changed.
-    pub(in crate::protocol) fn write_releases(&self, plan: &Plan) -> Result<bool> {
-        let updates = self.working_updates(plan)?;
+    pub(in crate::protocol) fn write_releases(&self, settings: &Settings, plan: &Plan) -> Result<bool> {
+        let updates = self.working_updates(settings, plan)?;
         self.note_written(plan)?;
         checkout::apply(self.repo, &updates)?;
         for update in &updates {

@@ -25,6 +25,8 @@ use work_branch::WorkBranch;
 #[derive(Clone, Debug)]
 pub struct Move {
     pub row: Row,
+    /// The item's ID where the move is written: on the branch, or in the ledger.
+    pub name: ItemId,
     pub verb: Verb,
     /// The lock afterwards.
     pub lock: Option<Lock>,
@@ -81,7 +83,15 @@ impl Remarks {
 
 impl Move {
     pub fn new(row: &Row, verb: Verb, lock: Option<Lock>, former: Option<&Held>, status: StatusChange) -> Self {
-        Move { row: row.clone(), verb, lock, former: former.cloned(), status, remarks: Remarks::default() }
+        Move {
+            row: row.clone(),
+            name: row.id.clone(),
+            verb,
+            lock,
+            former: former.cloned(),
+            status,
+            remarks: Remarks::default(),
+        }
     }
 
     pub fn id(&self) -> &ItemId {
@@ -126,9 +136,9 @@ impl Plan {
     fn message(&self, session: &Session, now: Time) -> Message {
         let mut message = Message::default();
         for each in &self.moves {
-            message.lock(each.verb, each.id(), each.lock.as_ref());
+            message.lock(each.verb, &each.name, each.lock.as_ref());
             if each.begins(now) {
-                message.acquired(each.id(), now);
+                message.acquired(&each.name, now);
             }
         }
         self.transfer.iter().for_each(|transfer| message.transfer(transfer, &session.me.holder));
@@ -221,7 +231,9 @@ impl Session<'_> {
         }
         self.publish(Reads::LedgerOnly, |view| {
             for each in &plan.moves {
-                if view.ledger.record(each.id())? != each.row.record {
+                if view.ledger.record(each.row.record.as_ref().map_or(each.id(), |record| &record.id))?
+                    != each.row.record
+                {
                     let message = format!("{} changed in the ledger meanwhile, and was left as it is", each.id());
                     return Err(Error::new(Kind::NotHeld, message).hint("See `backlock status`."));
                 }

@@ -51,7 +51,11 @@ impl Session<'_> {
     fn find_rival(&self, ids: &[ItemId]) -> Result<Option<Rival>> {
         let view = self.fetch(Reads::Backlog)?;
         let board = Board::load(self, &view, Scope::Only(ids))?;
-        let rivals = board.rows().filter_map(|row| {
+        let rivals = ids.iter().filter_map(|id| board.own_row(id, &self.me.holder).ok()).filter_map(|row| {
+            // No merge would settle a race between a task and its parent, so whoever sees one backs off.
+            if let Some(refusal) = row.kin_refusal(&self.me.holder, view.now) {
+                return Some(Rival { holder: refusal.holder.clone()?, refusal, is_earlier: true });
+            }
             let held = row.live(view.now).find(|held| held.lock.holder != self.me.holder)?;
             let is_earlier = row.rival_of(&self.me.holder, view.now).is_some();
             Some(Rival { refusal: row.refusal(held, view.now), holder: held.lock.holder.clone(), is_earlier })
@@ -81,25 +85,17 @@ impl Session<'_> {
             let mut message = Message::default();
             let mut amendments = Vec::new();
             for each in change.new_holds() {
-                message.lock(Verb::Released, each.id(), None);
+                message.lock(Verb::Released, &each.name, None);
                 let status = change
                     .branch
                     .version_of(each)
                     .map_or(StatusChange::Keep, |placed| StatusChange::Set(placed.entry.unit.status.clone()));
-                amendments.push(Amendment {
-                    id: each.id().clone(),
-                    lock: Some(LockValue::Free),
-                    status,
-                    test: None,
-                    notes: Vec::new(),
-                });
+                amendments.push(Amendment { lock: Some(LockValue::Free), status, ..change.branch.amendment_of(each) });
             }
             message.withdrawn(winner);
-            let commit = Writer { session: self, by: self.signature(view), paths: &change.paths }.commit(
-                branch.tip,
-                &amendments,
-                &message,
-            )?;
+            let commit =
+                Writer { session: self, settings: &view.settings, by: self.signature(view), paths: &change.paths }
+                    .commit(branch.tip, &amendments, &message)?;
             let undo = change.followed_by(branch, commit, amendments);
             Ok((Some(undo.proposal()), undo))
         })?;

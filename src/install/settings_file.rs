@@ -1,16 +1,19 @@
-//! Writing the choice of the shared ref into `.backlock.toml`.
+//! Writing choices into `.backlock.toml`, and leaving the rest of it as it is.
+
+use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
-use toml_edit::{Document, Item};
+use toml_edit::{Array, Document, Item, Value};
 
 use super::{Edit, marked};
-use crate::config::{self, LockRef, Settings};
+use crate::backlog::Status;
+use crate::config::{self, LockRef, Protocol, Settings};
 use crate::error::{Context, Error, Result};
 use crate::git::Repo;
 use crate::text;
 
 /// With no `lock_ref`, the one that the settings have stays.
-pub fn choose(repo: &Repo, settings: &Settings, lock_ref: Option<&LockRef>) -> Result<Option<Edit>> {
+pub fn choose_shared_ref(repo: &Repo, settings: &Settings, lock_ref: Option<&LockRef>) -> Result<Option<Edit>> {
     let branch = lock_ref.and_then(|name| name.as_str().strip_prefix("refs/heads/"));
     let worked_on = [repo.current_branch()?, repo.trunk(settings)?.map(|trunk| trunk.branch)];
     if let Some(branch) = branch.filter(|branch| worked_on.iter().flatten().any(|each| each == branch)) {
@@ -18,20 +21,36 @@ pub fn choose(repo: &Repo, settings: &Settings, lock_ref: Option<&LockRef>) -> R
             .hint("Name a new branch, as in `backlock install --shared-ref=locks`."));
     }
     Edit::plan(repo, config::FILE, |file| {
-        let file = set(file, "protocol", "shared-ref")?;
-        lock_ref.map_or(Ok(file.clone()), |name| set(&file, "lock-ref", name.as_str()))
+        let file = with_protocol(file, Protocol::SharedRef)?;
+        lock_ref.map_or(Ok(file.clone()), |name| set(&file, "lock-ref", name.as_str().into()))
     })
 }
 
+pub fn with_protocol(file: &[u8], protocol: Protocol) -> Result<Vec<u8>> {
+    set(file, "protocol", if protocol == Protocol::SharedRef { "shared-ref" } else { "branch" }.into())
+}
+
+pub fn with_list<'a>(file: &[u8], key: &str, values: impl Iterator<Item = &'a str>) -> Result<Vec<u8>> {
+    set(file, key, values.collect())
+}
+
+/// For a file that has no `[statuses]` yet.
+pub fn with_statuses(file: Vec<u8>, statuses: &[(Status, String)]) -> Vec<u8> {
+    let mut words: BTreeMap<&str, Array> = BTreeMap::new();
+    statuses.iter().for_each(|(status, word)| words.entry(status.as_str()).or_default().push(word));
+    let lines: String = words.iter().map(|(status, words)| format!("{status} = {words}\n")).collect();
+    if lines.is_empty() { file } else { [&file, format!("\n[statuses]\n{lines}").as_bytes()].concat() }
+}
+
 /// Sets a top-level key. The parser only finds the place, so line ends and bytes that are not UTF-8 survive.
-fn set(file: &[u8], key: &str, value: &str) -> Result<Vec<u8>> {
+fn set(file: &[u8], key: &str, value: Value) -> Result<Vec<u8>> {
     let body = text::without_bom(file);
     let same_length = |chunk: std::str::Utf8Chunk| format!("{}{}", chunk.valid(), "?".repeat(chunk.invalid().len()));
     let source: String = <[u8]>::utf8_chunks(body).map(same_length).collect();
     let document = Document::parse(source).context(format_args!("read {}", config::FILE))?;
-    let quoted = toml_edit::Value::from(value).to_string();
+    let quoted = value.to_string();
     let new = match document.get(key).map(|item| (item.as_str(), item.span())) {
-        Some((Some(old), _)) if old == value => body.to_vec(),
+        Some((Some(old), _)) if Some(old) == value.as_str() => body.to_vec(),
         Some((_, Some(span))) => marked::splice(body, span, quoted),
         _ => {
             let values = document.iter().map(|(_, item)| item).filter(|item| item.is_value());

@@ -1,0 +1,108 @@
+//! What differs between two versions of the backlog, item by item.
+
+use std::collections::BTreeMap;
+
+use super::{Entry, ItemId, Name, Placed, Sheet, Unit, successors};
+
+/// An item that differs between two versions of the backlog. A move alone is no change.
+#[derive(Clone, Debug)]
+pub struct Change {
+    /// The later ID of a task that was renumbered or reworded.
+    pub id: ItemId,
+    pub before: Option<Placed>,
+    pub after: Option<Placed>,
+}
+
+impl Change {
+    pub fn unit_before(&self) -> Option<&Unit> {
+        self.before.as_ref().map(|placed| &placed.entry.unit)
+    }
+
+    pub fn unit_after(&self) -> Option<&Unit> {
+        self.after.as_ref().map(|placed| &placed.entry.unit)
+    }
+}
+
+/// The items that differ, in ID order. Each pair is one file before and after; items are compared across files, by
+/// ID where that stands for itself, and otherwise as far as they can be recognised.
+pub fn compare(files: &[[Option<&Sheet>; 2]]) -> Vec<Change> {
+    let mut by_id: BTreeMap<ItemId, [Vec<Placed>; 2]> = BTreeMap::new();
+    let mut named: [Vec<(Name, Placed)>; 2] = Default::default();
+    for pair in files {
+        for (side, indexes) in differing(*pair).into_iter().enumerate() {
+            for (sheet, index) in
+                pair[side].into_iter().flat_map(|sheet| indexes.iter().map(move |index| (sheet, *index)))
+            {
+                let placed = sheet.place(&sheet.item(index));
+                match placed.entry.id.is_numbered() {
+                    true => by_id.entry(placed.entry.id.clone()).or_default()[side].push(placed),
+                    false => named[side].push((sheet.name(index), placed)),
+                }
+            }
+        }
+    }
+    let pairs = by_id.into_values().flat_map(by_one_id).chain(by_name(named));
+    let change = |(before, after): (Option<Placed>, Option<Placed>)| {
+        let [old, new] =
+            [&before, &after].map(|placed| placed.as_ref().map(|placed| (&placed.entry.id, placed.entry.fingerprint)));
+        let id = new.or(old).filter(|_| old != new)?.0.clone();
+        Some(Change { id, before, after })
+    };
+    let mut changes: Vec<Change> = pairs.filter_map(change).collect();
+    changes.sort_by(|one, other| one.id.cmp(&other.id));
+    changes
+}
+
+type Pair = (Option<Placed>, Option<Placed>);
+
+fn by_one_id([mut before, mut after]: [Vec<Placed>; 2]) -> impl Iterator<Item = Pair> {
+    take_pairs(&mut before, &mut after, |entry| entry.fingerprint);
+    let mut pairs = take_pairs(&mut before, &mut after, |entry| (entry.standing, entry.title.clone()));
+    pairs.extend(take_pairs(&mut before, &mut after, |entry| entry.standing));
+    pairs.extend(take_pairs(&mut before, &mut after, |_| ()));
+    let alone = before.into_iter().map(|old| (Some(old), None)).chain(after.into_iter().map(|new| (None, Some(new))));
+    pairs.into_iter().map(|(old, new)| (Some(old), Some(new))).chain(alone)
+}
+
+fn by_name(named: [Vec<(Name, Placed)>; 2]) -> Vec<Pair> {
+    let [(old_names, before), (new_names, after)] =
+        named.map(|side| side.into_iter().unzip::<_, _, Vec<Name>, Vec<Placed>>());
+    let mut after: Vec<Option<Placed>> = after.into_iter().map(Some).collect();
+    let partners = before.into_iter().zip(successors(&old_names, &new_names));
+    let mut pairs: Vec<Pair> =
+        partners.map(|(old, index)| (Some(old), index.and_then(|index| after[index].take()))).collect();
+    pairs.extend(after.into_iter().flatten().map(|new| (None, Some(new))));
+    pairs
+}
+
+/// The items of each side that do not stand unchanged at the same distance from the file's start or end. That leaves
+/// out nearly all of them before any field is read.
+fn differing(pair: [Option<&Sheet>; 2]) -> [Vec<usize>; 2] {
+    let counts = pair.map(|sheet| sheet.map_or(0, Sheet::count));
+    let [Some(old), Some(new)] = pair else { return counts.map(|count| (0..count).collect()) };
+    let shared = counts[0].min(counts[1]);
+    let from_end = (1..=shared).take_while(|n| old.has_same(counts[0] - n, new, counts[1] - n)).count();
+    let is_same = |index: usize| index < shared - from_end && old.has_same(index, new, index);
+    counts.map(|count| (0..count - from_end).filter(|index| !is_same(*index)).collect())
+}
+
+/// Takes out the items of one ID that agree on `key`, in pairs.
+fn take_pairs<K: Ord>(
+    before: &mut Vec<Placed>,
+    after: &mut Vec<Placed>,
+    key: impl Fn(&Entry) -> K,
+) -> Vec<(Placed, Placed)> {
+    let mut waiting: BTreeMap<K, Vec<Placed>> = BTreeMap::new();
+    for new in after.drain(..).rev() {
+        waiting.entry(key(&new.entry)).or_default().push(new);
+    }
+    let mut pairs = Vec::new();
+    for old in std::mem::take(before) {
+        match waiting.get_mut(&key(&old.entry)).and_then(Vec::pop) {
+            Some(new) => pairs.push((old, new)),
+            None => before.push(old),
+        }
+    }
+    after.extend(waiting.into_values().flat_map(|rest| rest.into_iter().rev()));
+    pairs
+}

@@ -1,0 +1,260 @@
+//! One item of a document, in whichever layout.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::fields::{Field, FieldBlock, FieldLine};
+use super::layouts::{File, Layout};
+use super::yaml::Key;
+use super::{Edits, Format, ItemId, Pace, Rewrite, Standing, Status, Unit, Vocabulary, lines};
+use crate::lock::BadLock;
+
+#[derive(Clone, Debug)]
+pub struct Item<'a> {
+    pub id: ItemId,
+    /// The item's offset in the source.
+    pub at: usize,
+    pub text: &'a [u8],
+    pub standing: Standing,
+    /// Where the ID and the title lie in `text`.
+    pub(super) id_span: Range<usize>,
+    pub(super) title: Range<usize>,
+    pub(super) extent: Extent,
+    pub(super) is_strict: bool,
+    pub(super) layout: &'static dyn Layout,
+    pub(super) format: Arc<Format>,
+    pub(super) context: Option<Rc<Context>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Extent {
+    PartOfFile,
+    File,
+}
+
+/// What only the whole file tells about an item. Offsets count from the item's start.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Context {
+    /// Where the title is not the plain text of a span.
+    pub title: Option<String>,
+    pub parent: Option<ItemId>,
+    pub pace: Pace,
+    pub deps: Vec<ItemId>,
+    /// How many items it is indented under.
+    pub depth: usize,
+    /// Lines of its own that its text cannot show to be so: a task's fields, and the remarks on a row.
+    pub lines: Vec<(usize, Box<[u8]>)>,
+    /// Where a new line of that kind goes, and what it is indented with.
+    pub next_line: usize,
+    pub margin: Box<[u8]>,
+    /// Where the item ends, with all that is under it.
+    pub end: usize,
+    /// The header, the delimiter and the first rows of a row's table.
+    pub table: Rc<[u8]>,
+}
+
+/// One field as an item has it.
+pub(super) struct Value<'a> {
+    pub field: Field,
+    pub text: Cow<'a, str>,
+    pub written: &'a [u8],
+    /// The offset of its line from the item's start.
+    pub at: usize,
+}
+
+/// An item's fields, wherever its layout keeps them.
+#[derive(Default)]
+pub(super) struct Reading<'a> {
+    pub values: Vec<Value<'a>>,
+    pub status: Status,
+    /// The Status as it is written: a field's value, or a mark.
+    pub spelling: &'a [u8],
+    /// A Lock that stands where no field does.
+    pub hidden_lock: Option<BadLock>,
+    /// Whether a Lock can be added if there is none.
+    pub can_add_lock: bool,
+}
+
+/// An item cut into the parts that merge each in their own way, in this order.
+#[derive(Default)]
+pub struct Parts<'a> {
+    pub heading: &'a [u8],
+    pub keys: Vec<Key<'a>>,
+    pub above_fields: &'a [u8],
+    pub fields: FieldBlock<'a>,
+    pub body: &'a [u8],
+    /// Whether `fields` alone says what the Lock, the Status and the Test are.
+    pub has_unit_in_fields: bool,
+    /// What a line that is added to the body is indented with. With none, a blank line sets it off.
+    pub margin: Option<&'a [u8]>,
+}
+
+impl<'a> Value<'a> {
+    /// `offset` is that of the text in which the line was found.
+    pub fn of(line: &FieldLine<'a>, offset: usize) -> Option<Self> {
+        Some(Value { field: line.field?, text: line.value(), written: line.written(), at: offset + line.at })
+    }
+}
+
+impl<'a> Reading<'a> {
+    pub fn get(&self, field: Field) -> Option<&Value<'a>> {
+        self.values.iter().find(|value| value.field == field)
+    }
+
+    /// Empty if there is no such field.
+    pub fn text(&self, field: Field) -> &str {
+        self.get(field).map_or("", |value| &value.text)
+    }
+
+    /// With the Status that its field gives.
+    pub fn of(values: Vec<Value<'a>>, words: Vocabulary) -> Self {
+        let reading = Reading { values, ..Reading::default() };
+        let spelling = reading.get(Field::Status).map_or(&b""[..], |value| value.written);
+        Reading { status: words.status(reading.text(Field::Status)), spelling, ..reading }
+    }
+}
+
+impl<'a> Item<'a> {
+    /// An item that so far is its heading or its first line, `span`.
+    pub(super) fn new(file: File<'a>, layout: &'static dyn Layout, id: ItemId, span: Range<usize>) -> Self {
+        Item {
+            id,
+            at: span.start,
+            text: &file.source[span],
+            standing: Standing::Own,
+            id_span: 0..0,
+            title: 0..0,
+            extent: Extent::PartOfFile,
+            is_strict: false,
+            layout,
+            format: Arc::clone(file.format),
+            context: None,
+        }
+    }
+
+    pub fn words(&self) -> Vocabulary<'_> {
+        Vocabulary { format: &self.format, is_strict: self.is_strict }
+    }
+
+    /// Whether nothing is assumed of it: no Status, and no rank from its place in the file.
+    pub fn is_strict(&self) -> bool {
+        self.is_strict
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.extent == Extent::File
+    }
+
+    /// Whether it is a task that is named by its file and its words.
+    pub fn has_no_id(&self) -> bool {
+        self.id_span.is_empty() && !self.is_file()
+    }
+
+    pub fn title(&self) -> Cow<'_, str> {
+        match self.context.as_ref().and_then(|context| context.title.as_deref()) {
+            Some(title) => title.into(),
+            None => self.text.get(self.title.clone()).unwrap_or_default().to_str_lossy(),
+        }
+    }
+
+    pub fn parent(&self) -> Option<&ItemId> {
+        self.context.as_ref()?.parent.as_ref()
+    }
+
+    /// How many items it is indented under.
+    pub fn depth(&self) -> usize {
+        self.context.as_ref().map_or(0, |context| context.depth)
+    }
+
+    /// Where the ID is written in the source.
+    pub fn id_in_source(&self) -> Range<usize> {
+        self.at + self.id_span.start..self.at + self.id_span.end
+    }
+
+    /// Its first line, without the marks of a heading.
+    pub fn heading_words(&self) -> Cow<'a, str> {
+        let line = self.text.lines().next().unwrap_or_default();
+        lines::heading(line).map_or(line, |(_, words)| &line[words]).to_str_lossy()
+    }
+
+    pub(super) fn read(&self) -> Reading<'_> {
+        let mut reading = self.layout.read(self);
+        if self.standing == Standing::Struck && !reading.status.is_closed() {
+            reading.status = self.layout.struck_status();
+        }
+        reading
+    }
+
+    pub fn unit(&self) -> Unit {
+        Unit::of(&self.read())
+    }
+
+    /// The Status as it is written.
+    pub fn spelling(&self) -> Vec<u8> {
+        self.read().spelling.to_vec()
+    }
+
+    /// A field's value as it is written.
+    pub fn written(&self, field: Field) -> Option<Vec<u8>> {
+        self.read().get(field).map(|value| value.written.to_vec())
+    }
+
+    /// The source offset of a field's line or, if there is no such field, of the heading.
+    pub fn offset_of(&self, field: Field) -> usize {
+        self.at + self.read().get(field).map_or(0, |value| value.at)
+    }
+
+    pub fn parts(&self) -> Parts<'_> {
+        self.layout.split(self)
+    }
+
+    /// The lines that are its own, but lie after its text.
+    pub(super) fn annex(&self) -> impl Iterator<Item = &[u8]> {
+        let lines = self.context.iter().flat_map(|context| &context.lines);
+        lines.filter(|(at, _)| *at >= self.text.len()).map(|(_, line)| &**line)
+    }
+
+    /// The lines of the body that are no fields.
+    pub fn prose(&self) -> Vec<&[u8]> {
+        let (body, fields) = (self.parts().body, self.read().values);
+        let start = self.text.len() - body.len();
+        let is_field = |at: usize| fields.iter().any(|value| value.at == start + at);
+        let own = lines::with_offsets(body).filter(|(at, _)| !is_field(*at)).map(|(_, line)| line);
+        own.chain(self.annex().filter(|line| line.starts_with(b">"))).map(lines::without_end).collect()
+    }
+
+    /// The same item, over another copy of its text.
+    pub fn over<'b>(&self, text: &'b [u8]) -> Item<'b> {
+        self.clone().with_text(text)
+    }
+
+    pub(super) fn with_text(self, text: &[u8]) -> Item<'_> {
+        let Item { id, at, standing, id_span, title, extent, is_strict, layout, format, context, .. } = self;
+        Item { id, at, text, standing, id_span, title, extent, is_strict, layout, format, context }
+    }
+
+    /// Adds the edits that give the item these values. `source` is the text that it was found in.
+    pub fn write(&self, rewrite: &Rewrite, source: &[u8], edits: &mut Edits) {
+        self.layout.write(self, rewrite, source, edits);
+    }
+
+    /// Its own text with these values.
+    pub fn rewritten(&self, rewrite: &Rewrite) -> Vec<u8> {
+        let mut edits = Edits::default();
+        Item { at: 0, ..self.clone() }.write(rewrite, self.text, &mut edits);
+        edits.within(self.text.len()).apply(self.text)
+    }
+
+    /// Where its file belongs once it has another ID, if the file's name has the ID in it.
+    pub fn path_as(&self, id: &ItemId, path: &Utf8Path) -> Option<Utf8PathBuf> {
+        let (start, rest) = path.file_name()?.split_at_checked(self.id.as_str().len())?;
+        let is_named = self.is_file() && self.id.is_numbered() && ItemId::new(start) == self.id;
+        let new = if start.contains(char::is_lowercase) { id.as_str().to_lowercase() } else { id.to_string() };
+        is_named.then(|| path.with_file_name(new + rest))
+    }
+}

@@ -1,0 +1,149 @@
+//! The words that name an item, in a heading or after a box: its ID, its title, and the marks around them.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use camino::Utf8Path;
+
+use super::id::local_length;
+use super::lines::trimmed;
+use super::vocabulary::TICKS;
+use super::{ItemId, Status};
+
+/// Names that are built like IDs.
+const STANDARDS: [&str; 12] = ["UTF", "SHA", "ISO", "RFC", "HTTP", "TLS", "AES", "GPT", "X86", "IPV", "ES", "PEP"];
+
+/// Ranges count from the start of the text that was read.
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub id: Option<(ItemId, Range<usize>)>,
+    /// Whether a dash or a colon sets the ID off from the title.
+    pub is_set_off: bool,
+    /// With no ID, all the words.
+    pub title: Range<usize>,
+    /// All the words, without a box, a tick or a strike around them.
+    pub words: Range<usize>,
+    /// The `[x]` or `[ ]` before the words.
+    pub checkbox: Option<usize>,
+    /// With the space beside it.
+    pub tick: Option<Range<usize>>,
+    pub is_struck: bool,
+}
+
+impl Label {
+    /// `path` gives a local ID its scope.
+    pub fn read(text: &[u8], mut words: Range<usize>, path: &Utf8Path) -> Self {
+        let checkbox = matches!(text[words.clone()], [b'[', b' ' | b'x' | b'X', b']', b' ', ..]).then_some(words.start);
+        words = trimmed(text, words.start + checkbox.map_or(0, |_| 3)..words.end);
+        let tick = tick(text, words.clone());
+        match &tick {
+            Some(tick) if tick.start == words.start => words.start = tick.end,
+            Some(tick) => words.end = tick.start,
+            None => {}
+        }
+        let id = leading_id(text, words.clone(), path);
+        let (mut title, is_set_off) =
+            id.as_ref().map_or((words.clone(), false), |(_, _, title, is_so)| (title.clone(), *is_so));
+        let id = id.map(|(id, span, ..)| (id, span));
+        let is_id_struck = id.as_ref().is_some_and(|(_, span)| text[words.start..span.start].contains_str("~~"));
+        let struck = struck(text, title.clone());
+        if let Some(inner) = &struck {
+            words = if id.is_none() { inner.clone() } else { words };
+            title = inner.clone();
+        } else if is_id_struck {
+            title.end = text[title.clone()].find("~~").map_or(title.end, |at| title.start + at);
+        }
+        Label { id, is_set_off, title, words, checkbox, tick, is_struck: is_id_struck || struck.is_some() }
+    }
+
+    pub fn is_ticked(&self, text: &[u8]) -> bool {
+        self.tick.is_some() || self.checkbox.is_some_and(|at| text[at + 1] != b' ')
+    }
+
+    /// Whether the ID is more than a word that is built like one, such as the `UTF-8` of `UTF-8 support`.
+    pub fn has_plain_id(&self) -> bool {
+        self.id.as_ref().is_some_and(|(id, _)| {
+            let prefix = id.as_str().split('-').next().unwrap_or_default();
+            let is_word = prefix.contains(char::is_lowercase) || STANDARDS.contains(&prefix);
+            self.is_set_off || !id.is_numbered() || !is_word
+        })
+    }
+}
+
+/// A tick before the words, or after them with no more than a word such as `Done` and a remark.
+fn tick(text: &[u8], words: Range<usize>) -> Option<Range<usize>> {
+    let own = Some(&text[words.clone()]).filter(|own| own.contains(&0xE2))?;
+    let (start, end, _) = own.char_indices().find(|(_, _, c)| TICKS.contains(c))?;
+    let after = own[end..].trim_start_with(|c| c == '\u{FE0F}' || c.is_whitespace());
+    if start == 0 {
+        return Some(words.start..words.end - after.len());
+    }
+    let is_last = !after.chars().next().is_some_and(char::is_alphanumeric) || Status::find(after).is_some();
+    is_last.then(|| words.start + own[..start].trim_end().len()..words.end)
+}
+
+/// The words within `~~`, if no other words go on from them.
+fn struck(text: &[u8], words: Range<usize>) -> Option<Range<usize>> {
+    let inner = text[words.clone()].trim_start_with(|c| c == '*').strip_prefix(b"~~")?;
+    let (start, length) = (words.end - inner.len(), inner.find("~~")?);
+    let after = inner[length + 2..].trim_start_with(|c| c == '*' || c.is_whitespace());
+    let is_whole = !after.chars().next().is_some_and(char::is_alphanumeric) || Status::find(after).is_some();
+    is_whole.then_some(start..start + length)
+}
+
+/// The ID, where it and the title lie, and whether they are set apart. A symbol may come first.
+fn leading_id(text: &[u8], words: Range<usize>, path: &Utf8Path) -> Option<(ItemId, Range<usize>, Range<usize>, bool)> {
+    let is_decoration = |c: char| "*_`[~ ".contains(c) || !(c.is_ascii() || c.is_alphanumeric());
+    let own = text[words.clone()].trim_start_with(is_decoration);
+    let start = words.end - own.len();
+    let (id, length) = match ItemId::leading(own) {
+        Some((id, span)) => (id, span.end),
+        None => {
+            let length = local_length(own).filter(|length| is_local_id(&own[..*length], &own[*length..]))?;
+            (ItemId::local(path, own[..length].to_str().ok()?), length)
+        }
+    };
+    let (title, is_set_off) = title_after(text, start + length..words.end)?;
+    Some((id, start..start + length, title, is_set_off))
+}
+
+/// `T1`, `CHK001`, `US01`, `F1.1`, `2.1` and `2.` are IDs. The `S3` of `S3 bucket` and the `3` of `3 retries` are not.
+fn is_local_id(word: &[u8], after: &[u8]) -> bool {
+    let (letters, number) = word.split_at(word.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
+    let is_dotted = number.contains(&b'.');
+    match letters {
+        b"" => is_dotted || after.starts_with(b".") || after.starts_with(b")"),
+        b"T" => true,
+        _ => letters.iter().all(u8::is_ascii_uppercase) && (number[0] == b'0' || (is_dotted && letters != b"V")),
+    }
+}
+
+/// The title that follows an ID, and whether it is set off. `None` if the ID runs on, as in `BL-1's`.
+fn title_after(line: &[u8], rest: Range<usize>) -> Option<(Range<usize>, bool)> {
+    let mut text = &line[rest.clone()];
+    text = &text[text.iter().take_while(|byte| b"*_`]~".contains(byte)).count()..];
+    if text.starts_with(b"(") && line[..rest.end - text.len()].ends_with(b"]") {
+        text = &text[text.find_byte(b')')? + 1..];
+    }
+    let is_separator = |c: char| {
+        matches!(c, '-' | ':' | '.' | '|' | '·' | '−' | '：' | '\u{2010}'..='\u{2015}' | char::REPLACEMENT_CHARACTER)
+    };
+    let spaced = text.strip_prefix(b")").unwrap_or(text).trim_start();
+    let title = spaced.trim_start_with(is_separator);
+    let is_set_off = title.len() < spaced.len() || title.is_empty();
+    let title = title.strip_prefix(b"** ").unwrap_or(title).trim_start();
+    (title.len() < text.len() || text.is_empty()).then(|| (rest.end - title.len()..rest.end, is_set_off))
+}
+
+/// The words of a title in lower case, without markup, comments and the targets of links.
+pub fn plain_words(title: &str) -> Vec<String> {
+    let mut shown = title.to_lowercase();
+    for (open, close) in [("](", ")"), ("<!--", "-->")] {
+        let mut parts = shown.split(open);
+        let first = parts.next().unwrap_or_default();
+        let rest = parts.map(|part| part.split_once(close).map_or(part, |(_, after)| after));
+        shown = [first].into_iter().chain(rest).collect::<Vec<_>>().join(" ");
+    }
+    let words = shown.split(|c: char| !c.is_alphanumeric() && !"'’".contains(c));
+    words.map(|word| word.replace(['\'', '’'], "")).filter(|word| !word.is_empty()).collect()
+}

@@ -1,0 +1,241 @@
+//! Front matter, as Backlog.md writes it: the file is the item, and its fields are keys of its YAML.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+
+use super::{File, Found, Layout, assumed_status, headings::Headings};
+use crate::backlog::edit::inline;
+use crate::backlog::entry::deps;
+use crate::backlog::item::{Context, Extent, Parts, Reading, Value};
+use crate::backlog::label::plain_words;
+use crate::backlog::yaml::{self, Key};
+use crate::backlog::{
+    Document, Draft, Edits, Field, Filed, Item, ItemId, Numbering, Rewrite, Spelled, Status, Vocabulary, lines,
+    markdown, strays,
+};
+use crate::lock::{self, Time};
+use crate::text::{line_end, one_line};
+
+/// Backlog.md rejects any other Status, unless its own settings name it.
+const BACKLOG_MD: [(Status, &str); 3] =
+    [(Status::Ready, "To Do"), (Status::InProgress, "In Progress"), (Status::Done, "Done")];
+/// Where a Status that the key may not have is written, at the end of the body.
+const ENTRY: &str = "- Status: ";
+
+#[derive(Debug)]
+pub struct FrontMatter;
+
+/// The keys of a file's text, and where they lie.
+fn keys(text: &[u8]) -> (Vec<Key<'_>>, Range<usize>) {
+    let span = yaml::front_matter(text).map_or(0..0, |(span, _)| span);
+    (yaml::keys(text, span.clone()), span)
+}
+
+fn named<'k, 'a>(keys: &'k [Key<'a>], name: &str) -> Option<&'k Key<'a>> {
+    keys.iter().find(|key| key.name == name.as_bytes())
+}
+
+/// The offset of the Status entry, its line, and what it says.
+fn entry(text: &[u8]) -> Option<(usize, &[u8], Status)> {
+    let status = |(at, line): (usize, &'_ [u8])| {
+        let word = line.strip_prefix(ENTRY.as_bytes())?.trim_ascii_end().to_str().ok()?;
+        Some((at, line.len(), Some(Status::parse(word)).filter(|status| status.is_known() && status.as_str() == word)?))
+    };
+    let (at, length, status) =
+        text.contains_str(ENTRY).then(|| markdown::structural(text).filter_map(status).last())??;
+    Some((at, &text[at..at + length], status))
+}
+
+/// The value that says a status in place of `old`. `None` if the file's tool would reject it.
+fn status_value(old: &str, new: &Spelled, words: Vocabulary) -> Option<String> {
+    let is_tools = BACKLOG_MD.iter().any(|(_, word)| *word == old)
+        || words.format.statuses.0.iter().any(|(_, own)| own.iter().any(|word| word == old));
+    let respelled = || {
+        words.respelled(
+            old.as_bytes(),
+            &new.status,
+            new.spelling.as_deref().map(|text| text.trim_with(|c| "'\"".contains(c))),
+        )
+    };
+    if !is_tools || words.status(old) == new.status {
+        return Some(respelled().to_str_lossy().into_owned());
+    }
+    let usual = || BACKLOG_MD.iter().find(|(status, _)| *status == new.status).map(|(_, word)| *word);
+    words.word_for(&new.status).or_else(usual).map(str::to_owned)
+}
+
+impl Layout for FrontMatter {
+    fn name(&self) -> &'static str {
+        "front-matter"
+    }
+
+    fn find<'a>(&self, file: File<'a>) -> Found<'a> {
+        let (keys, _) = keys(&file.source[file.start..]);
+        let words = |name| named(&keys, name).map(|key| one_line(&key.words())).filter(|text| !text.is_empty());
+        let Some((key, written)) = named(&keys, "id").zip(words("id")) else { return Found::default() };
+        let id = ItemId::new(&written);
+        let is_field = |field| move |key: &&Key| file.words(false).field(key.name) == Some(field);
+        let needs = keys.iter().filter(is_field(Field::Deps)).flat_map(|key| deps(&key.words(), |_| None));
+        // Backlog.md goes by the number alone, and leaves `task-12` in other tasks when a project takes another prefix.
+        let in_series = |other: ItemId| match (other.as_str().split_once('-'), written.split_once('-')) {
+            (Some(("task" | "TASK", number)), Some((prefix, _))) if id.is_numbered() => {
+                ItemId::new(&format!("{prefix}-{number}"))
+            }
+            _ => other,
+        };
+        let context = Context {
+            title: Some(words("title").unwrap_or_default()),
+            parent: words("parent_task_id").map(|parent| in_series(ItemId::new(&parent))),
+            deps: needs.map(in_series).collect(),
+            ..Context::default()
+        };
+        // A page of a documentation site has an `id` too, and so may the head of a list of `BL-` items.
+        let is_page = !id.is_numbered() && !keys.iter().any(|key| is_field(Field::Status)(&key));
+        let is_list = || {
+            crate::backlog::is_list_name(file.path)
+                && Headings.find(file).starts.iter().flat_map(|(_, item)| item).any(|item| item.id.is_standard())
+        };
+        let start = key.at + key.text.find(&written).unwrap_or_default();
+        let item = Item::new(file, &FrontMatter, id, file.start..file.source.len());
+        let item = Item {
+            id_span: start..start + written.len(),
+            extent: Extent::File,
+            context: Some(Rc::new(context)),
+            ..item
+        };
+        Found { starts: vec![(file.start, Some(item))], rows: Vec::new(), is_doubtful: is_page || is_list() }
+    }
+
+    fn read<'i>(&self, item: &'i Item) -> Reading<'i> {
+        let (keys, span) = keys(item.text);
+        let value = |key: Key<'i>| {
+            let field = item.words().field(key.name)?;
+            Some(Value { field, text: key.words().into(), written: &key.text[key.span()], at: key.at })
+        };
+        let mut reading = Reading::of(keys.into_iter().filter_map(value).collect(), item.words());
+        if reading.text(Field::Lock).is_empty() || lock::is_nothing(reading.text(Field::Lock)) {
+            reading.hidden_lock = strays::hidden_lock(&item.text[span.end..], &["Lock:", "**Lock:**", "**Lock**:"]);
+        }
+        match entry(item.text).filter(|_| !reading.status.is_closed()) {
+            Some((at, line, status)) => {
+                reading.values.push(Value { field: Field::Status, text: status.to_string().into(), written: line, at });
+                (reading.status, reading.spelling) = (status, b"");
+            }
+            None if reading.status == Status::Unset => reading.status = assumed_status(&reading),
+            None => {}
+        }
+        reading
+    }
+
+    fn write(&self, item: &Item, rewrite: &Rewrite, source: &[u8], edits: &mut Edits) {
+        let ((keys, span), words) = (keys(item.text), item.words());
+        let of_field = |field| keys.iter().filter(move |key| words.field(key.name) == Some(field));
+        let place = |key: &Key| item.at + key.at..item.at + key.at + key.text.len();
+        let mut notes = rewrite.notes.clone();
+        if let Some(lock) = &rewrite.lock {
+            of_field(Field::Lock)
+                .for_each(|key| edits.replace(place(key), key.with_value(&lock::written(lock.held()))));
+        }
+        match (&rewrite.test, of_field(Field::Test).next()) {
+            (Some(test), Some(key)) => edits.replace(place(key), key.with_value(&one_line(test))),
+            (Some(test), None) => notes.insert(0, ("Test", test.clone())),
+            (None, _) => {}
+        }
+        if let Some((deps, key)) = rewrite.deps.as_ref().zip(of_field(Field::Deps).next()) {
+            edits.replace(item.at + key.at + key.span().start..item.at + key.at + key.span().end, deps.clone());
+        }
+        Rewrite { notes, ..Rewrite::default() }.append_notes(item, source, edits);
+        let Some(new) = &rewrite.status else { return };
+        let (key, old_entry, eol) = (of_field(Field::Status).next(), entry(item.text), line_end(source));
+        let old = key.map(Key::words).unwrap_or_default();
+        let value = status_value(&old, new, words);
+        let needs_entry = value.is_none() && (old_entry.is_some() || !rewrite.is_in_ledger);
+        // A closed key would outweigh the entry.
+        let reopened = || {
+            status_value(&old, &Status::InProgress.into(), words)
+                .filter(|_| needs_entry && words.status(&old).is_closed())
+        };
+        match (value.or_else(reopened).filter(|value| *value != old), key) {
+            (Some(value), Some(key)) => edits.replace(place(key), key.with_value(&value)),
+            (Some(value), None) => {
+                edits.insert_below(source, item.at + span.end, format!("status: {}", yaml::scalar(&value)).as_bytes())
+            }
+            (None, _) => {}
+        }
+        let new_entry =
+            if needs_entry { format!("{eol}{ENTRY}{}{eol}", inline(new.status.as_str())) } else { String::new() };
+        let end = item.text.len();
+        let blank_above = |at: usize| {
+            item.text[..at]
+                .lines_with_terminator()
+                .next_back()
+                .filter(|line| lines::is_blank(line))
+                .map_or(0, <[u8]>::len)
+        };
+        let old_place = old_entry.map_or(end..end, |(at, line, _)| at - blank_above(at)..at + line.len());
+        edits.replace(item.at + old_place.start..item.at + old_place.end, new_entry);
+    }
+
+    fn spelling(&self, _: &Document, _: &Item, _: &Status) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn numbering(&self, document: &Document) -> Numbering {
+        Numbering::Like(document.items().next().and_then(|item| item.id.serial()))
+    }
+
+    /// A file beside this one, with the keys of this one that a new task has.
+    fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, now: Time) -> Filed {
+        let (model, words) = (document.items().next(), document.file.words(false));
+        let (keys, _) = keys(model.map_or(b"", |item| item.text));
+        let id = id.map_or(String::new(), |id| {
+            match model.is_some_and(|item| item.id.as_str().contains(char::is_lowercase)) {
+                true => id.as_str().to_lowercase(),
+                false => id.to_string(),
+            }
+        });
+        let old =
+            keys.iter().find(|key| words.field(key.name) == Some(Field::Status)).map(Key::words).unwrap_or_default();
+        let spelled = |status: Status| status_value(&old, &status.into(), words);
+        let (status, is_tools) =
+            (draft.status(words), spelled(Status::Rejected).is_none() || spelled(Status::Backlog).is_none());
+        let value = spelled(status.clone()).or_else(|| spelled(Status::Ready)).unwrap_or_default();
+        let mut lines = vec!["---".to_owned()];
+        let mut add = |name: &str, value: Option<&str>| {
+            lines.extend(value.map(|value| format!("{name}: {}", yaml::scalar(&one_line(value)))))
+        };
+        add("id", Some(&id));
+        add("title", Some(&draft.title));
+        add("status", Some(&value));
+        add("created_date", named(&keys, "created_date").map(|_| now.rfc3339()[..16].replace('T', " ")).as_deref());
+        let in_tools_words =
+            |typed: &str| ["high", "high", "medium", "low", "low"].get(usize::from(words.priority(typed)?)).copied();
+        add(
+            "priority",
+            draft.priority.as_deref().map(|typed| in_tools_words(typed).filter(|_| is_tools).unwrap_or(typed)),
+        );
+        add("effort", draft.effort.as_deref());
+        add("lock", named(&keys, "lock").map(|_| lock::FREE));
+        lines.push(if draft.deps.is_empty() { "dependencies: []" } else { "dependencies:" }.into());
+        lines.extend(draft.deps.iter().map(|id| format!("  - {}", yaml::scalar(id.as_str()))));
+        lines.push("---".into());
+        if draft.status.is_some() && spelled(status.clone()).is_none() {
+            lines.extend([String::new(), format!("{ENTRY}{}", inline(status.as_str()))]);
+        }
+        let (eol, path) = (line_end(document.source), document.file.path);
+        let joint = if path.file_name().is_some_and(|name| name.contains(" - ")) { " - " } else { "-" };
+        let title = plain_words(&draft.title).join("-");
+        let name = format!("{}{joint}{:.60}.md", id.to_lowercase(), if title.is_empty() { "task" } else { &title });
+        Filed {
+            path: if model.is_some() { path.with_file_name(name) } else { path.to_owned() },
+            text: (lines.join(eol) + eol).into_bytes(),
+        }
+    }
+
+    fn split<'i>(&self, item: &'i Item) -> Parts<'i> {
+        let (keys, span) = keys(item.text);
+        Parts { heading: &item.text[..span.start], keys, body: &item.text[span.end..], ..Parts::default() }
+    }
+}

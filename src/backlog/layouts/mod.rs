@@ -1,0 +1,138 @@
+//! The ways in which teams write their items. A layout finds them in a file, reads and sets their fields, adds one, and
+//! splits one for the merge. Nothing outside this folder knows which layout it has; another is one more file, and an
+//! entry in [`LAYOUTS`].
+
+mod front_matter;
+mod headings;
+mod rows;
+mod tasks;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use camino::Utf8Path;
+
+use super::item::{Parts, Reading};
+use super::{Document, Draft, Edits, Field, Filed, Format, Item, ItemId, Numbering, Rewrite, Status, Vocabulary, yaml};
+use crate::lock::Time;
+use crate::text::without_bom;
+
+/// In the order in which they are tried.
+pub const LAYOUTS: [&dyn Layout; 4] = [&front_matter::FrontMatter, &headings::Headings, &rows::Rows, &tasks::Tasks];
+
+pub(in crate::backlog) trait Layout: Debug + Sync {
+    fn name(&self) -> &'static str;
+
+    fn find<'a>(&self, file: File<'a>) -> Found<'a>;
+
+    fn read<'i>(&self, item: &'i Item) -> Reading<'i>;
+
+    /// `source` is the text that the item was found in.
+    fn write(&self, item: &Item, rewrite: &Rewrite, source: &[u8], edits: &mut Edits);
+
+    /// `id` is what [`Layout::numbering`] asked for.
+    fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, now: Time) -> Filed;
+
+    fn split<'i>(&self, item: &'i Item) -> Parts<'i>;
+
+    fn numbering(&self, document: &Document) -> Numbering {
+        Numbering::Like(document.last_counted().and_then(|item| item.id.serial()))
+    }
+
+    /// How the document's other items spell a status that `item` is to get.
+    fn spelling(&self, document: &Document, item: &Item, status: &Status) -> Option<Vec<u8>> {
+        item.words().commonest(status, written_statuses(document).into_iter()).map(<[u8]>::to_vec)
+    }
+
+    /// What an item that is struck through counts as, unless it says how it was closed.
+    fn struck_status(&self) -> Status {
+        Status::Done
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct File<'a> {
+    pub source: &'a [u8],
+    /// The offset after the BOM.
+    pub start: usize,
+    pub path: &'a Utf8Path,
+    pub format: &'a Arc<Format>,
+}
+
+#[derive(Default)]
+pub struct Found<'a> {
+    /// Where each item or stretch of other text starts. It runs to the next.
+    pub starts: Vec<(usize, Option<Item<'a>>)>,
+    /// Items that are rows within such text.
+    pub rows: Vec<Item<'a>>,
+    /// Whether the items may be a chance likeness, so that a later layout which finds some is believed first.
+    pub is_doubtful: bool,
+}
+
+impl<'a> File<'a> {
+    pub fn new(source: &'a [u8], path: &'a Utf8Path, format: &'a Arc<Format>) -> Self {
+        File { source, start: source.len() - without_bom(source).len(), path, format }
+    }
+
+    /// Where the Markdown starts, after any front matter.
+    pub fn body(&self) -> usize {
+        self.start + yaml::front_matter(&self.source[self.start..]).map_or(0, |(_, end)| end)
+    }
+
+    pub fn words(&self, is_strict: bool) -> Vocabulary<'a> {
+        Vocabulary { format: self.format, is_strict }
+    }
+}
+
+impl Found<'_> {
+    fn has_items(&self) -> bool {
+        !self.rows.is_empty() || self.starts.iter().any(|(_, item)| item.is_some())
+    }
+}
+
+pub fn rank(layout: &dyn Layout) -> Option<usize> {
+    LAYOUTS.iter().position(|each| each.name() == layout.name())
+}
+
+/// The first layout that fits. A file with no items gets headings, as do archives whatever they hold.
+pub fn choose(file: File<'_>) -> (&'static dyn Layout, Found<'_>) {
+    let by_name = super::is_archive(file.path).then_some(&headings::Headings as &dyn Layout);
+    if let Some(layout) = file.format.layout_of(file.path).or(by_name) {
+        return (layout, layout.find(file));
+    }
+    let mut doubtful = None;
+    for (layout, found) in LAYOUTS.into_iter().map(|layout| (layout, layout.find(file))) {
+        match found.has_items() {
+            true if !found.is_doubtful => return (layout, found),
+            true => doubtful = doubtful.or(Some((layout, found))),
+            false => {}
+        }
+    }
+    doubtful.unwrap_or_else(|| (&headings::Headings, headings::Headings.find(file)))
+}
+
+/// The value of each item's Status field.
+fn written_statuses<'d>(document: &'d Document) -> Vec<&'d [u8]> {
+    document.items().filter_map(|item| Some(item.read().get(Field::Status)?.written)).collect()
+}
+
+/// A new value in the backticks that the old one has.
+fn quoted_like(old: &[u8], value: String) -> Vec<u8> {
+    let is_code = super::fields::without_backticks(old).len() < old.len() && !value.contains('`');
+    if is_code { format!("`{value}`") } else { value }.into_bytes()
+}
+
+/// Where nothing says otherwise an item is ready, and in progress while it has a holder.
+fn assumed_status(reading: &Reading) -> Status {
+    if reading.text(Field::Lock).contains('@') { Status::InProgress } else { Status::Ready }
+}
+
+/// Whether the item will be taken to have this Status with none written.
+fn is_assumed(status: &Status, item: &Item, rewrite: &Rewrite) -> bool {
+    *status == if rewrite.leaves_held(item) { Status::InProgress } else { Status::Ready }
+}
+
+/// A word in `text` as a local ID of the file, if it is one.
+fn local_id(file: File, word: &str) -> Option<ItemId> {
+    super::id::is_local(word).then(|| ItemId::local(file.path, word))
+}

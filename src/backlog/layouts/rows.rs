@@ -1,0 +1,164 @@
+//! A table: an item is a row that starts with an ID, in any table that has a Status column. A row has no body, so
+//! remarks on it stand below its table, each in a quote that names it.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
+
+use super::{File, Found, Layout, assumed_status, local_id, quoted_like};
+use crate::backlog::edit::inline;
+use crate::backlog::entry::deps;
+use crate::backlog::fields::{bare_name, without_backticks};
+use crate::backlog::item::{Context, Parts, Reading, Value};
+use crate::backlog::label::Label;
+use crate::backlog::markdown::{Kind, Lines};
+use crate::backlog::summary::{Row, Table, remarked};
+use crate::backlog::{Document, Draft, Edits, Field, Filed, Item, ItemId, Rewrite, Standing, Status, lines, table};
+use crate::lock::{self, Time};
+use crate::text::line_end;
+
+/// How many rows show how a table is padded.
+const SAMPLE: usize = 10;
+
+#[derive(Debug)]
+pub struct Rows;
+
+impl Layout for Rows {
+    fn name(&self) -> &'static str {
+        "table"
+    }
+
+    fn find<'a>(&self, file: File<'a>) -> Found<'a> {
+        let (mut starts, mut has_boxes) = (Vec::new(), false);
+        let mut remarks: FxHashMap<ItemId, Vec<(usize, &[u8])>> = FxHashMap::default();
+        for line in Lines::from(file.source, file.body()).filter(|line| !line.is_hidden()) {
+            starts.extend((line.kind == Kind::Heading && line.is_unmarked()).then_some((line.at, None)));
+            has_boxes |= line.task().is_some();
+            remarked(line.text).into_iter().for_each(|id| remarks.entry(id).or_default().push((line.at, line.text)));
+        }
+        let mut rows = Vec::new();
+        for table in Table::all_in(&file.source[file.body()..], file.body(), file.words(false)) {
+            let sample = table.rows.get(SAMPLE).map_or(table.span().end, |row| row.at);
+            let sample: Rc<[u8]> = file.source[table.at..sample].into();
+            let with_status =
+                table.rows.iter().filter(|_| table.column(Field::Status).is_some_and(|column| column > 0));
+            rows.extend(with_status.filter_map(|row| item(file, &table, row, &sample, &remarks)));
+        }
+        // A plan may sum up its phases in a table, by their numbers.
+        Found { starts, is_doubtful: has_boxes && rows.iter().all(|row: &Item| !row.id.is_numbered()), rows }
+    }
+
+    fn read<'i>(&self, item: &'i Item) -> Reading<'i> {
+        let table = table_of(item, 0);
+        let cells = table.cells(item.text);
+        let value = |(column, field): (usize, &Option<Field>)| {
+            let written = cells.get(column).map_or(&b""[..], |cell| item.text[cell.clone()].trim());
+            let text = without_backticks(written).to_str_lossy().replace("\\|", "|").into();
+            Some(Value { field: field.filter(|_| column > 0)?, text, written, at: 0 })
+        };
+        let mut reading = Reading::of(table.fields.iter().enumerate().filter_map(value).collect(), item.words());
+        if reading.status == Status::Unset {
+            reading.status = assumed_status(&reading);
+        }
+        reading
+    }
+
+    fn write(&self, item: &Item, rewrite: &Rewrite, source: &[u8], edits: &mut Edits) {
+        let table = table_of(item, SAMPLE);
+        let old = |field| table.column(field).and_then(|column| table.cell(item.text, column)).unwrap_or_default();
+        let status = rewrite.status.as_ref();
+        let values = [
+            (
+                Field::Status,
+                status.map(|new| item.words().respelled(old(Field::Status), &new.status, new.spelling.as_deref())),
+            ),
+            (Field::Test, rewrite.test.as_deref().map(|test| quoted_like(old(Field::Test), inline(test)))),
+            (Field::Deps, rewrite.deps.clone()),
+            (Field::Lock, rewrite.lock.as_ref().map(|lock| quoted_like(old(Field::Lock), lock::written(lock.held())))),
+        ];
+        let mut row = item.text.to_vec();
+        for (column, value) in values.into_iter().filter_map(|(field, value)| table.column(field).zip(value)) {
+            row = table.with_cell(&widened(&table, row, column), column, &table::escape(&value));
+        }
+        if row != item.text {
+            edits.replace(item.at..item.at + item.text.len(), row);
+        }
+        let test = rewrite.test.clone().filter(|_| table.column(Field::Test).is_none()).map(|test| ("Test", test));
+        let remarks = Rewrite { notes: test.into_iter().chain(rewrite.notes.clone()).collect(), ..Rewrite::default() };
+        let name = format!("{}: ", Row { at: 0, line: item.text }.id());
+        let below = item.at + item.context.as_ref().map_or(0, |context| context.next_line);
+        for note in remarks.new_notes(&name, item.annex().collect::<Vec<_>>().into_iter().rev()) {
+            edits.insert_below(source, below, format!("{}> {note}", line_end(source)).as_bytes());
+        }
+    }
+
+    fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, _: Time) -> Filed {
+        let model = document.last_counted().or(document.rows.last()).map(|item| item.at);
+        let mut tables = Table::all_in(document.source, 0, document.file.words(false));
+        tables
+            .retain(|table| table.column(Field::Status).is_some() && model.is_none_or(|at| table.span().contains(&at)));
+        let mut edits = Edits::default();
+        if let Some((table, id)) = tables.last().zip(id) {
+            edits.insert_below(document.source, table.span().end, &draft.row(table, id, document.file.words(false)));
+        }
+        document.filed(edits.apply(document.source))
+    }
+
+    fn split<'i>(&self, item: &'i Item) -> Parts<'i> {
+        Parts { heading: item.text, ..Parts::default() }
+    }
+}
+
+/// The row's table, with at most this many of its rows.
+fn table_of<'i>(item: &'i Item, rows: usize) -> Table<'i> {
+    let mut lines = item.context.iter().flat_map(|context| context.table.lines_with_terminator());
+    let table = Table::headed(0, lines.next().unwrap_or_default(), lines.next().unwrap_or_default(), item.words());
+    Table { rows: lines.take(rows).map(|line| Row { at: 0, line }).collect(), ..table }
+}
+
+/// The row with the empty cells that it left out, up to this column.
+fn widened(table: &Table, row: Vec<u8>, column: usize) -> Vec<u8> {
+    let (text, missing) = (row.trim_ascii_end(), (column + 1).saturating_sub(table.cells(&row).len()));
+    let close: &[u8] = if missing == 0 || text.ends_with(b"|") { b"" } else { b" |" };
+    [text, close, &b" |".repeat(missing), &row[text.len()..]].concat()
+}
+
+/// The ID in a first cell. Alone there, any number or code such as `M13` is one.
+fn identify(file: File, line: &[u8], cell: Range<usize>) -> Option<Label> {
+    let label = Label::read(line, lines::trimmed(line, cell), file.path);
+    let mut alone = bare_name(line, label.words.clone());
+    alone.start += usize::from(line[alone.clone()].starts_with(b"#"));
+    let id = label.id.clone().or_else(|| Some((local_id(file, line[alone.clone()].to_str().ok()?)?, alone)))?;
+    Some(Label { title: if label.id.is_some() { label.title.clone() } else { 0..0 }, id: Some(id), ..label })
+}
+
+fn item<'a>(
+    file: File<'a>,
+    table: &Table,
+    row: &Row,
+    sample: &Rc<[u8]>,
+    remarks: &FxHashMap<ItemId, Vec<(usize, &[u8])>>,
+) -> Option<Item<'a>> {
+    let cells = table.cells(row.line);
+    let label = identify(file, row.line, cells.first()?.clone())?;
+    let (id, id_span) = label.id?;
+    let in_column = table.title.and_then(|column| cells.get(column)).filter(|_| label.title.is_empty());
+    let title = in_column.map_or(label.title, |cell| lines::trimmed(row.line, cell.clone()));
+    let is_struck = label.is_struck || Label::read(row.line, title.clone(), file.path).is_struck;
+    let named = table.column(Field::Deps).and_then(|column| table.cell(row.line, column)).unwrap_or_default();
+    let remarks = remarks.get(&row.id()).into_iter().flatten().filter(|(at, _)| *at > row.at);
+    let lines: Vec<(usize, Box<[u8]>)> = remarks.map(|(at, line)| (at - row.at, (*line).into())).collect();
+    let context = Context {
+        title: Some(row.line[title].to_str_lossy().replace("\\|", "|").trim_matches('~').to_owned()),
+        deps: deps(&named.to_str_lossy(), |word| local_id(file, word).filter(|_| !id.is_numbered())),
+        next_line: lines.last().map_or(table.span().end - row.at, |(at, line)| at + line.len()),
+        lines,
+        table: Rc::clone(sample),
+        ..Context::default()
+    };
+    let standing = if is_struck { Standing::Struck } else { Standing::Row };
+    let item = Item::new(file, &Rows, id, row.at..row.at + row.line.len());
+    Some(Item { id_span, standing, context: Some(Rc::new(context)), ..item })
+}

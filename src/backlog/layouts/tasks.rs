@@ -1,0 +1,194 @@
+//! Tasks: an item is a list entry with a box, at any depth. The box is its Status, and its other fields are entries
+//! under it, which are there only while they say something.
+
+mod find;
+
+use bstr::ByteSlice;
+
+use super::{File, Found, Layout, assumed_status, is_assumed};
+use crate::backlog::edit::inline;
+use crate::backlog::fields::FieldLine;
+use crate::backlog::filing::written;
+use crate::backlog::item::{Context, Parts, Reading, Value};
+use crate::backlog::{
+    Document, Draft, Edits, Field, Filed, Item, ItemId, Numbering, Rewrite, Spelled, Status, lines, strays,
+};
+use crate::lock::Time;
+use crate::text::line_end;
+
+#[derive(Debug)]
+pub struct Tasks;
+
+/// The offset of the mark in the box.
+fn mark_at(item: &Item) -> usize {
+    item.text.find_byte(b'[').map_or(0, |at| at + 1)
+}
+
+fn mark<'i>(item: &Item<'i>) -> &'i [u8] {
+    &item.text[mark_at(item)..=mark_at(item)]
+}
+
+fn status_of(mark: &[u8]) -> Option<Status> {
+    match mark {
+        b" " => Some(Status::Ready),
+        b"x" | b"X" => Some(Status::Done),
+        b"-" | b"~" | b"/" => Some(Status::InProgress),
+        _ => None,
+    }
+}
+
+fn entries<'i>(item: &'i Item) -> impl Iterator<Item = FieldLine<'i>> {
+    let lines = item.context.iter().flat_map(|context| &context.lines);
+    lines.filter_map(|(at, line)| FieldLine::labelled(*at, line, item.words()))
+}
+
+impl Layout for Tasks {
+    fn name(&self) -> &'static str {
+        "tasks"
+    }
+
+    fn find<'a>(&self, file: File<'a>) -> Found<'a> {
+        find::items(file)
+    }
+
+    fn read<'i>(&self, item: &'i Item) -> Reading<'i> {
+        let mut reading = Reading::of(entries(item).filter_map(|line| Value::of(&line, 0)).collect(), item.words());
+        reading.can_add_lock = true;
+        if reading.get(Field::Lock).is_none() {
+            reading.hidden_lock = strays::hidden_lock(item.text, &["Lock:", "**Lock:**", "**Lock**:"]);
+        }
+        let in_box = status_of(mark(item)).filter(|status| *status != Status::Ready);
+        if in_box == Some(Status::Done) || reading.status == Status::Unset {
+            (reading.status, reading.spelling) = (in_box.unwrap_or_else(|| assumed_status(&reading)), mark(item));
+        }
+        reading
+    }
+
+    fn struck_status(&self) -> Status {
+        Status::Rejected
+    }
+
+    fn spelling(&self, document: &Document, _: &Item, status: &Status) -> Option<Vec<u8>> {
+        commonest_mark(document, status).map(<[u8]>::to_vec)
+    }
+
+    fn write(&self, item: &Item, rewrite: &Rewrite, source: &[u8], edits: &mut Edits) {
+        let Some(context) = &item.context else { return };
+        let mut set = |field: Field, value: Option<Vec<u8>>| set_entry(item, context, field, value, source, edits);
+        if let Some(lock) = &rewrite.lock {
+            set(Field::Lock, lock.held().map(|lock| lock.to_string().into_bytes()));
+        }
+        rewrite
+            .test
+            .iter()
+            .for_each(|test| set(Field::Test, Some(inline(test).into_bytes()).filter(|test| !test.is_empty())));
+        rewrite.deps.iter().for_each(|deps| set(Field::Deps, Some(deps.clone())));
+        if let Some((mark, entry)) = rewrite.status.as_ref().and_then(|new| spelled(item, new, rewrite)) {
+            set(Field::Status, entry);
+            edits.replace(item.at + mark_at(item)..item.at + mark_at(item) + 1, mark);
+        }
+        for note in rewrite.new_notes("", lines::split(item.text).into_iter().rev()) {
+            edits.insert_below(
+                source,
+                item.at + item.text.len(),
+                &[&context.margin, &b"- "[..], note.as_bytes()].concat(),
+            );
+        }
+    }
+
+    fn numbering(&self, document: &Document) -> Numbering {
+        let counted = document.items().filter(|item| item.id.serial().is_some()).count();
+        match document.last_counted().filter(|_| counted * 2 >= document.items().count()) {
+            Some(last) => Numbering::Like(last.id.serial()),
+            None => Numbering::Words,
+        }
+    }
+
+    fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, _: Time) -> Filed {
+        let (source, words) = (document.source, document.file.words(false));
+        let model = last_of_open_list(document, id);
+        let before_box = model.map_or(&b"- "[..], |item| &item.text[..mark_at(item) - 1]);
+        let name = id.map_or(Vec::new(), |id| {
+            let is_dotted =
+                model.is_some_and(|item| !item.id_span.is_empty() && item.text[item.id_span.end..].starts_with(b"."));
+            format!("{}{} ", written(id), if is_dotted { "." } else { "" }).into_bytes()
+        });
+        let status = draft.status.as_ref().map_or(Status::Ready, |_| draft.status(words));
+        let mark = commonest_mark(document, &status).or(usual_mark(&status)).unwrap_or(b" ");
+        let mut lines = vec![[before_box, b"[", mark, b"] ", &name, inline(&draft.title).as_bytes()].concat()];
+        let status = usual_mark(&status).is_none().then(|| inline(status.as_str()));
+        for field in Field::ALL {
+            let name = if field == Field::Deps { "Depends on" } else { words.name_of(field) };
+            let value = if field == Field::Status { status.clone() } else { draft.given(field) };
+            lines.extend(
+                value.map(|value| [find::margin(before_box), format!("- {name}: {value}").into_bytes()].concat()),
+            );
+        }
+        let (mut edits, eol) = (Edits::default(), line_end(source).as_bytes());
+        match model.and_then(|item| Some(item.at + item.context.as_ref()?.end)) {
+            Some(end) => edits.insert_below(source, end, &lines.join(eol)),
+            None if document.blocks.is_empty() => {
+                edits.replace(source.len()..source.len(), [&lines.join(eol), eol].concat())
+            }
+            None => edits.insert_below(source, source.len() - document.tail.len(), &[eol, &lines.join(eol)].concat()),
+        }
+        document.filed(edits.apply(source))
+    }
+
+    fn split<'i>(&self, item: &'i Item) -> Parts<'i> {
+        let (heading, body) = item.text.split_at(item.text.lines_with_terminator().next().map_or(0, <[u8]>::len));
+        Parts { heading, body, margin: item.context.as_ref().map(|context| &*context.margin), ..Parts::default() }
+    }
+}
+
+fn commonest_mark(document: &Document, status: &Status) -> Option<&'static [u8]> {
+    let kinds = [&b"X"[..], b"x", b"/", b"~", b"-"].into_iter().filter(|kind| status_of(kind).as_ref() == Some(status));
+    let counted = kinds.map(|kind| (document.items().filter(|item| mark(item) == kind).count(), kind));
+    counted.filter(|(count, _)| *count > 0).max_by_key(|(count, _)| *count).map(|(_, kind)| kind)
+}
+
+fn usual_mark(status: &Status) -> Option<&'static [u8]> {
+    [&b" "[..], b"x", b"-"].into_iter().find(|mark| status_of(mark).as_ref() == Some(status))
+}
+
+/// The mark and the Status entry that say a status. `None` if nothing is to be written.
+fn spelled(item: &Item, new: &Spelled, rewrite: &Rewrite) -> Option<(Vec<u8>, Option<Vec<u8>>)> {
+    let old = item.written(Field::Status);
+    let in_words = || item.words().respelled(old.as_deref().unwrap_or_default(), &new.status, new.spelling.as_deref());
+    let Some(usual) = usual_mark(&new.status) else {
+        return (old.is_some() || !rewrite.is_in_ledger).then(|| (b" ".to_vec(), Some(in_words())));
+    };
+    let says_it = |mark: &&[u8]| status_of(mark).as_ref() == Some(&new.status);
+    // GitHub shows no box for `[-]`, so a Lock alone says `in-progress` in a file that has no such mark.
+    let usual = if is_assumed(&new.status, item, rewrite) { b" " } else { usual };
+    let mark = [Some(mark(item)), new.spelling.as_deref()].into_iter().flatten().find(says_it).unwrap_or(usual);
+    // An entry in backlock's own words was there only because no box could say it.
+    let is_teams = |old: &&Vec<u8>| Status::parse(&old.to_str_lossy()).as_str().as_bytes() != *old;
+    Some((mark.to_vec(), old.as_ref().filter(is_teams).map(|_| in_words())))
+}
+
+/// Gives a field's entry a value, adding it under the task's words if need be, or with none removes it.
+fn set_entry(item: &Item, context: &Context, field: Field, value: Option<Vec<u8>>, source: &[u8], edits: &mut Edits) {
+    let mut lines = entries(item).filter(|line| line.field == Some(field)).peekable();
+    if let (None, Some(value)) = (lines.peek(), &value) {
+        let entry = [&context.margin, &b"- "[..], item.words().name_of(field).as_bytes(), b": ", value].concat();
+        edits.insert_below(source, item.at + context.next_line, &entry);
+    }
+    for line in lines.take(if field == Field::Lock { usize::MAX } else { 1 }) {
+        let new = value.as_ref().map(|value| line.with_value(value, None)).unwrap_or_default();
+        edits.replace(item.at + line.at..item.at + line.at + line.line.len(), new);
+    }
+}
+
+/// The outermost task that a new one follows: the last, or with no IDs to keep in order, the last of a list that still
+/// has an open task, since the last list may be that of finished work.
+fn last_of_open_list<'d, 'a>(document: &'d Document<'a>, id: Option<&ItemId>) -> Option<&'d Item<'a>> {
+    let lists = document
+        .blocks
+        .split(|block| block.part.item().is_none() && block.part.text().trim_ascii_start().starts_with(b"#"));
+    let lists: Vec<Vec<&Item>> = lists
+        .map(|list| list.iter().filter_map(|block| block.part.item()).filter(|item| item.depth() == 0).collect())
+        .collect();
+    let is_open = |list: &&Vec<&Item>| id.is_none() && list.iter().any(|item| !item.unit().status.is_closed());
+    lists.iter().rfind(is_open).or(lists.iter().rfind(|list| !list.is_empty()))?.last().copied()
+}

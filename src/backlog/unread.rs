@@ -1,0 +1,72 @@
+//! What to tell of a backlog file in which no item is found.
+
+use std::fmt;
+
+use camino::Utf8PathBuf;
+
+use super::markdown::{Kind, Lines};
+use super::{Document, Field, is_archive};
+use crate::text::count;
+
+#[derive(Debug)]
+pub struct Unread {
+    pub path: Utf8PathBuf,
+    pub seen: String,
+    /// The smallest edit or setting that would do.
+    pub mend: String,
+}
+
+impl Unread {
+    /// `None` for an archive that is merely empty so far, and for the README in a folder of items.
+    pub(super) fn of(document: &Document) -> Option<Self> {
+        let (path, file) = (document.file.path, document.file);
+        let lines: Vec<_> = Lines::from(file.source, file.body()).collect();
+        let boxes = lines.iter().filter(|line| line.task().is_some()).count();
+        let entries = lines.iter().filter(|line| line.opens_entry()).count();
+        let headings = lines.iter().filter(|line| matches!(line.kind, Kind::Heading | Kind::Underline)).count();
+        let table = document.summaries().into_iter().find(|table| !table.rows.is_empty());
+        let (seen, mend): (String, &str) = match table {
+            _ if file.format.layout_of(path).is_some() => (
+                format!("the settings give it the layout `{}`", document.layout()),
+                "Correct `[layouts]` in .backlock.toml.",
+            ),
+            _ if super::has_stem(path, &["README"]) => return None,
+            _ if is_archive(path) && boxes == 0 && table.is_none() => return None,
+            _ if is_archive(path) => (
+                "only headings are items in a file of this name".into(),
+                "Give each a heading such as `### BL-0001 — Title`.",
+            ),
+            Some(table) if table.column(Field::Status).is_none() => (
+                "its table has no Status column".into(),
+                "Add one, or name yours in .backlock.toml: `status = [\"Stage\"]` under `[fields]`.",
+            ),
+            Some(_) => ("no row of its table starts with an ID".into(), "Put an ID such as `T-01` in each first cell."),
+            None if file.body() > file.start => {
+                ("its front matter has no `id`".into(), "Add a key such as `id: T-01`.")
+            }
+            None if entries > 0 => (
+                format!("its list has {} and no box", count(entries, "line")),
+                "Put `[ ]` after the bullet of each task.",
+            ),
+            None if headings > 1 => (
+                format!("none of its {headings} headings has an ID or a Status line"),
+                "Start each task's heading with an ID, as in `## T-01 - Title`, or put `Status: ready` under it.",
+            ),
+            None => (
+                "it has no list, table or heading of tasks".into(),
+                "Add a line `- [ ] Title`, or run `backlock new TITLE`.",
+            ),
+        };
+        Some(Unread { path: path.to_owned(), seen, mend: mend.to_owned() })
+    }
+
+    pub fn message(&self) -> String {
+        format!("no item was found in {}: {}", self.path, self.seen)
+    }
+}
+
+impl fmt::Display for Unread {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}. {}", self.message(), self.mend)
+    }
+}

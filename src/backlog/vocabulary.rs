@@ -1,0 +1,119 @@
+//! What an item's words mean: the names of its fields, and its Status and Priority in each spelling.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use super::fields::FieldLine;
+use super::status::find_word;
+use super::{Field, Format, Status};
+
+pub(super) const TICKS: [char; 4] = ['✅', '✔', '✓', '☑'];
+
+const FIELD_NAMES: [(Field, &[&str]); 2] = [
+    (Field::Status, &["State"]),
+    (Field::Deps, &["Depends on", "Depends", "Dependencies", "Dependency", "Dep", "Blocked by"]),
+];
+const NOT_STARTED: [&str; 7] = ["todo", "to-do", "open", "not-started", "pending", "planned", "new"];
+const SYMBOLS: [(Status, &[char]); 4] = [
+    (Status::Done, &TICKS),
+    (Status::InProgress, &['🚧', '🔄']),
+    (Status::Ready, &['⬜', '☐', '🔲', '◻']),
+    (Status::Blocked, &['⛔', '🚫']),
+];
+const PRIORITIES: [&[&str]; 5] = [
+    &["P0", "critical", "urgent", "highest"],
+    &["P1", "high", "must"],
+    &["P2", "medium", "normal", "should"],
+    &["P3", "low", "could"],
+    &["P4", "lowest"],
+];
+const EFFORTS: [&str; 6] = ["XS", "S", "M", "L", "XL", "XXL"];
+
+#[derive(Clone, Copy, Debug)]
+pub struct Vocabulary<'a> {
+    pub format: &'a Format,
+    /// `BL-` items, and those that are archived or deferred, have backlock's own names and nothing is assumed of them.
+    pub is_strict: bool,
+}
+
+impl<'a> Vocabulary<'a> {
+    pub fn field(self, name: &[u8]) -> Option<Field> {
+        let is_it = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
+        let own = self.format.fields.0.iter().find(|(_, names)| names.iter().any(|name| is_it(name)));
+        let common = || FIELD_NAMES.iter().find(|(_, names)| !self.is_strict && names.iter().copied().any(is_it));
+        own.map(|(field, _)| *field).or_else(|| Field::named(name)).or_else(|| common().map(|(field, _)| *field))
+    }
+
+    /// Whether a line by itself looks like one of the fields that mean something.
+    pub fn is_field(self, line: &[u8]) -> bool {
+        FieldLine::row(0, line, self)
+            .or_else(|| FieldLine::labelled(0, line, self))
+            .is_some_and(|line| line.field.is_some())
+    }
+
+    /// The name that a new field gets.
+    pub fn name_of(self, field: Field) -> &'a str {
+        let own = self.format.fields.0.iter().find(|(each, _)| *each == field);
+        own.and_then(|(_, names)| names.first()).map_or(field.name(), String::as_str)
+    }
+
+    /// The team's first word for a status, if its settings have one.
+    pub fn word_for(self, status: &Status) -> Option<&'a str> {
+        self.format.statuses.0.iter().find(|(each, _)| each == status)?.1.first().map(String::as_str)
+    }
+
+    pub fn status(self, text: &str) -> Status {
+        self.find_status(text.as_bytes()).map_or_else(|| Status::parse(text), |(status, _)| status)
+    }
+
+    /// A known status and where its name lies, apart from the decoration and remarks around it.
+    pub fn find_status(self, text: &[u8]) -> Option<(Status, Range<usize>)> {
+        let own = self.format.statuses.0.iter().flat_map(|(status, words)| {
+            words.iter().filter_map(move |word| Some((status.clone(), find_own_word(text, word)?)))
+        });
+        let not_started = || NOT_STARTED.iter().filter(|_| !self.is_strict).find_map(|word| find_word(text, word));
+        own.max_by_key(|(_, name)| name.len())
+            .or_else(|| not_started().map(|name| (Status::Ready, name)))
+            .or_else(|| Status::find(text))
+            .or_else(|| by_symbol(text))
+    }
+
+    /// 0 for the most urgent.
+    pub fn priority(self, text: &str) -> Option<u8> {
+        let word = first_word(text)?;
+        let is_it = |words: &&[&str]| {
+            words.iter().take(if self.is_strict { 1 } else { usize::MAX }).any(|each| word.eq_ignore_ascii_case(each))
+        };
+        (0..).zip(PRIORITIES).find(|(_, words)| is_it(words)).map(|(rank, _)| rank)
+    }
+
+    /// 0 for the least.
+    pub fn effort(self, text: &str) -> Option<u8> {
+        let word = first_word(text)?;
+        (0..).zip(EFFORTS).find(|(_, name)| word.eq_ignore_ascii_case(name)).map(|(rank, _)| rank)
+    }
+}
+
+fn first_word(text: &str) -> Option<&str> {
+    text.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty())
+}
+
+/// A team's word may be in any script, or a symbol.
+fn find_own_word(text: &[u8], word: &str) -> Option<Range<usize>> {
+    let (text, word) = (text.to_str().ok()?, word.trim());
+    let mut starts =
+        text.char_indices().map(|(at, _)| at).take_while(|at| !text[..*at].contains(char::is_alphanumeric));
+    let is_it =
+        |at: &usize| text.get(*at..at + word.len()).is_some_and(|own| own.to_lowercase() == word.to_lowercase());
+    let start = starts.find(is_it).filter(|_| !word.is_empty())?;
+    (!text[start + word.len()..].trim_start().starts_with(char::is_alphabetic)).then_some(start..start + word.len())
+}
+
+/// A symbol speaks for the words after it only if it is a tick, or there are none.
+fn by_symbol(text: &[u8]) -> Option<(Status, Range<usize>)> {
+    let (start, _, first) = text.char_indices().find(|(_, _, c)| !"*_` ".contains(*c))?;
+    let (status, _) = SYMBOLS.iter().find(|(_, symbols)| symbols.contains(&first))?;
+    let end = text.trim_end_with(|c| "*_` ".contains(c)).len();
+    (*status == Status::Done || !text.chars().any(char::is_alphabetic)).then(|| (status.clone(), start..end))
+}

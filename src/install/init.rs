@@ -1,0 +1,110 @@
+//! `init`: finding the task files that a repository has, and setting it up for them.
+
+use std::collections::BTreeSet;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+
+use super::{Edit, Installed, discovery, set_up, settings_file};
+use crate::backlog::{Entry, Sheet, is_archive};
+use crate::config::{self, Protocol, Settings};
+use crate::error::{Error, Result};
+use crate::git::{Repo, Scan};
+use crate::pattern::Pattern;
+
+const STARTER: &str = "BACKLOG.md";
+const STARTER_TEXT: &str = "# Backlog\n";
+
+pub struct Init {
+    /// As the user typed them. With none, the whole repository is searched.
+    pub paths: Vec<Utf8PathBuf>,
+    /// `None` leaves the choice to the settings that exist, and otherwise chooses the shared ref.
+    pub protocol: Option<Protocol>,
+}
+
+#[derive(Serialize)]
+pub struct TaskFile {
+    pub file: Utf8PathBuf,
+    pub layout: &'static str,
+    pub items: usize,
+    pub open: usize,
+    /// Whether its items can be locked under the `branch` protocol.
+    pub takes_locks: bool,
+}
+
+#[derive(Serialize)]
+pub struct Initialized {
+    pub files: Vec<TaskFile>,
+    /// The file that was started because there was none.
+    pub started: Option<Utf8PathBuf>,
+    /// What was passed over or could not be read, and why.
+    pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub installed: Installed,
+}
+
+pub fn init(repo: &Repo, request: &Init) -> Result<Initialized> {
+    super::require_working_tree(repo)?;
+    let (before, is_new) = (Settings::load(repo)?, repo.read_file(config::FILE.into())?.is_none());
+    let found = discovery::find(repo, &request.paths, &before)?;
+    let mut warnings = found.passed_over;
+    let protocol = request.protocol.or(is_new.then_some(Protocol::SharedRef));
+    let is_empty = found.patterns.is_empty() && backlog(repo, &before)?.is_empty();
+    let edit = Edit::plan(repo, config::FILE, |file| {
+        let mut file = protocol.map_or(Ok(file.to_vec()), |protocol| settings_file::with_protocol(file, protocol))?;
+        let missing: Vec<&Pattern> = found
+            .patterns
+            .iter()
+            .filter(|(_, example)| !before.is_backlog(example))
+            .map(|(pattern, _)| pattern)
+            .collect();
+        let patterns: Vec<&Pattern> = match is_new {
+            true if !found.patterns.is_empty() => found.patterns.iter().map(|(pattern, _)| pattern).collect(),
+            _ if missing.is_empty() => Vec::new(),
+            // A team that has listed its files has left the others out on purpose.
+            _ if request.paths.is_empty() && before.backlog != Settings::default().backlog => {
+                let named = missing.iter().map(|pattern| {
+                    format!("{pattern} has items, but is not in `backlog`; `backlock init PATH` adds it")
+                });
+                warnings.extend(named);
+                Vec::new()
+            }
+            _ => before.backlog.iter().chain(missing).collect(),
+        };
+        if !patterns.is_empty() {
+            file = settings_file::with_list(&file, "backlog", patterns.into_iter().map(Pattern::as_str))?;
+        }
+        Ok(if is_new { settings_file::with_statuses(file, &found.statuses) } else { file })
+    })?;
+    let edit = edit.map(Edit::require_in_checkout).transpose()?;
+    let settings = edit.as_ref().map_or(Ok(before), |edit| Settings::parse(&edit.contents))?;
+    let started = (is_empty && settings.is_backlog(STARTER.into())).then(|| Utf8PathBuf::from(STARTER));
+    if started.is_some() && repo.working_path(STARTER.into())?.symlink_metadata().is_ok() {
+        return Err(Error::input(format!("{STARTER} is there, but git ignores it or it is no plain file"))
+            .hint("Locks need a task file that is committed. Name one: `backlock init PATH`."));
+    }
+    let installed = set_up(repo, &settings, &[], edit.map(|edit| ("settings", edit)))?;
+    started.iter().try_for_each(|path| repo.write_file(path, STARTER_TEXT.as_bytes()))?;
+    let mut files = Vec::new();
+    for sheet in backlog(repo, &settings)?.into_iter().filter(|sheet| Some(&sheet.path) != started.as_ref()) {
+        match sheet.document() {
+            Ok(document) if sheet.count() > 0 => files.push(task_file(&sheet, document.layout())),
+            Ok(_) => warnings.extend(sheet.unread().map(|unread| unread.to_string())),
+            Err(why) => warnings.push(format!("{} cannot be read: {why}", sheet.path)),
+        }
+    }
+    let warnings = warnings.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
+    Ok(Initialized { files, started, warnings, installed })
+}
+
+fn backlog(repo: &Repo, settings: &Settings) -> Result<Vec<Sheet>> {
+    let files = repo.working_files(Scan::Untracked, &|path: &Utf8Path| settings.is_backlog(path))?;
+    Ok(files.into_iter().map(|(path, text)| Sheet::new(&path, text, &settings.format)).collect())
+}
+
+fn task_file(sheet: &Sheet, layout: &'static str) -> TaskFile {
+    let entries: Vec<Entry> = sheet.placed().map(|placed| placed.entry).collect();
+    let open = entries.iter().filter(|entry| !entry.unit.status.is_closed() && !is_archive(&sheet.path));
+    let (open, takes_locks) = (open.clone().count(), open.clone().all(|entry| entry.takes_lock));
+    TaskFile { file: sheet.path.clone(), layout, items: entries.len(), open, takes_locks }
+}

@@ -1,0 +1,69 @@
+//! Whether a merge made line by line can stand: it does where no lock, Status or ID is involved.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Side, Sides, is_notice};
+use crate::backlog::{Document, Item, ItemId, Unit};
+
+type Items<'d, 'a> = FxHashMap<&'d ItemId, Vec<&'d Item<'a>>>;
+
+pub fn is_kept(documents: Sides<&Document>, result: &Document) -> bool {
+    let (versions, merged) = (documents.map(by_id), by_id(result));
+    let ids: FxHashSet<&ItemId> =
+        versions.as_ref().all().into_iter().chain([&merged]).flat_map(|items| items.keys().copied()).collect();
+    let rows =
+        |document: &Document| count(document.summaries().iter().flat_map(|table| &table.rows).map(|row| row.id()));
+    let copies = |id| (versions.as_ref().map(|items| of_id(items, id)), of_id(&merged, id));
+    ids.into_iter().map(copies).all(|(versions, merged)| is_item_kept(versions, merged))
+        && doubles_nothing(&rows(result), Side::BOTH.map(|side| rows(documents[side])))
+}
+
+fn by_id<'d, 'a>(document: &'d Document<'a>) -> Items<'d, 'a> {
+    let mut items = Items::default();
+    document.items().for_each(|item| items.entry(&item.id).or_default().push(item));
+    items
+}
+
+fn of_id<'i, 'd, 'a>(items: &'i Items<'d, 'a>, id: &ItemId) -> &'i [&'d Item<'a>] {
+    items.get(id).map_or(&[], Vec::as_slice)
+}
+
+fn is_item_kept(versions: Sides<&[&Item]>, merged: &[&Item]) -> bool {
+    fn texts<'a>(copies: &[&Item<'a>]) -> Vec<&'a [u8]> {
+        copies.iter().map(|item| item.text).collect()
+    }
+    if versions.map(texts).resolved() == Some(texts(merged)) {
+        return true;
+    }
+    let is_removed_and_changed = Side::BOTH
+        .into_iter()
+        .any(|side| versions[side].len() < versions.base.len() && versions.map(texts).changed(side.other()));
+    let units = |copies: &[&Item]| copies.iter().map(|item| item.unit()).collect::<Vec<Unit>>();
+    let names = |copies: &[&Item]| count(copies.iter().flat_map(|item| names(item)));
+    !is_removed_and_changed
+        && versions.map(units).resolved() == Some(units(merged))
+        && doubles_nothing(&names(merged), Side::BOTH.map(|side| names(versions[side])))
+}
+
+/// What an item may have only once: each field, key, member of a list and notice.
+fn names(item: &Item) -> Vec<Vec<u8>> {
+    let parts = item.parts();
+    let fields = parts.fields.lines.iter().map(|line| line.name().to_ascii_lowercase());
+    let keys = parts.keys.iter().flat_map(|key| {
+        let members = key.members().into_iter().flatten().map(|(text, _)| [key.name, b": ", text.as_bytes()].concat());
+        members.chain([key.name.to_vec()])
+    });
+    fields.chain(keys).chain(item.prose().into_iter().filter(|line| is_notice(line)).map(<[u8]>::to_vec)).collect()
+}
+
+fn count<K: Ord>(all: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
+    let mut counts = BTreeMap::new();
+    all.for_each(|key| *counts.entry(key).or_default() += 1);
+    counts
+}
+
+fn doubles_nothing<K: Ord>(merged: &BTreeMap<K, usize>, sides: [BTreeMap<K, usize>; 2]) -> bool {
+    merged.iter().all(|(key, count)| *count == 1 || sides.iter().any(|side| side.get(key) >= Some(count)))
+}

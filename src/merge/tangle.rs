@@ -1,0 +1,50 @@
+//! Noticing that two versions are not cut alike. A heading or a sentence put into a table moves the rows below it into
+//! another part; merged part by part, such a line would be doubled, or would come back after the other side deleted it.
+
+use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Side, Sides};
+use crate::backlog::lines;
+
+/// Whether a line has passed from one part to another on one side, while the other side removed or changed it. A line
+/// that `is_delicate` need only have passed.
+pub fn is_tangled(parts: &[Sides<&[u8]>], is_delicate: impl Fn(&[u8]) -> bool) -> bool {
+    let gains: Vec<[FxHashMap<&[u8], isize>; 2]> =
+        parts.iter().map(|part| Side::BOTH.map(|side| gains(part.base, part[side]))).collect();
+    let has_passed = |side: usize| {
+        let entered: FxHashSet<&[u8]> = gains.iter().flat_map(|part| with_sign(&part[side], 1)).collect();
+        gains.iter().any(|part| {
+            // `| Lock | — |` has not left an item that has a new Lock row, although a new neighbour has one like it.
+            let rewritten: FxHashSet<&[u8]> = with_sign(&part[side], 1).filter_map(name).collect();
+            with_sign(&part[side], -1).any(|line| {
+                let is_gone_there = part[1 - side].get(line).is_some_and(|gain| *gain < 0);
+                entered.contains(line)
+                    && name(line).is_none_or(|name| !rewritten.contains(name))
+                    && (is_gone_there || is_delicate(line))
+            })
+        })
+    };
+    has_passed(0) || has_passed(1)
+}
+
+/// How many more times each line is in `new` than in `old`.
+fn gains<'a>(old: &'a [u8], new: &'a [u8]) -> FxHashMap<&'a [u8], isize> {
+    let mut gains = FxHashMap::default();
+    for (text, sign) in [(old, -1), (new, 1)].into_iter().filter(|_| old != new) {
+        text.lines()
+            .filter(|line| !lines::is_blank(line))
+            .for_each(|line| *gains.entry(line.trim_ascii()).or_default() += sign);
+    }
+    gains
+}
+
+fn with_sign<'a>(gains: &FxHashMap<&'a [u8], isize>, sign: isize) -> impl Iterator<Item = &'a [u8]> {
+    gains.iter().filter(move |(_, gain)| gain.signum() == sign).map(|(line, _)| *line)
+}
+
+/// What stays of a task, a row or a field when its value changes.
+fn name(line: &[u8]) -> Option<&[u8]> {
+    let rest = line.strip_prefix(b"|").unwrap_or(line);
+    lines::task_text(line).or_else(|| Some(rest[..rest.find_byteset(b"|:")?].trim_ascii()))
+}
