@@ -72,7 +72,6 @@ pub struct Entry {
     /// 0 for `XS`.
     pub effort: Option<u8>,
     pub deps: Vec<ItemId>,
-    pub parent: Option<ItemId>,
     pub pace: Pace,
     pub standing: Standing,
     /// Whether it is a task that is named by its file and its words.
@@ -109,7 +108,6 @@ impl Entry {
             priority: words.priority(reading.text(Field::Priority)),
             effort: words.effort(reading.text(Field::Effort)),
             deps: context.map_or_else(|| deps(reading.text(Field::Deps), |_| None), |context| context.deps.clone()),
-            parent: item.parent().cloned(),
             pace: context.map(|context| context.pace).unwrap_or_default(),
             standing: item.standing,
             has_no_id: item.has_no_id(),

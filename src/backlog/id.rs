@@ -150,13 +150,17 @@ impl ItemId {
     }
 }
 
-/// The length of the `T001`, `2.1` or `7` that starts `text`: an ID that restarts in each file.
+/// The length of the `T001`, `2.1`, `E01.S02` or `7` that starts `text`: an ID that restarts in each file.
 pub fn local_length(text: &[u8]) -> Option<usize> {
-    let mut at = run(text, 0, 3, u8::is_ascii_alphabetic);
-    let number = |from: usize| Some(run(text, from, 9, u8::is_ascii_digit)).filter(|digits| *digits > 0);
-    at += number(at)?;
-    while let Some(digits) = number(at + 1).filter(|_| text.get(at) == Some(&b'.')) {
-        at += 1 + digits;
+    let number = |from: usize| {
+        let letters = run(text, from, 3, u8::is_ascii_alphabetic);
+        Some(run(text, from + letters, 9, u8::is_ascii_digit))
+            .filter(|digits| *digits > 0)
+            .map(|digits| letters + digits)
+    };
+    let mut at = number(0)?;
+    while let Some(length) = number(at + 1).filter(|_| text.get(at) == Some(&b'.')) {
+        at += 1 + length;
     }
     at += run(text, at, 1, u8::is_ascii_lowercase);
     text.get(at).is_none_or(|next| !next.is_ascii_alphanumeric()).then_some(at)

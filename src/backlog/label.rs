@@ -95,11 +95,14 @@ fn struck(text: &[u8], words: Range<usize>) -> Option<Range<usize>> {
 fn leading_id(text: &[u8], words: Range<usize>, path: &Utf8Path) -> Option<(ItemId, Range<usize>, Range<usize>, bool)> {
     let is_decoration = |c: char| "*_`[~ ".contains(c) || !(c.is_ascii() || c.is_alphanumeric());
     let own = text[words.clone()].trim_start_with(is_decoration);
+    let (is_hashed, own) = own.strip_prefix(b"#").map_or((false, own), |number| (true, number));
     let start = words.end - own.len();
-    let (id, length) = match ItemId::leading(own) {
+    let (id, length) = match ItemId::leading(own).filter(|_| !is_hashed) {
         Some((id, span)) => (id, span.end),
         None => {
-            let length = local_length(own).filter(|length| is_local_id(&own[..*length], &own[*length..]))?;
+            let length = local_length(own).filter(|length| {
+                (is_hashed && own[0].is_ascii_digit()) || is_local_id(&own[..*length], &own[*length..])
+            })?;
             (ItemId::local(path, own[..length].to_str().ok()?), length)
         }
     };

@@ -45,11 +45,9 @@ impl<'a> Vocabulary<'a> {
         own.map(|(field, _)| *field).or_else(|| Field::named(name)).or_else(|| common().map(|(field, _)| *field))
     }
 
-    /// Whether a line by itself looks like one of the fields that mean something.
-    pub fn is_field(self, line: &[u8]) -> bool {
-        FieldLine::row(0, line, self)
-            .or_else(|| FieldLine::labelled(0, line, self))
-            .is_some_and(|line| line.field.is_some())
+    /// The field that a line by itself looks like.
+    pub fn field_on(self, line: &[u8]) -> Option<Field> {
+        FieldLine::row(0, line, self).or_else(|| FieldLine::labelled(0, line, self))?.field
     }
 
     /// The name that a new field gets.

@@ -17,7 +17,7 @@ use crate::error::{Context, Error, Result};
 use crate::git::{Git, Repo};
 use crate::history::History;
 use crate::merge::markers::{Markers, USUAL_SIZE};
-use crate::merge::{self, Decision, DecisionKind, Evidence, Merged, Sides};
+use crate::merge::{self, Decision, Evidence, Merged, Sides};
 use crate::text::{MAX_FILE_BYTES, NotText};
 use evidence::Inquiry;
 
@@ -78,8 +78,7 @@ fn merge_file(
         None => Evidence { gap: "the repository cannot be opened".into(), ..Evidence::default() },
     })?;
     // What git settles by itself must come out the same with the driver as without, as it does at a host's button.
-    let may_be_gits =
-        texts.resolved().is_none() && decisions.iter().all(|decision| decision.kind == DecisionKind::Open);
+    let may_be_gits = texts.resolved().is_none() && inquiry.is_none();
     let gits = may_be_gits.then(|| by_git(texts).ok()).flatten().filter(|(_, is_clean)| *is_clean);
     Ok(match gits.filter(|(text, _)| merge::can_stand(text, texts, path, &settings.format)) {
         Some((text, _)) => (Merged::from(&text[..]), Vec::new()),

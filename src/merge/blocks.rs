@@ -118,7 +118,7 @@ impl<'m, 'a> Merge<'m, 'a> {
                 .map(|slot| self.members(*slot))
                 .filter(|each| !is_removed(*each) || is_text(*each));
             let has_verdict = units(pieces.map(|piece| piece?.item)).prevailing().is_none();
-            let is_field = |line: &[u8]| has_verdict && self.outcomes.words.is_field(line);
+            let is_field = |line: &[u8]| has_verdict && self.outcomes.words.field_on(line).is_some();
             if is_tangled(&parts.map(texts).collect::<Vec<_>>(), is_field) {
                 let is_calm = |slot: Slot| {
                     slot.base.is_some() && texts(self.members(slot)).all().windows(2).all(|pair| pair[0] == pair[1])

@@ -14,14 +14,21 @@ pub fn is_tangled(parts: &[Sides<&[u8]>], is_delicate: impl Fn(&[u8]) -> bool) -
         parts.iter().map(|part| Side::BOTH.map(|side| gains(part.base, part[side]))).collect();
     let has_passed = |side: usize| {
         let entered: FxHashSet<&[u8]> = gains.iter().flat_map(|part| with_sign(&part[side], 1)).collect();
+        let new_parts = gains.iter().zip(parts).filter(|(_, part)| part.base.is_empty());
+        let new_names: FxHashSet<&[u8]> =
+            new_parts.flat_map(|(part, _)| with_sign(&part[side], 1)).filter_map(name).collect();
         gains.iter().any(|part| {
             // `| Lock | — |` has not left an item that has a new Lock row, although a new neighbour has one like it.
-            let rewritten: FxHashSet<&[u8]> = with_sign(&part[side], 1).filter_map(name).collect();
+            let mut by_name: FxHashMap<&[u8], isize> = FxHashMap::default();
+            for (name, gain) in part[side].iter().filter_map(|(line, gain)| Some((name(line)?, gain))) {
+                *by_name.entry(name).or_default() += gain;
+            }
             with_sign(&part[side], -1).any(|line| {
                 let is_gone_there = part[1 - side].get(line).is_some_and(|gain| *gain < 0);
-                entered.contains(line)
-                    && name(line).is_none_or(|name| !rewritten.contains(name))
-                    && (is_gone_there || is_delicate(line))
+                let has_left = name(line).is_none_or(|name| by_name[name] < 0);
+                // On its way into a new part it may have got another value.
+                let is_renewed = || name(line).is_some_and(|name| new_names.contains(name));
+                has_left && (entered.contains(line) || is_renewed()) && (is_gone_there || is_delicate(line))
             })
         })
     };

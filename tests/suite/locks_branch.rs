@@ -24,8 +24,8 @@ fn acquire_commits_the_lock_alone_and_pushes_it() {
 #[test]
 fn only_backlog_and_ready_become_in_progress() {
     for (before, during, after) in [
-        ("backlog", "in-progress", "ready"),
-        ("todo", "in-progress", "ready"),
+        ("backlog", "in-progress", "backlog"),
+        ("todo", "in-progress", "todo"),
         ("under-review", "under-review", "under-review"),
         ("to-be-tested", "to-be-tested", "to-be-tested"),
     ] {

@@ -128,8 +128,7 @@ fn widened(table: &Table, row: Vec<u8>, column: usize) -> Vec<u8> {
 /// The ID in a first cell. Alone there, any number or code such as `M13` is one.
 fn identify(file: File, line: &[u8], cell: Range<usize>) -> Option<Label> {
     let label = Label::read(line, lines::trimmed(line, cell), file.path);
-    let mut alone = bare_name(line, label.words.clone());
-    alone.start += usize::from(line[alone.clone()].starts_with(b"#"));
+    let alone = bare_name(line, label.words.clone());
     let id = label.id.clone().or_else(|| Some((local_id(file, line[alone.clone()].to_str().ok()?)?, alone)))?;
     Some(Label { title: if label.id.is_some() { label.title.clone() } else { 0..0 }, id: Some(id), ..label })
 }

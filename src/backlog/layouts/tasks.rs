@@ -109,9 +109,17 @@ impl Layout for Tasks {
         let model = last_of_open_list(document, id);
         let before_box = model.map_or(&b"- "[..], |item| &item.text[..mark_at(item) - 1]);
         let name = id.map_or(Vec::new(), |id| {
-            let is_dotted =
-                model.is_some_and(|item| !item.id_span.is_empty() && item.text[item.id_span.end..].starts_with(b"."));
-            format!("{}{} ", written(id), if is_dotted { "." } else { "" }).into_bytes()
+            // A bare number is an ID only with its `#` or its dot.
+            let around = model
+                .filter(|item| !item.has_no_id())
+                .map(|item| (&item.text[..item.id_span.start], &item.text[item.id_span.end..]));
+            let is_bare = id.in_file().is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()));
+            match around {
+                Some(([.., b'#'], _)) => format!("#{} ", written(id)),
+                Some((_, [b'.', ..])) => format!("{}. ", written(id)),
+                _ => format!("{}{} ", written(id), if is_bare { "." } else { "" }),
+            }
+            .into_bytes()
         });
         let status = draft.status.as_ref().map_or(Status::Ready, |_| draft.status(words));
         let mark = commonest_mark(document, &status).or(usual_mark(&status)).unwrap_or(b" ");

@@ -57,7 +57,10 @@ fn document(seed: u64) -> String {
         let margins: String = (0..rng.usize(1..3)).map(|_| rng.choice(MARGINS).unwrap()).collect();
         match rng.u8(0..25) {
             // Indented code ends a table on GitHub, but not for pulldown-cmark.
-            0 => format!("\n| a | b |\n|---|---|\n| c | d |\n{}", rng.choice(["", "---", "# One", "- [ ] Task"]).unwrap()),
+            0 => format!(
+                "\n| a | b |\n|---|---|\n| c | d |\n{}",
+                rng.choice(["", "---", "# One", "- [ ] Task"]).unwrap()
+            ),
             // pulldown-cmark also takes a tab before a quote's mark for less than CommonMark does.
             _ => (margins + rng.choice(LINES).unwrap()).trim_end().replace("\t>", "    >"),
         }

@@ -46,7 +46,7 @@ fn a_task_has_its_own_id_a_local_one_or_a_name() {
     ];
     assert_eq!(ids(text), names);
     let parents: Vec<_> =
-        entries(text).into_iter().filter_map(|entry| Some((entry.id.to_string(), entry.parent?.to_string()))).collect();
+        parse(text).items().filter_map(|item| Some((item.id.to_string(), item.parent()?.to_string()))).collect();
     assert_eq!(parents, [("notes/2.1".into(), "notes/2".into()), ("notes/2.2".into(), "notes/2".into())]);
     assert_eq!(
         ids("- [ ] A\n  - [ ] Test\n- [ ] B\n  - [ ] Test\n")[1..],

@@ -57,10 +57,11 @@ impl Move {
         let working = self.row.working.as_ref().filter(|_| self.lock.is_none())?;
         let is_typed_there =
             self.former.as_ref().is_some_and(|held| working.entry.unit.lock.holder() == Some(&held.lock.holder));
+        let is_started = working.entry.unit.status == Status::InProgress;
         let amendment = Amendment {
             names: Row::names([&**working]),
             lock: is_typed_there.then_some(LockValue::Free),
-            status: self.status_to_record().map_or(self.status.clone(), StatusChange::Set),
+            status: self.status_to_record().filter(|_| !is_started).map_or(self.status.clone(), StatusChange::Set),
             test: self.remarks.test.clone(),
             notes: self.remarks.lines(),
             is_in_ledger: true,

@@ -47,8 +47,10 @@ struct Candidate {
 /// The headings outside quotes and lists, and how many boxes come before the first.
 pub fn headings(file: File) -> (Vec<Heading>, usize) {
     let (mut found, mut first_boxes): (Vec<Heading>, usize) = (Vec::new(), 0);
-    let mut paragraph = None;
+    let (mut paragraph, mut in_conflict) = (None, false);
     for line in Lines::from(file.source, file.body()) {
+        // Between git's markers, `=======` is git's too.
+        in_conflict = if lines::is_conflict_marker(line.text) { line.text[0] == b'<' } else { in_conflict };
         let mut add = |span, level, words, may_be_text| {
             found.push(Heading { span, level, words, may_be_text, boxes: 0, first_box: None });
         };
@@ -57,7 +59,7 @@ pub fn headings(file: File) -> (Vec<Heading>, usize) {
                 let (level, words) = lines::heading(line.content()).unwrap_or_default();
                 add(line.at..line.end(), level, line.start + words.start..line.start + words.end, false);
             }
-            (Kind::Underline, Some((at, length))) => {
+            (Kind::Underline, Some((at, length))) if !in_conflict => {
                 let (text, marks) = (&file.source[at..line.at], line.text.trim_ascii());
                 let is_field =
                     |line| FieldLine::labelled(0, line, file.words(false)).is_some_and(|line| line.field.is_some());

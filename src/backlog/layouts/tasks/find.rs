@@ -110,7 +110,9 @@ impl Task<'_> {
         let wrapped =
             source[self.wrapped.clone()].lines().map(|line| line.trim_with(|c| c == '>' || c.is_whitespace()));
         let lines: Vec<&[u8]> = [&self.line.text[self.label.title.clone()]].into_iter().chain(wrapped).collect();
-        lines.join(&b' ').to_str_lossy().trim().to_owned()
+        let title = lines.join(&b' ').to_str_lossy().trim().to_owned();
+        // Bold that opened before the ID closes within the title.
+        title.replacen("**", "", title.matches("**").count() % 2)
     }
 
     /// Whether `[P]` is among the tags before its words.

@@ -1,0 +1,114 @@
+//! `init`: which files it finds, what it writes, and what it leaves alone.
+
+use crate::backlog::{FILE, backlog};
+use crate::team::SETTINGS;
+use crate::world::{Repo, World};
+
+const TODO: &str = "- [ ] Wash the van\n- [x] Buy soap\n";
+const TASK: &str = "---\nid: TASK-1\ntitle: Wash\nstatus: To Do\n---\n";
+
+fn project(files: &[(&str, &str)]) -> Repo {
+    World::new().repo("repo", files).by("ann-1")
+}
+
+fn found(repo: &Repo, options: &str) -> Vec<String> {
+    repo.backlock(&format!("init --json {options}")).rows("files", &["file", "layout"])
+}
+
+#[test]
+fn it_finds_each_tools_files_and_leaves_out_what_is_not_work() {
+    let work =
+        [".kiro/specs/van/tasks.md", "docs/Roadmap.md", "openspec/changes/van-2/tasks.md", "specs/001-van/tasks.md"];
+    let others = [
+        "openspec/changes/archive/2026-old/tasks.md",
+        ".specify/templates/tasks.md",
+        "specs/001-van/checklists/ux.md",
+        "vendor/lib/TODO.md",
+        "node_modules/x/BACKLOG.md",
+        "README.md",
+    ];
+    let items = backlog(2);
+    let lists = work.into_iter().chain(others).map(|path| (path, TODO));
+    let repo = project(&lists.chain([(FILE, &*items), ("backlog/tasks/task-1 - Wash.md", TASK)]).collect::<Vec<_>>());
+    let mut expected = work.map(|path| format!("{path} tasks")).to_vec();
+    expected.splice(1..1, [format!("{FILE} headings"), "backlog/tasks/task-1 - Wash.md front-matter".into()]);
+    let head = repo.head();
+    assert_eq!(found(&repo, ""), expected);
+    assert_eq!((repo.head(), repo.git("status --porcelain")), (head, "?? .backlock.toml\n?? .gitattributes".into()));
+    repo.try_commit("Set up").ok();
+    repo.backlock("doctor").ok().says("exclusive").never_says("warning");
+    repo.write("specs/002-shed/tasks.md", "- [ ] T001 Paint\n").backlock("acquire T1").ok().says("002-shed/T001");
+}
+
+#[test]
+fn run_again_it_changes_nothing() {
+    let repo = project(&[("TODO.md", TODO)]);
+    repo.cd("").backlock("init --branch").ok().says("TODO.md (tasks): 2 items, 1 open").says("advisory");
+    repo.try_commit("Set up").ok();
+    let before = repo.checkout_state();
+    repo.backlock("init").ok().says("advisory").says("Next: `backlock next --acquire`");
+    assert_eq!(repo.checkout_state(), before);
+}
+
+#[test]
+fn settings_that_exist_keep_their_choices_and_comments() {
+    let repo =
+        project(&[("TODO.md", TODO), ("plan/a.md", TODO), (FILE, &backlog(1)), (SETTINGS, "ttl = \"1h\" # short\n")]);
+    assert_eq!(found(&repo, ""), ["TODO.md tasks".into(), format!("{FILE} headings")]);
+    assert!(repo.read(SETTINGS).starts_with("ttl = \"1h\" # short\nbacklog = ["));
+    repo.write("ROADMAP.md", TODO).backlock("init").ok().says("advisory").warns("ROADMAP.md has items");
+    assert_eq!(found(&repo.cd("plan"), "a.md").len(), 3);
+    repo.backlock("init nowhere.md").exits(2).says("nowhere.md");
+}
+
+#[test]
+fn with_no_task_file_it_starts_one_that_works() {
+    let repo = project(&[("ROADMAP.md", "# Ideas\n\n- Fly\n")]);
+    repo.backlock("init").ok().says("started BACKLOG.md").warns("no item was found in ROADMAP.md");
+    repo.backlock("new 'Wash the van' --status ready").ok();
+    repo.try_commit("Set up").ok();
+    assert_eq!(repo.backlock("next --acquire --json").item_id(), "BL-0001");
+}
+
+#[test]
+fn a_file_with_no_items_is_named_with_the_smallest_mend() {
+    for (text, mend) in [
+        ("# Plan\n\n- Wash\n", "Put `[ ]`"),
+        ("| ID | Stage |\n|---|---|\n| F-1 | done |\n", "no Status column"),
+        ("# Plan\n\n## Wash\n\n## Dry\n", "Status: ready"),
+        ("---\ntitle: Wash\n---\n", "has no `id`"),
+    ] {
+        let repo = project(&[("BACKLOG.md", text), ("ARCHIVE.md", "# Archive\n")]);
+        repo.backlock("install").ok();
+        for command in ["status", "check", "doctor"] {
+            repo.backlock(command).ok().says("no item was found in BACKLOG.md").says(mend).never_says("ARCHIVE");
+        }
+    }
+}
+
+#[test]
+fn settings_name_a_teams_fields_and_words_and_force_a_layout() {
+    let table = "| ID | Étape | Title |\n|---|---|---|\n| F-1 | À faire | Wash |\n| F-2 | Idée | Dry |\n";
+    let settings = "protocol = \"shared-ref\"\nbacklog = [\"*.md\"]\n[fields]\nstatus = [\"Étape\"]\n\
+                    [statuses]\nready = [\"à faire\"]\ndone = [\"Fait\"]\n[layouts]\ntasks = [\"TODO.md\"]\n";
+    let repo = project(&[("plan.md", table), ("TODO.md", "## W-1: A\n- [ ] Mop\n## W-2: B\n"), (SETTINGS, settings)]);
+    assert_eq!(
+        repo.backlock("status --all --json").rows("items", &["id", "status"]),
+        ["TODO/mop ready", "F-1 ready", "F-2 Idée"]
+    );
+    repo.backlock("acquire F-1").ok();
+    repo.backlock("release F-1 --status fait").ok().says("as done");
+    assert_eq!(repo.read("plan.md"), table.replace("À faire", "Fait"));
+    repo.write(SETTINGS, "[statuses]\ndon = [\"Fait\"]\n").backlock("status").exits(2).says("did you mean `done`?");
+    repo.write(SETTINGS, "[fields]\nlock = [\"a|b\"]\n").backlock("status").exits(2).says("cannot be a field's name");
+}
+
+#[test]
+fn backlog_mds_own_statuses_are_written_as_it_has_them() {
+    let config = "project_name: Shop\nstatuses: [\"To Do\", \"In Progress\", \"In Review\", \"Done\"]\n";
+    let repo = project(&[("backlog/config.yml", config), ("backlog/tasks/task-1 - Wash.md", TASK)]);
+    repo.backlock("init").ok();
+    repo.backlock("acquire 1").ok();
+    repo.backlock("release 1 --status under-review").ok();
+    assert_eq!(repo.read("backlog/tasks/task-1 - Wash.md"), TASK.replace("To Do", "In Review"));
+}
