@@ -1,7 +1,8 @@
 //! Runs the `console` blocks of the README and of `docs/` with trycmd, each page in a fresh, sealed clone.
 //!
 //! A page starts in `ann`, a clone of `../remote.git` with `demo/shop.md` as `backlog/BACKLOG.md`, and `../bob` is a
-//! second clone. backlock is not installed yet, the holder is `ann-laptop`, and the clock stands at 14:00.
+//! second clone. One that runs `backlock init` has `demo/todo.md` as `TODO.md` instead. backlock is not installed yet,
+//! the holder is `ann-laptop`, and the clock stands at 14:00.
 //! `PAGE=locks` picks pages by name, and `TRYCMD=overwrite` writes the real output into them.
 
 #[path = "suite/outcome.rs"]
@@ -42,7 +43,10 @@ fn pages() -> Vec<PathBuf> {
 
 fn prepare(world: &World, page: &Path) -> Cmd {
     let files = [
-        ("backlog/BACKLOG.md", include_str!("../demo/shop.md")),
+        match fs::read_to_string(page).unwrap().contains("$ backlock init") {
+            true => ("TODO.md", include_str!("../demo/todo.md")),
+            false => ("backlog/BACKLOG.md", include_str!("../demo/shop.md")),
+        },
         ("src/api/login.rs", "fn login() {}\n"),
         ("src/orders.rs", "fn orders() {}\n"),
     ];

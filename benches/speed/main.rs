@@ -18,6 +18,7 @@ mod commit;
 mod locks;
 mod merge;
 mod scale;
+mod tasks;
 
 use std::process::ExitCode;
 
@@ -25,13 +26,14 @@ use world::Place;
 
 type Bench = fn(&Place);
 
-const BENCHES: [(&str, Bench); 7] = [
+const BENCHES: [(&str, Bench); 8] = [
     ("merge", merge::contested),
     ("commit", commit::code_only),
     ("acquire", locks::uncontended),
     ("crowd", locks::crowd),
     ("claims", claims::among_a_thousand),
     ("heartbeats", claims::day_of_heartbeats),
+    ("tasks", tasks::tenfold),
     ("scale", scale::large_repository),
 ];
 

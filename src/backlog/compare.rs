@@ -1,6 +1,6 @@
 //! What differs between two versions of the backlog, item by item.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Entry, ItemId, Name, Placed, Sheet, Unit, successors};
 
@@ -28,17 +28,17 @@ impl Change {
 pub fn compare(files: &[[Option<&Sheet>; 2]]) -> Vec<Change> {
     let mut by_id: BTreeMap<ItemId, [Vec<Placed>; 2]> = BTreeMap::new();
     let mut named: [Vec<(Name, Placed)>; 2] = Default::default();
-    for pair in files {
-        for (side, indexes) in differing(*pair).into_iter().enumerate() {
-            for (sheet, index) in
-                pair[side].into_iter().flat_map(|sheet| indexes.iter().map(move |index| (sheet, *index)))
-            {
-                let placed = sheet.place(&sheet.item(index));
-                match placed.entry.id.is_numbered() {
-                    true => by_id.entry(placed.entry.id.clone()).or_default()[side].push(placed),
-                    false => named[side].push((sheet.name(index), placed)),
-                }
-            }
+    let differing: Vec<(usize, &Sheet, usize)> = files.iter().flat_map(|pair| differing(*pair)).collect();
+    let ids =
+        |side| differing.iter().filter(|each| each.0 == side).map(|(_, sheet, index)| sheet.item(*index).id).collect();
+    let ids: [BTreeSet<ItemId>; 2] = [0, 1].map(ids);
+    let has_loose = ids.each_ref().map(|ids| !ids.iter().all(ItemId::is_numbered));
+    for (side, sheet, index) in differing {
+        let placed = sheet.place(&sheet.item(index));
+        let id = &placed.entry.id;
+        match id.is_numbered() && (ids[1 - side].contains(id) || !has_loose[1 - side]) {
+            true => by_id.entry(id.clone()).or_default()[side].push(placed),
+            false => named[side].push((sheet.name(index), placed)),
         }
     }
     let pairs = by_id.into_values().flat_map(by_one_id).chain(by_name(named));
@@ -75,15 +75,19 @@ fn by_name(named: [Vec<(Name, Placed)>; 2]) -> Vec<Pair> {
     pairs
 }
 
-/// The items of each side that do not stand unchanged at the same distance from the file's start or end. That leaves
-/// out nearly all of them before any field is read.
-fn differing(pair: [Option<&Sheet>; 2]) -> [Vec<usize>; 2] {
+/// The items that do not stand unchanged at the same distance from the file's start or end, each as its side, its sheet
+/// and its index. That leaves out nearly all of them before any field is read.
+fn differing(pair: [Option<&Sheet>; 2]) -> impl Iterator<Item = (usize, &Sheet, usize)> {
     let counts = pair.map(|sheet| sheet.map_or(0, Sheet::count));
-    let [Some(old), Some(new)] = pair else { return counts.map(|count| (0..count).collect()) };
+    let has_same = move |old, new| pair[0].zip(pair[1]).is_some_and(|(before, after)| before.has_same(old, after, new));
     let shared = counts[0].min(counts[1]);
-    let from_end = (1..=shared).take_while(|n| old.has_same(counts[0] - n, new, counts[1] - n)).count();
-    let is_same = |index: usize| index < shared - from_end && old.has_same(index, new, index);
-    counts.map(|count| (0..count - from_end).filter(|index| !is_same(*index)).collect())
+    let from_end = (1..=shared).take_while(|n| has_same(counts[0] - n, counts[1] - n)).count();
+    let indexes = move |side: usize| {
+        (0..counts[side] - from_end).filter(move |index| !(*index < shared - from_end && has_same(*index, *index)))
+    };
+    (0..2)
+        .filter_map(move |side| Some((side, pair[side]?)))
+        .flat_map(move |(side, sheet)| indexes(side).map(move |index| (side, sheet, index)))
 }
 
 /// Takes out the items of one ID that agree on `key`, in pairs.

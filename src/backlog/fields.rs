@@ -81,7 +81,15 @@ pub fn bare_name(text: &[u8], range: Range<usize>) -> Range<usize> {
 
 impl<'a> FieldLine<'a> {
     fn new(at: usize, line: &'a [u8], [name, value]: [Range<usize>; 2], shape: Shape, words: Vocabulary) -> Self {
-        FieldLine { at, line, rest: b"", field: words.field(&line[name.clone()]), name, value, shape }
+        FieldLine {
+            at,
+            line,
+            rest: b"",
+            field: words.field_with(&line[name.clone()], &line[value.clone()]),
+            name,
+            value,
+            shape,
+        }
     }
 
     pub(super) fn row(at: usize, line: &'a [u8], words: Vocabulary) -> Option<Self> {

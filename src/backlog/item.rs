@@ -43,6 +43,8 @@ pub(super) struct Context {
     /// Where the title is not the plain text of a span.
     pub title: Option<String>,
     pub parent: Option<ItemId>,
+    /// The words of the task or heading that it stands under.
+    pub under: String,
     pub pace: Pace,
     pub deps: Vec<ItemId>,
     /// How many items it is indented under.

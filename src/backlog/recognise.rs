@@ -21,6 +21,8 @@ pub struct Name {
     pub id: ItemId,
     pub title: String,
     pub file: Utf8PathBuf,
+    /// The words of the task or heading that it stands under.
+    pub under: String,
     /// The title of the item before it.
     pub follows: Option<String>,
     /// Its Lock as it is written, if someone holds it.
@@ -31,7 +33,8 @@ impl Name {
     pub fn of(item: &Item, previous: Option<&Item>, file: &Utf8Path) -> Self {
         let lock = item.text.contains(&b'@').then(|| item.unit().lock.held().map(ToString::to_string)).flatten();
         let follows = previous.map(|previous| previous.title().into_owned());
-        Name { id: item.id.clone(), title: item.title().into_owned(), file: file.to_owned(), follows, lock }
+        let under = item.context.as_ref().map(|context| context.under.clone()).unwrap_or_default();
+        Name { id: item.id.clone(), title: item.title().into_owned(), file: file.to_owned(), under, follows, lock }
     }
 
     fn words(&self) -> Vec<String> {
@@ -39,11 +42,14 @@ impl Name {
     }
 }
 
-/// For each old name, the index of the new one that is the same item.
+/// For each old name, the index of the new one that is the same item. A numbered ID stands for itself, so it should be
+/// given only if the other version lacks it, and is paired only with a task that had or has none.
 pub fn successors(old: &[Name], new: &[Name]) -> Vec<Option<usize>> {
     let mut pairs = Pairs { lists: [old, new], successors: vec![None; old.len()], is_taken: vec![false; new.len()] };
-    // Renumbering can give a task the number that another with the same title had, so neighbours count first.
-    pairs.by(|name| Some((&name.id, &name.title, &name.follows)), Ties::InOrder);
+    // Of tasks with one title, any may now have the ID that another had, so their surroundings count first.
+    pairs.by(|name| Some((&name.id, &name.title, &name.under, &name.follows)), Ties::InOrder);
+    pairs.by(|name| Some((&name.file, &name.title, &name.under, &name.follows)), Ties::Skipped);
+    pairs.by(|name| Some((&name.file, &name.title, &name.under)), Ties::Skipped);
     pairs.by(|name| Some((&name.file, &name.title, &name.follows)), Ties::Skipped);
     pairs.by(|name| Some((&name.id, &name.title)), Ties::InOrder);
     pairs.by(|name| Some((&name.file, name.words())), Ties::Skipped);
@@ -76,7 +82,8 @@ impl<'a> Pairs<'a> {
     }
 
     fn join(&mut self, old: usize, new: usize) {
-        if self.successors[old].is_none() && !self.is_taken[new] {
+        let stand_for_themselves = self.lists[0][old].id.is_numbered() && self.lists[1][new].id.is_numbered();
+        if self.successors[old].is_none() && !self.is_taken[new] && !stand_for_themselves {
             (self.successors[old], self.is_taken[new]) = (Some(new), true);
         }
     }

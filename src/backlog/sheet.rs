@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::unread::in_html;
 use super::{Document, Entry, Format, Item, ItemId, Name, Unread};
 use crate::text::NotText;
 
@@ -55,9 +56,13 @@ impl Sheet {
         self.fault.map_or_else(|| Document::parse(&self.source, &self.path, &self.format), Err)
     }
 
-    /// What to tell of a file that has no item.
+    /// What to tell of a file that has no item, or a heading that is hidden.
     pub fn unread(&self) -> Option<Unread> {
-        self.outlines.is_empty().then(|| Unread::of(&self.document().ok()?))?
+        let hidden = |(at, id): &(usize, ItemId)| Unread::in_html(&self.path, self.line_at(*at), id);
+        in_html(&self.source)
+            .first()
+            .map(hidden)
+            .or_else(|| self.outlines.is_empty().then(|| Unread::of(&self.document().ok()?))?)
     }
 
     pub fn count(&self) -> usize {
@@ -87,10 +92,16 @@ impl Sheet {
         self.outlines.iter().map(|(outline, _)| &outline.id)
     }
 
-    /// The IDs that its summary tables list. An item may have no more than its row.
+    /// The IDs that its summary tables list, since an item may have no more than its row, and those that HTML hides.
     pub fn listed_ids(&self) -> Vec<ItemId> {
         let document = self.source.contains(&b'|').then(|| self.document().ok()).flatten();
-        document.iter().flat_map(Document::summaries).flat_map(|table| table.rows).map(|row| row.id()).collect()
+        document
+            .iter()
+            .flat_map(Document::summaries)
+            .flat_map(|table| table.rows)
+            .map(|row| row.id())
+            .chain(in_html(&self.source).into_iter().map(|(_, id)| id))
+            .collect()
     }
 
     /// Each item that has a parent, and that parent.
@@ -108,9 +119,13 @@ impl Sheet {
         Name::of(&self.item(index), previous.as_ref(), &self.path)
     }
 
-    /// The names of the items that are known by their words or by a local ID.
     pub fn names(&self) -> impl Iterator<Item = Name> {
-        self.ids().enumerate().filter(|(_, id)| !id.is_numbered()).map(|(index, _)| self.name(index))
+        (0..self.count()).map(|index| self.name(index))
+    }
+
+    /// Whether any of its IDs is local, or made of words.
+    pub fn has_loose_ids(&self) -> bool {
+        !self.ids().all(ItemId::is_numbered)
     }
 
     /// The items with this ID, the foremost first: one, unless the ID was filed twice or has been struck through.

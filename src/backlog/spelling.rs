@@ -37,6 +37,9 @@ impl Vocabulary<'_> {
         };
         match (found, example) {
             (Some((same, _)), _) if same == *status => old.to_vec(),
+            (Some((_, old_name)), Some((example, name))) if old[old_name.end..] == example[name.end..] => {
+                example.to_vec()
+            }
             (Some((_, old_name)), _) if has_remark(old, &old_name) => {
                 [&markup(&old[..old_name.start]), &name, &old[old_name.end..]].concat()
             }

@@ -33,7 +33,19 @@ pub(super) const NAMES: [(Status, &[&str]); 8] = [
     (Status::Blocked, &["blocked", "on-hold"]),
     (
         Status::Rejected,
-        &["rejected", "dropped", "cancelled", "canceled", "abandoned", "obsolete", "wontfix", "won't-fix", "won't-do"],
+        &[
+            "rejected",
+            "dropped",
+            "cancelled",
+            "canceled",
+            "abandoned",
+            "obsolete",
+            "wontfix",
+            "won't-fix",
+            "won't-do",
+            "won’t-fix",
+            "won’t-do",
+        ],
     ),
 ];
 

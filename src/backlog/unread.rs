@@ -1,17 +1,17 @@
-//! What to tell of a backlog file in which no item is found.
+//! What to tell of a backlog file in which no item is found, or in which HTML hides one.
 
 use std::fmt;
 
-use camino::Utf8PathBuf;
+use bstr::ByteSlice;
+use camino::Utf8Path;
 
-use super::markdown::{Kind, Lines};
-use super::{Document, Field, is_archive};
+use super::markdown::{Kind, Line, Lines};
+use super::{Document, Field, ItemId, is_archive, lines};
 use crate::text::count;
 
 #[derive(Debug)]
 pub struct Unread {
-    pub path: Utf8PathBuf,
-    pub seen: String,
+    pub message: String,
     /// The smallest edit or setting that would do.
     pub mend: String,
 }
@@ -57,16 +57,25 @@ impl Unread {
                 "Add a line `- [ ] Title`, or run `backlock new TITLE`.",
             ),
         };
-        Some(Unread { path: path.to_owned(), seen, mend: mend.to_owned() })
+        Some(Unread { message: format!("no item was found in {path}: {seen}"), mend: mend.to_owned() })
     }
 
-    pub fn message(&self) -> String {
-        format!("no item was found in {}: {}", self.path, self.seen)
+    pub(super) fn in_html(path: &Utf8Path, line: usize, id: &ItemId) -> Self {
+        let message = format!("{path}:{line}: {id} is no item, because the HTML above its heading runs on over it");
+        Unread { message, mend: "Put a blank line above the heading.".into() }
     }
+}
+
+/// The headings with an ID that stand straight under a tag such as `</details>`, where GitHub shows them as plain text.
+pub(super) fn in_html(source: &[u8]) -> Vec<(usize, ItemId)> {
+    let has_tags = source.starts_with(b"<") || source.contains_str("\n<");
+    let lines = Lines::of(if has_tags { source } else { b"" }).filter(|line| line.kind == Kind::Html);
+    let id = |line: Line| Some((line.at, ItemId::leading(&line.text[lines::heading(line.text)?.1])?.0));
+    lines.filter_map(id).collect()
 }
 
 impl fmt::Display for Unread {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}. {}", self.message(), self.mend)
+        write!(out, "{}. {}", self.message, self.mend)
     }
 }

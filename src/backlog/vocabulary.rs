@@ -14,7 +14,11 @@ const FIELD_NAMES: [(Field, &[&str]); 2] = [
     (Field::Status, &["State"]),
     (Field::Deps, &["Depends on", "Depends", "Dependencies", "Dependency", "Dep", "Blocked by"]),
 ];
-const NOT_STARTED: [&str; 7] = ["todo", "to-do", "open", "not-started", "pending", "planned", "new"];
+/// The words that are understood beside those of a strict item, and come first.
+const WORDS: [(Status, &[&str]); 2] = [
+    (Status::Ready, &["todo", "to-do", "open", "not-started", "ready-to-start", "pending", "planned", "new"]),
+    (Status::Done, &["implemented", "merged", "released", "delivered", "deployed"]),
+];
 const SYMBOLS: [(Status, &[char]); 4] = [
     (Status::Done, &TICKS),
     (Status::InProgress, &['🚧', '🔄']),
@@ -45,6 +49,11 @@ impl<'a> Vocabulary<'a> {
         own.map(|(field, _)| *field).or_else(|| Field::named(name)).or_else(|| common().map(|(field, _)| *field))
     }
 
+    /// The field that has this name and value. `State: kept in the store` is prose.
+    pub fn field_with(self, name: &[u8], value: &[u8]) -> Option<Field> {
+        self.field(name).filter(|_| !name.eq_ignore_ascii_case(b"state") || self.find_status(value).is_some())
+    }
+
     /// The field that a line by itself looks like.
     pub fn field_on(self, line: &[u8]) -> Option<Field> {
         FieldLine::row(0, line, self).or_else(|| FieldLine::labelled(0, line, self))?.field
@@ -70,9 +79,11 @@ impl<'a> Vocabulary<'a> {
         let own = self.format.statuses.0.iter().flat_map(|(status, words)| {
             words.iter().filter_map(move |word| Some((status.clone(), find_own_word(text, word)?)))
         });
-        let not_started = || NOT_STARTED.iter().filter(|_| !self.is_strict).find_map(|word| find_word(text, word));
+        let common = |(status, words): &(Status, &[&str])| {
+            words.iter().find_map(|word| find_word(text, word)).map(|name| (status.clone(), name))
+        };
         own.max_by_key(|(_, name)| name.len())
-            .or_else(|| not_started().map(|name| (Status::Ready, name)))
+            .or_else(|| WORDS.iter().filter(|_| !self.is_strict).find_map(common))
             .or_else(|| Status::find(text))
             .or_else(|| by_symbol(text))
     }
@@ -108,10 +119,15 @@ fn find_own_word(text: &[u8], word: &str) -> Option<Range<usize>> {
     (!text[start + word.len()..].trim_start().starts_with(char::is_alphabetic)).then_some(start..start + word.len())
 }
 
-/// A symbol speaks for the words after it only if it is a tick, or there are none.
+/// A box or a symbol, with no words beside it that may say otherwise, as in `✅ Approved`.
 fn by_symbol(text: &[u8]) -> Option<(Status, Range<usize>)> {
     let (start, _, first) = text.char_indices().find(|(_, _, c)| !"*_` ".contains(*c))?;
-    let (status, _) = SYMBOLS.iter().find(|(_, symbols)| symbols.contains(&first))?;
     let end = text.trim_end_with(|c| "*_` ".contains(c)).len();
-    (*status == Status::Done || !text.chars().any(char::is_alphabetic)).then(|| (status.clone(), start..end))
+    let status = match &text[start..end] {
+        b"[ ]" => &Status::Ready,
+        b"[x]" | b"[X]" => &Status::Done,
+        marks if marks.iter().any(u8::is_ascii_alphabetic) => return None,
+        _ => &SYMBOLS.iter().find(|(_, symbols)| symbols.contains(&first))?.0,
+    };
+    Some((status.clone(), start..end))
 }

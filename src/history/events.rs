@@ -63,7 +63,7 @@ impl Events {
     pub fn renamed(mut self, rename: impl Fn(&ItemId) -> Result<ItemId>) -> Result<Self> {
         let ids =
             self.locks.iter_mut().map(|event| &mut event.id).chain(self.statuses.iter_mut().map(|event| &mut event.id));
-        for id in ids.chain(self.touched.iter_mut().map(|(id, _)| id)).filter(|id| !id.is_numbered()) {
+        for id in ids.chain(self.touched.iter_mut().map(|(id, _)| id)) {
             *id = rename(id)?;
         }
         Ok(self)

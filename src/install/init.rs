@@ -59,7 +59,7 @@ pub fn init(repo: &Repo, request: &Init) -> Result<Initialized> {
             .map(|(pattern, _)| pattern)
             .collect();
         let patterns: Vec<&Pattern> = match is_new {
-            true if !found.patterns.is_empty() => found.patterns.iter().map(|(pattern, _)| pattern).collect(),
+            true if !found.patterns.is_empty() => found.patterns.keys().collect(),
             _ if missing.is_empty() => Vec::new(),
             // A team that has listed its files has left the others out on purpose.
             _ if request.paths.is_empty() && before.backlog != Settings::default().backlog => {
@@ -87,9 +87,9 @@ pub fn init(repo: &Repo, request: &Init) -> Result<Initialized> {
     started.iter().try_for_each(|path| repo.write_file(path, STARTER_TEXT.as_bytes()))?;
     let mut files = Vec::new();
     for sheet in backlog(repo, &settings)?.into_iter().filter(|sheet| Some(&sheet.path) != started.as_ref()) {
+        warnings.extend(sheet.unread().map(|unread| unread.to_string()));
         match sheet.document() {
-            Ok(document) if sheet.count() > 0 => files.push(task_file(&sheet, document.layout())),
-            Ok(_) => warnings.extend(sheet.unread().map(|unread| unread.to_string())),
+            Ok(document) => files.extend((sheet.count() > 0).then(|| task_file(&sheet, document.layout()))),
             Err(why) => warnings.push(format!("{} cannot be read: {why}", sheet.path)),
         }
     }

@@ -6,9 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::keyed::{self, Slot};
 use super::pieces::{self, Piece, Pieces, texts};
+use super::row_items::{self, Case};
 use super::rows::Outcome;
 use super::summary::{self, Outcomes};
-use super::tangle::is_tangled;
+use super::tangle::{has_surplus, is_tangled};
 use super::verdict::{self, Verdict};
 use super::{Contest, Decision, DecisionKind, Evidence, Merged, Side, Sides, item, prose};
 use crate::backlog::summary::Row;
@@ -33,9 +34,12 @@ pub fn merge<'a>(
     // Items come first, because the tables follow their verdicts.
     let mut done = merge.changed_items(&slots);
     merge.mark_orphans(&slots, &mut done);
-    merge.changed_rows(documents);
+    merge.mark_taken_ids(&slots, &mut done);
+    row_items::cases(documents, &slots).into_iter().for_each(|case| merge.decide_row(case));
     let mut out = merge.assemble(&slots, done);
     out.push(documents.map(|document| document.tail).either());
+    // A row that looked moved may only have had a heading put above it, and have merged by lines.
+    merge.decisions.retain(|decision| decision.kind != DecisionKind::Open || !out.is_clean());
     (out, merge.decisions)
 }
 
@@ -153,6 +157,9 @@ impl<'m, 'a> Merge<'m, 'a> {
         let stretches = self.stretches(run);
         let stretches = stretches.as_ref().map(Vec::as_slice);
         let mut merged = prose::merge(stretches);
+        if merged.clone().into_clean().is_some_and(|result| has_surplus(&result, stretches)) {
+            merged = conflict(stretches);
+        }
         for slot in run {
             let items = self.members(*slot).map(|piece| piece?.item);
             if let Some(item) = items.ours.or(items.theirs).filter(|_| units(items).prevailing().is_none()) {
@@ -224,27 +231,56 @@ impl<'m, 'a> Merge<'m, 'a> {
         Some(verdict)
     }
 
-    /// Decides on the items that are rows. Their tables are merged with the text around them.
-    fn changed_rows(&mut self, documents: Sides<&Document>) {
-        let by_id =
-            documents.map(|document| document.rows.iter().map(|item| (&item.id, item)).collect::<FxHashMap<_, _>>());
-        for ours in documents.ours.rows.iter().filter(|item| std::ptr::eq(by_id.ours[&item.id], *item)) {
-            let items = by_id.as_ref().map(|items| items.get(&ours.id).copied());
-            let Some(theirs) =
-                items.theirs.filter(|_| items.map(|item| item.map(|item| item.text)).prevailing().is_none())
-            else {
-                continue;
-            };
-            if items.base.is_none() && ours.title() != theirs.title() {
-                self.filed_twice(&ours.id, [ours, theirs].map(Item::title));
-                self.outcomes.filed_twice.insert(Row { at: 0, line: ours.text }.id());
-            } else if let Some(verdict) = self.verdict(items.map(|_| &ours.id), &units(items)) {
-                self.outcomes.verdicts.insert(Row { at: 0, line: ours.text }.id(), Outcome { verdict, statuses: None });
+    fn decide_row(&mut self, case: Case) {
+        let (Case::Changed(rows) | Case::FiledTwice(rows) | Case::Moved(rows) | Case::Renumbered(rows)) = case;
+        let Some(row) = rows.ours.or(rows.theirs) else { return };
+        let names = rows.all().into_iter().flatten().map(|row| Row { at: 0, line: row.text }.id());
+        match case {
+            Case::Changed(_) => {
+                let verdict = self.verdict(rows.map(|_| &row.id), &units(rows));
+                self.outcomes
+                    .verdicts
+                    .extend(names.zip(verdict).map(|(name, verdict)| (name, Outcome { verdict, statuses: None })));
+            }
+            Case::FiledTwice(_) => {
+                self.filed_twice(&row.id, Side::BOTH.map(|side| rows[side].map(Item::title).unwrap_or_default()));
+                self.outcomes.disputed.extend(names);
+            }
+            Case::Moved(_) => {
+                self.decide(
+                    &row.id,
+                    DecisionKind::Open,
+                    "one side moved it to another table, and the other changed or removed it",
+                );
+                self.outcomes.disputed.extend(names);
+            }
+            Case::Renumbered(_) => self.outcomes.renumbered.extend(names),
+        }
+    }
+
+    /// An item that one side filed under an ID which the other side gave to an older one is left as a conflict.
+    fn mark_taken_ids(&mut self, slots: &[Slot], done: &mut Done) {
+        for side in Side::BOTH.into_iter().filter(|_| slots.iter().any(|slot| slot.base.is_none())) {
+            let members = slots.iter().map(|slot| keyed::members(*slot, self.lists));
+            let is_renumbered =
+                |pieces: &Pieces| pieces.base.is_some() && pieces.map(|piece| piece?.id()).changed(side);
+            let given = members.clone().filter(is_renumbered).filter_map(|pieces| pieces[side]?.item);
+            let given: FxHashMap<&ItemId, &Item> =
+                given.filter(|item| !item.has_no_id()).map(|item| (&item.id, item)).collect();
+            let filed = members.enumerate().filter(|(_, pieces)| pieces.base.is_none() && pieces[side].is_none());
+            let clashes: Vec<_> =
+                filed.filter_map(|(at, pieces)| Some((at, pieces, pieces[side.other()]?.item?))).collect();
+            for (at, pieces, item) in clashes {
+                if let Some(older) = given.get(&item.id) {
+                    self.filed_twice(&item.id, [older.title(), item.title()]);
+                    done.entry(at).or_insert((conflict(texts(pieces)), 1));
+                }
             }
         }
     }
 
-    /// A new task whose parent the other side moved or removed would end up under another. It is left as a conflict.
+    /// A task that one side put under another may end up under a third, through what the other side did around it. It is
+    /// left as a conflict.
     fn mark_orphans(&mut self, slots: &[Slot], done: &mut Done) {
         let mut open: Vec<Slot> = Vec::new();
         for (at, slot) in slots.iter().enumerate() {
@@ -252,15 +288,20 @@ impl<'m, 'a> Merge<'m, 'a> {
             if is_text(pieces) {
                 continue;
             }
-            open.truncate(pieces.map(|piece| Some(piece?.item?.depth())).either().unwrap_or(0));
+            let depths = pieces.map(|piece| Some(piece?.item?.depth()));
+            open.truncate(depths.either().unwrap_or(0));
             let is_orphan = |side: &Side| {
                 let outer = pieces[*side]
                     .and_then(|piece| piece.outer)
-                    .filter(|_| slot.base.is_none() && slot[side.other()].is_none());
+                    .filter(|_| depths.changed(*side) && !depths.changed(side.other()));
                 outer.is_some() && open.last().and_then(|above| above[*side]) != outer
             };
             if let Some(id) = Side::BOTH.into_iter().find(is_orphan).and_then(|side| pieces[side]?.id()) {
-                self.decide(id, DecisionKind::Open, "one side filed it under a task that the other moved or removed");
+                self.decide(
+                    id,
+                    DecisionKind::Open,
+                    "one side put it under a task that the other moved, removed or added to",
+                );
                 done.entry(at).or_insert((conflict(texts(pieces)), 1));
             }
             open.push(*slot);

@@ -1,9 +1,11 @@
 //! Merging one item that both sides changed: its heading, its keys or fields, and its body with the loser notices.
 
+use bstr::ByteSlice;
+
 use super::remarks::Posting;
 use super::tangle::is_tangled;
 use super::verdict::{Pick, Verdict};
-use super::{Merged, Sides, fields, keys, prose};
+use super::{Merged, Side, Sides, fields, keys, prose};
 use crate::backlog::{Field, Item, Parts, Rewrite, Spelled, Standing, Status, Unit, lines};
 use crate::lock::LockValue;
 
@@ -31,6 +33,7 @@ pub fn merge(items: Versions, units: Sides<&Unit>, verdict: Option<&Verdict>, eo
     let (rewrite, is_settled) = merged_unit(items, units, verdict);
     let level =
         items.zip(units).map(|(item, unit)| item.map(|item| item.rewritten(&for_version(&rewrite, item, unit))));
+    let level = indented_alike(level);
     let level = items.zip(level.as_ref()).map(|(item, text)| Some(item?.over(text.as_ref()?)));
     let level = level.as_ref().map(Option::as_ref);
     let mut merged = by_parts(level, &parts(level), None, &notices, eol);
@@ -41,6 +44,34 @@ pub fn merge(items: Versions, units: Sides<&Unit>, verdict: Option<&Verdict>, eo
     merged
 }
 
+/// Where one side indented a task, what the other added under it must follow.
+fn indented_alike(texts: Sides<Option<Vec<u8>>>) -> Sides<Option<Vec<u8>>> {
+    let indents = texts.as_ref().map(|text| {
+        text.as_ref().map(|text| text[..text.len() - text.trim_start_with(|c| " \t".contains(c)).len()].to_vec())
+    });
+    let Some(Some(new)) = indents.clone().resolved() else { return texts };
+    texts.zip(indents).map(|(text, old)| {
+        let (text, old) = text.zip(old)?;
+        let moved = |line| match <[u8]>::strip_prefix(line, &old[..]).filter(|_| !lines::is_blank(line)) {
+            Some(rest) => [&new[..], rest],
+            None => [b"", line],
+        };
+        Some(text.lines_with_terminator().flat_map(moved).collect::<Vec<_>>().concat())
+    })
+}
+
+/// One side may renumber or tick a heading whose title the other rewords.
+fn merge_heading(items: Versions, headings: Sides<&[u8]>) -> Merged {
+    let halves = items.zip(headings).try_map(|(item, heading)| {
+        let id = item.and_then(|item| item.id.in_file()).ok_or(())?;
+        heading.find(id).map(|at| heading.split_at(at + id.len())).ok_or(())
+    });
+    let whole = halves.ok().and_then(|halves| {
+        Some([halves.map(|half| half.0).resolved()?, halves.map(|half| half.1).resolved()?].concat())
+    });
+    whole.map_or_else(|| prose::merge(headings), |whole| Merged::from(&whole[..]))
+}
+
 /// What the versions disagree on, with the value that stands, and whether each of those has one.
 fn merged_unit(items: Versions, units: Sides<&Unit>, verdict: Option<&Verdict>) -> (Rewrite, bool) {
     let pick = |field| verdict.map_or(Pick::Ordinary, |verdict| verdict.pick(field));
@@ -49,6 +80,11 @@ fn merged_unit(items: Versions, units: Sides<&Unit>, verdict: Option<&Verdict>) 
     let test = pick(Field::Test).side(&units.map(|unit| &unit.test));
     let is_alike = units.all().iter().all(|unit| (&unit.lock, &unit.status) == (&units.ours.lock, &units.ours.status));
     let spelled = |side| {
+        let side = if units.ours.status == units.theirs.status {
+            Side::with_greatest(|side| items[side].map(Item::spelling))
+        } else {
+            side
+        };
         let item =
             items[side].filter(|item| item.standing != Standing::Struck && units[side].status != Status::Unset)?;
         Some(Spelled { status: units[side].status.clone(), spelling: Some(item.spelling()) })
@@ -88,7 +124,7 @@ fn by_parts(items: Versions, parts: &Sides<Parts>, verdict: Option<&Verdict>, no
         return posting.merge(texts(items), notices);
     }
     let parts = parts.as_ref();
-    let mut out = prose::merge(parts.map(|parts| parts.heading));
+    let mut out = merge_heading(items, parts.map(|parts| parts.heading));
     out.append(keys::merge(parts.map(|parts| &parts.keys[..])));
     let above = parts.map(|parts| parts.above_fields);
     if above.all().iter().all(|text| lines::is_blank(text)) {

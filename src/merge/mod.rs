@@ -17,6 +17,7 @@ mod pieces;
 mod prose;
 mod remarks;
 mod renumbering;
+mod row_items;
 mod rows;
 mod sides;
 mod story;

@@ -109,10 +109,10 @@ impl<'a> Piece<'a> {
 }
 
 fn pair_with_base(pairing: &mut Pairing<Piece>) {
-    let loose = |piece: &Piece| {
-        piece.item.filter(|_| piece.is_loose()).map(|item| Name::of(item, piece.follows, Utf8Path::new("")))
-    };
-    pairing.by(|piece| piece.item.is_some_and(Item::is_file).then_some(())).by_rule(loose, successors);
+    let name = |piece: &Piece| piece.item.map(|item| Name::of(item, piece.follows, Utf8Path::new("")));
+    let was_or_is_loose = pairing.singles().iter().flatten().any(|piece| piece.is_loose());
+    pairing.by(|piece| piece.item.is_some_and(Item::is_file).then_some(()));
+    pairing.by_rule(|piece| piece.is_loose().then(|| name(piece))?, successors);
     let by = |piece: &Piece| !piece.is_loose();
     pairing.by(|piece| by(piece).then_some(piece.text)).by(|piece| by(piece).then(|| piece.name()));
     pairing.by(|piece| piece.substance().filter(|_| by(piece)));
@@ -122,7 +122,9 @@ fn pair_with_base(pairing: &mut Pairing<Piece>) {
     let displaced = old.iter().filter_map(|piece| piece.item).filter(|item| taken.contains(&item.id));
     let displaced: FxHashSet<Cow<str>> = displaced.map(Item::title).collect();
     pairing.by(|piece| piece.item.map(Item::title).filter(|title| displaced.contains(title)));
-    pairing.by(Piece::id).by(|piece| piece.item.is_none().then(|| piece.follows.map(|item| &item.id)));
+    // A task may have been given an ID.
+    pairing.by(Piece::id).by_rule(|piece| was_or_is_loose.then(|| name(piece))?, successors);
+    pairing.by(|piece| piece.item.is_none().then(|| piece.follows.map(|item| &item.id)));
 }
 
 pub fn align(lists: Sides<&[Piece]>) -> Vec<Slot> {

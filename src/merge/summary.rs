@@ -15,8 +15,8 @@ pub struct Outcomes<'a> {
     pub verdicts: FxHashMap<ItemId, Outcome>,
     /// The old and new IDs of renumbered items.
     pub renumbered: FxHashSet<ItemId>,
-    /// The rows that are items, and that each side filed for other work.
-    pub filed_twice: FxHashSet<ItemId>,
+    /// The rows that are items, and are left as a conflict wherever they stand.
+    pub disputed: FxHashSet<ItemId>,
     pub words: Vocabulary<'a>,
     eol: &'a str,
 }
@@ -26,7 +26,7 @@ impl<'a> Outcomes<'a> {
         Outcomes {
             verdicts: FxHashMap::default(),
             renumbered: FxHashSet::default(),
-            filed_twice: FxHashSet::default(),
+            disputed: FxHashSet::default(),
             words,
             eol,
         }
@@ -34,7 +34,8 @@ impl<'a> Outcomes<'a> {
 }
 
 pub fn merge(texts: Sides<&[u8]>, outcomes: &Outcomes) -> Merged {
-    if let Some(text) = texts.resolved().filter(|text| outcomes.verdicts.is_empty() || !text.contains(&b'|')) {
+    let is_plain = outcomes.verdicts.is_empty() && outcomes.disputed.is_empty();
+    if let Some(text) = texts.resolved().filter(|text| is_plain || !text.contains(&b'|')) {
         return Merged::from(text);
     }
     let tables = texts
@@ -112,7 +113,7 @@ fn merge_table(grid: &Grid, outcomes: &Outcomes) -> (Merged, Vec<String>) {
             rows.map(|row| row.map(|row| row.line)),
             [rows.ours, rows.theirs].into_iter().flatten().map(|row| &row.id),
         );
-        if lines.base.is_none() && ids.clone().any(|id| outcomes.filed_twice.contains(id)) {
+        if ids.clone().any(|id| outcomes.disputed.contains(id)) {
             out.push_conflict(lines.map(Option::unwrap_or_default));
             continue;
         }

@@ -6,6 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Side, Sides};
 use crate::backlog::lines;
+use crate::backlog::lookup::looks_like_an_id;
+use crate::backlog::summary::Row;
 
 /// Whether a line has passed from one part to another on one side, while the other side removed or changed it. A line
 /// that `is_delicate` need only have passed.
@@ -33,6 +35,23 @@ pub fn is_tangled(parts: &[Sides<&[u8]>], is_delicate: impl Fn(&[u8]) -> bool) -
         })
     };
     has_passed(0) || has_passed(1)
+}
+
+/// Whether a result has a line or a row twice that the base has once, or has one that a side deleted. A line merge does
+/// that to what a side has moved.
+pub fn has_surplus(result: &[u8], texts: Sides<&[u8]>) -> bool {
+    let counts = |text: &[u8]| {
+        let mut counts: FxHashMap<Vec<u8>, usize> = FxHashMap::default();
+        for line in text.lines().filter(|line| line.iter().any(u8::is_ascii_alphanumeric)) {
+            let row = line.starts_with(b"|").then(|| Row { at: 0, line }.id()).filter(looks_like_an_id);
+            *counts.entry(row.map_or(line.to_vec(), |id| id.to_string().into())).or_default() += 1;
+        }
+        counts
+    };
+    let (before, after) = (texts.map(counts), counts(result));
+    let has = |counts: &FxHashMap<Vec<u8>, usize>, key| counts.get(key).copied().unwrap_or(0);
+    let mut once = before.base.iter().filter(|(_, count)| **count == 1).map(|(key, _)| key);
+    once.any(|key| has(&after, key) + 1 > (has(&before.ours, key) + has(&before.theirs, key)).max(1))
 }
 
 /// How many more times each line is in `new` than in `old`.

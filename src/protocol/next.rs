@@ -21,6 +21,7 @@ enum Reason {
     SomeonesWork,
     KinHeld,
     HasOpenChildren,
+    UnderRejected,
     WaitsForDeps,
     WaitsItsTurn,
     NeedsClarification,
@@ -84,6 +85,13 @@ fn best<'b>(board: &'b Board, needs: Needs) -> Result<&'b Row> {
             Reason::SomeonesWork
         } else if parents.contains(&row.id) {
             Reason::HasOpenChildren
+        } else if board
+            .family
+            .ancestors(&row.id)
+            .filter_map(|id| board.get(id))
+            .any(|above| above.status == Status::Rejected)
+        {
+            Reason::UnderRejected
         } else if !row.kin.is_empty() {
             Reason::KinHeld
         } else if !entry.deps.iter().all(|id| board.dependency(row, id).is_some_and(is_done_on_trunk)) {
@@ -145,11 +153,12 @@ fn nothing_to_pick(board: &Board, passed: &BTreeMap<Reason, Vec<&ItemId>>, items
             Reason::SomeonesWork => "marked as in progress, with no lock",
             Reason::KinHeld => "above or below a task that is held",
             Reason::HasOpenChildren => "with open tasks under them",
+            Reason::UnderRejected => "under a task that is rejected",
             Reason::WaitsItsTurn => "waiting for earlier tasks that are not done on the trunk",
             Reason::NoPlaceForALock => "with no Lock field",
             Reason::WaitsForDeps => "waiting for Deps that are not done on the trunk",
             Reason::NeedsClarification => "in need of clarification",
-            Reason::Faulty => "with an unreadable Lock or a shared ID (see `backlock check`)",
+            Reason::Faulty => "with an unreadable Lock, or the ID or words of another (`backlock acquire` says which)",
             Reason::NotOnBranch => "not yet committed to the branch that the lock would go on",
             Reason::NotReady(status) if status.is_empty() => "with no Status",
             Reason::NotReady(status) => status,

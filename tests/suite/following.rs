@@ -30,7 +30,7 @@ fn a_renumbered_task_keeps_its_lock_and_its_old_number_is_free() {
         ben.backlock("acquire 1").ok().says("Find the keys");
         assert_eq!(held(&ben), ["Find the keys: ben-1", "Wash the van: ann-1"]);
         // Her checkout still has the old numbers, and so has she.
-        ann.at("09:20").backlock("release TODO/1 --status done").ok();
+        ann.at("09:20").backlock("release 1 --status done").ok();
         assert_eq!(ann.read(FILE), NUMBERED.replacen("[ ]", "[x]", 1));
         assert_eq!(
             (held(&ben), ben.shown("TODO/2")["status"].take()),
@@ -101,4 +101,19 @@ fn a_lock_taken_under_a_whole_heading_binds_the_item_of_that_heading() {
         .commit("Lock");
     team.host.git(&format!("push -q --no-verify origin HEAD:{LOCK_REF}"));
     team.member("ben").backlock("acquire BL-1").exits(3).says("held by ann-1");
+}
+
+#[test]
+fn a_task_that_is_given_an_id_keeps_its_lock() {
+    for protocol in Protocol::BOTH {
+        let team = team_for(protocol, FILE, "- [ ] Wash the van\n- [ ] Buy soap\n");
+        let [ann, ben] = team.workers(["ann", "ben"]);
+        ann.backlock("acquire wash").ok();
+        team.edit_trunk(|trunk| trunk.at("09:10").write(FILE, "- [ ] AB-1 Wash the van\n- [ ] AB-2 Buy soap\n"));
+        ben.backlock("acquire AB-1").exits(3).says("held by ann-1");
+        ann.backlock("release AB-1 --status done").ok();
+        ann.try_commit("Finish").ok();
+        ann.git("pull -q --no-rebase --no-edit origin main");
+        assert_eq!(ann.read(FILE), "- [x] AB-1 Wash the van\n- [ ] AB-2 Buy soap\n");
+    }
 }

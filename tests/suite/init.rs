@@ -112,3 +112,10 @@ fn backlog_mds_own_statuses_are_written_as_it_has_them() {
     repo.backlock("release 1 --status under-review").ok();
     assert_eq!(repo.read("backlog/tasks/task-1 - Wash.md"), TASK.replace("To Do", "In Review"));
 }
+
+#[test]
+fn a_heading_that_html_hides_is_named_and_its_id_is_not_given_out() {
+    let repo = project(&[("BACKLOG.md", "### BL-0001 — Wash\n\n</details>\n### BL-0002 — Dry\n")]);
+    repo.backlock("check").ok().warns("BACKLOG.md:4: BL-0002 is no item");
+    assert_eq!(repo.backlock("new Wax --json").item_id(), "BL-0003");
+}

@@ -152,12 +152,13 @@ impl Layout for FrontMatter {
         let old = key.map(Key::words).unwrap_or_default();
         let value = status_value(&old, new, words);
         let needs_entry = value.is_none() && (old_entry.is_some() || !rewrite.is_in_ledger);
-        // A closed key would outweigh the entry.
-        let reopened = || {
-            status_value(&old, &Status::InProgress.into(), words)
-                .filter(|_| needs_entry && words.status(&old).is_closed())
+        let nearest = if matches!(new.status, Status::UnderReview | Status::ToBeTested) {
+            Status::InProgress
+        } else {
+            Status::Ready
         };
-        match (value.or_else(reopened).filter(|value| *value != old), key) {
+        let beside_entry = || status_value(&old, &nearest.into(), words).filter(|_| needs_entry);
+        match (value.or_else(beside_entry).filter(|value| *value != old), key) {
             (Some(value), Some(key)) => edits.replace(place(key), key.with_value(&value)),
             (Some(value), None) => {
                 edits.insert_below(source, item.at + span.end, format!("status: {}", yaml::scalar(&value)).as_bytes())

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use super::{File, Found, Layout, assumed_status, local_id, quoted_like};
+use super::{File, Found, Layout, assumed_status, is_assumed, local_id, quoted_like};
 use crate::backlog::edit::inline;
 use crate::backlog::entry::deps;
 use crate::backlog::fields::{bare_name, without_backticks};
@@ -68,7 +68,8 @@ impl Layout for Rows {
     fn write(&self, item: &Item, rewrite: &Rewrite, source: &[u8], edits: &mut Edits) {
         let table = table_of(item, SAMPLE);
         let old = |field| table.column(field).and_then(|column| table.cell(item.text, column)).unwrap_or_default();
-        let status = rewrite.status.as_ref();
+        let is_empty = item.words().status(&old(Field::Status).to_str_lossy()) == Status::Unset;
+        let status = rewrite.status.as_ref().filter(|new| !(is_empty && is_assumed(&new.status, item, rewrite)));
         let values = [
             (
                 Field::Status,

@@ -170,9 +170,13 @@ fn spelled(item: &Item, new: &Spelled, rewrite: &Rewrite) -> Option<(Vec<u8>, Op
     // GitHub shows no box for `[-]`, so a Lock alone says `in-progress` in a file that has no such mark.
     let usual = if is_assumed(&new.status, item, rewrite) { b" " } else { usual };
     let mark = [Some(mark(item)), new.spelling.as_deref()].into_iter().flatten().find(says_it).unwrap_or(usual);
-    // An entry in backlock's own words was there only because no box could say it.
-    let is_teams = |old: &&Vec<u8>| Status::parse(&old.to_str_lossy()).as_str().as_bytes() != *old;
-    Some((mark.to_vec(), old.as_ref().filter(is_teams).map(|_| in_words())))
+    // An entry in backlock's own words was there only because no box could say it. A tick outweighs any other words.
+    let entry = old.as_ref().and_then(|old| match Status::parse(&old.to_str_lossy()) {
+        own if own.is_known() && own.as_str().as_bytes() == old => None,
+        _ if new.status == Status::Done && item.words().find_status(old).is_none() => Some(old.clone()),
+        _ => Some(in_words()),
+    });
+    Some((mark.to_vec(), entry))
 }
 
 /// Gives a field's entry a value, adding it under the task's words if need be, or with none removes it.

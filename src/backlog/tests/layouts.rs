@@ -151,3 +151,28 @@ fn a_new_item_is_written_like_the_others() {
         "---\nid: TASK-8\ntitle: 'New: one'\nstatus: To Do\npriority: high\nlock: —\ndependencies: []\n---\n"
     );
 }
+
+#[test]
+fn tasks_that_differ_get_different_names() {
+    assert_eq!(ids("- [ ] C++ port\n- [ ] C# port\n"), ["notes/BACKLOG/c-port-2b2b", "notes/BACKLOG/c-port-23"]);
+    assert_eq!(
+        ids("## A\n- [ ] 1. One\n- [ ] 2. Two\n## B\n- [ ] 1. Three\n"),
+        ["one", "two", "three"].map(|name| format!("notes/BACKLOG/{name}"))
+    );
+}
+
+#[test]
+fn words_that_are_no_status_are_kept_when_a_task_is_ticked() {
+    for entry in ["State: kept in the store", "Status: waiting for legal"] {
+        let text = format!("- [ ] T1 A\n  - {entry}\n");
+        assert_eq!(set(&text, "notes/T1", Status::Done), text.replace("[ ]", "[x]"));
+    }
+    let cells = ["[x]", "[ ]", "✅ Approved", "Won’t fix", "Merged", "✅ 完成"]
+        .map(|cell| format!("| F-1 | {cell} |\n"))
+        .concat();
+    let statuses: Vec<String> = entries(&format!("| ID | Status |\n|-|-|\n{cells}"))
+        .iter()
+        .map(|entry| entry.unit.status.to_string())
+        .collect();
+    assert_eq!(statuses, ["done", "ready", "✅ Approved", "rejected", "done", "done"]);
+}

@@ -45,6 +45,12 @@ fn a_task_is_not_taken_for_one_that_was_beside_it() {
 }
 
 #[test]
+fn tasks_with_the_same_words_are_known_by_what_they_stand_under() {
+    let (one, both) = ("## B\n- [ ] Test\n", "## A\n- [ ] Test\n## B\n- [ ] Test\n");
+    assert_eq!((followed(one, both), followed(both, one)), (vec!["b/test".into()], vec!["gone".into(), "test".into()]));
+}
+
+#[test]
 fn words_name_the_items_that_they_fit_most_closely() {
     let items = [
         ("BL-0428", "Port T002"),

@@ -108,7 +108,7 @@ fn files(repo: &Repo, settings: &Settings) -> Result<Vec<Check>> {
         let sheet = Sheet::new(&path, text, &settings.format);
         let unreadable =
             |why| Check::warning(PART, format!("{path} cannot be read: {why}"), "Then run `backlock check`.");
-        sheet.unread().map(|unread| Check::warning(PART, unread.message(), unread.mend)).or(sheet.fault.map(unreadable))
+        sheet.unread().map(|unread| Check::warning(PART, unread.message, unread.mend)).or(sheet.fault.map(unreadable))
     };
     Ok(match repo.working_files(Scan::Untracked, &|path| settings.is_backlog(path)) {
         Ok(files) => files.into_iter().filter_map(check).collect(),

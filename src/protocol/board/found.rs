@@ -26,7 +26,8 @@ impl Board<'_> {
         let stands = |found: &Spelled| match &found.status {
             Status::Ready | Status::InProgress => true,
             Status::Unset => false,
-            other => !other.is_finished() && !(is_approved && held.found_at.is_some()),
+            _ if is_approved && held.found_at.is_some() => false,
+            other => !other.is_finished(),
         };
         Ok(StatusChange::Stop(found.filter(stands).unwrap_or(Status::Ready.into())))
     }

@@ -74,7 +74,7 @@ impl<'a> Board<'a> {
         let typed = if let Scope::Only(typed) = scope { typed } else { &[] };
         let resolve = |typed: &ItemId| (typed.clone(), lookup::resolve(repo, &versions, &records, typed));
         let named: BTreeMap<ItemId, Result<ItemId>> = typed.iter().map(resolve).collect();
-        let former = typed.iter().flat_map(|typed| lookup::formerly(&versions, &records, typed));
+        let former = named.values().flatten().flat_map(|typed| lookup::formerly(&versions, &records, typed));
         let wanted = family.with_kin(named.values().flatten().cloned().chain(former).collect::<BTreeSet<_>>());
         let is_wanted = |id: &ItemId| matches!(scope, Scope::All) || wanted.contains(id);
         let mut facts: BTreeMap<ItemId, Facts> = versions
@@ -84,8 +84,11 @@ impl<'a> Board<'a> {
             .collect();
         let branches = if matches!(scope, Scope::Files) { Vec::new() } else { branches::list(repo, view, base)? };
         branches::survey(&history, &naming, view, &branches, &is_wanted, &mut facts)?;
-        for id in view.ledger.ids()?.filter(|id| id.is_numbered() && is_wanted(id)) {
-            view.ledger.record(id)?.into_iter().for_each(|record| place_record(&mut records, id.clone(), record));
+        for (key, id) in
+            view.ledger.ids()?.filter(|key| key.is_numbered()).map(|key| (key, versions.aliases[1].of(key)))
+        {
+            let record = is_wanted(id).then(|| view.ledger.record(key)).transpose()?.flatten();
+            record.into_iter().for_each(|record| place_record(&mut records, id.clone(), record));
         }
         for (id, record) in records.into_iter().filter(|(id, _)| is_wanted(id)) {
             facts.entry(id).or_default().record = Some(record);
@@ -136,7 +139,8 @@ impl<'a> Board<'a> {
     /// The same, for someone who means a lock of their own. The ID that they took it under may be another task's by now.
     pub fn own_row(&self, typed: &ItemId, holder: &Holder) -> Result<&Row> {
         let (named, is_own) = (self.row(typed), |row: &&Row| row.held_by(holder).is_some());
-        let was_named = |row: &&Row| row.ids().any(|id| id == typed);
+        let in_full = self.named.get(typed).and_then(|id| id.as_ref().ok()).unwrap_or(typed);
+        let was_named = |row: &&Row| row.ids().any(|id| id == in_full);
         named.clone().ok().filter(is_own).or_else(|| self.rows().filter(was_named).find(is_own)).map_or(named, Ok)
     }
 

@@ -33,6 +33,7 @@ pub struct Naming {
     /// The files whose IDs can change, as the trunk has them and as the board names them.
     trunk: Sheets,
     reference: Sheets,
+    has_loose_ids: bool,
     by_tree: RefCell<FxHashMap<Id, Rc<Aliases>>>,
 }
 
@@ -77,7 +78,8 @@ impl Naming {
             !lists_the_same(&loose(&overlaid(history, &trunk, trunk_tree, repo.tree_of(fork)?)?), &working)
         };
         let reference = if follows_checkout { working } else { trunk.clone() };
-        Ok(Naming { follows_checkout, trunk_tree, trunk, reference, by_tree: RefCell::default() })
+        let has_loose_ids = reference.values().any(|sheet| sheet.has_loose_ids());
+        Ok(Naming { follows_checkout, has_loose_ids, trunk_tree, trunk, reference, by_tree: RefCell::default() })
     }
 
     pub fn aliases(&self, version: &Sheets) -> Aliases {
@@ -87,7 +89,7 @@ impl Naming {
 
     /// The board's ID for an item of a commit's tree.
     pub fn id_in(&self, history: &History, tree: Id, id: &ItemId) -> Result<ItemId> {
-        if id.is_numbered() || self.reference.is_empty() {
+        if self.reference.is_empty() || (id.is_numbered() && !self.has_loose_ids) {
             return Ok(id.clone());
         }
         if !self.by_tree.borrow().contains_key(&tree) {
@@ -121,6 +123,7 @@ impl Naming {
             id: record.id.clone(),
             title: task.title.clone(),
             file: task.file.clone(),
+            under: String::new(),
             follows: None,
             lock: None,
         };
@@ -131,11 +134,19 @@ impl Naming {
     /// The tasks of the files in which a version differs, and `also` that one, each with the board's ID for it.
     fn follow(&self, version: &Sheets, also: Option<Name>) -> Vec<(Name, ItemId)> {
         let mut files = differing(version, &self.reference);
+        files.retain(|path| {
+            [version, &self.reference].iter().any(|sheets| sheets.get(*path).is_some_and(|sheet| sheet.has_loose_ids()))
+        });
         files.extend(also.iter().map(|name| name.file.as_path()));
         let names = |sheets: &Sheets| -> Vec<Name> {
             files.iter().filter_map(|path| sheets.get(*path)).flat_map(|sheet| sheet.names()).collect()
         };
-        let (mut old, new) = (names(version), names(&self.reference));
+        let (mut old, mut new) = (names(version), names(&self.reference));
+        let numbered = |names: &[Name]| -> FxHashSet<ItemId> {
+            names.iter().map(|name| name.id.clone()).filter(ItemId::is_numbered).collect()
+        };
+        let in_both = &numbered(&old) & &numbered(&new);
+        [&mut old, &mut new].into_iter().for_each(|names| names.retain(|name| !in_both.contains(&name.id)));
         let is_listed = |also: &Name| old.iter().any(|name| (&name.file, &name.title) == (&also.file, &also.title));
         old.extend(also.clone().filter(|also| !is_listed(also)));
         let taken: FxHashSet<&ItemId> = new.iter().map(|name| &name.id).collect();

@@ -20,6 +20,7 @@ pub struct Heading {
     level: usize,
     /// Where its words lie in its own text.
     words: Range<usize>,
+    is_underlined: bool,
     /// Whether it is underlined with the `---` that also stands between items.
     may_be_text: bool,
     /// How many boxes stand between it and the next heading, and the words of the first.
@@ -52,7 +53,15 @@ pub fn headings(file: File) -> (Vec<Heading>, usize) {
         // Between git's markers, `=======` is git's too.
         in_conflict = if lines::is_conflict_marker(line.text) { line.text[0] == b'<' } else { in_conflict };
         let mut add = |span, level, words, may_be_text| {
-            found.push(Heading { span, level, words, may_be_text, boxes: 0, first_box: None });
+            found.push(Heading {
+                span,
+                level,
+                words,
+                is_underlined: line.kind == Kind::Underline,
+                may_be_text,
+                boxes: 0,
+                first_box: None,
+            });
         };
         match (line.kind, paragraph) {
             (Kind::Heading, _) if line.is_unmarked() => {
@@ -91,13 +100,17 @@ pub fn headings(file: File) -> (Vec<Heading>, usize) {
 pub fn items(file: File<'_>) -> Found<'_> {
     let (headings, mut outer_boxes) = headings(file);
     let mut candidates = candidates(file, &headings);
+    let is_standard = |each: &Candidate| each.label.id.as_ref().is_some_and(|(id, _)| id.is_standard());
     if candidates.iter().all(|each| each.ground != Ground::Certain) {
         if let Some(item) = whole_file(file) {
             return Found { starts: vec![(file.start, Some(item))], ..Found::default() };
         }
-    } else if candidates.iter().any(|each| each.label.id.as_ref().is_some_and(|(id, _)| id.is_standard())) {
-        // Among `BL-` items, `## Summary` with a Status line speaks of them all.
-        candidates.retain(|each| each.ground != Ground::StatusLine);
+    } else if let Some(level) = candidates.iter().find(|each| is_standard(each)).map(|each| headings[each.index].level)
+    {
+        // Among `BL-` items, `## Summary` with a Status line speaks of them all, and `## ADR-12: Title` of something else.
+        candidates.retain(|each| {
+            each.ground > Ground::Id || (each.ground == Ground::Id && headings[each.index].level == level)
+        });
     }
     let has_series = keep_series(&mut candidates);
     drop_groups(&mut candidates, &headings);
@@ -135,6 +148,13 @@ fn candidates(file: File, headings: &[Heading]) -> Vec<Candidate> {
         headings.first().is_some_and(|first| first.level == 1) && headings[1..].iter().all(|other| other.level > 1);
     let mut certain_level = None;
     for (index, heading) in headings.iter().enumerate() {
+        // Where items have `#` headings, a sentence above their separator is no item, though it starts with an ID.
+        let is_in_hashed_item =
+            certain_level.is_some() && found.last().is_some_and(|last| !headings[last.index].is_underlined);
+        let has_fields = || !FieldBlock::parse(below(file, headings, index), file.words(true)).lines.is_empty();
+        if heading.may_be_text && is_in_hashed_item && !has_fields() {
+            continue;
+        }
         let is_nested = certain_level.is_some_and(|outer| heading.level > outer);
         let text = &file.source[heading.span.clone()];
         let mut label = Label::read(text, heading.words.clone(), file.path);

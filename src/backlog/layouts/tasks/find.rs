@@ -129,8 +129,13 @@ pub fn items(file: File<'_>) -> Found<'_> {
     Lines::from(file.source, file.body())
         .filter(|line| line.kind != Kind::Blank && !lines::is_blank(line.text))
         .for_each(|line| scan.read(line));
-    let Scan { tasks, starts, .. } = scan;
+    let Scan { mut tasks, starts, .. } = scan;
+    drop_repeated_numbers(&mut tasks);
     let titles: Vec<String> = tasks.iter().map(|task| task.title(file.source)).collect();
+    for task in &mut tasks {
+        task.context.under =
+            task.outer.map_or_else(|| task.section.to_str_lossy().into(), |outer| titles[outer].clone());
+    }
     let ids = ids(file, &tasks, &titles);
     let has_parallel = tasks.iter().any(Task::is_parallel);
     let indexes: FxHashMap<&ItemId, usize> = ids.iter().zip(0..).collect();
@@ -167,6 +172,24 @@ pub fn items(file: File<'_>) -> Found<'_> {
     Found { starts, ..Found::default() }
 }
 
+/// Numbers that start again under each heading only count tasks off, and a `#12` that several have is a reference.
+/// Neither is an ID.
+fn drop_repeated_numbers(tasks: &mut [Task]) {
+    let number = |task: &Task| {
+        Some(task.label.id.as_ref()?.0.in_file()?.to_owned()).filter(|id| id.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let mut counts: FxHashMap<String, usize> = FxHashMap::default();
+    tasks.iter().filter_map(number).for_each(|id| *counts.entry(id).or_default() += 1);
+    let restarts =
+        tasks.iter().find_map(number).is_some_and(|first| ["1", "1.1"].contains(&first.as_str()) && counts[&first] > 1);
+    for task in tasks {
+        let is_reference = task.line.text[task.label.words.clone()].starts_with(b"#");
+        if number(task).is_some_and(|id| restarts || (is_reference && counts[&id] > 1)) {
+            task.label.id = None;
+        }
+    }
+}
+
 /// What its `Depends on` entries name, and the file's own tasks that its words name after `depends on`.
 fn waits_for(file: File, task: &Task, title: &str, known: &FxHashMap<&ItemId, usize>) -> Vec<ItemId> {
     let named = |text: &str| {
@@ -197,12 +220,16 @@ fn ids(file: File, tasks: &[Task], titles: &[String]) -> Vec<ItemId> {
         .map(|(task, title)| task.label.id.is_none().then(|| slug(title, WORDS_IN_A_NAME)))
         .collect();
     let whole = |index: usize| slug(&titles[index], usize::MAX);
-    let placed = |index: usize| {
-        let above =
-            tasks[index].outer.map_or(tasks[index].section.to_str_lossy(), |outer| titles[outer].as_str().into());
-        format!("{}/{}", slug(&above, WORDS_IN_A_NAME), whole(index))
+    let placed = |index: usize| format!("{}/{}", slug(&tasks[index].context.under, WORDS_IN_A_NAME), whole(index));
+    // `C++` and `C#` differ only in what a name leaves out.
+    let with_symbols = |index: usize| {
+        let symbols = titles[index].chars().filter(|c| !c.is_alphanumeric() && !c.is_whitespace());
+        symbols
+            .fold(whole(index) + "-", |name, symbol| format!("{name}{:x}", u32::from(symbol)))
+            .trim_end_matches('-')
+            .to_owned()
     };
-    for longer in [&whole as &dyn Fn(usize) -> String, &placed] {
+    for longer in [&whole as &dyn Fn(usize) -> String, &placed, &with_symbols] {
         let mut twins: FxHashMap<String, Vec<usize>> = FxHashMap::default();
         names
             .iter()
