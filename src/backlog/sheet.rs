@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::unread::in_html;
+use super::unread::{in_html, unspaced};
 use super::{Document, Entry, Format, Item, ItemId, Name, Unread};
 use crate::text::NotText;
 
@@ -56,12 +56,13 @@ impl Sheet {
         self.fault.map_or_else(|| Document::parse(&self.source, &self.path, &self.format), Err)
     }
 
-    /// What to tell of a file that has no item, or a heading that is hidden.
+    /// What to tell of a file that has no item, or something that only looks like one.
     pub fn unread(&self) -> Option<Unread> {
         let hidden = |(at, id): &(usize, ItemId)| Unread::in_html(&self.path, self.line_at(*at), id);
         in_html(&self.source)
             .first()
             .map(hidden)
+            .or_else(|| unspaced(&self.source).map(|at| Unread::unspaced(&self.path, self.line_at(at))))
             .or_else(|| self.outlines.is_empty().then(|| Unread::of(&self.document().ok()?))?)
     }
 

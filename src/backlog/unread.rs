@@ -1,4 +1,4 @@
-//! What to tell of a backlog file in which no item is found, or in which HTML hides one.
+//! What to tell of a backlog file in which no item is found, or in which what looks like one is none.
 
 use std::fmt;
 
@@ -64,6 +64,11 @@ impl Unread {
         let message = format!("{path}:{line}: {id} is no item, because the HTML above its heading runs on over it");
         Unread { message, mend: "Put a blank line above the heading.".into() }
     }
+
+    pub(super) fn unspaced(path: &Utf8Path, line: usize) -> Self {
+        let message = format!("{path}:{line}: this is no task, because a no-break space follows its bullet");
+        Unread { message, mend: "Type an ordinary space there.".into() }
+    }
 }
 
 /// The headings with an ID that stand straight under a tag such as `</details>`, where GitHub shows them as plain text.
@@ -72,6 +77,20 @@ pub(super) fn in_html(source: &[u8]) -> Vec<(usize, ItemId)> {
     let lines = Lines::of(if has_tags { source } else { b"" }).filter(|line| line.kind == Kind::Html);
     let id = |line: Line| Some((line.at, ItemId::leading(&line.text[lines::heading(line.text)?.1])?.0));
     lines.filter_map(id).collect()
+}
+
+/// The first box that a no-break space parts from its bullet, as pasting leaves it. GitHub shows it as plain text.
+pub(super) fn unspaced(source: &[u8]) -> Option<usize> {
+    const GAP: &str = "\u{a0}[";
+    let is_bullet =
+        |text: &[u8]| matches!(text.trim_start_with(|c| c.is_ascii_digit()), [b'-' | b'*' | b'+' | b'.' | b')']);
+    let has_box = |line: &Line| {
+        line.content()
+            .split_once_str(GAP)
+            .is_some_and(|(before, after)| is_bullet(before) && after.get(1) == Some(&b']'))
+    };
+    source.find(GAP)?;
+    Lines::of(source).find(|line| !line.is_hidden() && has_box(line)).map(|line| line.at)
 }
 
 impl fmt::Display for Unread {
