@@ -137,7 +137,10 @@ pub fn align(lists: Sides<&[Piece]>) -> Vec<Slot> {
         // What is indented stays with what is above it, and a new item does not end up under a new heading.
         rank: &|one, other| {
             let by_kind = (one.item.is_none(), one.id(), one.text).cmp(&(other.item.is_none(), other.id(), other.text));
-            indent(other).cmp(&indent(one)).then(by_kind)
+            indent(other)
+                .cmp(&indent(one))
+                .then(by_kind)
+                .then((one.section, one.lead).cmp(&(other.section, other.lead)))
         },
     };
     keyed::align(lists, &rules)

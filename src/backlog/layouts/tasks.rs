@@ -115,7 +115,7 @@ impl Layout for Tasks {
                 .map(|item| (&item.text[..item.id_span.start], &item.text[item.id_span.end..]));
             let is_bare = id.in_file().is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()));
             match around {
-                Some(([.., b'#'], _)) => format!("#{} ", written(id)),
+                Some(([.., b'#'], _)) if is_bare => format!("#{} ", written(id)),
                 Some((_, [b'.', ..])) => format!("{}. ", written(id)),
                 _ => format!("{}{} ", written(id), if is_bare { "." } else { "" }),
             }
@@ -170,9 +170,10 @@ fn spelled(item: &Item, new: &Spelled, rewrite: &Rewrite) -> Option<(Vec<u8>, Op
     // GitHub shows no box for `[-]`, so a Lock alone says `in-progress` in a file that has no such mark.
     let usual = if is_assumed(&new.status, item, rewrite) { b" " } else { usual };
     let mark = [Some(mark(item)), new.spelling.as_deref()].into_iter().flatten().find(says_it).unwrap_or(usual);
+    let is_alone = entries(item).filter(|line| line.field == Some(Field::Status)).count() == 1;
     // An entry in backlock's own words was there only because no box could say it. A tick outweighs any other words.
     let entry = old.as_ref().and_then(|old| match Status::parse(&old.to_str_lossy()) {
-        own if own.is_known() && own.as_str().as_bytes() == old => None,
+        own if own.is_known() && own.as_str().as_bytes() == old && is_alone => None,
         _ if new.status == Status::Done && item.words().find_status(old).is_none() => Some(old.clone()),
         _ => Some(in_words()),
     });

@@ -2,6 +2,7 @@ mod commonmark;
 mod headings;
 mod layouts;
 mod names;
+mod shuffled;
 
 use std::sync::{Arc, LazyLock};
 
