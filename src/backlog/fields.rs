@@ -251,6 +251,9 @@ fn hides_lock(text: &[u8], found: &[FieldLine], vocabulary: Vocabulary) -> bool 
     if own_line.is_some_and(|line| !line.written().is_empty()) || !paragraph().next().is_some_and(opens_as_fields) {
         return false;
     }
+    if !text.contains_str("Lock") {
+        return false;
+    }
     let words: Vec<&[u8]> = paragraph().flat_map(|line| line.fields()).collect();
     let is_value = |word: &[u8]| match LockValue::parse(&word.to_str_lossy()) {
         LockValue::Held(_) => true,
@@ -270,11 +273,12 @@ fn hides_lock(text: &[u8], found: &[FieldLine], vocabulary: Vocabulary) -> bool 
 
 fn table_rows<'a>(following: impl Iterator<Item = (usize, &'a [u8])> + Clone, words: Vocabulary) -> Vec<FieldLine<'a>> {
     let wide = following.clone().take(2).any(|(_, line)| table::is_delimiter(line) && table::cells(line).len() != 2);
+    let following = following.take_while(|_| !wide);
     let rows: Vec<_> = following
         .map_while(|(at, line)| FieldLine::row(at, line, words).filter(|_| lines::heading(line).is_none()))
         .collect();
     let is_fields = rows.iter().any(|row| row.field.is_some() || row.name().eq_ignore_ascii_case(b"field"));
-    if is_fields && !wide { rows } else { Vec::new() }
+    if is_fields { rows } else { Vec::new() }
 }
 
 /// The block is the first paragraph, if it has a known field. It goes on past a blank line where people have put one

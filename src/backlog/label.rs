@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use camino::Utf8Path;
 
 use super::id::local_length;
-use super::lines::trimmed;
+use super::lines::{trim_start, trimmed};
 use super::vocabulary::TICKS;
 use super::{ItemId, Status};
 
@@ -45,7 +45,8 @@ impl Label {
         let (mut title, is_set_off) =
             id.as_ref().map_or((words.clone(), false), |(_, _, title, is_so)| (title.clone(), *is_so));
         let id = id.map(|(id, span, ..)| (id, span));
-        let is_id_struck = id.as_ref().is_some_and(|(_, span)| text[words.start..span.start].contains_str("~~"));
+        let is_id_struck =
+            id.as_ref().is_some_and(|(_, span)| text[words.start..span.start].windows(2).any(|pair| pair == b"~~"));
         let struck = struck(text, title.clone());
         if let Some(inner) = &struck {
             words = if id.is_none() { inner.clone() } else { words };
@@ -72,8 +73,10 @@ impl Label {
 
 /// A tick before the words, or after them with no more than a word such as `Done` and a remark.
 fn tick(text: &[u8], words: Range<usize>) -> Option<Range<usize>> {
-    let own = Some(&text[words.clone()]).filter(|own| own.contains(&0xE2))?;
-    let (start, end, _) = own.char_indices().find(|(_, _, c)| TICKS.contains(c))?;
+    let own = &text[words.clone()];
+    // Every tick starts with this byte.
+    let symbol = |start: usize| own[start..].char_indices().next().map(|(_, length, c)| (start, start + length, c));
+    let (start, end, _) = memchr::memchr_iter(0xE2, own).filter_map(symbol).find(|(.., c)| TICKS.contains(c))?;
     let after = own[end..].trim_start_with(|c| c == '\u{FE0F}' || c.is_whitespace());
     if start == 0 {
         return Some(words.start..words.end - after.len());
@@ -84,7 +87,8 @@ fn tick(text: &[u8], words: Range<usize>) -> Option<Range<usize>> {
 
 /// The words within `~~`, if no other words go on from them.
 fn struck(text: &[u8], words: Range<usize>) -> Option<Range<usize>> {
-    let inner = text[words.clone()].trim_start_with(|c| c == '*').strip_prefix(b"~~")?;
+    let own = &text[words.clone()];
+    let inner = own[own.iter().take_while(|byte| **byte == b'*').count()..].strip_prefix(b"~~")?;
     let (start, length) = (words.end - inner.len(), inner.find("~~")?);
     let after = inner[length + 2..].trim_start_with(|c| c == '*' || c.is_whitespace());
     let is_whole = !after.chars().next().is_some_and(char::is_alphanumeric) || Status::find(after).is_some();
@@ -93,7 +97,8 @@ fn struck(text: &[u8], words: Range<usize>) -> Option<Range<usize>> {
 
 /// The ID, where it and the title lie, and whether they are set apart. A symbol may come first.
 fn leading_id(text: &[u8], words: Range<usize>, path: &Utf8Path) -> Option<(ItemId, Range<usize>, Range<usize>, bool)> {
-    let is_decoration = |c: char| "*_`[~ ".contains(c) || !(c.is_ascii() || c.is_alphanumeric());
+    let is_decoration =
+        |c: char| matches!(c, '*' | '_' | '`' | '[' | '~' | ' ') || !(c.is_ascii() || c.is_alphanumeric());
     let own = text[words.clone()].trim_start_with(is_decoration);
     let (is_hashed, own) = own.strip_prefix(b"#").map_or((false, own), |number| (true, number));
     let start = words.end - own.len();
@@ -131,10 +136,10 @@ fn title_after(line: &[u8], rest: Range<usize>) -> Option<(Range<usize>, bool)> 
     let is_separator = |c: char| {
         matches!(c, '-' | ':' | '.' | '|' | '·' | '−' | '：' | '\u{2010}'..='\u{2015}' | char::REPLACEMENT_CHARACTER)
     };
-    let spaced = text.strip_prefix(b")").unwrap_or(text).trim_start();
+    let spaced = trim_start(text.strip_prefix(b")").unwrap_or(text));
     let title = spaced.trim_start_with(is_separator);
     let is_set_off = title.len() < spaced.len() || title.is_empty();
-    let title = title.strip_prefix(b"** ").unwrap_or(title).trim_start();
+    let title = trim_start(title.strip_prefix(b"** ").unwrap_or(title));
     (title.len() < text.len() || text.is_empty()).then(|| (rest.end - title.len()..rest.end, is_set_off))
 }
 

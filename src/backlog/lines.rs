@@ -25,8 +25,19 @@ pub fn without_end(line: &[u8]) -> &[u8] {
 
 /// The part of `range` that is left when white space is trimmed. An all-blank range shrinks to its start.
 pub fn trimmed(text: &[u8], range: Range<usize>) -> Range<usize> {
-    let end = range.start + text[range.clone()].trim_end().len();
-    end - text[range.start..end].trim_start().len()..end
+    let end = range.start + trim_end(&text[range.clone()]).len();
+    end - trim_start(&text[range.start..end]).len()..end
+}
+
+// Trimming by Unicode's rules takes far longer, and is seldom needed.
+pub fn trim_start(text: &[u8]) -> &[u8] {
+    let text = text.trim_ascii_start();
+    if text.chars().next().is_some_and(char::is_whitespace) { text.trim_start() } else { text }
+}
+
+fn trim_end(text: &[u8]) -> &[u8] {
+    let text = text.trim_ascii_end();
+    if text.last().is_none_or(u8::is_ascii_graphic) { text } else { text.trim_end() }
 }
 
 pub fn is_blank(line: &[u8]) -> bool {
@@ -74,7 +85,7 @@ pub fn heading(line: &[u8]) -> Option<(usize, Range<usize>)> {
         return None;
     }
     let text = trimmed(line, indent + level..line.len());
-    let open = line[text.clone()].trim_end_with(|c| c == '#');
+    let open = &line[text.start..text.end - line[text.clone()].iter().rev().take_while(|byte| **byte == b'#').count()];
     let closed = open.len() < text.len() && open.last().is_none_or(u8::is_ascii_whitespace);
     Some((level, if closed { trimmed(line, text.start..text.start + open.len()) } else { text }))
 }

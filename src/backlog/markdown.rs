@@ -182,7 +182,8 @@ impl<'a> Lines<'a> {
     }
 
     fn close_from(&mut self, kept: usize) {
-        self.depth -= self.containers.drain(kept..).filter(|each| *each != Container::Quote).count();
+        self.depth -= self.containers[kept..].iter().filter(|each| **each != Container::Quote).count();
+        self.containers.truncate(kept);
         self.leaf = Leaf::None;
     }
 
@@ -340,13 +341,18 @@ fn container_starting(line: &[u8], cursor: Cursor, interrupts: bool) -> Option<(
 impl<'a> Iterator for Lines<'a> {
     type Item = Line<'a>;
 
+    #[inline]
     fn next(&mut self) -> Option<Line<'a>> {
         let at = self.next;
         let (_, text) = lines::with_offsets(&self.text[at..]).next()?;
         self.next += text.len();
         let (kind, start, inherited) = match (self.leaf, text[0]) {
-            // Half of a large backlog's lines are rows.
+            // Most of a large backlog's lines are rows, or empty.
             (Leaf::Table, b'|') if self.containers.is_empty() => (Kind::Row, 0, 0),
+            (Leaf::None | Leaf::Paragraph(_) | Leaf::Table, b'\n') if self.containers.is_empty() => {
+                self.leaf = Leaf::None;
+                (Kind::Blank, 0, 0)
+            }
             _ => self.read(lines::without_end(text)),
         };
         Some(Line { at, text, kind, start, depth: self.depth, inherited })

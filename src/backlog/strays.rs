@@ -10,7 +10,7 @@ use crate::lock::{BadLock, LockValue};
 /// The line as a field, whether it is a table's row or has a label.
 fn as_field<'a>(line: &Line<'a>, words: Vocabulary) -> Option<FieldLine<'a>> {
     match line.content().starts_with(b"|") || line.kind == Kind::Row {
-        true => FieldLine::row(line.at, line.text, words).filter(|_| table::cells(line.text).len() == 2),
+        true => (table::count_cells(line.text) == 2).then(|| FieldLine::row(line.at, line.text, words))?,
         false => FieldLine::labelled(line.at, line.text, words),
     }
 }

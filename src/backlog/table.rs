@@ -9,19 +9,30 @@ use super::lines::{trimmed, without_end};
 
 /// Where each cell lies, with its padding. Empty if the line has no pipe.
 pub fn cells(line: &[u8]) -> Vec<Range<usize>> {
-    each_cell(line).collect()
+    let mut cells = Vec::new();
+    each_cell(line, |cell| cells.push(cell));
+    cells
 }
 
-fn each_cell(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let line = without_end(line);
-    let pipes = (0..line.len()).filter(move |at| line[*at] == b'|' && !line[..*at].ends_with(b"\\"));
-    let mut next = 0;
-    pipes.chain([line.len()]).filter_map(move |end| {
-        let cell = std::mem::replace(&mut next, end + 1)..end;
-        let (is_first, is_last) = (cell.start == 0, end == line.len());
-        let is_margin = (is_first && is_last) || ((is_first || is_last) && line[cell.clone()].trim_ascii().is_empty());
-        (!is_margin).then_some(cell)
-    })
+pub fn count_cells(line: &[u8]) -> usize {
+    let mut count = 0;
+    each_cell(line, |_| count += 1);
+    count
+}
+
+fn each_cell(line: &[u8], mut visit: impl FnMut(Range<usize>)) {
+    let (line, mut start) = (without_end(line), 0);
+    for (at, byte) in line.iter().enumerate() {
+        if *byte == b'|' && !line[..at].ends_with(b"\\") {
+            if start > 0 || !line[..at].trim_ascii().is_empty() {
+                visit(start..at);
+            }
+            start = at + 1;
+        }
+    }
+    if start > 0 && !line[start..].trim_ascii().is_empty() {
+        visit(start..line.len());
+    }
 }
 
 /// The cells of a row in a table of `columns` columns. Extra ones come from a pipe that someone typed in a title or a
@@ -43,13 +54,17 @@ pub fn is_delimiter(line: &[u8]) -> bool {
 
 /// Whether GitHub makes a table of these two lines.
 pub fn is_delimiter_under(header: &[u8], line: &[u8]) -> bool {
-    let is_dashes = |cell: Range<usize>| {
-        let cell = line[cell].trim_ascii();
+    let is_dashes = |cell: &[u8]| {
         let cell = cell.strip_prefix(b":").unwrap_or(cell);
         let dashes = cell.strip_suffix(b":").unwrap_or(cell);
         !dashes.is_empty() && dashes.iter().all(|byte| *byte == b'-')
     };
-    is_delimiter(line) && each_cell(line).all(is_dashes) && each_cell(line).count() == each_cell(header).count()
+    if !matches!(line.first(), Some(b'|' | b'-' | b':')) {
+        return false;
+    }
+    let (mut count, mut are_dashes) = (0, true);
+    each_cell(line, |cell| (count, are_dashes) = (count + 1, are_dashes && is_dashes(line[cell].trim_ascii())));
+    count > 0 && are_dashes && count == count_cells(header)
 }
 
 fn width(text: &[u8]) -> usize {

@@ -1,6 +1,6 @@
 //! The index and the working files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -118,12 +118,14 @@ impl Repo {
             let listed = self.git(["ls-files", "-z", "--others", "--exclude-standard"]).run()?;
             paths.extend(paths_in(&listed.stdout).filter(|path| wanted(path)));
         }
+        let sparse: BTreeMap<&Utf8Path, &Staged> =
+            staged.iter().filter(|entry| entry.sparse).map(|entry| (entry.path.as_path(), entry)).collect();
         let mut found = Vec::new();
         for path in paths {
             if self.top()?.join(&path).is_symlink() {
                 continue;
             }
-            match (self.read_file(&path)?, staged.iter().find(|entry| entry.sparse && entry.path == path)) {
+            match (self.read_file(&path)?, sparse.get(path.as_path())) {
                 (Some(bytes), _) => found.push((path, bytes)),
                 (None, Some(entry)) => found.push((path.clone(), self.blob(entry.blob, &path)?)),
                 (None, None) => {}

@@ -56,8 +56,15 @@ pub fn has_surplus(result: &[u8], texts: Sides<&[u8]>) -> bool {
 
 /// How many more times each line is in `new` than in `old`.
 fn gains<'a>(old: &'a [u8], new: &'a [u8]) -> FxHashMap<&'a [u8], isize> {
-    let mut gains = FxHashMap::default();
-    for (text, sign) in [(old, -1), (new, 1)].into_iter().filter(|_| old != new) {
+    let (mut gains, mut old, mut new) = (FxHashMap::default(), old, new);
+    // What they start and end with alike needs no counting.
+    let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+    let start = old[..same].rfind_byte(b'\n').map_or(0, |at| at + 1);
+    (old, new) = (&old[start..], &new[start..]);
+    let same = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    let end = old[old.len() - same..].find_byte(b'\n').map_or(0, |at| same - at - 1);
+    (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
+    for (text, sign) in [(old, -1), (new, 1)] {
         text.lines()
             .filter(|line| !lines::is_blank(line))
             .for_each(|line| *gains.entry(line.trim_ascii()).or_default() += sign);

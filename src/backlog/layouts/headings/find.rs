@@ -49,7 +49,7 @@ struct Candidate {
 pub fn headings(file: File) -> (Vec<Heading>, usize) {
     let (mut found, mut first_boxes): (Vec<Heading>, usize) = (Vec::new(), 0);
     let (mut paragraph, mut in_conflict) = (None, false);
-    for line in Lines::from(file.source, file.body()) {
+    for line in Lines::from(file.source, file.body()).filter(|line| !matches!(line.kind, Kind::Row | Kind::Blank)) {
         // Between git's markers, `=======` is git's too.
         in_conflict = if lines::is_conflict_marker(line.text) { line.text[0] == b'<' } else { in_conflict };
         let mut add = |span, level, words, may_be_text| {
@@ -112,8 +112,11 @@ pub fn items(file: File<'_>) -> Found<'_> {
             each.ground > Ground::Id || (each.ground == Ground::Id && headings[each.index].level == level)
         });
     }
-    let has_series = keep_series(&mut candidates);
-    drop_groups(&mut candidates, &headings);
+    let mut has_series = false;
+    if candidates.iter().any(|each| each.ground != Ground::Certain) {
+        has_series = keep_series(&mut candidates);
+        drop_groups(&mut candidates, &headings);
+    }
     let is_sure = has_series || candidates.iter().any(|each| each.ground >= Ground::IdAndStatus);
     let count = candidates.len();
     let mut candidates = candidates.into_iter().peekable();
@@ -162,7 +165,7 @@ fn candidates(file: File, headings: &[Heading]) -> Vec<Candidate> {
         if label.id.take_if(|(_, span)| text[span.start].is_ascii_digit()).is_some() {
             label.title = label.words.clone();
         }
-        let ground = ground(file, &label, below(file, headings, index), is_nested);
+        let ground = ground(file, &label, below(file, headings, index), is_nested, is_title && index == 0);
         let has_tasks =
             || heading.first_box.clone().is_some_and(|words| Label::read(file.source, words, file.path).id.is_some());
         let is_group = |ground: &Ground| match ground {
@@ -179,7 +182,7 @@ fn candidates(file: File, headings: &[Heading]) -> Vec<Candidate> {
     found
 }
 
-fn ground(file: File, label: &Label, below: &[u8], is_nested: bool) -> Option<Ground> {
+fn ground(file: File, label: &Label, below: &[u8], is_nested: bool, is_title: bool) -> Option<Ground> {
     let id = label.id.as_ref().map(|(id, _)| id);
     let is_standard = id.is_some_and(ItemId::is_standard);
     // `#### BL-12 follow-ups` under an item is one of its sections.
@@ -187,8 +190,10 @@ fn ground(file: File, label: &Label, below: &[u8], is_nested: bool) -> Option<Gr
         return Some(Ground::Certain);
     }
     let words = file.words(is_standard);
-    let fields = if is_nested { FieldBlock::parse(below, words) } else { strays::field_block(below, words) };
-    let strays = if is_nested { Vec::new() } else { strays::outside(below, &fields, words) };
+    // A Lock or a Status further down is more likely that of the item around this heading, or of one under it.
+    let is_by_itself = !is_nested && !is_title;
+    let fields = if is_by_itself { strays::field_block(below, words) } else { FieldBlock::parse(below, words) };
+    let strays = if is_by_itself { strays::outside(below, &fields, words) } else { Vec::new() };
     let has = |field| {
         fields.get(field).is_some()
             || (field == Field::Status || id.is_some()) && strays.iter().any(|line| line.field == Some(field))
@@ -207,9 +212,6 @@ fn ground(file: File, label: &Label, below: &[u8], is_nested: bool) -> Option<Gr
 /// Drops a heading that only starts like an ID, among others that are items. Says whether any two IDs are of one series.
 fn keep_series(candidates: &mut Vec<Candidate>) -> bool {
     let series = |each: &Candidate| Some(each.label.id.as_ref()?.0.prefix().unwrap_or_default().to_vec());
-    if candidates.iter().all(|each| each.ground == Ground::Certain) {
-        return false;
-    }
     let mut ids: FxHashMap<Vec<u8>, FxHashSet<ItemId>> = FxHashMap::default();
     for (key, (id, _)) in candidates.iter().filter_map(|each| series(each).zip(each.label.id.as_ref())) {
         ids.entry(key).or_default().insert(id.clone());
