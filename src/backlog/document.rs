@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use camino::Utf8Path;
+use rustc_hash::FxHashMap;
 
 use super::layouts::{self, File, Found, Layout};
 use super::{Format, Item, ItemId, Vocabulary, lines};
@@ -115,6 +116,12 @@ impl<'a> Document<'a> {
 
     pub fn items(&self) -> impl DoubleEndedIterator<Item = &Item<'a>> + Clone {
         self.blocks.iter().filter_map(|block| block.part.item()).chain(&self.rows)
+    }
+
+    pub fn by_id(&self) -> FxHashMap<&ItemId, Vec<&Item<'a>>> {
+        let mut items: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        self.items().for_each(|item| items.entry(&item.id).or_default().push(item));
+        items
     }
 
     pub fn find(&self, id: &ItemId) -> Option<&Item<'a>> {

@@ -184,8 +184,7 @@ pub fn amend(
     let added = if source.ends_with(b"\n") { "" } else { line_end(source) };
     let closed = [source, added.as_bytes()].concat();
     let document = Document::parse(&closed, path, format)?;
-    let mut by_id: FxHashMap<&ItemId, Vec<&Item>> = FxHashMap::default();
-    document.items().for_each(|item| by_id.entry(&item.id).or_default().push(item));
+    let by_id = document.by_id();
     let found =
         amendments.iter().filter_map(|each| each.item_in(&by_id).map(|item| (item, each.for_item(item, &document))));
     let rewrites: Vec<(&Item, Rewrite)> = found.collect();

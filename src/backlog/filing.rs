@@ -98,9 +98,9 @@ impl Draft {
         for (column, field) in table.fields.iter().enumerate() {
             let value = match field {
                 _ if column == 0 && table.title.is_none() => {
-                    table::escape(format!("{} {}", written(id), inline(&self.title)).as_bytes())
+                    table::escape(format!("{} {}", id.unscoped(), inline(&self.title)).as_bytes())
                 }
-                _ if column == 0 => written(id).into(),
+                _ if column == 0 => id.unscoped().into(),
                 Some(field) => self.value(*field, words, statuses.iter().copied()),
                 None if table.title == Some(column) => table::escape(inline(&self.title).as_bytes()),
                 None => FREE.into(),
@@ -109,9 +109,4 @@ impl Draft {
         }
         row
     }
-}
-
-/// An ID as its own file writes it.
-pub(super) fn written(id: &ItemId) -> &str {
-    id.in_file().unwrap_or(id.as_str())
 }

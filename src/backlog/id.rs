@@ -94,7 +94,7 @@ impl ItemId {
 
     /// Where `text` has this ID, or a local one as its own file writes it.
     pub fn mentions_in(&self, text: &[u8]) -> Vec<Range<usize>> {
-        let Some(local) = self.in_file().filter(|_| !self.is_numbered()) else {
+        let Some(local) = self.local_part() else {
             return ItemId::mentioned(text).into_iter().filter(|(id, _)| id == self).map(|(_, span)| span).collect();
         };
         let is_whole = |at: &usize| {
@@ -128,6 +128,16 @@ impl ItemId {
             Some((_, local)) => is_local(local).then_some(local),
             None => self.is_numbered().then_some(&self.written),
         }
+    }
+
+    /// The `T002` of a local ID.
+    pub fn local_part(&self) -> Option<&str> {
+        self.in_file().filter(|_| !self.is_numbered())
+    }
+
+    /// What is written for it in its own file, whether or not it has a number.
+    pub fn unscoped(&self) -> &str {
+        self.in_file().unwrap_or(&self.written)
     }
 
     /// A part of an item (`F-018a`, `BACK-535.9`) counts as its number.

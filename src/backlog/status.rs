@@ -50,7 +50,7 @@ pub(super) const NAMES: [(Status, &[&str]); 8] = [
 ];
 
 /// Where the word lies, if `text` is that word with nothing but decoration and remarks around it.
-pub(super) fn find_word(text: &[u8], word: &str) -> Option<Range<usize>> {
+fn find_word(text: &[u8], word: &str) -> Option<Range<usize>> {
     let start = text.iter().position(u8::is_ascii_alphanumeric)?;
     let same = |(typed, name): (&u8, u8)| typed.to_ascii_lowercase() == name || (name == b'-' && b" _".contains(typed));
     let end = start + word.len();
@@ -58,6 +58,13 @@ pub(super) fn find_word(text: &[u8], word: &str) -> Option<Range<usize>> {
     // `ready for review` and `done-ish` are statuses of their own.
     let rest = text[end..].strip_prefix(b"-").unwrap_or(text[end..].trim_ascii_start());
     (!rest.first().is_some_and(u8::is_ascii_alphabetic)).then_some(start..end)
+}
+
+/// The first status that has a word which `text` is, and where that word lies.
+pub(super) fn find_among(names: &[(Status, &[&str])], text: &[u8]) -> Option<(Status, Range<usize>)> {
+    names.iter().find_map(|(status, words)| {
+        words.iter().find_map(|word| find_word(text, word)).map(|name| (status.clone(), name))
+    })
 }
 
 impl Status {
@@ -75,10 +82,7 @@ impl Status {
 
     /// A known status and where its name lies, apart from the decoration and remarks around it.
     pub fn find(text: &[u8]) -> Option<(Status, Range<usize>)> {
-        let found = |(status, words): &(Status, &[&str])| {
-            words.iter().find_map(|word| find_word(text, word)).map(|name| (status.clone(), name))
-        };
-        NAMES.iter().find_map(found)
+        find_among(&NAMES, text)
     }
 
     pub fn as_str(&self) -> &str {

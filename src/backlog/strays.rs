@@ -7,6 +7,8 @@ use super::markdown::{Kind, Line, Lines};
 use super::{Field, Vocabulary, table};
 use crate::lock::{BadLock, LockValue};
 
+pub const LOCK_LABELS: [&str; 3] = ["Lock:", "**Lock:**", "**Lock**:"];
+
 /// The line as a field, whether it is a table's row or has a label.
 fn as_field<'a>(line: &Line<'a>, words: Vocabulary) -> Option<FieldLine<'a>> {
     match line.content().starts_with(b"|") || line.kind == Kind::Row {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::fields::FieldLine;
-use super::status::find_word;
+use super::status::find_among;
 use super::{Field, Format, Status};
 
 pub(super) const TICKS: [char; 4] = ['✅', '✔', '✓', '☑'];
@@ -79,11 +79,8 @@ impl<'a> Vocabulary<'a> {
         let own = self.format.statuses.0.iter().flat_map(|(status, words)| {
             words.iter().filter_map(move |word| Some((status.clone(), find_own_word(text, word)?)))
         });
-        let common = |(status, words): &(Status, &[&str])| {
-            words.iter().find_map(|word| find_word(text, word)).map(|name| (status.clone(), name))
-        };
         own.max_by_key(|(_, name)| name.len())
-            .or_else(|| WORDS.iter().filter(|_| !self.is_strict).find_map(common))
+            .or_else(|| if self.is_strict { None } else { find_among(&WORDS, text) })
             .or_else(|| Status::find(text))
             .or_else(|| by_symbol(text))
     }

@@ -149,15 +149,15 @@ impl<'a> Ledger<'a> {
     pub fn record_of(&self, item: &Placed) -> Result<Option<Record>> {
         let is_it = |task: &Task| task.title == item.entry.title && task.file == item.file;
         let own = self.record(&item.entry.id)?.filter(|record| record.task.as_ref().is_none_or(is_it));
-        for id in self
-            .ids()?
-            .filter(|id| own.is_none() && !item.entry.id.is_numbered() && id.in_file().is_some() && !id.is_numbered())
-        {
+        if own.is_some() || item.entry.id.is_numbered() {
+            return Ok(own);
+        }
+        for id in self.ids()?.filter(|id| id.local_part().is_some()) {
             if let Some(record) = self.record(id)?.filter(|record| record.task.as_ref().is_some_and(is_it)) {
                 return Ok(Some(record));
             }
         }
-        Ok(own)
+        Ok(None)
     }
 
     /// The items that have a record, in order.

@@ -15,7 +15,7 @@ type Items<'d, 'a> = FxHashMap<&'d ItemId, Vec<&'d Item<'a>>>;
 pub fn is_kept(documents: Sides<&Document>, result: &Document) -> bool {
     // A line that is put above the fields changes what is read there, although neither side meant anything by it.
     let is_meant = Side::BOTH.into_iter().any(|side| !telling_lines(documents[side]).eq(telling_lines(documents.base)));
-    let (versions, merged) = (documents.map(by_id), by_id(result));
+    let (versions, merged) = (documents.map(Document::by_id), result.by_id());
     let ids: FxHashSet<&ItemId> =
         versions.as_ref().all().into_iter().chain([&merged]).flat_map(|items| items.keys().copied()).collect();
     let rows =
@@ -39,12 +39,6 @@ fn telling_lines<'a>(document: &Document<'a>) -> impl Iterator<Item = &'a [u8]> 
             ItemId::leading(text).is_some() || (line.starts_with(b"|") && looks_like_an_id(&Row { at: 0, line }.id()));
         (has_id || matches!(words.field_on(line), Some(Field::Lock | Field::Status | Field::Test))).then_some(line)
     })
-}
-
-fn by_id<'d, 'a>(document: &'d Document<'a>) -> Items<'d, 'a> {
-    let mut items = Items::default();
-    document.items().for_each(|item| items.entry(&item.id).or_default().push(item));
-    items
 }
 
 fn of_id<'i, 'd, 'a>(items: &'i Items<'d, 'a>, id: &ItemId) -> &'i [&'d Item<'a>] {

@@ -92,7 +92,7 @@ impl<'a> Piece<'a> {
 
     /// Whether it is a task whose ID, if it has one, may be another's in another version.
     fn is_loose(&self) -> bool {
-        self.item.is_some_and(|item| item.has_no_id() || (!item.id.is_numbered() && item.id.in_file().is_some()))
+        self.item.is_some_and(|item| item.has_no_id() || item.id.local_part().is_some())
     }
 
     /// What stays the same when an item is given another ID, or a section another heading.

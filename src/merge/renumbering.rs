@@ -60,7 +60,7 @@ impl Renumbering {
     }
 
     fn new_as_written(&self, is_lower: bool) -> String {
-        let new = self.new.in_file().unwrap_or(self.new.as_str());
+        let new = self.new.unscoped();
         if is_lower { new.to_lowercase() } else { new.to_owned() }
     }
 

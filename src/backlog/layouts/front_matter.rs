@@ -116,7 +116,7 @@ impl Layout for FrontMatter {
         };
         let mut reading = Reading::of(keys.into_iter().filter_map(value).collect(), item.words());
         if reading.text(Field::Lock).is_empty() || lock::is_nothing(reading.text(Field::Lock)) {
-            reading.hidden_lock = strays::hidden_lock(&item.text[span.end..], &["Lock:", "**Lock:**", "**Lock**:"]);
+            reading.hidden_lock = strays::hidden_lock(&item.text[span.end..], &strays::LOCK_LABELS);
         }
         match entry(item.text).filter(|_| !reading.status.is_closed()) {
             Some((at, line, status)) => {

@@ -4,10 +4,9 @@ mod find;
 
 use bstr::ByteSlice;
 
-use super::{File, Found, Layout, assumed_status, is_assumed, quoted_like, written_statuses};
+use super::{File, Found, Layout, assumed_status, is_assumed, new_values, written_statuses};
 use crate::backlog::edit::inline;
 use crate::backlog::fields::{FieldBlock, FieldLine};
-use crate::backlog::filing::written;
 use crate::backlog::item::{Parts, Reading, Value};
 use crate::backlog::label::Label;
 use crate::backlog::summary::Table;
@@ -15,7 +14,7 @@ use crate::backlog::vocabulary::TICKS;
 use crate::backlog::{
     Document, Draft, Edits, Field, Filed, Item, ItemId, Rewrite, Spelled, Status, Vocabulary, lines, strays, table,
 };
-use crate::lock::{self, BadLock, FREE, Time};
+use crate::lock::{BadLock, FREE, Time};
 use crate::text::line_end;
 
 #[derive(Debug)]
@@ -115,13 +114,7 @@ impl Layout for Headings {
                     value
                 }
             });
-        let values = [
-            (Field::Status, status),
-            (Field::Test, rewrite.test.as_deref().map(|test| quoted_like(old(Field::Test), inline(test)))),
-            (Field::Deps, rewrite.deps.clone()),
-            (Field::Lock, rewrite.lock.as_ref().map(|lock| quoted_like(old(Field::Lock), lock::written(lock.held())))),
-        ];
-        set_fields(source, item, &shape, values.into_iter().filter_map(|(field, value)| Some((field, value?))), edits);
+        set_fields(source, item, &shape, new_values(rewrite, status, old), edits);
         rewrite.append_notes(item, source, edits);
     }
 
@@ -241,7 +234,7 @@ fn new_heading(model: Option<&Item>, id: &ItemId, title: &str) -> Vec<u8> {
         separator.ends_with(b" ") && !separator.trim_ascii().is_empty() && !is_marked_up
     };
     let separator = separator.filter(is_plain).unwrap_or(" — ".as_bytes());
-    ["#".repeat(level).as_bytes(), b" ", written(id).as_bytes(), separator, title.as_bytes()].concat()
+    ["#".repeat(level).as_bytes(), b" ", id.unscoped().as_bytes(), separator, title.as_bytes()].concat()
 }
 
 /// The block, after the blank line above it if the file has those.

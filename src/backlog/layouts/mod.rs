@@ -12,9 +12,10 @@ use std::sync::Arc;
 
 use camino::Utf8Path;
 
+use super::edit::inline;
 use super::item::{Parts, Reading};
 use super::{Document, Draft, Edits, Field, Filed, Format, Item, ItemId, Numbering, Rewrite, Status, Vocabulary, yaml};
-use crate::lock::Time;
+use crate::lock::{self, Time};
 use crate::text::without_bom;
 
 /// In the order in which they are tried.
@@ -114,6 +115,21 @@ pub fn choose(file: File<'_>) -> (&'static dyn Layout, Found<'_>) {
 /// The value of each item's Status field.
 fn written_statuses<'d>(document: &'d Document) -> Vec<&'d [u8]> {
     document.items().filter_map(|item| Some(item.read().get(Field::Status)?.written)).collect()
+}
+
+/// The fields that a rewrite sets, each as it is to be written in place of its `old` value.
+fn new_values<'a>(
+    rewrite: &Rewrite,
+    status: Option<Vec<u8>>,
+    old: impl Fn(Field) -> &'a [u8],
+) -> impl Iterator<Item = (Field, Vec<u8>)> {
+    let values = [
+        (Field::Status, status),
+        (Field::Test, rewrite.test.as_deref().map(|test| quoted_like(old(Field::Test), inline(test)))),
+        (Field::Deps, rewrite.deps.clone()),
+        (Field::Lock, rewrite.lock.as_ref().map(|lock| quoted_like(old(Field::Lock), lock::written(lock.held())))),
+    ];
+    values.into_iter().filter_map(|(field, value)| Some((field, value?)))
 }
 
 /// A new value in the backticks that the old one has.

@@ -7,8 +7,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use super::{File, Found, Layout, assumed_status, is_assumed, local_id, quoted_like};
-use crate::backlog::edit::inline;
+use super::{File, Found, Layout, assumed_status, is_assumed, local_id, new_values};
 use crate::backlog::entry::deps;
 use crate::backlog::fields::{bare_name, without_backticks};
 use crate::backlog::item::{Context, Parts, Reading, Value};
@@ -16,7 +15,7 @@ use crate::backlog::label::Label;
 use crate::backlog::markdown::{Kind, Lines};
 use crate::backlog::summary::{Row, Table, remarked};
 use crate::backlog::{Document, Draft, Edits, Field, Filed, Item, ItemId, Rewrite, Standing, Status, lines, table};
-use crate::lock::{self, Time};
+use crate::lock::Time;
 use crate::text::line_end;
 
 /// How many rows show how a table is padded.
@@ -70,17 +69,11 @@ impl Layout for Rows {
         let old = |field| table.column(field).and_then(|column| table.cell(item.text, column)).unwrap_or_default();
         let is_empty = item.words().status(&old(Field::Status).to_str_lossy()) == Status::Unset;
         let status = rewrite.status.as_ref().filter(|new| !(is_empty && is_assumed(&new.status, item, rewrite)));
-        let values = [
-            (
-                Field::Status,
-                status.map(|new| item.words().respelled(old(Field::Status), &new.status, new.spelling.as_deref())),
-            ),
-            (Field::Test, rewrite.test.as_deref().map(|test| quoted_like(old(Field::Test), inline(test)))),
-            (Field::Deps, rewrite.deps.clone()),
-            (Field::Lock, rewrite.lock.as_ref().map(|lock| quoted_like(old(Field::Lock), lock::written(lock.held())))),
-        ];
+        let status = status.map(|new| item.words().respelled(old(Field::Status), &new.status, new.spelling.as_deref()));
         let mut row = item.text.to_vec();
-        for (column, value) in values.into_iter().filter_map(|(field, value)| table.column(field).zip(value)) {
+        for (column, value) in
+            new_values(rewrite, status, old).filter_map(|(field, value)| Some((table.column(field)?, value)))
+        {
             row = table.with_cell(&widened(&table, row, column), column, &table::escape(&value));
         }
         if row != item.text {

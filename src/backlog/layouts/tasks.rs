@@ -8,7 +8,6 @@ use bstr::ByteSlice;
 use super::{File, Found, Layout, assumed_status, is_assumed};
 use crate::backlog::edit::inline;
 use crate::backlog::fields::FieldLine;
-use crate::backlog::filing::written;
 use crate::backlog::item::{Context, Parts, Reading, Value};
 use crate::backlog::{
     Document, Draft, Edits, Field, Filed, Item, ItemId, Numbering, Rewrite, Spelled, Status, lines, strays,
@@ -55,7 +54,7 @@ impl Layout for Tasks {
         let mut reading = Reading::of(entries(item).filter_map(|line| Value::of(&line, 0)).collect(), item.words());
         reading.can_add_lock = true;
         if reading.get(Field::Lock).is_none() {
-            reading.hidden_lock = strays::hidden_lock(item.text, &["Lock:", "**Lock:**", "**Lock**:"]);
+            reading.hidden_lock = strays::hidden_lock(item.text, &strays::LOCK_LABELS);
         }
         let in_box = status_of(mark(item)).filter(|status| *status != Status::Ready);
         if in_box == Some(Status::Done) || reading.status == Status::Unset {
@@ -115,9 +114,9 @@ impl Layout for Tasks {
                 .map(|item| (&item.text[..item.id_span.start], &item.text[item.id_span.end..]));
             let is_bare = id.in_file().is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()));
             match around {
-                Some(([.., b'#'], _)) if is_bare => format!("#{} ", written(id)),
-                Some((_, [b'.', ..])) => format!("{}. ", written(id)),
-                _ => format!("{}{} ", written(id), if is_bare { "." } else { "" }),
+                Some(([.., b'#'], _)) if is_bare => format!("#{} ", id.unscoped()),
+                Some((_, [b'.', ..])) => format!("{}. ", id.unscoped()),
+                _ => format!("{}{} ", id.unscoped(), if is_bare { "." } else { "" }),
             }
             .into_bytes()
         });

@@ -250,7 +250,7 @@ fn item<'a>(file: File<'a>, headings: &[Heading], Candidate { index, label, .. }
     let (id, id_span) = label.id.unwrap_or_else(by_words);
     let is_strict = id.is_standard() || is_archive(file.path);
     // Only where IDs are local does a word such as `T002` name one.
-    let context = (!id.is_numbered() && id.in_file().is_some()).then(|| {
+    let context = id.local_part().map(|_| {
         let fields = strays::field_block(below(file, headings, index), file.words(is_strict));
         let value = fields.get(Field::Deps).map(FieldLine::value).unwrap_or_default();
         Rc::new(Context { deps: deps(&value, |word| local_id(file, word)), ..Context::default() })

@@ -142,7 +142,7 @@ pub fn items(file: File<'_>) -> Found<'_> {
     let item = |(index, (task, title)): (usize, (Task, String))| {
         // Kiro may list `2.1` beside `2`, not under it.
         let by_number = || {
-            let (outer, _) = ids[index].in_file()?.rsplit_once('.').filter(|_| !ids[index].is_numbered())?;
+            let (outer, _) = ids[index].local_part()?.rsplit_once('.')?;
             indexes.get(&ItemId::local(file.path, outer)).copied().filter(|outer| *outer < index)
         };
         let pace = match (has_parallel, task.is_parallel()) {
