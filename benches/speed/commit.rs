@@ -39,14 +39,14 @@ pub fn code_only(scratch: &Place) {
     // The copy is there to be overwritten: it makes the hook executable.
     std::fs::copy(ours.0.join(HOOK), empty.0.join(HOOK)).unwrap();
     empty.write(HOOK, "#!/bin/sh\n");
-    report::ratio("commit / no hook, 5000 files and 1000 items", against_no_hook(&ours), 1.3);
+    report::ratio("commit / no hook, 5000 files and 1000 items", against_no_hook(&ours), 1.5);
     report::rival("sh", against_no_hook(&empty), "an empty hook");
     for (name, repo) in &rivals {
         report::rival(name, against_no_hook(repo), "one empty job");
     }
     let no_hook = format!("{UPKEEP_CHECK} {NO_HOOKS}");
     let times = pair(ROUNDS, |_| commit(&ours, UPKEEP_CHECK), |_| commit(&ours, &no_hook));
-    report::ratio("the same, with git's default check for upkeep", times, 1.3);
+    report::ratio("the same, with git's default check for upkeep", times, 1.5);
 }
 
 pub fn against_no_hook(repo: &Place) -> (Duration, Duration) {

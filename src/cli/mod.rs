@@ -20,8 +20,6 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::error::{Error, Kind, Result};
-use crate::hooks;
-use crate::install::Event;
 use crate::lock::Holder;
 use output::{Exit, Printer};
 use session::with_session;
@@ -65,14 +63,6 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    // Every commit waits for this one, so it does not even wait for clap to be set up.
-    let is_pre_commit = std::env::args_os().skip(1).eq(["hook", Event::PreCommit.name()]);
-    if is_pre_commit && hooks::is_plainly_in_order() { ExitCode::SUCCESS } else { parse_and_run() }
-}
-
-// Its stack frame spans many pages, each of which costs a fault.
-#[inline(never)]
-fn parse_and_run() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // Only a request for help, or a mistake, pays for putting the help together.

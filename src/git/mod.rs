@@ -3,7 +3,6 @@
 //! module as plain data.
 
 mod command;
-mod glimpse;
 mod index_tree;
 mod network;
 mod objects;
@@ -20,7 +19,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use command::{Git, Output};
 pub use gix::ObjectId as Id;
-pub use glimpse::Glimpse;
 pub use network::{Push, PushFailure, QUEUED_VARIABLE, Remote};
 pub use objects::{Commit, Signature};
 pub use refs::{Ref, Trunk, is_ref_name};

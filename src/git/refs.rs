@@ -4,7 +4,7 @@ use super::{Id, Repo, parse_id};
 use crate::config::Settings;
 use crate::error::{Context, Error, Kind, Result};
 
-pub(super) const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
+const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ref {

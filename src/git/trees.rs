@@ -33,12 +33,9 @@ fn below(folder: &str, entry: &EntryRef) -> String {
     if folder.is_empty() { name.into_owned() } else { format!("{folder}/{name}") }
 }
 
-/// What any source of objects can tell about trees.
-pub(super) trait Trees {
-    fn contents(&self, id: Id) -> Result<Vec<u8>>;
-
+impl Repo {
     fn tree_data(&self, tree: Option<Id>) -> Result<Vec<u8>> {
-        tree.filter(|tree| !tree.is_empty_tree()).map_or(Ok(Vec::new()), |tree| self.contents(tree))
+        tree.filter(|tree| !tree.is_empty_tree()).map_or(Ok(Vec::new()), |tree| self.object(tree))
     }
 
     fn entry_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<(EntryKind, Id)>> {
@@ -56,14 +53,16 @@ pub(super) trait Trees {
         Ok(Some(found))
     }
 
-    fn file_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<Id>> {
+    /// The regular file at `path`.
+    pub fn blob_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<Id>> {
         Ok(self
             .entry_at(tree, path)?
             .filter(|(kind, _)| matches!(kind, EntryKind::Blob | EntryKind::BlobExecutable))
             .map(|(_, id)| id))
     }
 
-    fn changes(&self, before: Id, after: Id) -> Result<Vec<FileChange>> {
+    /// Every path that differs, in order. A rename is a deletion and an addition.
+    pub fn diff(&self, before: Id, after: Id) -> Result<Vec<FileChange>> {
         let mut changes = Vec::new();
         let mut pending = Vec::from_iter((before != after).then(|| (String::new(), Some(before), Some(after))));
         while let Some((folder, old, new)) = pending.pop() {
@@ -91,19 +90,6 @@ pub(super) trait Trees {
         }
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(changes)
-    }
-}
-
-impl Trees for Repo {
-    fn contents(&self, id: Id) -> Result<Vec<u8>> {
-        self.object(id)
-    }
-}
-
-impl Repo {
-    /// The regular file at `path`.
-    pub fn blob_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<Id>> {
-        self.file_at(tree, path)
     }
 
     pub fn is_folder_at(&self, tree: Id, path: &Utf8Path) -> Result<bool> {
@@ -135,11 +121,6 @@ impl Repo {
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(files)
-    }
-
-    /// Every path that differs, in order. A rename is a deletion and an addition.
-    pub fn diff(&self, before: Id, after: Id) -> Result<Vec<FileChange>> {
-        self.changes(before, after)
     }
 
     /// Writes a tree like `base` with each path set to a blob, or removed. A file keeps its mode.

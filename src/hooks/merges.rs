@@ -12,8 +12,8 @@ use crate::lock::{Holder, Lock, Time};
 use crate::rules::{Finding, Touched, ownership};
 
 /// The files in the git folder that tell of a merge under way.
-pub const MERGE_HEAD: &str = "MERGE_HEAD";
-pub const SQUASH_MSG: &str = "SQUASH_MSG";
+const MERGE_HEAD: &str = "MERGE_HEAD";
+const SQUASH_MSG: &str = "SQUASH_MSG";
 
 const SQUASH_HEADING: &str = "Squashed commit of the following:";
 

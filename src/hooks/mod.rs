@@ -3,7 +3,6 @@
 
 mod arrivals;
 mod claims;
-mod code_only;
 mod delta;
 mod guard;
 mod judge;
@@ -18,7 +17,6 @@ mod tree;
 mod you;
 
 pub use arrivals::{Loss, Route, arrivals};
-pub use code_only::is_plainly_in_order;
 pub use guard::guard;
 pub use past::check_range;
 pub use push::{Destination, Update, pre_push};

@@ -17,7 +17,7 @@ pub use record::{Ending, Outcome, Record, Task};
 use crate::backlog::{ItemId, Placed, Serial};
 use crate::config::Settings;
 use crate::error::{Error, Result};
-use crate::git::{Glimpse, Id, Repo, Signature, TreeFile};
+use crate::git::{Id, Repo, Signature, TreeFile};
 use crate::lock::message::Message;
 use crate::text::without_bom;
 
@@ -41,25 +41,11 @@ pub const COPIES: &str = "refs/backlock/";
 /// server, the ref itself is the truth.
 pub fn local_name(repo: &Repo, settings: &Settings, name: &str) -> String {
     let has_remote = !repo.is_bare() && !matches!(repo.remote(settings), Ok(None));
-    if has_remote { copy_name(name) } else { name.to_owned() }
-}
-
-pub fn copy_name(name: &str) -> String {
-    name.replacen("refs/", COPIES, 1)
-}
-
-fn decoded(file: &[u8]) -> String {
-    without_bom(file).to_str_lossy().into_owned()
+    if has_remote { name.replacen("refs/", COPIES, 1) } else { name.to_owned() }
 }
 
 fn version(format: &str) -> Option<u32> {
     format.trim().strip_prefix(FORMAT_NAME)?.trim().parse().ok()
-}
-
-/// As [`Ledger::claims_covering`]. `None` unless the commit holds a ledger of this format.
-pub fn glimpse_claims(repo: &Glimpse, tip: Id, paths: &[&Utf8Path]) -> Option<Vec<Claim>> {
-    let [format, claims] = repo.files_of(tip, [FORMAT_FILE, CLAIMS])?.map(|file| decoded(&file));
-    (version(&format) == Some(VERSION)).then(|| Claims::covering(&claims, paths))
 }
 
 pub struct Ledger<'a> {
@@ -117,7 +103,7 @@ impl<'a> Ledger<'a> {
     }
 
     fn blob_text(&self, blob: Id, path: &Utf8Path) -> Result<String> {
-        Ok(decoded(&self.repo.blob(blob, path)?))
+        Ok(without_bom(&self.repo.blob(blob, path)?).to_str_lossy().into_owned())
     }
 
     fn item_files(&self) -> Result<&BTreeMap<ItemId, Vec<TreeFile>>> {
