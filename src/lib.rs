@@ -5,6 +5,7 @@
 // Meaning: no file, git, clock or environment.
 mod backlog;
 mod error;
+mod holds;
 mod lock;
 mod merge;
 mod pattern;

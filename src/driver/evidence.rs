@@ -10,8 +10,8 @@ use super::search::{Version, Versions};
 use crate::backlog::{ItemId, Unit};
 use crate::error::Result;
 use crate::git::Id;
-use crate::history::{History, Stretch};
-use crate::merge::{Ahead, Contest, Evidence, Side, Sides, Story, Tenure};
+use crate::history::{History, Trace};
+use crate::merge::{Ahead, Contest, Evidence, Side, Sides, Story};
 
 const SHALLOW: &str = "this shallow clone lacks the commit; run `git fetch --unshallow`, then `backlock resolve`";
 const UNCOMMITTED: &str = "no commit on any branch of this clone shows it";
@@ -74,19 +74,22 @@ impl<'a> Inquiry<'a> {
     }
 
     fn stories(&mut self, tips: &Sides<Option<Tip>>, ids: &Sides<ItemId>) -> Result<Sides<Story>> {
-        let tenures = tips
-            .as_ref()
-            .zip(ids.as_ref())
-            .try_map(|(tip, id)| tip.as_ref().map_or(Ok(None), |tip| self.tenure(tip, id)))?;
-        let mut stories = Sides::<Story>::default();
+        let traces = tips.as_ref().zip(ids.as_ref()).try_map(|(tip, id)| self.trace(tip.as_ref(), id))?;
+        let (mut stories, mut events) = (Sides::<Story>::default(), Vec::new());
         for side in Side::BOTH {
             if let (Some(tip), Some(other)) = (&tips[side], &tips[side.other()]) {
                 // Between two holds, all that matters is whether this side ended the other's.
-                let since = tenures[side].and(tenures[side.other()]).and_then(|rival| rival.acquired);
-                let stretch = Stretch { tip: tip.commit, own: &*self.own(tip.commit, other.commit)?, since };
-                stories[side] = self.history.story(&stretch, &self.id_at(tip, &ids[side]), &tip.file)?;
+                let rival = traces[side].as_ref().and(traces[side.other()].as_ref());
+                let since = rival.and_then(|rival| rival.hold.exactly_acquired());
+                let (own, id) = (self.own(tip.commit, other.commit)?, self.id_at(tip, &ids[side]));
+                let (story, own_events) = self.history.story((tip.commit, &id, &tip.file), &own, since)?;
+                stories[side] = story;
+                events.extend(own_events);
             }
-            stories[side].tenure = tenures[side];
+        }
+        for (side, trace) in Side::BOTH.into_iter().filter_map(|side| Some((side, traces[side].as_ref()?))) {
+            stories[side].timeline = self.history.timeline_for(trace, &events)?;
+            stories[side].hold = Some(trace.hold.clone());
         }
         Ok(stories)
     }
@@ -113,9 +116,8 @@ impl<'a> Inquiry<'a> {
         if id.as_str() == self.path { ItemId::new(tip.file.as_str()) } else { id.clone() }
     }
 
-    fn tenure(&self, tip: &Tip, id: &ItemId) -> Result<Option<Tenure>> {
-        let hold = self.history.hold(tip.commit, &self.id_at(tip, id), &tip.file)?;
-        Ok(hold.map(|hold| Tenure { acquired: hold.acquired.known(), renewed: hold.renewed.authored }))
+    fn trace(&self, tip: Option<&Tip>, id: &ItemId) -> Result<Option<Trace>> {
+        tip.map_or(Ok(None), |tip| self.history.trace(tip.commit, &self.id_at(tip, id), &tip.file))
     }
 
     fn own(&mut self, tip: Id, other: Id) -> Result<Rc<FxHashSet<Id>>> {

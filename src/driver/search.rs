@@ -1,13 +1,11 @@
 //! Finding a side of a merge in history when git has left no trace of it, as with a lone cherry-pick.
 
-use std::collections::BinaryHeap;
-
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashSet;
 
 use super::hints::commits_in;
 use crate::error::Result;
-use crate::git::{Commit, Id};
+use crate::git::{Commit, Id, NewestFirst};
 use crate::history::History;
 
 /// A stash is dated when it was put aside, which is no acquire time.
@@ -25,33 +23,23 @@ pub struct Version {
 pub struct Versions<'a> {
     history: &'a History<'a>,
     path: &'a Utf8Path,
-    queue: BinaryHeap<(crate::lock::Time, Id)>,
-    /// Commits that were queued and blobs that were found.
+    commits: NewestFirst<'a>,
+    /// The blobs that were found.
     seen: FxHashSet<Id>,
     found: Vec<Version>,
 }
 
 impl<'a> Versions<'a> {
     pub fn new(history: &'a History<'a>, path: &'a Utf8Path, also_from: &[Id]) -> Result<Self> {
-        let mut versions =
-            Versions { history, path, queue: BinaryHeap::new(), seen: FxHashSet::default(), found: Vec::new() };
         let mut refs = history.repo.refs("refs/")?;
         refs.retain(|each| {
             each.name != history.settings.lock_ref.as_str()
                 && !NOT_WORK.iter().any(|start| each.name.starts_with(start))
         });
         let loose = ["FETCH_HEAD", "ORIG_HEAD"].into_iter().flat_map(|file| commits_in(history.repo, file));
-        for tip in refs.into_iter().map(|each| each.tip).chain(loose).chain(also_from.iter().copied()) {
-            versions.enqueue(tip);
-        }
-        Ok(versions)
-    }
-
-    /// What is no commit, such as an annotated tag, is passed over.
-    fn enqueue(&mut self, id: Id) {
-        if self.seen.insert(id) {
-            self.queue.extend(self.history.repo.commit(id).map(|commit| (commit.committed, id)));
-        }
+        let tips = refs.into_iter().map(|each| each.tip).chain(loose).chain(also_from.iter().copied());
+        let commits = history.repo.newest_first(tips);
+        Ok(Versions { history, path, commits, seen: FxHashSet::default(), found: Vec::new() })
     }
 
     pub fn find(&mut self, mut wanted: impl FnMut(&Version) -> Result<bool>) -> Result<Option<Version>> {
@@ -63,12 +51,10 @@ impl<'a> Versions<'a> {
                 }
             }
             tried = self.found.len();
-            let Some((_, id)) = self.queue.pop() else { return Ok(None) };
-            let commit = self.history.repo.commit(id)?;
-            commit.parents.iter().for_each(|parent| self.enqueue(*parent));
+            let Some(commit) = self.commits.next().transpose()? else { return Ok(None) };
             for (path, blob) in self.files_of(&commit)? {
                 if self.seen.insert(blob) {
-                    self.found.push(Version { commit: id, path, blob });
+                    self.found.push(Version { commit: commit.id, path, blob });
                 }
             }
         }

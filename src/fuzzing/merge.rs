@@ -3,9 +3,10 @@
 
 use bstr::ByteSlice;
 
-use crate::lock::Time;
+use crate::holds::Hold;
+use crate::lock::{Lock, Time};
 use crate::merge::markers::Markers;
-use crate::merge::{Contest, Evidence, Merged, Sides, Story, Tenure, merge_backlog, merge_journal};
+use crate::merge::{Contest, Evidence, Merged, Sides, Story, merge_backlog, merge_journal};
 use crate::text::without_bom;
 
 fn version(input: &[u8], bit: u8) -> Vec<u8> {
@@ -35,8 +36,8 @@ pub fn merge(input: &[u8]) {
 /// A history in which every lock was acquired a fixed time before it expires.
 fn evidence(contest: &Contest) -> Evidence {
     let stories = contest.units.as_ref().map(|unit| {
-        let acquired = unit.lock.held().map(|lock| Time::from_seconds(lock.expires.seconds() - 7200));
-        Story { tenure: acquired.map(|at| Tenure { acquired: Some(at), renewed: at }), ..Story::default() }
+        let hold = |lock: &Lock| Hold::new(lock.clone(), Time::from_seconds(lock.expires.seconds() - 7200));
+        Story { hold: unit.lock.held().map(hold), ..Story::default() }
     });
     Evidence { stories, ..Evidence::default() }
 }

@@ -8,6 +8,7 @@ mod network;
 mod objects;
 mod refs;
 mod trees;
+mod walk;
 mod worktree;
 
 use std::cell::{OnceCell, RefCell};
@@ -23,6 +24,7 @@ pub use network::{Push, PushFailure, QUEUED_VARIABLE, Remote};
 pub use objects::{Commit, Signature};
 pub use refs::{Ref, Trunk, is_ref_name};
 pub use trees::{FileChange, TreeFile};
+pub use walk::NewestFirst;
 pub use worktree::{Scan, Staged};
 
 use crate::error::{Context, Error, Result};

@@ -1,4 +1,4 @@
-//! Commits and blobs, and walks over commits.
+//! Commits and blobs.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout};
@@ -197,23 +197,6 @@ impl Repo {
         let git = self.git(["commit-tree", "-S", "-p", &parent.to_string(), &tree.to_string()]).input(message);
         let output = git.env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date).run()?;
         parse_id(&output.text()).ok_or_else(|| Error::input("`git commit-tree` named no commit"))
-    }
-
-    /// The commits that `tips` reach and `hidden` do not, in no particular order.
-    pub fn commits_between(&self, hidden: &[Id], tips: &[Id]) -> Result<Vec<Id>> {
-        let tips: Vec<Id> = tips.iter().copied().filter(|tip| !hidden.contains(tip)).collect();
-        if tips.is_empty() {
-            return Ok(Vec::new());
-        }
-        let walk = self.gix.rev_walk(tips).with_hidden(hidden.iter().copied()).all().context("walk the history")?;
-        walk.map(|step| Ok(step.context("walk the history")?.id)).collect()
-    }
-
-    /// The commits that git's revision arguments select, parents before children.
-    pub fn rev_list(&self, revisions: &[String]) -> Result<Vec<Id>> {
-        // On standard input there is no limit to their number, and `--end-of-options` is not needed.
-        let git = self.git(["rev-list", "--reverse", "--date-order", "--stdin"]).input(revisions.join("\n") + "\n");
-        Ok(git.run()?.text().lines().filter_map(parse_id).collect())
     }
 
     /// A commit is its own ancestor.

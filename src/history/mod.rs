@@ -1,9 +1,11 @@
 //! The backlog as commits record it: its items at a commit, what a commit changed, and when a hold began. Read-only.
 
-mod endings;
 mod events;
-mod holds;
+mod lineage;
+mod locks;
 mod origins;
+mod story;
+mod trace;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -12,9 +14,9 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 
-pub use endings::Stretch;
-pub use events::{Events, LockEvent, Origin, StatusEvent, order_of, quoted_order};
-pub use holds::Hold;
+pub use events::{Events, StatusEvent, order_of};
+pub use locks::{LockChange, LockEvent, LockInFile};
+pub use trace::Trace;
 
 use crate::backlog::{Change, Format, ItemId, Placed, Sheet, Standing, compare};
 use crate::config::Settings;
@@ -30,6 +32,8 @@ pub struct History<'a> {
     pub repo: &'a Repo,
     pub settings: &'a Settings,
     shelf: Rc<Shelf>,
+    /// For the commits that wrote a lock, how its hold began.
+    beginnings: RefCell<FxHashMap<(Id, ItemId), trace::Beginning>>,
 }
 
 /// Files that have been read. Objects never change, so it may serve one [`History`] after another.
@@ -58,7 +62,7 @@ impl<'a> History<'a> {
         if shelf.format.replace(Arc::clone(&settings.format)) != settings.format {
             shelf.sheets.borrow_mut().clear();
         }
-        History { repo, settings, shelf }
+        History { repo, settings, shelf, beginnings: RefCell::default() }
     }
 
     /// A blob read as the backlog file `path`. One that is not text has a `fault` and no items.

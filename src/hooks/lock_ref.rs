@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::past::{commits_of, named};
+use super::past::named;
 use super::{Update, claims};
 use crate::clock;
 use crate::config::Settings;
@@ -35,7 +35,7 @@ pub fn judge_received(repo: &Repo, settings: &Settings, update: &Update) -> Resu
     let Some(new) = update.new else { return Ok(Vec::new()) };
     let (mut found, now) = (Vec::new(), clock::now()?);
     let mut before = Ledger::at(repo, settings, update.old)?;
-    let commits = commits_of(repo, new, update.old.as_slice())?;
+    let commits = repo.commits_between(update.old.as_slice(), &[new])?;
     if update.old != Some(new) && commits.last() != Some(&new) {
         return Err(refusal(update, "it must point at a commit"));
     }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
-use camino::Utf8Path;
 
 use super::judge;
 use super::past::Acquisition;
@@ -11,12 +10,12 @@ use super::you::{You, before_recent_pulls};
 use crate::backlog::{Field, ItemId};
 use crate::clock;
 use crate::error::Result;
-use crate::git::{Commit, Id};
-use crate::history::{History, Hold, LockEvent};
+use crate::git::Id;
+use crate::history::{History, LockEvent, Trace};
+use crate::holds::{Event, How, Timeline};
 use crate::ledger::{self, Ledger, Record};
-use crate::lock::message::{SUBJECT, Said, Transfer};
 use crate::lock::{Lock, Time};
-use crate::rules::lost::{self, Elsewhere, Tenure};
+use crate::rules::lost;
 use crate::rules::{Finding, Spot, Version};
 
 struct Search<'a> {
@@ -47,12 +46,6 @@ pub fn lost_locks(history: &History, tip: Id, acquisitions: &[Acquisition]) -> R
     Ok(by_item.into_values().collect())
 }
 
-fn tenure(hold: Hold, id: &ItemId) -> Tenure {
-    let said = Said::parse(&hold.began.message);
-    let was_transferred = said.transfer(id).is_some();
-    Tenure { lock: hold.lock, acquired: hold.acquired.latest(), was_transferred, outlived: said.ended(id).collect() }
-}
-
 impl Search<'_> {
     fn tree(&self) -> Result<Id> {
         self.history.repo.tree_of(Some(self.tip))
@@ -79,13 +72,10 @@ impl Search<'_> {
         if let Some(theirs) = in_ledger.filter(|theirs| !self.you.are(&theirs.holder)) {
             return Ok(Some(lost::gone(spot, &lock.holder, &theirs)));
         }
-        let Some(hold) = self.history.hold(self.tip, item.id(), &item.placed.file)? else { return Ok(None) };
-        let yours = tenure(hold, item.id());
-        let elsewhere = self.elsewhere(item.id(), &item.placed.file, &yours)?;
-        Ok(match (elsewhere.earlier_than(&yours), elsewhere.successor_of(&yours, self.now)) {
-            (Some(earlier), _) => Some(lost::overlaps(spot, &yours, earlier)),
-            (None, successor) => successor.map(|theirs| lost::gone(spot, &lock.holder, &theirs.lock)),
-        })
+        let Some(yours) = self.history.trace(self.tip, item.id(), &item.placed.file)? else { return Ok(None) };
+        let (timeline, is_you) = (self.timeline(item.id(), &yours)?, |holder: &_| self.you.are(holder));
+        let overlap = lost::overlaps(spot.clone(), &timeline, &yours.hold, is_you);
+        Ok(overlap.or_else(|| lost::succeeded(spot, &timeline, &yours.hold, is_you, self.now)))
     }
 
     /// The locks that were yours at an `earlier` commit and that someone has since taken, not been given.
@@ -95,14 +85,11 @@ impl Search<'_> {
             let yours = change.unit_before().and_then(|unit| unit.lock.holder()).filter(|holder| self.you.are(holder));
             let (Some(yours), Some(after)) = (yours, &change.after) else { continue };
             let theirs = after.entry.unit.lock.live(self.now).filter(|lock| !self.you.are(&lock.holder));
-            let hold = theirs.map(|_| history.hold(self.tip, &change.id, &after.file)).transpose()?.flatten();
-            let Some(hold) = hold else { continue };
-            let is_taking = |event: &LockEvent| {
-                let was_yours = event.before.as_ref().is_some_and(|lock| lock.holder == *yours);
-                event.id == change.id && was_yours && event.after.is_some() && event.transfer != Some(Transfer::Handoff)
-            };
-            if history.events(hold.began.id)?.locks.iter().any(is_taking) {
-                found.push(lost::gone(self.spot(&change.id)?, yours, &hold.lock));
+            let trace = theirs.map(|_| history.trace(self.tip, &change.id, &after.file)).transpose()?.flatten();
+            let Some(theirs) = trace else { continue };
+            let is_taking = |each: &LockEvent| matches!(&each.event, Event::Ended(end) if end.lock.holder == *yours && matches!(end.how, How::Replaced | How::Override { .. }));
+            if history.item_events(&[theirs.began.id], &change.id)?.iter().any(is_taking) {
+                found.push(lost::gone(self.spot(&change.id)?, yours, &theirs.hold.lock));
             }
         }
         Ok(found)
@@ -110,9 +97,8 @@ impl Search<'_> {
 
     /// A hold that began in the pushed commits, and may have ended in them too.
     fn since_released(&self, Acquisition { commit, id, file, .. }: &Acquisition) -> Result<Option<Finding>> {
-        let Some(yours) = self.history.hold(*commit, id, file)?.map(|hold| tenure(hold, id)) else { return Ok(None) };
-        let elsewhere = self.elsewhere(id, file, &yours)?;
-        elsewhere.earlier_than(&yours).map(|earlier| Ok(lost::overlaps(self.spot(id)?, &yours, earlier))).transpose()
+        let Some(yours) = self.history.trace(*commit, id, file)? else { return Ok(None) };
+        Ok(lost::overlaps(self.spot(id)?, &self.timeline(id, &yours)?, &yours.hold, |holder| self.you.are(holder)))
     }
 
     /// The item's place in what is pushed or, if it is not there, in the ledger.
@@ -122,43 +108,15 @@ impl Search<'_> {
         Ok(copies.values().flatten().next().map_or_else(in_ledger, |item| item.spot(Field::Lock)))
     }
 
-    /// What the commits that are not being pushed did with an item's lock.
-    fn elsewhere(&self, id: &ItemId, file: &Utf8Path, yours: &Tenure) -> Result<Elsewhere> {
+    /// What was known when your hold began, and what the commits that are not being pushed have done with the item.
+    fn timeline(&self, id: &ItemId, yours: &Trace) -> Result<Timeline> {
         let History { repo, settings, .. } = self.history;
-        let lock_branch = settings.lock_ref.as_str().strip_prefix("refs/heads");
-        let mut branches = repo.branches()?;
-        branches.retain(|branch| lock_branch.is_none_or(|name| !branch.name.ends_with(name)));
-        let branches = branches.into_iter().map(|branch| branch.tip.to_string());
-        let mut elsewhere = Elsewhere::default();
-        for commit in repo.rev_list(&branches.chain([format!("^{}", self.tip)]).collect::<Vec<_>>())? {
-            let commit = repo.commit(commit)?;
-            let said = Said::parse(&commit.message);
-            let is_about_others =
-                commit.message.starts_with(SUBJECT) && !said.steps.is_empty() && said.steps_of(id).next().is_none();
-            if commit.authored + settings.max_ttl >= yours.acquired && !is_about_others {
-                self.read_commit(&commit, id, file, &mut elsewhere)?;
-            }
+        let tips: Vec<Id> = ledger::work_branches(repo, settings)?.iter().map(|branch| branch.tip).collect();
+        let mut commits = vec![yours.began.id];
+        for commit in repo.commits_between(&[self.tip], &tips)? {
+            commits.extend((repo.commit(commit)?.authored + settings.max_ttl >= yours.hold.acquired).then_some(commit));
         }
-        Ok(elsewhere)
-    }
-
-    fn read_commit(&self, commit: &Commit, id: &ItemId, file: &Utf8Path, elsewhere: &mut Elsewhere) -> Result<()> {
-        for event in self.history.events(commit.id)?.locks.into_iter().filter(|event| event.id == *id) {
-            let was_transferred = event.transfer.is_some();
-            if let Some(old) = event.before.filter(|_| event.after.is_none() || was_transferred) {
-                if Said::parse(&commit.message).withdraws {
-                    elsewhere.tenures.retain(|tenure| tenure.lock != old);
-                }
-                elsewhere.endings.push((old.holder, event.at));
-            }
-            if let Some(lock) = event.after.filter(|lock| !self.you.are(&lock.holder)) {
-                // A hold that began and ended inside a squash is known only from its message.
-                let hold = self.history.hold(commit.id, id, file)?.filter(|hold| hold.lock == lock);
-                let quoted = Tenure { lock, acquired: event.at, was_transferred, outlived: Vec::new() };
-                elsewhere.tenures.push(hold.map_or(quoted, |hold| tenure(hold, id)));
-            }
-        }
-        Ok(())
+        Ok(self.history.timeline_for(yours, &self.history.item_events(&commits, id)?)?.as_of(self.now))
     }
 
     /// The ledger's records of a lock of yours that someone else ended.
@@ -170,9 +128,9 @@ impl Search<'_> {
             if !self.you.are(yours) || ending.by == *yours || live.is_some_and(|lock| self.you.are(&lock.holder)) {
                 continue;
             }
-            match (live, &ending.transfer) {
+            match (live, &ending.how) {
                 (Some(theirs), _) => found.push(lost::gone(self.spot(id)?, yours, theirs)),
-                (None, Some(Transfer::Override { reason })) if ending.lock.is_live(self.now) => {
+                (None, How::Override { reason }) if ending.lock.is_live(self.now) => {
                     found.push(lost::broken(self.spot(id)?, yours, &ending.by, reason));
                 }
                 (None, _) => {}

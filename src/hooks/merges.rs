@@ -2,13 +2,12 @@
 //! resolved for the holder who came second.
 
 use super::delta::Delta;
-use crate::backlog::Field;
 use crate::error::Result;
 use crate::files;
 use crate::git::{Id, Repo, parse_id};
 use crate::history::History;
-use crate::lock::message::{Said, Step};
-use crate::lock::{Holder, Lock, Time};
+use crate::lock::message::Said;
+use crate::lock::{Holder, Time};
 use crate::rules::{Finding, Touched, ownership};
 
 /// The files in the git folder that tell of a merge under way.
@@ -47,47 +46,28 @@ pub fn misresolved(history: &History, delta: &Delta, parents: &[Id], said: &Said
     for side in &delta.sides {
         let Some(dropped) = side.parent.filter(|parent| parents.contains(parent)) else { continue };
         for item in side.items.iter().filter(|item| said.transfer(item.item.id()).is_none()) {
-            let Some((old, new)) = item.replaced(at) else { continue };
+            let Some((_, new)) = item.replaced(at) else { continue };
             for kept in parents.iter().filter(|parent| **parent != dropped) {
-                if came_second(history, item, [dropped, *kept], &new.holder)? {
-                    found.push(ownership::taken(item.item.spot(Field::Lock), old, new));
-                }
+                found.extend(misresolved_item(history, item, [dropped, *kept], &new.holder)?);
             }
         }
     }
     Ok(found)
 }
 
-fn came_second(history: &History, item: &Touched, [dropped, kept]: [Id; 2], holder: &Holder) -> Result<bool> {
-    let (id, file) = (item.item.id(), &item.item.placed.file);
-    let Some(second) = history.hold(kept, id, file)?.filter(|hold| hold.lock.holder == *holder) else {
-        return Ok(false);
-    };
-    let Some(first) = history.hold(dropped, id, file)? else { return Ok(false) };
-    let began = first.acquired.latest();
-    let is_later = second.acquired.known().is_some_and(|acquired| acquired > began);
-    let is_awarded = item.item.notices().any(|notice| notice.winner == *holder && notice.loser == first.lock.holder);
-    if !is_later || is_awarded || history.repo.is_ancestor(first.began.id, kept)? {
-        return Ok(false);
+fn misresolved_item(
+    history: &History,
+    item: &Touched,
+    [dropped, kept]: [Id; 2],
+    holder: &Holder,
+) -> Result<Option<Finding>> {
+    let (repo, id, file) = (history.repo, item.item.id(), &item.item.placed.file);
+    let second = history.trace(kept, id, file)?.filter(|trace| trace.hold.holder() == holder);
+    let Some((second, first)) = second.zip(history.trace(dropped, id, file)?) else { return Ok(None) };
+    if repo.is_ancestor(first.began.id, kept)? {
+        return Ok(None);
     }
-    let is_its_holder = |lock: &Option<Lock>| lock.as_ref().is_some_and(|lock| lock.holder == first.lock.holder);
-    // The first hold may have reached the other side as a copy or in a squash, and have ended there. Or that side ended
-    // it, or heard of its end, without ever having it.
-    for commit in history.repo.rev_list(&[kept.to_string(), format!("^{dropped}")])? {
-        let commit = history.repo.commit(commit)?;
-        let holder_there =
-            history.locate(commit.tree, id, file)?.and_then(|placed| placed.entry.unit.lock.holder().cloned());
-        let said = Said::parse(&commit.message);
-        let tells_of_it = |step: &Step| {
-            let is_since = step.stated_time().unwrap_or(commit.authored) >= began;
-            is_its_holder(&step.lock) || (is_since && is_its_holder(&step.former))
-        };
-        if holder_there.as_ref() == Some(&first.lock.holder)
-            || said.steps_of(id).any(tells_of_it)
-            || said.has_ended(id, &first.lock, began)
-        {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+    let events = history.item_events(&repo.commits_between(&[dropped], &[kept])?, id)?;
+    let timeline = events.into_iter().map(|each| each.event).collect();
+    Ok(ownership::misresolved(item, &timeline, &first.hold, &second.hold))
 }

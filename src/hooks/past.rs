@@ -24,7 +24,7 @@ pub fn check_range(repo: &Repo, range: &str) -> Result<Report> {
     let [from, to] = [from, to].map(|end| repo.parse_revision(if end.is_empty() { "HEAD" } else { end }));
     let (from, to, mut report) = (from?, to?, Report::default());
     let settings = last_readable_settings(repo, Some(from), &mut report)?;
-    let commits = commits_of(repo, to, &[from])?;
+    let commits = repo.commits_between(&[from], &[to])?;
     judge_commits(&History::new(repo, &settings), &commits, &mut report)?;
     Ok(report)
 }
@@ -110,7 +110,7 @@ impl Run<'_> {
             }
             // What the ledger held at the time is not in the commit.
             found.extend(values::in_progress_unlocked(item).filter(|_| settings.protocol == Protocol::Branch));
-            found.extend(self.stolen(item, commit, &said)?);
+            found.extend(self.stolen(item, commit)?);
             self.note_acquisition(item, commit);
         }
         found.extend(merges::misresolved(history, &delta, &parents, &said, at)?);
@@ -125,15 +125,18 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn stolen(&self, item: &Touched, commit: &Commit, said: &Said) -> Result<Option<Finding>> {
+    fn stolen(&self, item: &Touched, commit: &Commit) -> Result<Option<Finding>> {
         let Some((old, _)) = item.replaced(commit.authored) else { return Ok(None) };
+        let history = self.history;
+        let Some(new) = history.trace(commit.id, item.item.id(), &item.item.placed.file)? else { return Ok(None) };
         for (parent, before) in
             commit.parents.iter().flat_map(|parent| item.before.iter().map(move |old| (parent, old)))
         {
-            if let Some(hold) =
-                self.history.hold(*parent, before.id(), &before.placed.file)?.filter(|hold| hold.lock == *old)
+            if let Some(old) =
+                history.trace(*parent, before.id(), &before.placed.file)?.filter(|trace| trace.hold.lock == *old)
             {
-                return Ok(ownership::stolen_then(item, said, commit.authored, hold.acquired.latest()));
+                let timeline = history.timeline_for(&old, &history.item_events(&[commit.id], item.item.id())?)?;
+                return Ok(ownership::stolen_then(item, &timeline, &old.hold, &new.hold));
             }
         }
         Ok(None)
@@ -204,7 +207,7 @@ pub fn straight_to_trunk(history: &History, trunk: &str, tip: Id, hidden: &[Id])
     if history.settings.level(Rule::TrunkCommit) == Level::Off {
         return Ok(Vec::new());
     }
-    let new: rustc_hash::FxHashSet<Id> = commits_of(repo, tip, hidden)?.into_iter().collect();
+    let new: rustc_hash::FxHashSet<Id> = repo.commits_between(hidden, &[tip])?.into_iter().collect();
     let (mut found, mut next) = (Vec::new(), Some(tip));
     while let Some(id) = next.filter(|id| new.contains(id)) {
         let commit = repo.commit(id)?;
@@ -216,9 +219,4 @@ pub fn straight_to_trunk(history: &History, trunk: &str, tip: Id, hidden: &[Id])
         }
     }
     Ok(graded(history.settings, found.into_iter().rev()))
-}
-
-/// The commits that `tip` reaches and `hidden` do not, parents first.
-pub fn commits_of(repo: &Repo, tip: Id, hidden: &[Id]) -> Result<Vec<Id>> {
-    repo.rev_list(&hidden.iter().map(|id| format!("^{id}")).chain([tip.to_string()]).collect::<Vec<_>>())
 }

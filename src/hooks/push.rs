@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::past::{self, commits_of};
+use super::past;
 use super::{Report, graded, lock_ref, lost};
 use crate::config::Settings;
 use crate::error::Result;
@@ -95,7 +95,7 @@ fn judge_push(repo: &Repo, to: &Destination, updates: &[Update], mut known: Vec<
     onto_trunk(&history, &work, known.clone(), &mut report)?;
     let mut acquisitions = Vec::new();
     for (_, tip) in &work {
-        acquisitions.extend(past::judge_commits(&history, &commits_of(repo, *tip, &known)?, &mut report)?);
+        acquisitions.extend(past::judge_commits(&history, &repo.commits_between(&known, &[*tip])?, &mut report)?);
         known.push(*tip);
     }
     let branches: Vec<Id> =

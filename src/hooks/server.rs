@@ -1,6 +1,6 @@
 //! pre-receive: the same rules for every push to a bare repository, with the settings of its trunk.
 
-use super::past::{self, commits_of};
+use super::past;
 use super::push::holds_work;
 use super::{Report, Update, graded, lock_ref};
 use crate::config::Settings;
@@ -27,7 +27,7 @@ pub fn pre_receive(repo: &Repo, updates: &[Update]) -> Result<Report> {
         if let Some(trunk) = trunk.as_ref().filter(|trunk| trunk.reference.name == name) {
             report.findings.extend(past::straight_to_trunk(&history, &trunk.branch, tip, &known)?);
         }
-        past::judge_commits(&history, &commits_of(repo, tip, &known)?, &mut report)?;
+        past::judge_commits(&history, &repo.commits_between(&known, &[tip])?, &mut report)?;
         known.push(tip);
     }
     Ok(report)

@@ -100,8 +100,8 @@ impl Staged<'_> {
         }
         let in_ledger = record.and_then(|record| record.lock.live(now));
         // A lock in a file no longer counts once the ledger has ended that hold.
-        let ended = record.and_then(|record| record.ending.as_ref()).map(|ending| &ending.lock);
-        let has_ended = |old: &Lock| ended.is_some_and(|last| last.holder == old.holder && last.expires >= old.expires);
+        let ended = record.and_then(|record| record.ending.as_ref());
+        let has_ended = |old: &Lock| ended.is_some_and(|end| end.covers(old));
         let stolen = ownership::stolen_now(item, &you.names, now)
             .filter(|_| !item.live_before(now).all(has_ended))
             .or_else(|| ownership::stolen_from_ledger(item, in_ledger?, &you.names, now))

@@ -5,7 +5,6 @@ use crate::git::{Id, Repo, parse_id};
 use crate::history::History;
 use crate::identity::Identity;
 use crate::lock::Holder;
-use crate::lock::message::Said;
 use crate::rules::Version;
 
 pub struct You {
@@ -29,15 +28,14 @@ impl You {
         if self.is_given || item.lock().holder().is_none_or(|holder| self.are(holder)) {
             return Ok(());
         }
-        let Some(hold) = history.hold(commit, id, file)? else { return Ok(()) };
+        let Some(trace) = history.trace(commit, id, file)? else { return Ok(()) };
         // Whoever imports a backlog commits other people's locks along with their items.
-        let Some(parent) = hold.began.parents.first() else { return Ok(()) };
-        let is_handed_on = Said::parse(&hold.began.message).transfer(id).is_some();
-        if !is_handed_on
-            && was_committed_here(repo, hold.began.id)?
+        let Some(parent) = trace.began.parents.first() else { return Ok(()) };
+        if !trace.was_handed_on(id)
+            && was_committed_here(repo, trace.began.id)?
             && history.locate(repo.commit(*parent)?.tree, id, file)?.is_some()
         {
-            self.names.push(hold.lock.holder);
+            self.names.push(trace.hold.lock.holder);
         }
         Ok(())
     }

@@ -12,12 +12,12 @@ use camino::{Utf8Path, Utf8PathBuf};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 pub use claim::{Claim, Claims};
-pub use record::{Ending, Outcome, Record, Task};
+pub use record::{Outcome, Record, Task};
 
 use crate::backlog::{ItemId, Placed, Serial};
 use crate::config::Settings;
 use crate::error::{Error, Result};
-use crate::git::{Id, Repo, Signature, TreeFile};
+use crate::git::{Id, Ref, Repo, Signature, TreeFile};
 use crate::lock::message::Message;
 use crate::text::without_bom;
 
@@ -42,6 +42,12 @@ pub const COPIES: &str = "refs/backlock/";
 pub fn local_name(repo: &Repo, settings: &Settings, name: &str) -> String {
     let has_remote = !repo.is_bare() && !matches!(repo.remote(settings), Ok(None));
     if has_remote { name.replacen("refs/", COPIES, 1) } else { name.to_owned() }
+}
+
+/// Every branch, local and remote, but for a ledger that is kept on one.
+pub fn work_branches(repo: &Repo, settings: &Settings) -> Result<Vec<Ref>> {
+    let ledger = settings.lock_ref.as_str().strip_prefix("refs/heads/");
+    Ok(repo.branches()?.into_iter().filter(|each| Some(each.branch_name()) != ledger).collect())
 }
 
 fn version(format: &str) -> Option<u32> {

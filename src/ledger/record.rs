@@ -6,8 +6,8 @@ use camino::Utf8PathBuf;
 
 use crate::backlog::{ItemId, Status};
 use crate::git::{Id, parse_id};
-use crate::lock::message::Transfer;
-use crate::lock::{BadLock, Holder, Lock, LockValue, Time, written};
+use crate::holds::{End, Event, Hold, How};
+use crate::lock::{BadLock, Holder, LockValue, Time, written};
 use crate::text::one_line;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub struct Record {
     pub author: Option<String>,
     pub outcome: Option<Outcome>,
     /// How the hold before this one ended.
-    pub ending: Option<Ending>,
+    pub ending: Option<End>,
     /// Lines that mean nothing to this version, kept as they are.
     other: Vec<String>,
 }
@@ -50,15 +50,6 @@ pub struct Outcome {
     pub test: Option<String>,
     pub note: Option<String>,
     pub blocker: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ending {
-    pub lock: Lock,
-    pub at: Time,
-    /// Who ended it. Anyone but its holder did so by an override, or after it had expired.
-    pub by: Holder,
-    pub transfer: Option<Transfer>,
 }
 
 /// The lines of a file, each taken once by its name.
@@ -114,12 +105,13 @@ impl<'a> Lines<'a> {
         (outcome != Outcome::default()).then_some(outcome)
     }
 
-    fn ending(&mut self) -> Option<Ending> {
+    fn ending(&mut self) -> Option<End> {
         let (lock, at, by) = (self.take("Last"), self.time("Ended"), self.text("Ended-By"));
         let (handoff, reason) = (self.take("Handoff"), self.text("Override"));
         let lock = LockValue::parse(lock?).held()?.clone();
-        let transfer = reason.map(|reason| Transfer::Override { reason }).or(handoff.map(|_| Transfer::Handoff));
-        Some(Ending { at: at?, by: by.as_deref().map_or(lock.holder.clone(), Holder::as_typed), transfer, lock })
+        let how = reason.map(|reason| How::Override { reason }).or(handoff.map(|_| How::Handoff));
+        let by = by.as_deref().map_or(lock.holder.clone(), Holder::as_typed);
+        Some(End::new(lock, at?, by, how.unwrap_or(How::Release)))
     }
 }
 
@@ -136,6 +128,12 @@ impl Record {
             ending: None,
             other: Vec::new(),
         }
+    }
+
+    /// The hold that it has, and the end of the one before.
+    pub fn events(&self) -> impl Iterator<Item = Event> {
+        let hold = self.lock.held().zip(self.acquired).map(|(lock, acquired)| Hold::new(lock.clone(), acquired));
+        hold.map(Event::Held).into_iter().chain(self.ending.clone().map(Event::Ended))
     }
 
     pub fn parse(id: ItemId, text: &str) -> Self {
@@ -190,9 +188,9 @@ impl fmt::Display for Record {
             line("Last", Some(ending.lock.to_string()))?;
             line("Ended", Some(ending.at.rfc3339()))?;
             line("Ended-By", (ending.by != ending.lock.holder).then(|| ending.by.to_string()))?;
-            match &ending.transfer {
-                Some(Transfer::Override { reason }) => line("Override", Some(reason.clone()))?,
-                other => line("Handoff", yes(other.is_some()))?,
+            match &ending.how {
+                How::Override { reason } => line("Override", Some(reason.clone()))?,
+                other => line("Handoff", yes(*other == How::Handoff))?,
             }
         }
         self.other.iter().try_for_each(|other| writeln!(out, "{other}"))

@@ -7,7 +7,7 @@ use super::{BadTime, Holder, Time};
 /// How a free Lock is written.
 pub const FREE: &str = "—";
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Lock {
     pub holder: Holder,
     pub expires: Time,

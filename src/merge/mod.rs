@@ -35,7 +35,7 @@ pub use merged::Merged;
 pub use notice::{Notice, is_notice};
 pub use renumbering::Renumbering;
 pub use sides::{Side, Sides};
-pub use story::{Ahead, Contest, Ending, Evidence, Finish, Parting, Story, Tenure};
+pub use story::{Ahead, Contest, Evidence, Finish, Stint, Story};
 
 use crate::backlog::{Document, Format, ItemId};
 use crate::text::NotText;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use bstr::ByteSlice;
 
-use crate::backlog::ItemId;
+use crate::backlog::{Item, ItemId};
 use crate::lock::{Holder, Time};
 
 const START: &str = "> **Lock lost** —";
@@ -35,6 +35,11 @@ impl Notice {
         let (loser, lost_acquired, rest) = hold(text)?;
         let (winner, won_acquired, _) = hold(rest)?;
         Some(Notice { lost_acquired, loser, won_acquired, winner })
+    }
+
+    pub fn all_in(item: &Item) -> Vec<Self> {
+        let may_have_one = item.text.contains_str(START);
+        may_have_one.then(|| item.prose()).into_iter().flatten().filter_map(Notice::parse).collect()
     }
 
     /// The line for an item that is a table's row. It stands below the table, so it must say which row it means.

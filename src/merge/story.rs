@@ -2,7 +2,7 @@
 
 use super::Sides;
 use crate::backlog::{ItemId, Status, Unit};
-use crate::lock::message::Ended;
+use crate::holds::{Hold, Timeline};
 use crate::lock::{Holder, Time};
 
 /// An item whose Lock, Status or Test both sides changed, with a lock on at least one.
@@ -34,37 +34,22 @@ pub struct Ahead {
 #[derive(Clone, Debug, Default)]
 pub struct Story {
     /// The hold behind the side's present lock.
-    pub tenure: Option<Tenure>,
-    /// The holds that it ended since the sides parted, newest first.
-    pub endings: Vec<Ending>,
-    /// The locks that it knew to have ended, perhaps on neither side.
-    pub outlived: Vec<Ended>,
+    pub hold: Option<Hold>,
+    /// What both sides know, to be asked about that hold.
+    pub timeline: Timeline,
+    /// The holds that left the item free on this side since the sides parted, newest first.
+    pub stints: Vec<Stint>,
     /// The commit that gave the item its present Status, if it came after the sides parted.
     pub finish: Option<Finish>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Tenure {
-    pub acquired: Option<Time>,
-    /// The last refresh, or else the acquire.
-    pub renewed: Time,
-}
-
+/// Somebody's time with the item, and the Status that it was left with.
 #[derive(Clone, Debug)]
-pub struct Ending {
+pub struct Stint {
     pub holder: Holder,
     pub acquired: Option<Time>,
     pub at: Time,
-    pub how: Parting,
-    /// The Status that the item was left with.
     pub left: Status,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Parting {
-    Release,
-    Handoff,
-    Override,
 }
 
 #[derive(Clone, Debug)]
@@ -75,15 +60,16 @@ pub struct Finish {
 
 impl Story {
     pub(super) fn acquired(&self) -> Option<Time> {
-        self.tenure?.acquired
+        self.hold.as_ref()?.exactly_acquired()
     }
 
     /// The hold that brought the item to its finished Status. Holds that were given up before it do not count.
-    pub(super) fn finishing_hold(&self) -> Option<&Ending> {
-        let ended_free = self.endings.iter().filter(|ending| ending.how != Parting::Handoff);
-        let run: Vec<&Ending> = ended_free
-            .take_while(|ending| !matches!(ending.left, Status::Backlog | Status::Ready | Status::Blocked))
-            .collect();
-        run.iter().rfind(|ending| ending.left.is_finished()).or(run.first()).copied()
+    pub(super) fn finishing_stint(&self) -> Option<&Stint> {
+        let given_up = self
+            .stints
+            .iter()
+            .position(|stint| matches!(stint.left, Status::Backlog | Status::Ready | Status::Blocked));
+        let run = &self.stints[..given_up.unwrap_or(self.stints.len())];
+        run.iter().rfind(|stint| stint.left.is_finished()).or(run.first())
     }
 }

@@ -4,7 +4,8 @@ use fastrand::Rng;
 
 use super::markers::Markers;
 use super::*;
-use crate::lock::Time;
+use crate::holds::Hold;
+use crate::lock::{Lock, Time};
 
 const ROUNDS: u64 = 1500;
 
@@ -90,8 +91,8 @@ fn versions(seed: u64) -> Sides<String> {
 /// A history in which every lock was acquired a fixed time before it expires.
 fn evidence(contest: &Contest) -> Evidence {
     let stories = contest.units.as_ref().map(|unit| {
-        let acquired = unit.lock.held().map(|lock| Time::from_seconds(lock.expires.seconds() - 5400));
-        Story { tenure: acquired.map(|at| Tenure { acquired: Some(at), renewed: at }), ..Story::default() }
+        let hold = |lock: &Lock| Hold::new(lock.clone(), Time::from_seconds(lock.expires.seconds() - 5400));
+        Story { hold: unit.lock.held().map(hold), ..Story::default() }
     });
     Evidence { stories, ..Evidence::default() }
 }

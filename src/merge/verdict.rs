@@ -1,9 +1,10 @@
 //! The lock rule: which side supplies Lock, Status and Test when both changed them. `docs/merging.md` has its table.
 
-use super::story::{Ahead, Ending, Evidence, Parting, Story};
+use super::story::{Ahead, Evidence, Stint, Story};
 use super::{Notice, Side, Sides};
 use crate::backlog::{Field, Status, Unit};
-use crate::lock::{Holder, Lock, LockValue, Time};
+use crate::holds::{Hold, How, Reason, winner};
+use crate::lock::{Holder, Lock, LockValue};
 
 /// Where one field's value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,12 +115,7 @@ impl<'a> Case<'a> {
         Some(match (self.lock(Side::Ours), self.lock(Side::Theirs)) {
             (None, None) => return both_free(self.units),
             (Some(ours), Some(theirs)) if ours == theirs => return None,
-            (Some(ours), Some(theirs)) if ours.holder == theirs.holder => {
-                let (side, lock) =
-                    if ours.expires > theirs.expires { (Side::Ours, ours) } else { (Side::Theirs, theirs) };
-                Verdict::lock_only(side, format!("{} holds it on both sides, until {}", lock.holder, lock.expires))
-            }
-            (Some(ours), Some(theirs)) => self.two_holders(Sides { base: ours, ours, theirs }),
+            (Some(ours), Some(theirs)) => self.two_locks(Sides { base: ours, ours, theirs }),
             (Some(lock), None) => self.one_free(Side::Ours, lock),
             (None, Some(lock)) => self.one_free(Side::Theirs, lock),
         })
@@ -159,10 +155,10 @@ impl<'a> Case<'a> {
         if lasts && ours.is_some() && ours != replayed {
             return end;
         }
-        let is_given_up = whole.stories.theirs.endings.iter().any(|ending| {
-            let is_this_hold = Some(&ending.holder) == replayed && ending.acquired == acquired;
-            is_this_hold && ending.how == Parting::Release && !ending.left.is_finished()
-        });
+        let is_given_up =
+            whole.stories.theirs.stints.iter().any(|stint| {
+                Some(&stint.holder) == replayed && stint.acquired == acquired && !stint.left.is_finished()
+            });
         let competes = now.is_open() || now.notice.is_some();
         // Once the sides agree on the lock, git applies the later commits without asking.
         let must_stay = ours != whole.holder(Side::Theirs) && last_holder.map_or(ours.is_some(), |last| last == ours);
@@ -176,23 +172,9 @@ impl<'a> Case<'a> {
 
     /// Whether the side's hold began after it had ended an earlier one, so that the other side has never seen it.
     fn is_new_hold(&self, side: Side) -> bool {
-        let (acquired, elsewhere) = (self.stories[side].acquired(), &self.stories[side.other()].endings);
-        !self.stories[side].endings.is_empty()
-            && elsewhere.iter().all(|ending| ending.acquired.is_some_and(|at| Some(at) != acquired))
-    }
-
-    /// How the other side ended this side's hold, if it did so in a way that leaves the hold no claim.
-    fn ending_of(&self, side: Side, lock: &Lock) -> Option<&'a Ending> {
-        let tenure = self.stories[side].tenure;
-        let mut endings = self.stories[side.other()].endings.iter().filter(|ending| ending.holder == lock.holder);
-        endings.find(|ending| match ending.how {
-            _ if self.is_untouched(side) => true,
-            _ if self.is_new_hold(side) => false,
-            Parting::Release => tenure.is_some_and(|tenure| tenure.renewed <= ending.at),
-            Parting::Handoff | Parting::Override => {
-                tenure.and_then(|tenure| tenure.acquired).is_none_or(|acquired| acquired <= ending.at)
-            }
-        })
+        let (acquired, elsewhere) = (self.stories[side].acquired(), &self.stories[side.other()].stints);
+        !self.stories[side].stints.is_empty()
+            && elsewhere.iter().all(|stint| stint.acquired.is_some_and(|at| Some(at) != acquired))
     }
 
     /// The lock of `side` goes, without having lost a race. What that side changed beside the lock is kept if it can be.
@@ -208,21 +190,16 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// Whether the other side knew this very lock to have ended.
-    fn is_outlived(&self, side: Side, lock: &Lock) -> bool {
-        let Some(acquired) = self.stories[side].acquired() else { return false };
-        // Within one second, a holder can release a lock and take one just like it.
-        let is_retaken = |ending: &Ending| ending.holder == lock.holder && ending.at >= acquired;
-        self.stories[side.other()].outlived.iter().any(|ended| ended.is(lock, acquired))
-            && !self.stories[side].endings.iter().any(is_retaken)
-    }
-
-    fn ended_by_the_other(&self, side: Side, lock: &Lock) -> Option<Verdict> {
-        let how = match self.ending_of(side, lock).map(|ending| (ending.how, ending.at)) {
-            Some((Parting::Release, at)) => format!("was released at {at}"),
-            Some((Parting::Handoff, at)) => format!("was handed off at {at}"),
-            Some((Parting::Override, at)) => format!("was broken at {at}"),
-            None => self.is_outlived(side, lock).then(|| "had ended on another branch".to_owned())?,
+    /// The verdict if the hold of `side` has ended.
+    fn if_ended(&self, side: Side, lock: &Lock) -> Option<Verdict> {
+        let story = self.stories[side];
+        let end = story.timeline.end_of(story.hold.as_ref()?)?;
+        let how = match end.how {
+            How::Release | How::Withdrawal(_) => format!("was released at {}", end.at),
+            How::Handoff => format!("was handed off at {}", end.at),
+            How::Override { .. } => format!("was broken at {}", end.at),
+            How::Outraced => format!("was lost to {}", end.by),
+            How::Reported | How::Replaced => "had ended on another branch".to_owned(),
         };
         let now = self.lock(side.other()).map_or("it is free".into(), |lock| format!("{} holds it", lock.holder));
         Some(self.ended(side, format!("{}'s lock {how}; {now}", lock.holder)))
@@ -236,48 +213,54 @@ impl<'a> Case<'a> {
         self.unknown(format!("{holder} acquired it"))
     }
 
-    fn two_holders(&self, locks: Sides<&Lock>) -> Verdict {
-        if let [Some(verdict), None] | [None, Some(verdict)] =
-            Side::BOTH.map(|side| self.ended_by_the_other(side, locks[side]))
-        {
+    fn two_locks(&self, locks: Sides<&Lock>) -> Verdict {
+        if let [Some(verdict), None] | [None, Some(verdict)] = Side::BOTH.map(|side| self.if_ended(side, locks[side])) {
             return verdict;
         }
-        let acquired = match Side::BOTH.map(|side| self.stories[side].acquired()) {
-            [Some(ours), Some(theirs)] => Sides { base: ours, ours, theirs },
+        if locks.ours.holder == locks.theirs.holder {
+            let side = Side::with_greatest(|side| locks[side].expires);
+            let Lock { holder, expires } = locks[side];
+            return Verdict::lock_only(side, format!("{holder} holds it on both sides, until {expires}"));
+        }
+        let (ours, theirs) = match Side::BOTH.map(|side| self.exact_hold(side)) {
+            [Some(ours), Some(theirs)] => (ours, theirs),
             [None, _] => return self.unknown_acquire(&locks.ours.holder),
             [_, None] => return self.unknown_acquire(&locks.theirs.holder),
         };
-        let later = Side::with_greatest(|side| (acquired[side], &locks[side].holder));
-        let earlier = later.other();
-        let had_expired = !locks[earlier].is_live(acquired[later]) && locks[later].is_live(acquired[later]);
-        let (winner, why) = match (had_expired, acquired.ours == acquired.theirs) {
-            (true, _) => (later, format!("whose lock had expired at {}", locks[earlier].expires)),
-            (false, true) => (earlier, "acquired at the same moment, whose name sorts later".to_owned()),
-            (false, false) => (earlier, format!("who acquired later, at {}", acquired[later])),
+        let (won, why) = winner(ours, theirs);
+        let (side, lost) = if won == ours { (Side::Ours, theirs) } else { (Side::Theirs, ours) };
+        let why = match why {
+            Reason::TookOver => format!("whose lock had expired at {}", lost.lock.expires),
+            Reason::Name => "acquired at the same moment, whose name sorts later".to_owned(),
+            Reason::AcquiredFirst => format!("who acquired later, at {}", lost.acquired),
         };
-        let [won, lost] = [winner, winner.other()].map(|side| (&locks[side].holder, acquired[side]));
-        let reason = format!("{} (acquired {}) keeps it over {}, {why}", won.0, won.1, lost.0);
-        Verdict { notice: Some(notice(lost, won)), ..Verdict::stands(winner, reason) }
+        let reason = format!("{} (acquired {}) keeps it over {}, {why}", won.holder(), won.acquired, lost.holder());
+        Verdict { notice: Some(notice(lost, won)), ..Verdict::stands(side, reason) }
+    }
+
+    /// The side's hold, if history shows when it began.
+    fn exact_hold(&self, side: Side) -> Option<&'a Hold> {
+        self.stories[side].hold.as_ref().filter(|hold| hold.exactly_acquired().is_some())
     }
 
     fn one_free(&self, held: Side, lock: &Lock) -> Verdict {
         let free = held.other();
         let (base, story) = (self.units.base, self.stories[free]);
-        let has_released = base.lock.held().is_some() || !story.endings.is_empty();
+        let has_released = base.lock.held().is_some() || !story.stints.is_empty();
         let status = &self.units[free].status;
         if status.is_finished() && (has_released || *status != base.status) {
             return self.finished_against(held, lock);
         }
-        if let Some(verdict) = self.ended_by_the_other(held, lock) {
+        if let Some(verdict) = self.if_ended(held, lock) {
             return verdict;
         }
-        let release = story.endings.iter().find(|ending| ending.holder == lock.holder);
-        let is_same_holder = release.is_some() || base.lock.holder() == Some(&lock.holder);
+        let mut holders = story.stints.iter().map(|stint| &stint.holder).chain(base.lock.holder());
+        let is_same_holder = holders.any(|holder| *holder == lock.holder);
         if is_same_holder && (self.is_untouched(held) || self.units[held].status.is_closed()) {
             return self.ended(held, format!("{}'s lock is released", lock.holder));
         }
         // Where history shows no release, the lock was taken over and has been released since.
-        let is_known = self.stories[held].tenure.is_some() && !story.endings.is_empty();
+        let is_known = self.stories[held].hold.is_some() && !story.stints.is_empty();
         if is_same_holder && !is_known {
             return self.unknown(format!("{} released it and refreshed it", lock.holder));
         }
@@ -292,43 +275,47 @@ impl<'a> Case<'a> {
     fn finished_against(&self, held: Side, lock: &Lock) -> Verdict {
         let free = held.other();
         let (story, status, holder) = (self.stories[free], &self.units[free].status, &lock.holder);
-        let hold = story.finishing_hold();
-        let finisher = hold.map(|hold| &hold.holder).or(self.units.base.lock.holder());
+        let stint = story.finishing_stint();
+        let finisher = stint.map(|stint| &stint.holder).or(self.units.base.lock.holder());
         let released = || self.ended(held, format!("it is `{status}`, so {holder}'s lock is released"));
         if finisher == Some(holder) && !self.is_new_hold(held) {
             return released();
         }
-        if let Some(verdict) = self.ended_by_the_other(held, lock) {
+        if let Some(verdict) = self.if_ended(held, lock) {
             return verdict;
         }
-        let Some(acquired) = self.stories[held].acquired() else { return self.unknown_acquire(holder) };
+        let Some(hold) = self.exact_hold(held) else { return self.unknown_acquire(holder) };
+        let acquired = hold.acquired;
         let finished = story.finish.as_ref().map(|finish| finish.at);
         let was_set_before = *status == self.units.base.status || finished.is_some_and(|at| at < acquired);
         if *status == Status::ToBeTested && was_set_before {
             let reason = format!("{holder} acquired it after it was `{status}`, so both stand");
             return Verdict { status: Pick::From(free), ..Verdict::lock_only(held, reason) };
         }
-        let winner = match (hold, &story.finish) {
+        let (finisher, began) = match (stint, &story.finish) {
             _ if finisher == Some(holder) => return released(),
-            (Some(Ending { holder, acquired: Some(at), .. }), _) => (holder, *at),
-            (Some(Ending { holder, .. }), _) => return self.unknown_acquire(holder),
+            (Some(Stint { holder, acquired: Some(at), .. }), _) => (holder, *at),
+            (Some(Stint { holder, .. }), _) => return self.unknown_acquire(holder),
             (None, Some(finish)) => (&finish.author, finish.at),
             (None, None) => return self.unknown(format!("it became `{status}`")),
         };
-        let why = if hold.is_some() && (winner.1, winner.0) < (acquired, holder) {
-            format!("{} acquired it first, at {}", winner.0, winner.1)
-        } else if finished.or(hold.map(|hold| hold.at)).is_some_and(|at| !lock.is_live(at)) {
+        // Finished work does not expire.
+        let work = Hold::new(Lock { holder: finisher.clone(), expires: lock.expires.max(began) }, began);
+        let why = if stint.is_some() && winner(&work, hold).0 == &work {
+            format!("{finisher} acquired it first, at {began}")
+        } else if finished.or(stint.map(|stint| stint.at)).is_some_and(|at| !lock.is_live(at)) {
             format!("that had expired at {}", lock.expires)
         } else {
             let reason =
-                format!("{} made it `{status}` while {holder}'s lock of {acquired} had the better claim", winner.0);
+                format!("{finisher} made it `{status}` while {holder}'s lock of {acquired} had the better claim");
             return Verdict::whole(Pick::Open, reason);
         };
         let reason = format!("`{status}` stands over {holder}'s lock: {why}");
-        Verdict { notice: Some(notice((holder, acquired), winner)), ..Verdict::stands(free, reason) }
+        Verdict { notice: Some(notice(hold, &work)), ..Verdict::stands(free, reason) }
     }
 }
 
-fn notice(lost: (&Holder, Time), won: (&Holder, Time)) -> Notice {
-    Notice { loser: lost.0.clone(), lost_acquired: lost.1, winner: won.0.clone(), won_acquired: won.1 }
+fn notice(lost: &Hold, won: &Hold) -> Notice {
+    let (loser, winner) = (lost.holder().clone(), won.holder().clone());
+    Notice { loser, lost_acquired: lost.acquired, winner, won_acquired: won.acquired }
 }

@@ -6,7 +6,7 @@ use super::Session;
 use super::board::{Board, ItemReport, Place, Row, Scope};
 use super::takeover::{self, Takeover};
 use super::worktree::{NewWorktree, Worktree};
-use super::write::{Move, Onto, Plan};
+use super::write::{Move, Onto, Plan, race};
 use crate::backlog::{ItemId, Status, StatusChange};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
@@ -51,6 +51,13 @@ impl Acquired {
     }
 }
 
+/// How far one look at the board has got.
+enum Step {
+    Taken(Acquired),
+    /// An earlier acquire of these items was interrupted, and its race must be finished first.
+    Undecided(Vec<ItemId>),
+}
+
 impl Session<'_> {
     pub fn acquire(&self, request: &Acquire) -> Result<Acquired> {
         let ids = distinct(&request.ids);
@@ -90,31 +97,26 @@ impl Session<'_> {
         choose: &dyn Fn(&Board, &Holder) -> Result<Vec<ItemId>>,
     ) -> Result<(Acquired, Option<Id>)> {
         let holder = &self.me.holder;
-        let done = self.change_locks(scope, onto, |board| {
-            let mut moves = Vec::new();
-            let mut answer = Acquired {
-                holder: holder.clone(),
-                items: Vec::new(),
-                already_held: Vec::new(),
-                takeovers: Vec::new(),
-                worktree: None,
-            };
-            for row in board.each_once(&choose(board, holder)?, Board::row)? {
-                let change = self.acquisition(board, row, terms)?;
-                match (&change, row.holds.first()) {
-                    (_, Some(held)) if held.lock.is_live(board.view.now) && held.place != Place::WorkingTree => {
-                        answer.already_held.push(row.id.clone())
-                    }
-                    (Some(_), _) => answer.takeovers.extend(takeover::of(board, row, holder)?),
-                    (None, _) => {}
+        let mut decided: Vec<ItemId> = Vec::new();
+        let (changed, commit, mut acquired) = loop {
+            let done = self.change_locks(scope, onto, |board| {
+                let rows = board.each_once(&choose(board, holder)?, Board::row)?;
+                let mut ungranted = race::ungranted(board, &rows, holder)?;
+                ungranted.retain(|id| !decided.contains(id));
+                Ok(match ungranted.is_empty() {
+                    true => self.acquisitions(board, &rows, terms).map(|(plan, answer)| (plan, Step::Taken(answer)))?,
+                    false => (Plan::default(), Step::Undecided(ungranted)),
+                })
+            })?;
+            match done.answer {
+                Step::Taken(acquired) => break (done.items, done.commit, acquired),
+                Step::Undecided(ids) => {
+                    race::decide_again(self, &ids)?;
+                    decided.extend(ids);
                 }
-                answer.items.push(row.report(board.view.now));
-                moves.extend(change);
             }
-            Ok((Plan::of(moves), answer))
-        })?;
-        let mut acquired = done.answer;
-        for new in done.items {
+        };
+        for new in changed {
             if let Some(item) = acquired.items.iter_mut().find(|item| item.id == new.id) {
                 *item = new;
             }
@@ -126,7 +128,23 @@ impl Session<'_> {
                 some_of(&acquired.already_held, 10)
             ));
         }
-        Ok((acquired, done.commit))
+        Ok((acquired, commit))
+    }
+
+    fn acquisitions(&self, board: &Board, rows: &[&Row], terms: Terms) -> Result<(Plan, Acquired)> {
+        let (holder, now) = (self.me.holder.clone(), board.view.now);
+        let (mut moves, mut already_held, mut takeovers) = (Vec::new(), Vec::new(), Vec::new());
+        for row in rows {
+            let change = self.acquisition(board, row, terms)?;
+            if row.holds.first().is_some_and(|held| held.lock.is_live(now) && held.place != Place::WorkingTree) {
+                already_held.push(row.id.clone());
+            } else {
+                takeovers.extend(takeover::of(board, row, &holder)?);
+            }
+            moves.extend(change);
+        }
+        let items = rows.iter().map(|row| row.report(now)).collect();
+        Ok((Plan::of(moves), Acquired { holder, items, already_held, takeovers, worktree: None }))
     }
 
     /// `None` if the item is already this holder's, for everyone to see.

@@ -77,7 +77,7 @@ impl Session<'_> {
 
     /// Whether the command has itself released the item or handed it on.
     fn has_let_go(&self, row: &Row) -> bool {
-        let last = row.endings.iter().rfind(|ending| ending.lock.holder == self.me.holder);
+        let last = row.timeline.last_end_for(&self.me.holder);
         row.held_by(&self.me.holder).is_none() && last.is_some_and(|ending| ending.by == self.me.holder)
     }
 

@@ -8,7 +8,8 @@ use super::write::{Move, Onto, Plan};
 use super::{Freshness, Reads, Session};
 use crate::backlog::{Status, StatusChange};
 use crate::error::Result;
-use crate::ledger::{Claim, Ending, Update};
+use crate::holds::End;
+use crate::ledger::{Claim, Update};
 use crate::lock::message::{Message, Verb};
 use crate::lock::{Holder, LockValue};
 use crate::text::count;
@@ -137,7 +138,7 @@ fn stale_locks<'b>(board: &'b Board) -> impl Iterator<Item = (&'b Row, &'b Held,
 fn is_settled(board: &Board, row: &Row) -> bool {
     let Some(record) = row.record.as_ref().filter(|record| record.lock == LockValue::Free) else { return false };
     let shown = [&row.trunk, &row.head].into_iter().flatten().chain(row.elsewhere.as_ref().map(|(placed, _)| placed));
-    let ends_a_lock = |ending: &Ending| {
+    let ends_a_lock = |ending: &End| {
         shown.clone().any(|placed| {
             placed.entry.unit.lock.live(board.view.now).is_some_and(|lock| lock.holder == ending.lock.holder)
         })

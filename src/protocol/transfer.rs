@@ -107,6 +107,7 @@ impl Session<'_> {
                     Plan {
                         moves: targets.ids.iter().map(hand_on).collect::<Result<_>>()?,
                         transfer: Some(Transfer::Handoff),
+                        withdrawn_for: None,
                     },
                     targets.patterns,
                 ))
@@ -161,7 +162,7 @@ impl Session<'_> {
                         locks.iter().any(|each| ItemId::new(&each.name) == *id && each.holder == *holder)
                     };
                     let moves = [breakable(board, &was_agreed)?, garbled(board)].concat();
-                    Ok((Plan { moves, transfer: Some(Transfer::Override { reason: reason.clone() }) }, ()))
+                    Ok((Plan { transfer: Some(Transfer::Override { reason: reason.clone() }), ..Plan::of(moves) }, ()))
                 })?;
             }
             if claims.is_empty() { Ok(()) } else { self.override_claims(&claims, &reason) }

@@ -1,59 +1,32 @@
 //! `lost-lock`: whether a hold of yours still stands, given what other branches did with the same item.
 
 use super::{Finding, Rule, Spot};
-use crate::lock::message::Ended;
+use crate::holds::{Hold, Timeline};
 use crate::lock::{Holder, Lock, Time};
 
-/// One holder's time with an item, as one commit records it.
-#[derive(Clone)]
-pub struct Tenure {
-    pub lock: Lock,
-    pub acquired: Time,
-    /// Whether it began with a handoff or an override.
-    pub was_transferred: bool,
-    /// The locks that were known to have ended when it began.
-    pub outlived: Vec<Ended>,
-}
-
-/// What other branches did with one item.
-#[derive(Default)]
-pub struct Elsewhere {
-    pub tenures: Vec<Tenure>,
-    /// Whose lock was released, handed off or overridden, and when.
-    pub endings: Vec<(Holder, Time)>,
-}
-
-impl Elsewhere {
-    fn was_held_at(&self, tenure: &Tenure, at: Time) -> bool {
-        let ended =
-            |(holder, when): &(Holder, Time)| *holder == tenure.lock.holder && (tenure.acquired..=at).contains(when);
-        tenure.lock.is_live(at) && !self.endings.iter().any(ended)
-    }
-
-    /// A hold that was already running when yours began.
-    pub fn earlier_than(&self, yours: &Tenure) -> Option<&Tenure> {
-        let is_first = |other: &Tenure| (other.acquired, &other.lock.holder) < (yours.acquired, &yours.lock.holder);
-        let had_ended = |other: &Tenure| {
-            let is_it = |ended: &Ended| ended.lock.holder == other.lock.holder && ended.acquired == other.acquired;
-            yours.outlived.iter().any(|ended| is_it(ended) && other.lock.expires <= ended.lock.expires)
-        };
-        let mut rivals = self.tenures.iter().filter(|other| !yours.was_transferred && !had_ended(other));
-        rivals.find(|other| is_first(other) && self.was_held_at(other, yours.acquired))
-    }
-
-    /// A live hold that has rightly followed yours.
-    pub fn successor_of(&self, yours: &Tenure, now: Time) -> Option<&Tenure> {
-        let follows = |other: &Tenure| other.acquired >= yours.acquired && !self.was_held_at(yours, other.acquired);
-        self.tenures.iter().find(|other| follows(other) && self.was_held_at(other, now))
-    }
-}
-
-pub fn overlaps(spot: Spot, yours: &Tenure, earlier: &Tenure) -> Finding {
+/// Someone else's hold that was already running when `yours` began.
+pub fn overlaps(spot: Spot, timeline: &Timeline, yours: &Hold, is_you: impl Fn(&Holder) -> bool) -> Option<Finding> {
+    let mut others = timeline.histories().into_iter().map(|each| each.last).filter(|other| !is_you(other.holder()));
+    let earlier = others.find(|other| timeline.overlaps(other, yours))?;
     let how = format!(
         "overlaps that of {}, who acquired it first, at {}; you did at {}",
-        earlier.lock.holder, earlier.acquired, yours.acquired
+        earlier.holder(),
+        earlier.acquired,
+        yours.acquired
     );
-    lost(spot, &yours.lock.holder, &how)
+    Some(lost(spot, yours.holder(), &how))
+}
+
+/// Someone else's hold that has the item now.
+pub fn succeeded(
+    spot: Spot,
+    timeline: &Timeline,
+    yours: &Hold,
+    is_you: impl Fn(&Holder) -> bool,
+    now: Time,
+) -> Option<Finding> {
+    let theirs = *timeline.standing(now).first().filter(|holder| !is_you(holder.holder()))?;
+    Some(gone(spot, yours.holder(), &theirs.lock))
 }
 
 pub fn gone(spot: Spot, yours: &Holder, theirs: &Lock) -> Finding {

@@ -1,8 +1,9 @@
 //! The rules that keep a live lock with its holder.
 
 use super::{Finding, Rule, Spot, Touched};
-use crate::backlog::{Field, ItemId};
-use crate::lock::message::{Said, Verb};
+use crate::backlog::Field;
+use crate::holds::{Hold, Reason, Timeline, winner};
+use crate::lock::message::Verb;
 use crate::lock::{Holder, Lock, LockValue, Time};
 
 pub const CLEARED: &str = "has its lock cleared";
@@ -73,22 +74,23 @@ pub fn stolen_from_ledger(item: &Touched, in_ledger: &Lock, yours: &[Holder], no
     is_anothers.then(|| taken(item.item.spot(Field::Lock), in_ledger, new))
 }
 
-/// `stolen-lock`, for a past commit. `old_acquired` is when the hold that it replaces began, at the latest.
-pub fn stolen_then(item: &Touched, said: &Said, authored: Time, old_acquired: Time) -> Option<Finding> {
-    let (old, new) = item.replaced(authored)?;
-    let id = item.item.id();
-    let is_earlier = said.acquired(id, new).unwrap_or(authored) < old_acquired;
-    let had_ended = said.has_ended(id, old, old_acquired);
-    let is_fair = is_earlier || had_ended || is_passed_on(said, id, new) || is_awarded(item, old, new);
-    let finding = (!is_fair).then(|| taken(item.item.spot(Field::Lock), old, new))?;
+/// `stolen-lock`, for a commit that puts `new` in the place of `old`, given what is known to have ended by then.
+pub fn stolen_then(item: &Touched, timeline: &Timeline, old: &Hold, new: &Hold) -> Option<Finding> {
+    // In a tie, the name gives no right to write over a lock.
+    let has_won = matches!(winner(old, new), (won, why) if won == new && why != Reason::Name);
+    let is_fair = has_won || timeline.end_of(old).is_some() || is_awarded(item, &old.lock, &new.lock);
+    let finding = (!is_fair).then(|| taken(item.item.spot(Field::Lock), &old.lock, &new.lock))?;
     Some(Finding { hint: format!("{}\n{IF_SQUASHED}", finding.hint), ..finding })
 }
 
-/// Whether a message records a handoff, an override or, as a squash may, a release before `new` was acquired.
-fn is_passed_on(said: &Said, id: &ItemId, new: &Lock) -> bool {
-    let mut since_release = said.steps_of(id).skip_while(|step| step.verb != Verb::Released);
-    said.transfer(id).is_some()
-        || since_release.any(|step| step.lock.as_ref().is_some_and(|lock| lock.holder == new.holder))
+/// `stolen-lock`, for a merge that keeps the hold of one parent and drops that of another. `timeline` is what the kept
+/// side knows: a hold that it has had and replaced was judged in the commit that did so.
+pub fn misresolved(item: &Touched, timeline: &Timeline, dropped: &Hold, kept: &Hold) -> Option<Finding> {
+    let is_noticed =
+        item.item.notices().any(|notice| notice.winner == *kept.holder() && notice.loser == *dropped.holder());
+    let came_second = kept.exactly_acquired().is_some() && winner(dropped, kept) == (dropped, Reason::AcquiredFirst);
+    let is_stolen = came_second && !is_noticed && timeline.end_of(dropped).is_none() && !timeline.has_seen(dropped);
+    is_stolen.then(|| taken(item.item.spot(Field::Lock), &dropped.lock, &kept.lock))
 }
 
 /// `locked-edit`, under someone else's live `lock`.

@@ -65,18 +65,18 @@ fn a_status_counts_as_the_trunks_from_when_it_lands_however_old_its_commit() {
 }
 
 #[test]
-fn a_release_from_a_branch_that_never_had_the_lock_frees_it_once_it_lands() {
+fn a_release_from_a_branch_that_never_had_the_lock_frees_it_before_and_after_it_lands() {
     let (ann, ben) = team();
     ann.git("switch -q main");
     ann.backlock("acquire BL-1").ok();
     ann.at("09:10").git("switch -q work");
     ann.backlock("release BL-1").ok();
-    ben.backlock("acquire BL-1").exits(3);
+    assert_eq!(ben.holder_of("BL-1"), None);
     ann.git("switch -q main");
     ann.git("merge -q work");
     ann.git("push -q");
     ben.at("09:20").backlock("acquire BL-1").ok();
-    ben.backlock("check --range HEAD~2..HEAD").ok();
+    ben.backlock("check --range HEAD~..HEAD").ok();
 }
 
 #[test]

@@ -12,18 +12,11 @@ pub use write::Message;
 pub const SUBJECT: &str = "chore(backlog):";
 const ARROW: &str = " -> Lock:";
 
-/// A lock that some branch still shows, though its hold has ended on another. It is known by its value and its acquire
-/// time, so no two clocks are compared, and a refresh or a new hold that the writer had not seen is another lock.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A hold as `Backlock-Ended` names it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ended {
     pub lock: Lock,
     pub acquired: Time,
-}
-
-impl Ended {
-    pub fn is(&self, lock: &Lock, acquired: Time) -> bool {
-        self.lock == *lock && self.acquired == acquired
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

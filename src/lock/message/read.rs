@@ -12,6 +12,8 @@ pub struct Step {
     pub lock: Option<Lock>,
     /// The lock that it ends or renews, from `Backlock-Former`, where the commit's parent does not show that one.
     pub former: Option<Lock>,
+    /// The holds that have ended, with this line or before it, from `Backlock-Ended`.
+    pub ended: Vec<Ended>,
     /// When the hold began, from `Backlock-Acquired`.
     pub acquired: Option<Time>,
     pub transfer: Option<Transfer>,
@@ -36,7 +38,7 @@ impl Step {
 pub enum Pretext {
     /// It takes back an acquire that lost a race to this holder.
     Withdrawn(Holder),
-    /// It clears this branch's copy of a lock whose hold had ended elsewhere.
+    /// It clears this branch's copy of a lock whose hold had ended elsewhere. Only older releases write it.
     CatchUp,
 }
 
@@ -54,14 +56,15 @@ pub struct Said {
     pub steps: Vec<Step>,
     pub claims: Vec<ClaimStep>,
     pub(super) acquired: Vec<(ItemId, Time)>,
-    ended: Vec<(ItemId, Ended)>,
     /// A trailer with no lock line above it, as people type one, speaks for the whole commit.
-    loose_transfer: Option<Transfer>,
+    pub loose_transfer: Option<Transfer>,
     /// Items whose Status was chosen on purpose, over what another branch had set.
     pub chosen: Vec<(ItemId, Status)>,
     pub by: Option<Holder>,
     /// Whether the message joins those of several lock commits.
     pub is_squash: bool,
+    /// Whether it is a lock command's own, and not one that quotes such a message.
+    pub is_command: bool,
     /// Whether the commit takes back an acquire that lost a race, before any work was done under it.
     pub withdraws: bool,
     /// When the commit counts as made, from `Backlock-Order`, if its date would put it before changes that it knew of.
@@ -93,6 +96,7 @@ impl Said {
         }
         said.is_squash =
             message.lines().skip(1).any(|line| line.trim_start_matches(['*', '-', ' ']).starts_with(SUBJECT));
+        said.is_command = message.starts_with(SUBJECT) && !said.is_squash;
         // `git merge --squash` lists the newest commit first; hosts list the oldest first.
         if message.lines().any(|line| line.trim() == "Squashed commit of the following:") {
             said.steps.reverse();
@@ -120,7 +124,10 @@ impl Said {
                     .filter(|step| step.id == id)
                     .for_each(|step| step.former = lock.held().cloned());
             }
-            "ended" => return self.ended.extend(read_ended(value)),
+            "ended" => {
+                let Some((id, ended)) = read_ended(value) else { return };
+                return group.iter_mut().filter(|step| step.id == id).for_each(|step| step.ended.push(ended.clone()));
+            }
             "order" => {
                 self.order = value.parse().ok();
                 return group.iter_mut().for_each(|step| step.order = self.order);
@@ -172,15 +179,6 @@ impl Said {
         self.acquired.iter().filter(|(each, _)| each == id).map(|(_, at)| *at).max()
     }
 
-    pub fn ended(&self, id: &ItemId) -> impl Iterator<Item = Ended> {
-        self.ended.iter().filter(move |(each, _)| each == id).map(|(_, ended)| ended.clone())
-    }
-
-    /// Whether the message names this very lock as ended.
-    pub fn has_ended(&self, id: &ItemId, lock: &Lock, acquired: Time) -> bool {
-        self.ended(id).any(|ended| ended.is(lock, acquired))
-    }
-
     /// The last handoff or override of this item that the message records.
     pub fn transfer(&self, id: &ItemId) -> Option<&Transfer> {
         self.steps_of(id).rev().find_map(|step| step.transfer.as_ref()).or(self.loose_transfer.as_ref())
@@ -219,6 +217,7 @@ fn read_step(key: &str, value: &str, quoted_at: Option<Time>) -> Option<Step> {
         id,
         lock,
         former: None,
+        ended: Vec::new(),
         acquired: None,
         transfer: None,
         by: None,

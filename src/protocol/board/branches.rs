@@ -12,13 +12,14 @@ use crate::backlog::{ItemId, Placed, Sheet, Status};
 use crate::error::Result;
 use crate::git::{Id, Ref, Repo};
 use crate::history::{Events, History, order_of};
+use crate::ledger::work_branches;
 use crate::protocol::View;
 
 pub struct Branch {
     /// `main`, `origin/main` or `HEAD`
     pub name: String,
     pub tip: Id,
-    /// The commits that the trunk lacks, each before its first parent.
+    /// The commits that the trunk lacks, each before its parents.
     pub commits: Vec<Id>,
     pub is_current: bool,
     is_remote: bool,
@@ -28,23 +29,20 @@ pub struct Branch {
 /// Every branch that counts and has commits of its own, those with the fewest first.
 pub fn list(repo: &Repo, view: &View, trunk: Option<Id>) -> Result<Vec<Branch>> {
     let current = repo.current_branch()?.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));
-    let mut refs = repo.branches()?;
+    let mut refs = work_branches(repo, &view.settings)?;
     if current == "HEAD" {
         refs.extend(repo.head()?.map(|tip| Ref { name: current.clone(), tip }));
     }
     let names: FxHashSet<&str> = refs.iter().map(|each| each.name.as_str()).collect();
-    let ledger = view.settings.lock_ref.as_str().strip_prefix("refs/heads/");
     let mut branches = Vec::new();
     for each in refs.iter().filter(|each| Some(each.tip) != trunk) {
         let is_remote = each.name.starts_with("refs/remotes/");
-        let own_name =
-            if is_remote { each.short_name().split_once('/').map(|(_, name)| name) } else { Some(each.short_name()) };
         let upstream = repo.upstream(each.short_name()).filter(|_| !is_remote);
         let is_gone = upstream.is_some_and(|(remote, name)| {
             view.remote.as_ref() == Some(&remote) && !names.contains(format!("refs/remotes/{remote}/{name}").as_str())
         });
         let is_current = each.name == current;
-        if own_name != ledger && (is_current || !is_gone) {
+        if is_current || !is_gone {
             branches.push(Branch {
                 name: each.short_name().into(),
                 tip: each.tip,
@@ -58,13 +56,8 @@ pub fn list(repo: &Repo, view: &View, trunk: Option<Id>) -> Result<Vec<Branch>> 
     let tips: Vec<Id> = branches.iter().map(|branch| branch.tip).collect();
     let own: FxHashSet<Id> = repo.commits_between(trunk.as_slice(), &tips)?.into_iter().collect();
     for branch in &mut branches {
-        let (mut pending, mut seen) = (vec![branch.tip], FxHashSet::default());
-        while let Some(commit) = pending.pop() {
-            if own.contains(&commit) && seen.insert(commit) {
-                branch.commits.push(commit);
-                pending.extend(repo.commit(commit)?.parents.iter().rev());
-            }
-        }
+        branch.commits = repo.parents_first(&[branch.tip], |commit| own.contains(commit))?;
+        branch.commits.reverse();
     }
     branches.retain(|branch| !branch.commits.is_empty());
     branches.sort_by_key(|branch| (branch.commits.len(), !branch.is_current, !branch.is_remote));
@@ -91,8 +84,8 @@ pub fn survey(
         for commit in &branch.commits {
             if !events.contains_key(commit) {
                 let new = naming.events(history, *commit)?;
-                for event in new.locks.iter().filter(|event| wanted(&event.id)) {
-                    facts.entry(event.id.clone()).or_default().events.push(event.clone());
+                for (id, change) in new.locks.iter().filter(|(id, _)| wanted(id)) {
+                    facts.entry(id.clone()).or_default().changes.push(change.clone());
                 }
                 events.insert(*commit, new);
             }
@@ -106,7 +99,7 @@ pub fn survey(
         }
         let own: Vec<&Events> = branch.commits.iter().map(|commit| &events[commit]).collect();
         let (locks, statuses) = (
-            by_item(own.iter().flat_map(|each| each.locks.iter().rev()), |event| &event.id),
+            by_item(own.iter().flat_map(|each| &each.locks), |(id, _)| id),
             by_item(own.iter().flat_map(|each| &each.statuses), |event| &event.id),
         );
         let mut tip =
@@ -121,17 +114,15 @@ pub fn survey(
                 continue;
             };
             let (unit, place) = (&placed.entry.unit, Place::Branch(branch.name.clone()));
-            if let Some((lock, set)) = unit
-                .lock
-                .held()
-                .and_then(|lock| Some((lock, locks.iter().find(|event| event.after.as_ref() == Some(lock))?)))
+            if let Some(lock) = unit.lock.held()
+                && let Some((set, set_at)) = locks.iter().find_map(|(_, change)| Some((change, change.wrote(lock)?)))
             {
-                let is_published = view.remote.is_none() || published.contains(&set.commit);
+                let is_published = view.remote.is_none() || published.contains(&set.commit.id);
                 let found_at = Some((branch.tip, placed.file.clone(), placed.entry.id.clone()));
                 facts.holds.push(Held {
                     lock: lock.clone(),
                     place: place.clone(),
-                    set_at: Some(set.at),
+                    set_at: Some(set_at),
                     acquired: None,
                     found_at,
                     is_published,

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::versions::Copies;
 use crate::backlog::{ItemId, Placed, Status};
 use crate::git::Id;
-use crate::history::{LockEvent, StatusEvent};
+use crate::history::{LockChange, StatusEvent};
 use crate::ledger::Record;
 use crate::lock::{Lock, Time};
 
@@ -22,7 +22,7 @@ pub struct Facts {
     pub touched_here: bool,
     pub record: Option<Record>,
     pub holds: Vec<Held>,
-    pub events: Vec<LockEvent>,
+    pub changes: Vec<LockChange>,
     pub settings: Vec<Setting>,
     /// The trunk's changes of the Status, the last first, as far back as they matter.
     pub trunk_changes: Vec<StatusEvent>,

@@ -1,11 +1,9 @@
-//! The locks that were lately taken from a holder, by an override or after they had expired.
+//! The locks that were lately taken from a holder, by an override, by a merge, or after they had expired.
 
-use super::holds::ending_in;
-use super::row::told;
-use super::trunk::recent_events;
+use super::trunk::recent_changes;
 use super::{Board, Row};
 use crate::error::{Error, Kind, Result};
-use crate::ledger::Ending;
+use crate::holds::{End, How};
 use crate::lock::{Holder, Time};
 
 pub struct Loss {
@@ -17,34 +15,30 @@ impl Board<'_> {
     /// Those of the last `max-ttl`, as the refusals that a refresh would get.
     pub fn losses(&self, holder: &Holder) -> Result<Vec<(&Row, Loss)>> {
         let now = self.view.now;
-        let is_recent = |at: Time| now - at <= self.view.settings.max_ttl;
-        let recent =
-            self.base.map(|base| recent_events(&self.history, &self.naming, base, now, &format!(" {holder}@")));
-        let mut on_trunk = recent.transpose()?.unwrap_or_default();
-        on_trunk.retain(|event| event.before.iter().chain(&event.after).any(|lock| lock.holder == *holder));
+        let words = [format!(" {holder}@")];
+        let recent = self.base.map(|base| recent_changes(&self.history, &self.naming, base, now, &words));
+        let on_trunk = recent.transpose()?.unwrap_or_default();
         let mut losses = Vec::new();
         for row in self.rows().filter(|row| row.held_by(holder).is_none()) {
-            let last_on_trunk = on_trunk
-                .iter()
-                .find(|event| event.id == row.id)
-                .and_then(ending_in)
-                .filter(|ending| ending.by != *holder);
-            if let Some(ending) = row
-                .loss_of(holder)
-                .into_iter()
-                .chain(&last_on_trunk)
-                .max_by_key(|ending| ending.at)
-                .filter(|ending| is_recent(ending.at))
-            {
-                losses.push((row, Loss { at: ending.at, error: refusal(row, ending, now) }));
+            let mut timeline = row.timeline.clone();
+            for (_, change) in on_trunk.iter().filter(|(id, _)| *id == row.id) {
+                timeline.extend(self.history.lock_events(change)?.into_iter().map(|each| each.event));
             }
+            let loss =
+                timeline.last_end_for(holder).filter(|end| end.is_loss() && now - end.at <= self.view.settings.max_ttl);
+            losses.extend(loss.map(|end| (row, Loss { at: end.at, error: refusal(row, end, now) })));
         }
         Ok(losses)
     }
 }
 
-fn refusal(row: &Row, ending: &Ending, now: Time) -> Error {
-    let message = told(&row.id, ending);
+fn refusal(row: &Row, End { lock, at, by, how, .. }: &End, now: Time) -> Error {
+    let what = match how {
+        How::Override { reason } => format!("was overridden by {by} at {at}: {reason}"),
+        How::Outraced => format!("was lost at {at} to {by}, who had acquired it first"),
+        _ => format!("expired at {}, and {by} took it over at {at}", lock.expires),
+    };
+    let message = format!("{}'s lock on {} {what}", lock.holder, row.id);
     let error = match row.live(now).next() {
         Some(held) => {
             Error::held(&held.lock, format!("{message}. {} holds it until {}", held.lock.holder, held.lock.expires))

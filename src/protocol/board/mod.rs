@@ -34,7 +34,6 @@ use crate::ledger::Record;
 use crate::lock::{Holder, Lock, Time};
 use facts::{Facts, Seen, Setting};
 use family::Family;
-use holds::Judge;
 use naming::Naming;
 use versions::Versions;
 
@@ -97,21 +96,11 @@ impl<'a> Board<'a> {
         if let Some(base) = base {
             let forgotten = Time::from_seconds(view.now.seconds() - view.settings.max_ttl.seconds());
             trunk::survey(&history, &naming, base, matches!(scope, Scope::All).then_some(forgotten), &mut facts)?;
-            // A lock that the trunk shows may have been ended from a branch that never had it, by a commit that has landed since.
-            if facts
-                .values()
-                .flat_map(|each| &each.holds)
-                .any(|held| held.place == Place::Trunk && held.lock.is_live(view.now))
-            {
-                trunk::add_lock_events(
-                    trunk::recent_events(&history, &naming, base, view.now, "Backlock-Former")?,
-                    &mut facts,
-                );
-            }
+            trunk::add_ends(&history, &naming, base, view.now, &mut facts)?;
         }
-        let judge = Judge { history: &history, view, branches: &branches };
         let written = written_statuses(repo)?;
-        let weigh = |(id, facts): (ItemId, Facts)| Ok((id.clone(), row(&judge, &naming, written.get(&id), id, facts)?));
+        let weigh =
+            |(id, facts): (ItemId, Facts)| Ok((id.clone(), row(&history, view, &naming, written.get(&id), id, facts)?));
         let mut rows = facts.into_iter().map(weigh).collect::<Result<_>>()?;
         family.share_holds(&mut rows, view.now);
         Ok(Board { view, history, branches, base, head, family, versions, naming, named, rows })
@@ -200,7 +189,7 @@ impl<'a> Board<'a> {
     /// The hold with its acquire time, which costs a walk through history, and the commit that last wrote it.
     pub fn traced(&self, held: &Held) -> Result<(Held, Option<Id>)> {
         let mut held = held.clone();
-        let written_in = holds::look_up(&self.history, &mut held)?.map(|hold| hold.renewed.id);
+        let written_in = holds::look_up(&self.history, &mut held)?.map(|trace| trace.renewed.id);
         Ok((held, written_in))
     }
 }
@@ -267,7 +256,14 @@ fn add_own_locks(facts: &mut Facts, view: &View, base: Option<Id>) {
 }
 
 /// `written` is the Status that a release last put into the working file, which is therefore not the user's own.
-fn row(judge: &Judge, naming: &Naming, written: Option<&Status>, id: ItemId, facts: Facts) -> Result<Row> {
+fn row(
+    history: &History,
+    view: &View,
+    naming: &Naming,
+    written: Option<&Status>,
+    id: ItemId,
+    facts: Facts,
+) -> Result<Row> {
     let [trunk, head, working] =
         [&facts.copies.trunk, &facts.copies.head, &facts.copies.working].map(|copies| copies.first().cloned());
     let [in_head, in_working] = [&head, &working].map(|placed| placed.as_ref().map(|placed| &placed.entry));
@@ -276,7 +272,7 @@ fn row(judge: &Judge, naming: &Naming, written: Option<&Status>, id: ItemId, fac
     let current = working.clone().filter(|_| is_changed_here).or(trunk.clone());
     let first =
         trunk.as_ref().or(head.as_ref()).or(working.as_ref()).or(facts.elsewhere.as_ref().map(|(placed, _)| placed));
-    let standing = status::standing(judge.history.repo, &facts)?;
+    let standing = status::standing(history.repo, &facts)?;
     let start = first.map(|placed| placed.entry.unit.status.clone()).unwrap_or_default();
     let awaits_trunk = standing.iter().any(|setting| facts.trunk_status() != Some(&setting.status));
     let (mut status, mut status_from) = status::fold((start, Place::Trunk), &standing);
@@ -288,7 +284,7 @@ fn row(judge: &Judge, naming: &Naming, written: Option<&Status>, id: ItemId, fac
         (status, status_from) = (typed.clone(), Place::WorkingTree);
     }
     let typed_status = typed_status.cloned();
-    let holds::Standing { holds, endings, lingering } = judge.weigh(&id, &facts)?;
+    let holds::Standing { holds, copies, lingering, timeline } = holds::weigh(history, view, &facts)?;
     let is_filed_twice = facts.copies.working.len() > 1 || (facts.copies.trunk.len() > 1 && !is_changed_here);
     let listed =
         if naming.follows_checkout { working.as_ref().or(trunk.as_ref()) } else { trunk.as_ref().or(working.as_ref()) };
@@ -309,7 +305,8 @@ fn row(judge: &Judge, naming: &Naming, written: Option<&Status>, id: ItemId, fac
         typed_status,
         holds,
         kin: Vec::new(),
-        endings,
+        copies,
+        timeline,
         lingering,
         record,
     })

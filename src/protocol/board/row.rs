@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::facts::{Held, Place};
 use crate::backlog::{ItemId, Placed, Status, StatusChange};
 use crate::error::{Error, Kind};
-use crate::ledger::{Ending, Record};
-use crate::lock::message::{Ended, Transfer};
+use crate::holds::Timeline;
+use crate::ledger::Record;
+use crate::lock::message::Ended;
 use crate::lock::{Holder, Lock, LockValue, Time};
 
 #[derive(Clone, Debug)]
@@ -36,8 +37,9 @@ pub struct Row {
     pub holds: Vec<Held>,
     /// The live locks on the tasks above and below it.
     pub kin: Vec<(ItemId, Held)>,
-    /// Oldest first.
-    pub endings: Vec<Ending>,
+    /// Every copy of those that any branch has.
+    pub copies: Vec<Held>,
+    pub timeline: Timeline,
     /// What a merge would take for live locks, if nothing told it better.
     pub lingering: Vec<Ended>,
     pub record: Option<Record>,
@@ -175,12 +177,6 @@ impl Row {
         .hint("Keep locks out of the files with `backlock install --shared-ref`.")
     }
 
-    /// How `holder`'s last hold was taken from it, if it was.
-    pub fn loss_of(&self, holder: &Holder) -> Option<&Ending> {
-        let last = self.endings.iter().rfind(|ending| ending.lock.holder == *holder);
-        last.filter(|ending| ending.by != *holder && self.held_by(holder).is_none())
-    }
-
     pub fn not_held(&self, holder: &Holder) -> Error {
         let id = &self.id;
         Error::new(Kind::NotHeld, format!("{holder} does not hold {id}; it is free"))
@@ -193,14 +189,4 @@ fn held_by(id: &ItemId, rival: &Held, now: Time) -> Error {
     let message =
         format!("{id} is held by {holder} until {expires} ({} from now), {}", *expires - now, rival.place.located());
     Error::held(&rival.lock, message).hint("Pick other work with `backlock next`.")
-}
-
-/// What a holder is told of a lock that was taken from it.
-pub fn told(id: &ItemId, Ending { lock, at, by, transfer }: &Ending) -> String {
-    match transfer {
-        Some(Transfer::Override { reason }) => {
-            format!("{}'s lock on {id} was overridden by {by} at {at}: {reason}", lock.holder)
-        }
-        _ => format!("{}'s lock on {id} expired at {}, and {by} took it over at {at}", lock.holder, lock.expires),
-    }
 }

@@ -1,44 +1,19 @@
 //! The trunk's recent past, read only as far back as a branch's lock or Status needs.
 
-use std::collections::{BTreeMap, BinaryHeap};
-use std::rc::Rc;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashSet;
-
-use super::facts::{Facts, Setting};
+use super::facts::{Facts, Place, Setting};
 use super::naming::Naming;
 use super::status::is_decided;
 use crate::backlog::ItemId;
 use crate::error::Result;
 use crate::git::{Commit, Id, Repo};
-use crate::history::{History, LockEvent};
+use crate::history::{History, LockChange};
 use crate::lock::Time;
 
 /// How many commits are read past the time that is needed, since clocks differ.
 const SLACK: usize = 20;
 const MOST_RECENT: usize = 2000;
-
-/// Commits, the latest first.
-pub struct Walk<'r> {
-    repo: &'r Repo,
-    pending: BinaryHeap<(Time, Id)>,
-    seen: FxHashSet<Id>,
-}
-
-impl<'r> Walk<'r> {
-    pub fn from(repo: &'r Repo, tip: Id) -> Self {
-        Walk { repo, pending: BinaryHeap::from([(Time::from_seconds(0), tip)]), seen: FxHashSet::default() }
-    }
-
-    pub fn step(&mut self) -> Result<Option<Rc<Commit>>> {
-        let Some((_, id)) = self.pending.pop() else { return Ok(None) };
-        let commit = self.repo.commit(id)?;
-        for parent in commit.parents.iter().filter(|parent| self.seen.insert(**parent)) {
-            self.pending.push((self.repo.commit(*parent)?.committed, *parent));
-        }
-        Ok(Some(commit))
-    }
-}
 
 /// Adds the trunk's lock events and its last changes of each Status that is in dispute. Locks that expired before
 /// `forgotten` are not followed up.
@@ -52,16 +27,16 @@ pub fn survey(
     let holds = facts.values().flat_map(|each| &each.holds).filter(|held| Some(held.lock.expires) > forgotten);
     let locks_since = holds.filter_map(|held| held.set_at).min();
     let (mut disputes, ever) = (disputes(history.repo, facts), Time::from_seconds(0));
-    let (mut walk, mut slack) = (Walk::from(history.repo, tip), SLACK);
+    let (mut walk, mut slack) = (history.repo.newest_first([tip]), SLACK);
     while let Some(horizon) = locks_since.into_iter().chain(disputes.last().map(|(since, _)| *since)).min() {
-        let Some(commit) = walk.step()?.filter(|_| slack > 0) else { break };
+        let Some(commit) = walk.next().transpose()?.filter(|_| slack > 0) else { break };
         slack -= usize::from(commit.committed < horizon);
         if commit.parents.len() > 1 && !disputes.is_empty() {
             // What a merge lands may have been committed long before, so it is followed as far back as it lies.
             disputes.extend(note_landings(history, naming, &commit, facts)?.into_iter().map(|id| (ever, id)));
         }
         let events = naming.events(history, commit.id)?;
-        add_lock_events(events.locks, facts);
+        add_lock_changes(events.locks, facts);
         for event in events.statuses {
             let is_wanted = |each: &&mut Facts| match each.trunk_changes.is_empty() {
                 true => each.trunk_status() == Some(&event.after),
@@ -79,25 +54,52 @@ pub fn survey(
     Ok(())
 }
 
-/// The lock events of the trunk's last `max-ttl` whose messages have these words, the latest first. Reading messages
-/// alone is cheap.
-pub fn recent_events(history: &History, naming: &Naming, tip: Id, now: Time, words: &str) -> Result<Vec<LockEvent>> {
-    let (mut walk, mut events) = (Walk::from(history.repo, tip), Vec::new());
-    for _ in 0..MOST_RECENT {
-        let Some(commit) = walk.step()?.filter(|commit| now - commit.committed <= history.settings.max_ttl) else {
+/// The lock changes of the trunk's last `max-ttl` whose messages have any of these words. Reading messages alone is
+/// cheap.
+pub fn recent_changes(
+    history: &History,
+    naming: &Naming,
+    tip: Id,
+    now: Time,
+    words: &[String],
+) -> Result<Vec<(ItemId, LockChange)>> {
+    let mut changes = Vec::new();
+    for commit in history.repo.newest_first([tip]).take(MOST_RECENT) {
+        let commit = commit?;
+        if now - commit.committed > history.settings.max_ttl {
             break;
-        };
-        if commit.message.contains(words) {
-            events.extend(naming.events(history, commit.id)?.locks.into_iter().rev());
+        }
+        if words.iter().any(|words| commit.message.contains(words)) {
+            changes.extend(naming.events(history, commit.id)?.locks);
         }
     }
-    Ok(events)
+    Ok(changes)
 }
 
-pub fn add_lock_events(events: Vec<LockEvent>, facts: &mut BTreeMap<ItemId, Facts>) {
-    for event in events {
-        if let Some(each) = facts.get_mut(&event.id) {
-            each.events.push(event);
+/// Adds what may have ended a live lock that the trunk shows: a commit from a branch that never had the lock, or one
+/// that landed before it.
+pub fn add_ends(
+    history: &History,
+    naming: &Naming,
+    tip: Id,
+    now: Time,
+    facts: &mut BTreeMap<ItemId, Facts>,
+) -> Result<()> {
+    let shown =
+        facts.values().flat_map(|each| &each.holds).filter(|held| held.place == Place::Trunk && held.lock.is_live(now));
+    let mut words: Vec<String> =
+        shown.map(|held| format!(" {} ", held.lock)).collect::<BTreeSet<_>>().into_iter().collect();
+    if !words.is_empty() {
+        words.push("Backlock-Former".into());
+        add_lock_changes(recent_changes(history, naming, tip, now, &words)?, facts);
+    }
+    Ok(())
+}
+
+fn add_lock_changes(changes: Vec<(ItemId, LockChange)>, facts: &mut BTreeMap<ItemId, Facts>) {
+    for (id, change) in changes {
+        if let Some(each) = facts.get_mut(&id) {
+            each.changes.push(change);
         }
     }
 }

@@ -1,84 +1,82 @@
-//! The marks that work commits carry, in their changes to the backlog and in their messages.
+//! The marks that work commits carry.
 
-use std::collections::BTreeMap;
-
-use camino::Utf8PathBuf;
-use rustc_hash::FxHashSet;
-
-use super::Dossiers;
-use super::graph::Node;
-use super::mark::{Dating, Mark, Source, Subject};
-use crate::backlog::ItemId;
+use super::Histories;
+use super::mark::{Mark, Source, Subject};
 use crate::error::Result;
-use crate::git::Repo;
-use crate::history::{History, LockEvent, Origin};
-use crate::lock::message::{Pretext, Verb};
-use crate::merge::Notice;
-use crate::protocol::View;
+use crate::git::{Id, Repo};
+use crate::history::History;
+use crate::holds::{Basis, End, Event, How, Timeline};
+use crate::lock::message::Verb;
 
-pub fn read(repo: &Repo, view: &View, nodes: &[Node], dossiers: &mut Dossiers) -> Result<()> {
-    let history = History::new(repo, &view.settings);
-    let mut noticed = FxHashSet::default();
-    for node in nodes {
-        let events = history.events(node.commit.id)?;
-        for (line, event) in events.locks.into_iter().enumerate() {
-            let id = event.id.clone();
-            let mark = mark_of(node, line, event);
-            if let Some(dossier) = dossiers.of(Subject::Item(id)).filter(|_| mark.pretext != Some(Pretext::CatchUp)) {
-                dossier.marks.push(mark);
-            }
+pub fn read(history: &History, commits: &[Id], histories: &mut Histories) -> Result<()> {
+    for commit in commits {
+        let events = history.events(*commit)?;
+        for (id, change) in events.locks {
+            let subject = Subject::Item(id);
+            let read = if histories.of(&subject).is_some() { history.lock_events(&change)? } else { Vec::new() };
+            let marks = read.into_iter().map(|each| {
+                let source = match &each.step {
+                    None => Source::Typed,
+                    Some(_) if change.message.is_command => Source::Command,
+                    Some(_) => Source::Quoted,
+                };
+                Mark::new(each.event, source, &each.commit, each.step.map(|step| step.verb))
+            });
+            histories.add(&subject, marks.collect());
         }
         for event in events.statuses.into_iter().filter(|event| event.after.is_closed()) {
-            if let Some(dossier) = dossiers.of(Subject::Item(event.id)) {
-                dossier.closings.push(node.commit.authored);
-            }
-        }
-        for (id, notice) in notices(&history, node, events.touched)? {
-            if let Some(dossier) = dossiers.of(Subject::Item(id.clone()))
-                && noticed.insert((id, notice.clone()))
-            {
-                dossier.notices.push((notice, node.clone()));
-            }
+            let at = history.repo.commit(*commit)?.authored;
+            histories.of(&Subject::Item(event.id)).into_iter().for_each(|each| each.closings.push(at));
         }
     }
     Ok(())
 }
 
-fn mark_of(node: &Node, line: usize, event: LockEvent) -> Mark {
-    let LockEvent { before, after, at, transfer, by, origin, step, .. } = event;
-    let source = match origin {
-        Origin::Command => Source::Command,
-        Origin::Quoted => Source::Quoted,
-        Origin::Typed => Source::Typed,
-    };
-    let is_stated = step.as_ref().is_some_and(|step| step.quoted_at.or(step.acquired) == Some(at));
-    let (verb, pretext) = step.map_or((None, None), |step| (Some(step.verb), step.pretext));
-    let dating = match source {
-        _ if is_stated => Dating::Stated,
-        // Two releases of equal locks at different times are two; a copy would find no hold left to end.
-        Source::Command if verb == Some(Verb::Released) => Dating::Stated,
-        _ if source == Source::Quoted || node.commit.is_boundary => Dating::Approximate,
-        _ => Dating::Committed,
-    };
-    Mark { at, dating, verb, transfer, by, pretext, ..Mark::new(node, line, source, before, after) }
-}
-
-/// The loser notices on the items that a commit changed.
-fn notices(
-    history: &History,
-    node: &Node,
-    touched: Vec<(ItemId, Option<Utf8PathBuf>)>,
-) -> Result<Vec<(ItemId, Notice)>> {
-    let mut by_file: BTreeMap<Utf8PathBuf, FxHashSet<ItemId>> = BTreeMap::new();
-    for (id, file) in touched.into_iter().filter_map(|(id, file)| Some((id, file?))) {
-        by_file.entry(file).or_default().insert(id);
-    }
-    let mut found = Vec::new();
-    for (file, ids) in by_file {
-        let Some(sheet) = history.sheet_at(node.commit.tree, &file)? else { continue };
-        for item in sheet.ids().enumerate().filter(|(_, id)| ids.contains(id)).map(|(index, _)| sheet.item(index)) {
-            found.extend(item.prose().into_iter().filter_map(Notice::parse).map(|notice| (item.id.clone(), notice)));
+/// A lock that is written on top of its own end is a new hold, however alike they look. Lock commands give it an
+/// acquire time of its own; for one that was typed, or that an older release took within the second, this does.
+pub fn separate_retakes(repo: &Repo, marks: &mut [Mark]) -> Result<()> {
+    for index in 0..marks.len() {
+        let (earlier, later) = marks.split_at_mut(index);
+        let (Event::Held(hold), commit) = (later[0].event.clone(), later[0].commit.id) else { continue };
+        if later[0].source == Source::Ledger || later[0].verb == Some(Verb::Refreshed) {
+            continue;
+        }
+        let is_alike = |end: &End| {
+            let is_it = end.lock.holder == *hold.holder() && end.acquired == Some(hold.acquired);
+            end.how != How::Replaced && (is_it || (end.lock == hold.lock && hold.basis != Basis::Stated))
+        };
+        let may_precede = |mark: &&Mark| later[0].source != Source::Quoted || mark.commit.id == commit;
+        let mut is_retaken = false;
+        for mark in earlier
+            .iter()
+            .filter(|mark| mark.source != Source::Ledger && mark.end().is_some_and(is_alike))
+            .filter(may_precede)
+        {
+            is_retaken = is_retaken || repo.is_ancestor(mark.commit.id, commit)?;
+        }
+        if !is_retaken {
+            continue;
+        }
+        let acquired = earlier
+            .iter()
+            .map(|mark| mark.event.clone())
+            .collect::<Timeline>()
+            .unused_time(hold.holder(), hold.acquired);
+        for mark in later {
+            match &mut mark.event {
+                Event::Held(each) if each.id() == hold.id() && repo.is_ancestor(commit, mark.commit.id)? => {
+                    (each.acquired, each.basis) = (acquired, Basis::Stated)
+                }
+                Event::Ended(end)
+                    if end.lock.holder == *hold.holder()
+                        && end.acquired == Some(hold.acquired)
+                        && repo.is_ancestor(commit, mark.commit.id)? =>
+                {
+                    end.acquired = Some(acquired)
+                }
+                _ => {}
+            }
         }
     }
-    Ok(found)
+    Ok(())
 }

@@ -1,74 +1,118 @@
 //! The marks on the lock ref. Each commit is compared with its parent, so one that was made with plain git counts
 //! too; the message adds only what files cannot show.
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Dossiers;
-use super::graph::Node;
+use super::Histories;
 use super::mark::{Mark, Source, Subject};
 use crate::backlog::ItemId;
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::{Commit, Id, Repo};
+use crate::holds::{End, Event, Hold, How};
 use crate::ledger::{Claim, Ledger, Record};
-use crate::lock::Lock;
 use crate::lock::message::{Said, Step, Transfer, Verb};
+use crate::lock::{Holder, Lock, Span, Time};
 use crate::pattern::Pattern;
 use crate::protocol::View;
 
-pub fn read(repo: &Repo, view: &View, nodes: &[Node], dossiers: &mut Dossiers) -> Result<()> {
+/// What one commit did to one record or claim.
+#[derive(Default)]
+struct Change {
+    before: Option<Lock>,
+    after: Option<Lock>,
+    /// The acquire time that a record gives.
+    acquired: Option<Time>,
+    verb: Option<Verb>,
+    transfer: Option<How>,
+    by: Option<Holder>,
+    intent: Option<String>,
+}
+
+/// Each holder's last hold on each subject, and whether it is still in the ledger.
+type LastHolds = BTreeMap<(Subject, Holder), (Hold, bool)>;
+
+pub fn read(repo: &Repo, view: &View, commits: &[Id], histories: &mut Histories) -> Result<()> {
     // The ref may have held something else before it became a ledger.
     let at = |commit| Ledger::at(repo, &view.settings, commit).or_else(|_| Ledger::at(repo, &view.settings, None));
-    for node in nodes {
-        let (before, after) = (at(node.commit.parents.first().copied())?, at(Some(node.commit.id))?);
-        let said = Said::parse(&node.commit.message);
-        let mut marks = item_marks(node, &said, &before, &after)?;
+    let mut last = LastHolds::new();
+    for commit in commits {
+        let commit = repo.commit(*commit)?;
+        let (before, after) = (at(commit.parents.first().copied())?, at(Some(commit.id))?);
+        let said = Said::parse(&commit.message);
+        let mut changes = item_changes(&said, &before, &after)?;
         if !said.claims.is_empty() || after.claims_changed_since(&before)? {
-            marks.extend(claim_marks(node, &said, &before.claims()?.all, &after.claims()?.all));
+            changes.extend(claim_changes(commit.authored, &said, &before.claims()?.all, &after.claims()?.all));
         }
-        for (line, (subject, mut mark)) in marks.into_iter().enumerate() {
-            mark.rank.line = line;
-            if let Some(dossier) = dossiers.of(subject) {
-                dossier.marks.push(mark);
-            }
+        for (subject, change) in changes {
+            histories.add(&subject, marks(&subject, change, &commit, &mut last));
         }
     }
     Ok(())
 }
 
-fn item_marks(node: &Node, said: &Said, before: &Ledger, after: &Ledger) -> Result<Vec<(Subject, Mark)>> {
+/// The ledger is one line of commits, so a value belongs to the hold that its holder has there.
+fn marks(subject: &Subject, change: Change, commit: &Rc<Commit>, last: &mut LastHolds) -> Vec<Mark> {
+    let Change { before, after, acquired, verb, transfer, by, intent } = change;
+    let (at, key) = (commit.authored, |lock: &Lock| (subject.clone(), lock.holder.clone()));
+    let mut events = Vec::new();
+    if let Some(old) = before.filter(|old| after.as_ref().is_none_or(|new| new.holder != old.holder)) {
+        let how = transfer.unwrap_or(if after.is_some() { How::Replaced } else { How::Release });
+        let acquired =
+            last.get_mut(&key(&old)).and_then(|(hold, is_there)| std::mem::take(is_there).then_some(hold.acquired));
+        events.push(Event::Ended(End { acquired, ..End::new(old.clone(), at, by.unwrap_or(old.holder), how) }));
+    }
+    if let Some(new) = after {
+        let acquired = match last.get(&key(&new)) {
+            Some((hold, true)) if hold.lock.is_live(at) => hold.acquired,
+            Some((hold, _)) => acquired.unwrap_or(at).max(hold.acquired + Span::from_seconds(1)),
+            None => acquired.unwrap_or(at),
+        };
+        let hold = Hold { written: Some(at), ..Hold::new(new, acquired) };
+        last.insert(key(&hold.lock), (hold.clone(), true));
+        events.push(Event::Held(hold));
+    }
+    events
+        .into_iter()
+        .map(|event| Mark { intent: intent.clone(), ..Mark::new(event, Source::Ledger, commit, verb) })
+        .collect()
+}
+
+fn item_changes(said: &Said, before: &Ledger, after: &Ledger) -> Result<Vec<(Subject, Change)>> {
     let mut steps: FxHashMap<&ItemId, &Step> = said.steps.iter().map(|step| (&step.id, step)).collect();
-    let mut marks = Vec::new();
+    let mut changes = Vec::new();
     for change in after.records_changed_since(before)? {
         let Some(id) = change.after.as_ref().or(change.before.as_ref()).map(|record| record.id.clone()) else {
             continue;
         };
         let [old, new] = [change.before, change.after].map(|record| record.unwrap_or_else(|| Record::new(id.clone())));
-        marks.extend(item_mark(node, said, steps.remove(&id), old, new).map(|mark| (Subject::Item(id), mark)));
+        changes.extend(item_change(said, steps.remove(&id), old, new).map(|change| (Subject::Item(id), change)));
     }
     // A refresh within the minute changes no file.
     for step in said.steps.iter().filter(|step| step.verb == Verb::Refreshed && steps.contains_key(&step.id)) {
-        let mark = Mark::new(node, 0, Source::Ledger, step.lock.clone(), step.lock.clone());
-        marks.push((Subject::Item(step.id.clone()), Mark { verb: Some(step.verb), ..mark }));
+        let change = Change { after: step.lock.clone(), verb: Some(step.verb), ..Change::default() };
+        changes.push((Subject::Item(step.id.clone()), change));
     }
-    Ok(marks)
+    Ok(changes)
 }
 
-fn item_mark(node: &Node, said: &Said, step: Option<&Step>, old: Record, new: Record) -> Option<Mark> {
+fn item_change(said: &Said, step: Option<&Step>, old: Record, new: Record) -> Option<Change> {
     // The record of an ending also names a lock that lived in a backlog file.
     let ending = new.ending.filter(|ending| Some(ending) != old.ending.as_ref());
     let before = ending.as_ref().map(|ending| &ending.lock).or(old.lock.held()).cloned();
     let after = new.lock.held().cloned();
     let verb = step.map(|step| step.verb);
-    (before != after || verb == Some(Verb::Refreshed)).then(|| Mark {
-        verb,
-        transfer: said.any_transfer().cloned().or(ending.as_ref().and_then(|ending| ending.transfer.clone())),
+    let recorded = ending.as_ref().map(|ending| ending.how.clone()).filter(|how| *how != How::Release);
+    (before != after || verb == Some(Verb::Refreshed)).then(|| Change {
+        transfer: said.any_transfer().map(|transfer| Some(transfer).into()).or(recorded),
         by: said.by.clone().or(ending.map(|ending| ending.by)),
-        ..Mark::new(node, 0, Source::Ledger, before, after)
+        ..Change { before, after, acquired: new.acquired, verb, ..Change::default() }
     })
 }
 
-fn claim_marks(node: &Node, said: &Said, old: &[Claim], new: &[Claim]) -> Vec<(Subject, Mark)> {
-    let now = node.commit.authored;
+fn claim_changes(now: Time, said: &Said, old: &[Claim], new: &[Claim]) -> Vec<(Subject, Change)> {
     let key = |claim: &Claim| (claim.pattern.clone(), claim.lock.holder.clone());
     let verbs: FxHashMap<_, Verb> =
         said.claims.iter().map(|step| ((step.pattern.as_str(), step.lock.as_ref()), step.verb)).collect();
@@ -81,32 +125,31 @@ fn claim_marks(node: &Node, said: &Said, old: &[Claim], new: &[Claim]) -> Vec<(S
     gone.retain(|claim| claim.lock.is_live(now) || verb_of(claim, None).is_some());
     let is_handoff = said.any_transfer() == Some(&Transfer::Handoff);
     let mut handed: FxHashMap<&Pattern, &Claim> = gone.iter().map(|claim| (&claim.pattern, *claim)).collect();
-    let mark = |claim: &Claim, before: Option<&Claim>, after: Option<&Claim>| {
+    let change = |claim: &Claim, before: Option<&Claim>, after: Option<&Claim>| {
         let [before, after] = [before, after].map(|side| side.map(|claim| claim.lock.clone()));
-        let broken = claim.overridden.clone().map(|(by, reason)| (by, Transfer::Override { reason }));
-        let (by, transfer) = broken.unzip();
-        let mark = Mark {
+        let (by, broken) = claim.overridden.clone().map(|(by, reason)| (by, How::Override { reason })).unzip();
+        let change = Change {
             verb: verb_of(claim, after.as_ref()),
             intent: Some(claim.intent.clone()).filter(|intent| !intent.is_empty()),
-            transfer: transfer.or(said.any_transfer().cloned()),
+            transfer: broken.or(said.any_transfer().map(|transfer| Some(transfer).into())),
             by: by.or(said.by.clone()),
-            ..Mark::new(node, 0, Source::Ledger, before, after.clone())
+            ..Change { before, after, ..Change::default() }
         };
-        (Subject::Claim(claim.pattern.clone(), claim.reach), mark)
+        (Subject::Claim(claim.pattern.clone(), claim.reach), change)
     };
     let (mut ended, mut made) = (Vec::new(), Vec::new());
     for claim in new {
         let before = earlier.get(&key(claim)).copied();
         let is_named = verbs.contains_key(&(claim.pattern.as_str(), Some(&claim.lock)));
         match before {
-            _ if claim.overridden.is_some() => ended.extend(before.map(|_| mark(claim, before, None))),
-            _ if is_handoff && is_named => made.push(mark(claim, handed.remove(&claim.pattern), Some(claim))),
+            _ if claim.overridden.is_some() => ended.extend(before.map(|_| change(claim, before, None))),
+            _ if is_handoff && is_named => made.push(change(claim, handed.remove(&claim.pattern), Some(claim))),
             Some(before) if before.lock == claim.lock && !is_named => {}
-            _ => made.push(mark(claim, before, Some(claim))),
+            _ => made.push(change(claim, before, Some(claim))),
         }
     }
     ended.extend(
-        gone.iter().filter(|claim| handed.contains_key(&claim.pattern)).map(|claim| mark(claim, Some(claim), None)),
+        gone.iter().filter(|claim| handed.contains_key(&claim.pattern)).map(|claim| change(claim, Some(claim), None)),
     );
-    [ended, made].concat()
+    ended.into_iter().chain(made).collect()
 }

@@ -1,12 +1,13 @@
-//! What the log is made from: each trace that a change of a lock or claim has left in a commit.
+//! What the log is made from: each event of a lock or claim, and the commit in which it was read.
 
 use std::fmt;
+use std::rc::Rc;
 
-use super::graph::Node;
 use crate::backlog::ItemId;
-use crate::lock::message::{Pretext, Transfer, Verb};
-use crate::lock::{Holder, Lock, Time};
-use crate::merge::Notice;
+use crate::git::Commit;
+use crate::holds::{End, Event};
+use crate::lock::Time;
+use crate::lock::message::Verb;
 use crate::pattern::{Pattern, Reach};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,10 +27,9 @@ impl fmt::Display for Subject {
 
 /// All that history says of one subject.
 #[derive(Default)]
-pub struct Dossier {
+pub struct ItemHistory {
+    /// In the order of their ranks.
     pub marks: Vec<Mark>,
-    /// Each loser notice, and the first commit that has it.
-    pub notices: Vec<(Notice, Node)>,
     /// When the item was set to `done` or `rejected`.
     pub closings: Vec<Time>,
 }
@@ -44,65 +44,38 @@ pub enum Source {
     Quoted,
 }
 
-/// How far a mark's time can be trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dating {
-    /// Every copy of the mark has this same time.
-    Stated,
-    /// The commit's own time, which is too late if the commit is a squash that does not say so.
-    Committed,
-    /// The time of a later commit, or an estimate made from it.
-    Approximate,
-}
-
 #[derive(Clone, Debug)]
 pub struct Mark {
-    pub before: Option<Lock>,
-    pub after: Option<Lock>,
-    pub at: Time,
-    pub dating: Dating,
+    pub event: Event,
     pub source: Source,
-    pub node: Node,
-    pub rank: Rank,
+    pub commit: Rc<Commit>,
+    /// Greater than that of anything that it was made on top of.
+    pub rank: usize,
     /// What the message calls it.
     pub verb: Option<Verb>,
-    pub transfer: Option<Transfer>,
-    pub by: Option<Holder>,
-    pub pretext: Option<Pretext>,
+    /// For a hold that begins, the end of the one in whose place it is written.
+    pub follows: Option<End>,
+    /// For an end, whether another hold is written in its place.
+    pub is_followed: bool,
     /// The purpose of a claim.
     pub intent: Option<String>,
 }
 
-/// Orders what happened at one time: by commit, and then within it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rank {
-    pub commit: usize,
-    pub line: usize,
-}
-
 impl Mark {
-    /// The `line`th change in a commit, of which nothing more is known yet.
-    pub fn new(node: &Node, line: usize, source: Source, before: Option<Lock>, after: Option<Lock>) -> Self {
+    pub fn new(event: Event, source: Source, commit: &Rc<Commit>, verb: Option<Verb>) -> Self {
         Mark {
-            before,
-            after,
-            at: node.commit.authored,
-            dating: Dating::Stated,
+            event,
             source,
-            node: node.clone(),
-            rank: Rank { commit: node.rank, line },
-            verb: None,
-            transfer: None,
-            by: None,
-            pretext: None,
+            commit: Rc::clone(commit),
+            rank: 0,
+            verb,
+            follows: None,
+            is_followed: false,
             intent: None,
         }
     }
 
-    /// The lock that it renews, ends or passes on.
-    pub fn follows(&self) -> Option<&Lock> {
-        self.before.as_ref().filter(|before| {
-            self.transfer.is_some() || self.after.as_ref().is_none_or(|after| after.holder == before.holder)
-        })
+    pub fn end(&self) -> Option<&End> {
+        self.event.end()
     }
 }

@@ -1,9 +1,7 @@
-//! `log`: the audit trail. Every commit is read for [`mark`]s; [`copies`] of one mark become one; [`replay`] strings
-//! them into holds; and [`trail`] tells each item's holds as events. It writes nothing.
+//! `log`: the audit trail. Every commit is read for [`mark`]s; [`replay`] matches them to the holds of each item's
+//! timeline; and [`trail`] tells those as events. It writes nothing.
 
 mod branches;
-mod copies;
-mod graph;
 mod ledger;
 mod mark;
 mod replay;
@@ -13,6 +11,8 @@ mod trail;
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
 pub use report::{Event, EventKind, HoldEnd, HoldReport, LogReport};
 pub use stats::HolderStats;
 
@@ -20,12 +20,14 @@ use super::board::{Board, Scope};
 use super::{Freshness, Session, View};
 use crate::backlog::ItemId;
 use crate::error::{Kind, Result};
-use crate::git::Id;
+use crate::history::History;
+use crate::holds::How;
+use crate::ledger::work_branches;
 use crate::lock::Holder;
+use crate::lock::message::Verb;
 use crate::pattern::{Pattern, Reach, overlap};
 use crate::presence::{Refusal, Roster};
-use graph::Graph;
-use mark::{Dossier, Subject};
+use mark::{ItemHistory, Mark, Subject};
 
 #[derive(Clone, Debug)]
 pub struct LogRequest {
@@ -73,14 +75,34 @@ impl Name {
 }
 
 /// What the commits say of each wanted item and pattern.
-struct Dossiers<'a> {
+struct Histories<'a> {
     wanted: Option<&'a Name>,
-    all: BTreeMap<Subject, Dossier>,
+    all: BTreeMap<Subject, ItemHistory>,
+    /// How many marks there are.
+    count: usize,
 }
 
-impl Dossiers<'_> {
-    fn of(&mut self, subject: Subject) -> Option<&mut Dossier> {
-        self.wanted.is_none_or(|name| name.covers(&subject)).then(|| self.all.entry(subject).or_default())
+impl Histories<'_> {
+    fn of(&mut self, subject: &Subject) -> Option<&mut ItemHistory> {
+        self.wanted.is_none_or(|name| name.covers(subject)).then(|| self.all.entry(subject.clone()).or_default())
+    }
+
+    /// Adds the marks of one commit, oldest first.
+    fn add(&mut self, subject: &Subject, mut marks: Vec<Mark>) {
+        let mut ended: Option<usize> = None;
+        for index in 0..marks.len() {
+            (marks[index].rank, self.count) = (self.count, self.count + 1);
+            match marks[index].end() {
+                Some(end) if end.how == How::Reported => {}
+                Some(_) => ended = Some(index).filter(|_| marks[index].verb != Some(Verb::Released)),
+                None => {
+                    if let Some(ended) = ended.take() {
+                        (marks[index].follows, marks[ended].is_followed) = (marks[ended].end().cloned(), true);
+                    }
+                }
+            }
+        }
+        self.of(subject).into_iter().for_each(|history| history.marks.append(&mut marks));
     }
 }
 
@@ -130,31 +152,24 @@ impl Session<'_> {
 
     /// Every event and every hold, oldest first.
     fn trails(&self, view: &View, wanted: Option<&Name>) -> Result<(Vec<Event>, Vec<HoldReport>)> {
-        let mut dossiers = Dossiers { wanted, all: BTreeMap::new() };
-        let mut graph = Graph::new(self.repo);
-        let ledger_commits = graph.add(view.ledger.tip.as_slice())?;
-        ledger::read(self.repo, view, &ledger_commits, &mut dossiers)?;
-        let work_commits = graph.add(&self.work_tips(view)?)?;
-        branches::read(self.repo, view, &work_commits, &mut dossiers)?;
+        let (repo, mut histories) = (self.repo, Histories { wanted, all: BTreeMap::new(), count: 0 });
+        let in_ledger = repo.parents_first(view.ledger.tip.as_slice(), |_| true)?;
+        ledger::read(repo, view, &in_ledger, &mut histories)?;
+        let (in_ledger, branches) = (FxHashSet::from_iter(in_ledger), work_branches(repo, &view.settings)?);
+        let tips =
+            view.trunk.iter().map(|trunk| trunk.tip).chain(branches.iter().map(|each| each.tip)).chain(repo.head()?);
+        let work = repo.parents_first(&tips.collect::<Vec<_>>(), |commit| !in_ledger.contains(commit))?;
+        branches::read(&History::new(repo, &view.settings), &work, &mut histories)?;
         let (mut events, mut holds) = (Vec::new(), Vec::new());
-        for (subject, mut dossier) in dossiers.all {
-            dossier.marks = copies::originals(dossier.marks, &graph)?;
-            let trail = trail::tell(&subject, dossier, view);
+        for (subject, mut history) in histories.all {
+            branches::separate_retakes(repo, &mut history.marks)?;
+            let trail = trail::tell(&subject, &history, view.settings.ttl, view.now);
             events.extend(trail.events);
             holds.extend(trail.holds);
         }
         events.sort_by_key(|(rank, event)| (event.at, *rank));
         holds.sort_by_key(|hold| hold.from);
         Ok((events.into_iter().map(|(_, event)| event).collect(), holds))
-    }
-
-    /// The trunk first. A ledger that is kept on an ordinary branch is no work.
-    fn work_tips(&self, view: &View) -> Result<Vec<Id>> {
-        let ledger = view.settings.lock_ref.as_str().strip_prefix("refs/heads/");
-        let mut branches = self.repo.branches()?;
-        branches.retain(|each| Some(each.branch_name()) != ledger);
-        let trunk = view.trunk.iter().map(|trunk| trunk.tip);
-        Ok(trunk.chain(branches.iter().map(|each| each.tip)).chain(self.repo.head()?).collect())
     }
 
     fn refusals(&self, view: &View, name: Option<&Name>, is_wanted: &dyn Fn(&Holder) -> bool) -> Result<Vec<Refusal>> {

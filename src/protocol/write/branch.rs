@@ -1,5 +1,7 @@
 //! Moves as a commit on a branch, which holds those changes and nothing else.
 
+use std::collections::BTreeSet;
+
 use camino::Utf8PathBuf;
 
 use super::publish::{Proposal, Target};
@@ -9,8 +11,9 @@ use crate::backlog::{Amendment, Placed, Status, StatusChange};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::git::{Id, Signature};
-use crate::lock::message::{Message, Verb};
-use crate::lock::{Lock, LockValue, Time};
+use crate::holds::{Hold, HoldHistory};
+use crate::lock::message::{Ended, Message};
+use crate::lock::{Holder, Lock, Time};
 use crate::protocol::Session;
 use crate::protocol::board::{Board, Row};
 use crate::text::shell_word;
@@ -50,6 +53,10 @@ impl BranchChange {
         }
         for each in &mut plan.moves {
             each.name = branch.version_of(each).map_or(each.id(), |placed| &placed.entry.id).clone();
+            if let Some(lock) = each.lock.as_ref().filter(|_| each.begins(view.now)) {
+                each.row.timeline = board.timeline_up_to_now(&each.row)?;
+                each.acquired = Some(each.row.timeline.unused_time(&lock.holder, view.now));
+            }
         }
         let mut message = plan.message(session, view.now);
         let mut amendments = Vec::new();
@@ -62,6 +69,7 @@ impl BranchChange {
                 return Err(each.row.no_place_for_a_lock());
             }
             explain(board, &plan, each, committed, &mut message)?;
+            ended_holds(board, &branch, each)?.iter().for_each(|ended| message.ended(&each.name, ended));
             let status = status_change(each, committed.map_or(&Status::Unset, |placed| &placed.entry.unit.status));
             let (lock, test, notes) = (Some(each.lock.clone().into()), each.remarks.test.clone(), each.remarks.lines());
             amendments.push(Amendment { lock, status, test, notes, ..branch.amendment_of(each) });
@@ -83,8 +91,7 @@ impl BranchChange {
             )?;
         }
         let writer = Writer { session, settings: &view.settings, by: session.signature(view), paths: &paths };
-        let parent = writer.catch_up(&branch, &plan, view.now)?;
-        let commit = writer.commit(parent, &amendments, &message)?;
+        let commit = writer.commit(branch.tip, &amendments, &message)?;
         let earlier_commits = branch.earlier_commits(session.repo, view)?;
         Ok(BranchChange {
             branch,
@@ -192,21 +199,30 @@ impl Writer<'_> {
         }
         repo.write_user_commit(tree, parent, &self.by, &message.text())
     }
+}
 
-    /// The branch may still show a live lock whose hold has ended elsewhere. Writing over it would read as theft, so
-    /// a release comes first.
-    fn catch_up(&self, branch: &WorkBranch, plan: &Plan, now: Time) -> Result<Id> {
-        let (mut message, mut amendments) = (Message::default(), Vec::new());
-        for each in plan.moves.iter().filter(|_| plan.transfer.is_none()) {
-            let shown = branch.version_of(each).and_then(|placed| placed.entry.unit.lock.live(now));
-            if shown.zip(each.lock.as_ref()).is_some_and(|(shown, new)| shown.holder != new.holder) {
-                message.lock(Verb::Released, &each.name, None);
-                message.trailer("Catch-Up", &format!("{} was freed on another branch", each.name));
-                amendments.push(Amendment { lock: Some(LockValue::Free), ..branch.amendment_of(each) });
-            }
-        }
-        if amendments.is_empty() { Ok(branch.tip) } else { self.commit(branch.tip, &amendments, &message) }
+/// The holds that the move ends, and those that had ended but could pass for running: in a copy of their lock, or by
+/// a date.
+fn ended_holds(board: &Board, branch: &WorkBranch, change: &Move) -> Result<BTreeSet<Ended>> {
+    let (row, now) = (&change.row, board.view.now);
+    let is_kept = |holder: &Holder| change.lock.as_ref().is_some_and(|lock| lock.holder == *holder);
+    let mut ended: BTreeSet<Ended> = row.lingering.iter().cloned().collect();
+    // An expired lock that is taken over is not ended by that: it may have been refreshed where nobody could see.
+    let former = change.former.as_ref().filter(|held| change.lock.is_none() || held.lock.is_live(now));
+    let former = former.map(|held| &held.lock.holder).filter(|holder| !is_kept(holder));
+    for copy in row.copies.iter().filter(|copy| Some(&copy.lock.holder) == former) {
+        ended.extend(board.traced(copy)?.0.acquired.map(|acquired| Ended { lock: copy.lock.clone(), acquired }));
     }
+    let name = |hold: &Hold| Ended { lock: hold.lock.clone(), acquired: hold.acquired };
+    let is_stale = |lock: &Lock| !is_kept(&lock.holder) && row.held_by(&lock.holder).is_none();
+    if let Some(shown) =
+        branch.version_of(change).filter(|placed| placed.entry.unit.lock.live(now).is_some_and(is_stale))
+    {
+        ended.extend(board.history.trace(branch.tip, &shown.entry.id, &shown.file)?.map(|trace| name(&trace.hold)));
+    }
+    let is_postdated = |each: &HoldHistory| each.end.is_some_and(|end| end.at > now) && each.last.lock.is_live(now);
+    ended.extend(row.timeline.histories().into_iter().filter(is_postdated).map(|each| name(each.last)));
+    Ok(ended)
 }
 
 /// Adds the trailers for what the commit's own changes cannot show, because it happened on another branch.
@@ -225,8 +241,6 @@ fn explain(board: &Board, plan: &Plan, change: &Move, committed: Option<&Placed>
             message.acquired(&change.name, acquired);
         }
     }
-    let unseen_here = change.row.lingering.iter().filter(|ended| shown != Some(&ended.lock));
-    unseen_here.for_each(|ended| message.ended(&change.name, ended));
     let is_in_step = committed.is_some_and(|placed| placed.entry.unit.status == change.row.status);
     if let (StatusChange::Set(status), false) = (&change.status, is_in_step || change.row.typed_status.is_some()) {
         message.chose_status(&change.name, status);

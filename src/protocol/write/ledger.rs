@@ -11,7 +11,8 @@ use crate::config::Settings;
 use crate::error::{Context, Result};
 use crate::files;
 use crate::git::Repo;
-use crate::ledger::{Ending, Outcome, Record, Task, Update};
+use crate::holds::End;
+use crate::ledger::{Outcome, Record, Task, Update};
 use crate::lock::LockValue;
 use crate::lock::message::Transfer;
 use crate::protocol::board::{Row, spare};
@@ -100,12 +101,7 @@ impl Session<'_> {
         record.branch = self.repo.current_branch()?.filter(|_| is_mine);
         record.author = is_mine.then(|| self.signature(view).name);
         if let Some(former) = change.former.as_ref().filter(|held| record.lock.holder() != Some(&held.lock.holder)) {
-            record.ending = Some(Ending {
-                lock: former.lock.clone(),
-                at: now,
-                by: self.me.holder.clone(),
-                transfer: transfer.cloned(),
-            });
+            record.ending = Some(End::new(former.lock.clone(), now, self.me.holder.clone(), transfer.into()));
         }
         if let Some(status) = change.status_to_record() {
             let was_reopened = record.outcome.as_ref().is_some_and(|old| old.reopened && !old.status.is_finished());

@@ -5,7 +5,7 @@ mod branch;
 mod checkout;
 mod ledger;
 mod publish;
-mod race;
+pub(super) mod race;
 mod work_branch;
 
 pub use ledger::written_statuses;
@@ -17,7 +17,7 @@ use crate::backlog::{ItemId, Status, StatusChange};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
 use crate::lock::message::{Message, Transfer, Verb};
-use crate::lock::{Lock, Time};
+use crate::lock::{Holder, Lock, Time};
 use branch::BranchChange;
 use work_branch::WorkBranch;
 
@@ -32,6 +32,8 @@ pub struct Move {
     pub lock: Option<Lock>,
     /// The hold that is renewed or ended.
     pub former: Option<Held>,
+    /// The acquire time of a hold that begins, if it is not simply now.
+    pub acquired: Option<Time>,
     pub status: StatusChange,
     pub remarks: Remarks,
 }
@@ -48,6 +50,8 @@ pub struct Remarks {
 pub struct Plan {
     pub moves: Vec<Move>,
     pub transfer: Option<Transfer>,
+    /// The holder to whom the moves give way, if they take back an acquire.
+    pub withdrawn_for: Option<Holder>,
 }
 
 /// The branch that lock commits go on, under the `branch` protocol.
@@ -89,6 +93,7 @@ impl Move {
             verb,
             lock,
             former: former.cloned(),
+            acquired: None,
             status,
             remarks: Remarks::default(),
         }
@@ -130,7 +135,7 @@ impl Move {
 
 impl Plan {
     pub fn of(moves: Vec<Move>) -> Self {
-        Plan { moves, transfer: None }
+        Plan { moves, ..Plan::default() }
     }
 
     fn message(&self, session: &Session, now: Time) -> Message {
@@ -138,10 +143,11 @@ impl Plan {
         for each in &self.moves {
             message.lock(each.verb, &each.name, each.lock.as_ref());
             if each.begins(now) {
-                message.acquired(&each.name, now);
+                message.acquired(&each.name, each.acquired.unwrap_or(now));
             }
         }
         self.transfer.iter().for_each(|transfer| message.transfer(transfer, &session.me.holder));
+        self.withdrawn_for.iter().for_each(|winner| message.withdrawn(winner));
         message
     }
 }
@@ -191,7 +197,7 @@ impl Session<'_> {
                 Landed::Ledger(plan) => self.record_in_checkout(&plan),
                 Landed::Branch(change, in_ledger) => {
                     change.settle(self)?;
-                    self.confirm(&change)?;
+                    race::confirm(self, &change)?;
                     self.publish_as_decided(&in_ledger)?;
                 }
             }
@@ -211,11 +217,10 @@ impl Session<'_> {
             answer,
         };
         let (in_ledger, in_files) = plan.moves.into_iter().partition(|each| each.belongs_in_ledger(view));
-        let in_ledger = Plan { moves: in_ledger, transfer: plan.transfer.clone() };
+        let in_ledger = Plan { transfer: plan.transfer.clone(), ..Plan::of(in_ledger) };
         Ok(match branch {
             Some(branch) => {
-                let change =
-                    BranchChange::prepare(self, board, branch, Plan { moves: in_files, transfer: plan.transfer })?;
+                let change = BranchChange::prepare(self, board, branch, Plan { moves: in_files, ..plan })?;
                 done.commit = Some(change.commit);
                 (Some(change.proposal()), (Landed::Branch(Box::new(change), in_ledger), done))
             }

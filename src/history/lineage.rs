@@ -1,4 +1,4 @@
-//! Following a lock back through history, to the commit that began its holder's unbroken hold.
+//! Following one item from a commit to its parents, through moves, renames and new numbers.
 
 use std::rc::Rc;
 
@@ -8,39 +8,8 @@ use super::History;
 use crate::backlog::{Entry, Item, ItemId, Placed, Sheet, Spelled, Status};
 use crate::error::Result;
 use crate::git::{Commit, Id};
-use crate::lock::message::{SUBJECT, Said, Verb};
 use crate::lock::{Lock, Time};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Acquired {
-    At(Time),
-    /// The history of this shallow clone ends within the hold, which began no later than this.
-    Before(Time),
-}
-
-impl Acquired {
-    pub fn known(self) -> Option<Time> {
-        match self {
-            Acquired::At(at) => Some(at),
-            Acquired::Before(_) => None,
-        }
-    }
-
-    pub fn latest(self) -> Time {
-        let (Acquired::At(at) | Acquired::Before(at)) = self;
-        at
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Hold {
-    pub lock: Lock,
-    pub acquired: Acquired,
-    /// The commit that began the hold.
-    pub began: Rc<Commit>,
-    /// The commit that wrote the present value: the last refresh, or else the acquire.
-    pub renewed: Rc<Commit>,
-}
+use crate::merge::Notice;
 
 /// An item's Lock and Status at one commit.
 #[derive(Clone)]
@@ -53,49 +22,28 @@ pub(super) struct Sighting {
     title: String,
     pub lock: Option<Lock>,
     pub status: Status,
+    pub notices: Vec<Notice>,
 }
 
 impl Sighting {
     fn new(commit: &Rc<Commit>, blob: Id, sheet: &Sheet, item: &Item) -> Self {
         let (id, title, unit) = (item.id.clone(), item.title().into_owned(), item.unit());
         let (lock, status) = (unit.lock.held().cloned(), unit.status);
-        Sighting { commit: Rc::clone(commit), file: sheet.path.clone(), blob, at: item.at, id, title, lock, status }
+        Sighting {
+            commit: Rc::clone(commit),
+            file: sheet.path.clone(),
+            blob,
+            at: item.at,
+            id,
+            title,
+            lock,
+            status,
+            notices: Notice::all_in(item),
+        }
     }
 }
 
 impl History<'_> {
-    /// The hold on an item at a commit; `None` if the item is free or missing there. `likely` is the file to try first.
-    pub fn hold(&self, commit: Id, id: &ItemId, likely: &Utf8Path) -> Result<Option<Hold>> {
-        let Some(mut here) = self.sighting(commit, id, likely)? else { return Ok(None) };
-        let Some(lock) = here.lock.clone() else { return Ok(None) };
-        let mut renewed = None;
-        loop {
-            let parents = self.back_to_the_writer(&mut here)?;
-            let renewed = Rc::clone(renewed.get_or_insert_with(|| Rc::clone(&here.commit)));
-            let said = Said::parse(&here.commit.message);
-            let stated = here.lock.as_ref().and_then(|lock| said.acquired(&here.id, lock));
-            // A squash is dated after the refreshes that it holds, perhaps after the old value's expiry.
-            let verbs: Vec<Verb> = said.steps_of(&here.id).map(|step| step.verb).collect();
-            let only_refreshes = !verbs.is_empty() && verbs.iter().all(|verb| *verb == Verb::Refreshed);
-            let is_squash = !here.commit.message.starts_with(SUBJECT);
-            let was_unbroken = |earlier: &Lock| {
-                earlier.holder == lock.holder
-                    && (earlier.is_live(here.commit.authored) || (is_squash && only_refreshes))
-            };
-            let acquired =
-                match (stated, parents.into_iter().find(|parent| parent.lock.as_ref().is_some_and(was_unbroken))) {
-                    (Some(at), _) => Acquired::At(at),
-                    (None, Some(earlier)) => {
-                        here = earlier;
-                        continue;
-                    }
-                    (None, None) if here.commit.is_boundary => Acquired::Before(here.commit.authored),
-                    (None, None) => Acquired::At(here.commit.authored),
-                };
-            return Ok(Some(Hold { lock, acquired, began: here.commit, renewed }));
-        }
-    }
-
     /// The Status that an item had before the work began that is under way at `commit`. It is `in-progress` if someone
     /// was at work on it with no lock before that, or before `acquired`. `None` if history does not show it.
     pub fn before_start(
@@ -109,10 +57,7 @@ impl History<'_> {
         while let Some(here) = next {
             let sheet = self.sheet(here.blob, &here.file)?;
             let Some(item) = sheet.item_at(here.at) else { break };
-            let mut parents = Vec::new();
-            for parent in here.commit.parents.iter().filter(|_| here.status == Status::InProgress) {
-                parents.extend(self.in_parent(&here, self.repo.commit(*parent)?)?);
-            }
+            let parents = if here.status == Status::InProgress { self.in_parents(&here)? } else { Vec::new() };
             let is_earlier = was_locked || parents.is_empty() || acquired.is_some_and(|at| here.commit.authored < at);
             if here.status != Status::InProgress || (is_earlier && Entry::of(&item).is_someones_work) {
                 return Ok(Some(Spelled {
@@ -140,29 +85,10 @@ impl History<'_> {
             .min_by_key(|seen| seen.lock.is_none()))
     }
 
-    /// Moves `here` back to the commit that wrote its Lock value, and gives the item in that commit's parents.
-    fn back_to_the_writer(&self, here: &mut Sighting) -> Result<Vec<Sighting>> {
-        'older: loop {
-            // A new hold may have the very value of one that was ended on another branch.
-            let message = Some(&here.commit.message).filter(|message| message.starts_with(SUBJECT));
-            if message
-                .zip(here.lock.as_ref())
-                .is_some_and(|(message, lock)| Said::parse(message).acquired(&here.id, lock).is_some())
-            {
-                return Ok(Vec::new());
-            }
-            let mut parents = Vec::new();
-            for parent in here.commit.parents.clone() {
-                match self.in_parent(here, self.repo.commit(parent)?)? {
-                    Some(seen) if seen.lock == here.lock => {
-                        *here = seen;
-                        continue 'older;
-                    }
-                    other => parents.extend(other),
-                }
-            }
-            return Ok(parents);
-        }
+    /// The item in each parent that has it.
+    pub(super) fn in_parents(&self, child: &Sighting) -> Result<Vec<Sighting>> {
+        let found = child.commit.parents.iter().map(|parent| self.in_parent(child, self.repo.commit(*parent)?));
+        found.filter_map(Result::transpose).collect()
     }
 
     /// The same item one commit earlier, wherever it was then.

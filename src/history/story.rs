@@ -1,0 +1,95 @@
+//! What one side of a merge did with an item since the sides parted.
+
+use std::rc::Rc;
+
+use camino::Utf8Path;
+use rustc_hash::FxHashSet;
+
+use super::lineage::Sighting;
+use super::{History, LockChange, LockEvent, LockInFile};
+use crate::backlog::ItemId;
+use crate::error::Result;
+use crate::git::Id;
+use crate::holds::{Event, How};
+use crate::lock::message::{Said, Verb};
+use crate::lock::{Holder, Time};
+use crate::merge::{Finish, Stint, Story};
+
+impl History<'_> {
+    /// The side's story so far as its own commits tell it, and their events. Their files are read from `tip` back to
+    /// `since`; of the rest, only the messages.
+    pub fn story(
+        &self,
+        (tip, id, likely): (Id, &ItemId, &Utf8Path),
+        own: &FxHashSet<Id>,
+        since: Option<Time>,
+    ) -> Result<(Story, Vec<LockEvent>)> {
+        let (mut story, mut events, mut unread) = (Story::default(), Vec::new(), own.clone());
+        let mut next = self.sighting(tip, id, likely)?;
+        while let Some(here) =
+            next.filter(|seen| since <= Some(seen.commit.committed) && unread.remove(&seen.commit.id))
+        {
+            next = self.forerunner(&here, own)?;
+            let change = change_between(next.as_ref(), &here);
+            let made = self.lock_events(&change)?;
+            story.stints.extend(made.iter().rev().filter_map(|each| stint(&each.event, &here)));
+            if next.as_ref().is_some_and(|before| before.status != here.status) {
+                let release = change.message.steps_of(&here.id).rfind(|step| step.verb == Verb::Released);
+                let at = release.and_then(|step| step.quoted_at).unwrap_or(here.commit.authored);
+                let author = Holder::from_words(&[&here.commit.author]);
+                // Of a hold that began and ended inside a squash, only its trailer may be left.
+                if let Some(acquired) =
+                    change.message.last_acquired(&here.id).filter(|_| made.is_empty() && here.lock.is_none())
+                {
+                    story.stints.push(Stint {
+                        holder: author.clone(),
+                        acquired: Some(acquired),
+                        at,
+                        left: here.status.clone(),
+                    });
+                }
+                story.finish.get_or_insert(Finish { at, author });
+            }
+            events.extend(made);
+        }
+        for commit in unread {
+            let commit = self.repo.commit(commit)?;
+            if commit.message.contains("Backlock-") {
+                let message = Rc::new(Said::parse(&commit.message));
+                events.extend(self.lock_events(&LockChange::in_message(id, &commit, &message))?);
+            }
+        }
+        Ok((story, events))
+    }
+
+    /// The item in the parent that it came from.
+    fn forerunner(&self, here: &Sighting, own: &FxHashSet<Id>) -> Result<Option<Sighting>> {
+        let unlikeness =
+            |seen: &Sighting| (seen.lock != here.lock, seen.status != here.status, !own.contains(&seen.commit.id));
+        Ok(self.in_parents(here)?.into_iter().min_by_key(unlikeness))
+    }
+}
+
+fn change_between(before: Option<&Sighting>, here: &Sighting) -> LockChange {
+    let in_file =
+        |seen: &Sighting| Some(LockInFile { lock: seen.lock.clone()?, file: seen.file.clone(), id: seen.id.clone() });
+    let is_new = |notice: &&_| before.is_none_or(|before| !before.notices.contains(notice));
+    LockChange {
+        parent: before.map(|before| before.commit.id),
+        before: before.and_then(in_file),
+        after: in_file(here),
+        sets_it: before.and_then(|before| before.lock.as_ref()) != here.lock.as_ref(),
+        notices: here.notices.iter().filter(is_new).cloned().collect(),
+        ..LockChange::in_message(&here.id, &here.commit, &Rc::new(Said::parse(&here.commit.message)))
+    }
+}
+
+fn stint(event: &Event, here: &Sighting) -> Option<Stint> {
+    let Event::Ended(end) = event else { return None };
+    matches!(end.how, How::Release | How::Override { .. } | How::Withdrawal(_)).then(|| Stint {
+        holder: end.lock.holder.clone(),
+        acquired: end.acquired,
+        at: end.at,
+        left: here.status.clone(),
+    })
+}
