@@ -1,35 +1,26 @@
 //! Writers within one clone take turns, on an OS file lock that dies with its process.
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::fs::File;
+use std::time::Duration;
 
-use crate::error::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use crate::error::{Error, Result};
 use crate::files;
 use crate::git::{QUEUED_VARIABLE, Repo};
+use crate::text::some_of;
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
-/// The file is not empty while a turn lasts, so the next in line can tell that its owner was killed.
-pub struct Turn(File);
+pub struct Turn {
+    _locked: File,
+}
 
 impl Turn {
     pub fn take(repo: &Repo, waiting: impl FnOnce()) -> Result<Turn> {
-        let path = repo.common_dir().join("backlock/queue");
-        let file = files::open_to_append(&path)?;
+        let file = files::open_to_append(&repo.common_dir().join("backlock/queue"))?;
         files::lock(&file, "this clone's turn", PATIENCE, waiting)?;
-        if file.metadata().is_ok_and(|found| found.len() > 0) {
-            clear_ref_locks(repo);
-        }
-        file.set_len(1).context(format_args!("write {path}"))?;
-        Ok(Turn(file))
-    }
-}
-
-impl Drop for Turn {
-    fn drop(&mut self) {
-        // If this fails, the next command looks for left-over files and finds none.
-        self.0.set_len(0).ok();
+        Ok(Turn { _locked: file })
     }
 }
 
@@ -38,32 +29,24 @@ pub fn is_inherited(repo: &Repo) -> bool {
     std::env::var_os(QUEUED_VARIABLE).is_some_and(|clone| clone == repo.common_dir().as_os_str())
 }
 
-/// Removes the lock files that a killed fetch or push left on refs. One that a running git holds goes away by itself
-/// within the second that this waits.
-fn clear_ref_locks(repo: &Repo) {
-    let mut found = Vec::new();
-    for place in ["refs/remotes", "refs/backlock", "packed-refs.lock", "reftable/tables.list.lock"] {
-        find_locks(repo.common_dir().join(place).as_std_path(), &mut found);
+/// Names git's own lock files in the hint of a fetch that could not lock a ref. They are never removed: nothing tells
+/// one that a killed git left from one that a running `git gc` owns.
+pub fn with_ref_lock_hint(repo: &Repo, error: Error) -> Error {
+    let places = ["refs/remotes", "refs/backlock", "packed-refs.lock", "reftable/tables.list.lock"];
+    let found: Vec<_> = places.iter().flat_map(|place| lock_files(&repo.common_dir().join(place))).collect();
+    if found.is_empty() || !["cannot lock", ".lock'"].iter().any(|words| error.message.contains(words)) {
+        return error;
     }
-    if !found.is_empty() {
-        std::thread::sleep(Duration::from_secs(1));
-    }
-    for (path, _) in found.iter().filter(|(path, before)| modified(path) == Some(*before)) {
-        // If it stays, git's own message names it.
-        fs::remove_file(path).ok();
-    }
+    error.hint(format!(
+        "Another git process, such as `git gc`, has locked this clone's refs. Let it finish. If none is running, remove {}.",
+        some_of(&found, 5)
+    ))
 }
 
-fn find_locks(path: &Path, found: &mut Vec<(PathBuf, SystemTime)>) {
-    match fs::read_dir(path) {
-        Ok(entries) => entries.flatten().for_each(|entry| find_locks(&entry.path(), found)),
-        Err(_) if path.extension().is_some_and(|end| end == "lock") => {
-            found.extend(modified(path).map(|at| (path.to_owned(), at)))
-        }
-        Err(_) => {}
+fn lock_files(path: &Utf8Path) -> Vec<Utf8PathBuf> {
+    match path.read_dir_utf8() {
+        Ok(entries) => entries.flatten().flat_map(|entry| lock_files(entry.path())).collect(),
+        Err(_) if path.extension() == Some("lock") && path.exists() => vec![path.to_owned()],
+        Err(_) => Vec::new(),
     }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|found| found.modified()).ok()
 }

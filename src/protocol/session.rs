@@ -178,7 +178,8 @@ impl<'a> Session<'a> {
         let trunk = self.repo.trunk(settings)?.filter(|_| reads == Reads::Backlog);
         let read_ahead =
             || drop(trunk.as_ref().map(|trunk| self.history(settings).sheets(self.repo.commit(trunk.tip)?.tree)));
-        self.with_remote(remote, |remote| remote.fetch(&refspecs, &read_ahead))?;
+        self.with_remote(remote, |remote| remote.fetch(&refspecs, &read_ahead))
+            .map_err(|error| queue::with_ref_lock_hint(self.repo, error))?;
         self.check_forward(name, before, self.repo.resolve(&copy)?)
     }
 

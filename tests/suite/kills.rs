@@ -129,3 +129,23 @@ fn a_read_only_backlog_is_left_whole_and_the_answer_is_true() {
         ann.backlock("acquire BL-2").ok();
     }
 }
+
+#[test]
+fn a_ref_lock_is_named_and_left_to_the_git_that_may_own_it() {
+    for lock in ["packed-refs.lock", "refs/remotes/origin/main.lock", "refs/backlock/locks/backlog.lock"] {
+        let team = Protocol::Shared.team();
+        team.host.git("push -q origin main:gone");
+        let [ann, ben] = team.workers(["ann", "ben"]);
+        ann.shimmed("acquire BL-1", "is push && kill_backlock").run().fails();
+        // The next fetch has a ref to move and one to prune.
+        team.edit_trunk(|trunk| trunk.write(CODE, "v2\n"));
+        team.host.git("push -q origin :gone");
+        ben.backlock("acquire BL-2").ok();
+        let lock = format!(".git/{lock}");
+        let refused = ann.write(&lock, "").backlock("acquire BL-1 --json");
+        refused.expect(ann.path(&lock).exists(), "the lock file to stay");
+        let hint = refused.exits(4).json()["error"]["hint"].take();
+        refused.expect(hint.as_str().unwrap().contains(&lock), "a hint that names the file");
+        ann.remove(&lock).backlock("acquire BL-1").ok();
+    }
+}
