@@ -1,11 +1,12 @@
-//! Reading and replacing files so that a crash or a full disk leaves the old one or the new one, and queueing on
-//! an OS file lock, which dies with its process.
+//! Reading and replacing files so that a crash or a full disk leaves the old one or the new one, and a save in an
+//! editor is not overwritten; and queueing on an OS file lock, which dies with its process.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::fs::{self, File, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Write};
 use std::time::{Duration, Instant};
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
+use tempfile::{NamedTempFile, TempPath};
 
 use crate::error::{Context, Error, Kind, Result};
 
@@ -21,46 +22,127 @@ pub fn read_text(path: &Utf8Path) -> Result<Option<String>> {
     Ok(read(path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
 
-/// New contents, written in full but not yet in place. Dropping it leaves the file as it was.
+/// New contents for a user's file, on the disk but not yet in place. Dropping it leaves the file as it was.
 pub struct Prepared {
-    contents: tempfile::NamedTempFile,
-    path: camino::Utf8PathBuf,
+    contents: TempPath,
+    path: Utf8PathBuf,
+    change: Change,
+}
+
+/// What a file held when it was read, and what it is to hold. A missing file is an empty one.
+#[derive(Clone)]
+pub struct Change {
+    pub old: Vec<u8>,
+    pub new: Vec<u8>,
 }
 
 impl Prepared {
-    /// Writes the contents into `scratch`, a folder on the same file system as `path`.
-    pub fn new(path: &Utf8Path, bytes: &[u8], scratch: &Utf8Path) -> Result<Self> {
-        let existing = fs::metadata(path).ok().map(|found| found.permissions());
-        if existing.as_ref().is_some_and(fs::Permissions::readonly) {
-            return Err(Error::new(Kind::System, format!("cannot write {path}: it is read-only")));
-        }
-        let write = || {
-            fs::create_dir_all(folder_of(path))?;
-            // Opened as any new file is, so that the umask applies.
-            let open = |name: &std::path::Path| File::options().write(true).create_new(true).open(name);
-            let mut contents = tempfile::Builder::new().prefix(".backlock-").make_in(scratch, open)?;
-            contents.as_file_mut().write_all(bytes)?;
-            existing.map_or(Ok(()), |permissions| contents.as_file().set_permissions(permissions))?;
-            std::io::Result::Ok(contents)
-        };
-        Ok(Prepared { contents: write().context(format_args!("write {path}"))?, path: path.to_owned() })
+    /// Writes the contents into `scratch`, a folder that is best on the same file system as `path`.
+    pub fn new(path: &Utf8Path, change: Change, scratch: &Utf8Path) -> Result<Self> {
+        Prepared::with_permissions(path, change, scratch, writable_permissions(path)?)
     }
 
+    fn with_permissions(
+        path: &Utf8Path,
+        change: Change,
+        scratch: &Utf8Path,
+        permissions: Option<Permissions>,
+    ) -> Result<Self> {
+        let contents = temporary(path, &change.new, scratch, permissions)?;
+        sync(contents.as_file()).context(format_args!("write {path}"))?;
+        Ok(Prepared { contents: contents.into_temp_path(), path: path.to_owned(), change })
+    }
+
+    /// Fails if the file has been saved since it was read. Another command may have made the same change.
+    fn check_unchanged(&self) -> Result<()> {
+        let found = read(&self.path)?.unwrap_or_default();
+        if found == self.change.old || found == self.change.new {
+            return Ok(());
+        }
+        Err(Error::input(format!(
+            "{} was changed while backlock was working on it, and is left as it was saved",
+            self.path
+        ))
+        .hint("Run the same command again."))
+    }
+
+    /// Editors take no lock, so the best that can be done is to look at the file last of all before the rename.
     pub fn put_in_place(self) -> Result<()> {
-        let Prepared { contents, path } = self;
+        self.check_unchanged()?;
+        let Prepared { contents, path, change } = self;
         match contents.persist(&path) {
             // A worktree may lie on another file system than its git folder.
-            Err(failed) if failed.error.kind() == ErrorKind::CrossesDevices => {
-                write(&path, &fs::read(failed.file.path()).context(format_args!("write {path}"))?)
+            Err(failed)
+                if failed.error.kind() == ErrorKind::CrossesDevices
+                    && failed.path.parent() != Some(folder_of(&path).as_std_path()) =>
+            {
+                replace(&path, change)
             }
-            other => other.map(drop).map_err(|failed| failed.error).context(format_args!("write {path}")),
+            other => other.map_err(|failed| failed.error).context(format_args!("write {path}")),
         }
     }
 }
 
-/// Replaces a file in one step, keeping its permissions. Missing folders are made.
+/// For files that belong together: if one has been saved since it was read, none is replaced.
+pub fn put_all_in_place(files: Vec<Prepared>) -> Result<()> {
+    files.iter().skip(1).try_for_each(Prepared::check_unchanged)?;
+    files.into_iter().try_for_each(Prepared::put_in_place)
+}
+
+/// Replaces a user's file in one step, keeping its permissions. Missing folders are made.
+pub fn replace(path: &Utf8Path, change: Change) -> Result<()> {
+    Prepared::new(path, change, folder_of(path))?.put_in_place()
+}
+
+/// As [`replace`], but the file may be read-only, and gets these permissions.
+pub fn replace_with_permissions(path: &Utf8Path, change: Change, permissions: Option<Permissions>) -> Result<()> {
+    Prepared::with_permissions(path, change, folder_of(path), permissions)?.put_in_place()
+}
+
+/// Fails as [`Prepared::new`] would, on a read-only file or a full disk, without waiting for the disk.
+pub fn rehearse(path: &Utf8Path, bytes: &[u8], scratch: &Utf8Path) -> Result<()> {
+    temporary(path, bytes, scratch, writable_permissions(path)?).map(drop)
+}
+
+/// Replaces a file that only backlock writes, in one step and without waiting for the disk.
 pub fn write(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
-    Prepared::new(path, bytes, folder_of(path))?.put_in_place()
+    let contents = temporary(path, bytes, folder_of(path), writable_permissions(path)?)?;
+    contents.persist(path).map(drop).map_err(|failed| failed.error).context(format_args!("write {path}"))
+}
+
+/// The permissions of the file, if there is one.
+fn writable_permissions(path: &Utf8Path) -> Result<Option<Permissions>> {
+    let existing = fs::metadata(path).ok().map(|found| found.permissions());
+    if existing.as_ref().is_some_and(Permissions::readonly) {
+        return Err(Error::new(Kind::System, format!("cannot write {path}: it is read-only")));
+    }
+    Ok(existing)
+}
+
+fn temporary(
+    path: &Utf8Path,
+    bytes: &[u8],
+    scratch: &Utf8Path,
+    permissions: Option<Permissions>,
+) -> Result<NamedTempFile> {
+    let write = || {
+        fs::create_dir_all(folder_of(path))?;
+        // Opened as any new file is, so that the umask applies.
+        let open = |name: &std::path::Path| File::options().write(true).create_new(true).open(name);
+        let mut contents = tempfile::Builder::new().prefix(".backlock-").make_in(scratch, open)?;
+        contents.as_file_mut().write_all(bytes)?;
+        permissions.map_or(Ok(()), |permissions| contents.as_file().set_permissions(permissions))?;
+        io::Result::Ok(contents)
+    };
+    write().context(format_args!("write {path}"))
+}
+
+/// Waits until the contents are on the disk, where the file system can tell: some network shares cannot.
+pub fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput) => Ok(()),
+        other => other,
+    }
 }
 
 /// Opens a file to read it, lock it or add to its end. It is made, with its folders, if it is missing.
@@ -92,5 +174,35 @@ pub fn lock(file: &File, what: &str, patience: Duration, waiting: impl FnOnce())
             waiting();
         }
         std::thread::sleep(Duration::from_millis(fastrand::u64(2..12)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn change(old: &str, new: &str) -> Change {
+        Change { old: old.into(), new: new.into() }
+    }
+
+    #[test]
+    fn a_save_to_one_file_of_several_leaves_them_all() {
+        let folder = tempfile::tempdir().unwrap();
+        let folder = Utf8Path::from_path(folder.path()).unwrap();
+        let paths = ["one", "two"].map(|name| folder.join(name));
+        let prepared = paths.iter().map(|path| Prepared::new(path, change("", "ours"), folder).unwrap()).collect();
+        fs::write(&paths[1], "saved").unwrap();
+        assert!(put_all_in_place(prepared).is_err());
+        assert_eq!(paths.map(|path| read_text(&path).unwrap()), [None, Some("saved".into())]);
+        assert_eq!(folder.read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn two_commands_may_make_the_same_change() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = Utf8Path::from_path(folder.path()).unwrap().join("file");
+        replace(&path, change("", "ours")).unwrap();
+        replace(&path, change("", "ours")).unwrap();
+        assert!(replace(&path, change("", "other")).is_err());
     }
 }

@@ -14,7 +14,7 @@ use crate::backlog::lookup::{Candidate, matching};
 use crate::backlog::{Entry, ItemId, Sheet, Standing};
 use crate::config::Settings;
 use crate::error::{Context, Error, Result};
-use crate::files::Prepared;
+use crate::files::{self, Change};
 use crate::git::{Commit, Id, Repo, Scan};
 use crate::history::History;
 use crate::merge::markers::{USUAL_SIZE, read};
@@ -47,16 +47,18 @@ pub struct Mention {
 /// A working file as it reads without markers: by itself, or as each side of its conflicts would have it.
 struct Reading {
     path: Utf8PathBuf,
+    text: Vec<u8>,
     versions: Vec<Sheet>,
 }
 
 impl Reading {
-    fn new(path: Utf8PathBuf, text: &[u8], settings: &Settings) -> Self {
-        let merged = read(text);
+    fn new(path: Utf8PathBuf, text: Vec<u8>, settings: &Settings) -> Self {
+        let merged = read(&text);
         let sides = &Side::BOTH[..if merged.is_clean() { 1 } else { 2 }];
         Reading {
             versions: sides.iter().map(|side| Sheet::new(&path, merged.as_seen_by(*side), &settings.format)).collect(),
             path,
+            text,
         }
     }
 }
@@ -79,7 +81,7 @@ struct Search<'a> {
 pub fn renumber(session: &Session, id: &ItemId) -> Result<Renumbered> {
     let (repo, settings) = (session.repo, &settings_in_a_merge(session.repo)?);
     let files = repo.working_files(Scan::Untracked, &|path| settings.is_backlog(path))?;
-    let readings: Vec<Reading> = files.into_iter().map(|(path, text)| Reading::new(path, &text, settings)).collect();
+    let readings: Vec<Reading> = files.into_iter().map(|(path, text)| Reading::new(path, text, settings)).collect();
     let hints = Hints::of(repo);
     let tips = hints.head.into_iter().chain(hints.incoming).collect();
     let search = Search { history: History::new(repo, settings), tips, readings: &readings };
@@ -90,17 +92,21 @@ pub fn renumber(session: &Session, id: &ItemId) -> Result<Renumbered> {
         let (mut prepared, mut changed, mut conflicted) = (Vec::new(), Vec::new(), Vec::new());
         for reading in &readings {
             let Some(text) = rewritten(repo, settings, reading, &plan, reading.path == later.file)? else { continue };
-            prepared.push(repo.prepare_file(&reading.path, &text)?);
             changed.push(reading.path.clone());
             conflicted.extend((!read(&text).is_clean()).then(|| reading.path.clone()));
+            prepared.push(repo.prepare_file(&reading.path, Change { old: reading.text.clone(), new: text })?);
         }
-        prepared.into_iter().try_for_each(Prepared::put_in_place)?;
         let Renumbering { old, new, title, dependents, .. } = plan;
         let home = readings
             .iter()
             .find(|reading| reading.path == later.file)
             .and_then(|reading| reading.versions[0].find(&old).next());
         let file = home.and_then(|item| item.path_as(&new, later.file)).unwrap_or(later.file.to_owned());
+        if file != later.file && repo.read_file(&file)?.is_some() {
+            return Err(Error::input(format!("the item would be {file}, which exists already"))
+                .hint("Move that file away, then try again."));
+        }
+        files::put_all_in_place(prepared)?;
         if file != later.file {
             std::fs::rename(repo.working_path(later.file)?, repo.working_path(&file)?)
                 .context(format_args!("rename {}", later.file))?;

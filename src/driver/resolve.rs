@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::{Report, by_git, draw, merge_file};
 use crate::config::Settings;
 use crate::error::{Error, Result};
+use crate::files::Change;
 use crate::git::{Id, Repo};
 use crate::merge::markers::{Markers, USUAL_SIZE, plain, read};
 use crate::merge::{Sides, merge_text};
@@ -82,7 +83,7 @@ fn resolve_file(repo: &Repo, settings: &Settings, path: Utf8PathBuf, stages: Sid
     let refused = |reason: &str, hint: String| {
         Ok(Resolved { report: report(1, Vec::new()), resolution: Resolution::Refused { reason: reason.into(), hint } })
     };
-    let (Some(working), Some(_), Some(_)) = (repo.read_file(&path)?, stages.ours, stages.theirs) else {
+    let (Some(old), Some(_), Some(_)) = (repo.read_file(&path)?, stages.ours, stages.theirs) else {
         return refused(
             "it was deleted or renamed",
             format!("Keep it with `git add {typed}`, or drop it with `git rm {typed}`."),
@@ -96,8 +97,8 @@ fn resolve_file(repo: &Repo, settings: &Settings, path: Utf8PathBuf, stages: Sid
     };
     let result = draw(merged, &Sides::default(), USUAL_SIZE);
     // Git may convert line ends on the way to the working tree.
-    let is_converted = line_end(&working) == "\r\n" && !texts.ours.contains(&b'\r') && !result.contains(&b'\r');
-    let working = if is_converted { working.replace("\r\n", "\n") } else { working };
+    let is_converted = line_end(&old) == "\r\n" && !texts.ours.contains(&b'\r') && !result.contains(&b'\r');
+    let working = if is_converted { old.replace("\r\n", "\n") } else { old.clone() };
     let Some(mut result) = with_hand_edits(result, &working, as_git_left_it(repo, &path, texts)?) else {
         let hint = format!(
             "Finish it by hand and `git add {typed}`; or give up the edits with `git checkout --merge -- {typed}` and run this again."
@@ -107,8 +108,8 @@ fn resolve_file(repo: &Repo, settings: &Settings, path: Utf8PathBuf, stages: Sid
     if is_converted {
         result = result.replace("\n", "\r\n");
     }
-    repo.write_file(&path, &result)?;
     let conflicts = read(&result).conflicts();
+    repo.write_file(&path, Change { old, new: result })?;
     if conflicts == 0 {
         repo.git(["--literal-pathspecs", "add", "--sparse", "--", path.as_str()]).shielded().run()?;
     }

@@ -8,7 +8,7 @@ use gix::index::entry::{Flags, Mode};
 
 use super::{Id, Repo, index_tree, parse_id};
 use crate::error::{Context, Error, Kind, Result};
-use crate::files::{self, Prepared};
+use crate::files::{self, Change, Prepared};
 use crate::text::{MAX_FILE_BYTES, NotText};
 
 /// An entry of the index.
@@ -167,12 +167,17 @@ impl Repo {
     }
 
     /// New contents for a working file. They wait in the git folder, so a killed command leaves no stray file.
-    pub fn prepare_file(&self, path: &Utf8Path, bytes: &[u8]) -> Result<Prepared> {
-        Prepared::new(&self.working_path(path)?, bytes, &self.git_dir)
+    pub fn prepare_file(&self, path: &Utf8Path, change: Change) -> Result<Prepared> {
+        Prepared::new(&self.working_path(path)?, change, &self.git_dir)
     }
 
-    pub fn write_file(&self, path: &Utf8Path, bytes: &[u8]) -> Result<()> {
-        self.prepare_file(path, bytes)?.put_in_place()
+    /// Fails as [`Repo::prepare_file`] would.
+    pub fn rehearse_file(&self, path: &Utf8Path, bytes: &[u8]) -> Result<()> {
+        files::rehearse(&self.working_path(path)?, bytes, &self.git_dir)
+    }
+
+    pub fn write_file(&self, path: &Utf8Path, change: Change) -> Result<()> {
+        self.prepare_file(path, change)?.put_in_place()
     }
 
     /// A path from the top as it is typed in the current folder.

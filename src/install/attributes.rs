@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::marked::{self, HASH};
-use super::{Edit, scripts, write_if_changed};
+use super::{Edit, scripts, update_file};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::files;
@@ -21,23 +21,21 @@ pub fn private_file(repo: &Repo) -> Utf8PathBuf {
     repo.common_dir().join("info/attributes")
 }
 
-fn private_contents(repo: &Repo, settings: &Settings) -> Result<Vec<u8>> {
+fn with_private_lines(file: &[u8], settings: &Settings) -> Vec<u8> {
     let patterns = settings.backlog.iter().chain(&settings.journal.append_only);
-    let block = scripts::marked(&lines(patterns.flat_map(git_patterns)));
-    Ok(HASH.put(&files::read(&private_file(repo))?.unwrap_or_default(), &block))
+    HASH.put(file, &scripts::marked(&lines(patterns.flat_map(git_patterns))))
 }
 
 pub fn set_private(repo: &Repo, settings: &Settings) -> Result<bool> {
-    write_if_changed(&private_file(repo), &private_contents(repo, settings)?)
+    update_file(&private_file(repo), |file| with_private_lines(file, settings))
 }
 
 pub fn private_is_current(repo: &Repo, settings: &Settings) -> Result<bool> {
-    Ok(files::read(&private_file(repo))? == Some(private_contents(repo, settings)?))
+    Ok(files::read(&private_file(repo))?.is_some_and(|file| with_private_lines(&file, settings) == file))
 }
 
 pub fn remove_private(repo: &Repo) -> Result<bool> {
-    let path = private_file(repo);
-    files::read(&path)?.and_then(|file| HASH.remove(&file)).map_or(Ok(false), |rest| write_if_changed(&path, &rest))
+    update_file(&private_file(repo), |file| HASH.remove(file).unwrap_or_else(|| file.to_vec()))
 }
 
 /// `.gitattributes` with the lines that it lacks, if it lacks any.

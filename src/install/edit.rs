@@ -4,12 +4,13 @@
 use camino::Utf8Path;
 
 use crate::error::{Error, Result};
+use crate::files::Change;
 use crate::git::Repo;
 use crate::text;
 
 pub struct Edit {
     pub path: &'static Utf8Path,
-    pub contents: Vec<u8>,
+    pub change: Change,
     /// A sparse checkout leaves the file out, and git would not notice a change to it.
     pub out_of_checkout: bool,
 }
@@ -30,12 +31,12 @@ impl Edit {
             },
         };
         text::check(&old).map_err(|why| Error::input(format!("{path} cannot be read: {why}")))?;
-        let contents = change(&old)?;
-        Ok((contents != old).then_some(Edit { path, contents, out_of_checkout }))
+        let new = change(&old)?;
+        Ok((new != old).then_some(Edit { path, change: Change { old, new }, out_of_checkout }))
     }
 
     pub fn make(&self, repo: &Repo) -> Result<()> {
-        repo.write_file(self.path, &self.contents)
+        repo.write_file(self.path, self.change.clone())
     }
 
     /// For an edit that was asked for by name, and so cannot be passed over.

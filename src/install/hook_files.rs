@@ -12,13 +12,13 @@ use super::marked::{self, HASH};
 use super::remove_file;
 use super::scripts::{Event, KEPT_FOLDER, MADE, Scripts};
 use crate::error::{Context, Result};
-use crate::files;
+use crate::files::{self, Change};
 
 /// Puts our lines into the hook at `path`, or brings them up to date. Says whether anything changed.
 pub fn place(path: &Utf8Path, event: Event, scripts: &Scripts) -> Result<bool> {
     let folder = path.parent().unwrap_or(path);
     let before_kept = || scripts.block_before_kept(event, folder.file_name().unwrap_or_default());
-    let old = regular_file(path)?;
+    let mut old = regular_file(path)?;
     let new = match old.as_deref().map(|old| (old, HASH.find(old))) {
         Some((old, Some(ours))) if calls_kept(&old[ours.clone()]) => marked::splice(old, ours, before_kept()),
         Some((old, Some(ours))) if old.starts_with_str(MADE) => marked::splice(old, ours, scripts.block_alone(event)),
@@ -28,13 +28,14 @@ pub fn place(path: &Utf8Path, event: Event, scripts: &Scripts) -> Result<bool> {
         }
         _ if exists(path) => {
             keep(path, event)?;
+            old = None;
             format!("{MADE}{}", before_kept()).into_bytes()
         }
         _ => format!("{MADE}{}", scripts.block_alone(event)).into_bytes(),
     };
     let changed = old.as_ref() != Some(&new) || !is_executable(path);
     if changed {
-        write_script(path, &new)?;
+        write_script(path, Change { old: old.unwrap_or_default(), new })?;
     }
     Ok(changed)
 }
@@ -56,7 +57,7 @@ fn remove_from(path: &Utf8Path, event: Event) -> Result<bool> {
     let folder = path.parent().unwrap_or(path);
     let kept = kept_folder(folder).join(event.name());
     if rest != MADE.as_bytes() {
-        write_keeping_mode(path, &rest, None)?;
+        write_keeping_mode(path, Change { old, new: rest })?;
     } else if calls_kept(&old) && exists(&kept) && !is_mirror_link(&kept, folder) {
         rename(&kept, path)?;
     } else {
@@ -145,30 +146,21 @@ pub fn is_executable(path: &Utf8Path) -> bool {
 }
 
 /// Replaces a script in one step, so that git never finds it half written or not executable.
-pub fn write_script(path: &Utf8Path, script: &[u8]) -> Result<()> {
-    write_keeping_mode(path, script, (!is_executable(path)).then_some(0o755))
+pub fn write_script(path: &Utf8Path, script: Change) -> Result<()> {
+    #[cfg(unix)]
+    if !is_executable(path) {
+        return files::replace_with_permissions(
+            path,
+            script,
+            Some(std::os::unix::fs::PermissionsExt::from_mode(0o755)),
+        );
+    }
+    write_keeping_mode(path, script)
 }
 
 /// Unlike a user's document, a hook is often read-only for no reason but the template that it was copied from.
-fn write_keeping_mode(path: &Utf8Path, script: &[u8], mode: Option<u32>) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let write = || {
-        fs::create_dir_all(folder)?;
-        let new = tempfile::Builder::new().prefix(".backlock-").tempfile_in(folder)?.into_temp_path();
-        fs::write(&new, script)?;
-        #[cfg(unix)]
-        fs::set_permissions(
-            &new,
-            match mode {
-                Some(mode) => std::os::unix::fs::PermissionsExt::from_mode(mode),
-                None => path.metadata()?.permissions(),
-            },
-        )?;
-        #[cfg(not(unix))]
-        let _ = mode;
-        new.persist(path).map_err(|failed| failed.error)
-    };
-    write().context(format_args!("write {path}"))
+fn write_keeping_mode(path: &Utf8Path, script: Change) -> Result<()> {
+    files::replace_with_permissions(path, script, path.metadata().ok().map(|found| found.permissions()))
 }
 
 fn rename(from: &Utf8Path, to: &Utf8Path) -> Result<()> {

@@ -6,8 +6,9 @@ use super::hook_files::{self, exists};
 use super::hooks_folder::{HooksFolder, Manager, Owner, contents, mentions};
 use super::marked::{self, HASH};
 use super::scripts::{self, Event, Scripts};
-use super::{Changes, git_config, own_folder, remove_file, write_if_changed};
+use super::{Changes, git_config, own_folder, remove_file, update_file};
 use crate::error::{Error, Result};
+use crate::files::{self, Change};
 use crate::git::Repo;
 use crate::text;
 
@@ -75,7 +76,7 @@ pub fn install(
     } else {
         changes.record(git_config::remove_hook(repo, event)?, &part, &config);
         // Also where no link reads it yet: husky may take the hooks over at any `npm install`.
-        let changed = write_if_changed(&link_target(repo, event), scripts.block(event).as_bytes())?;
+        let changed = update_file(&link_target(repo, event), |_| scripts.block(event).into_bytes())?;
         changes.record(changed && route == Route::Link, &part, &link_target(repo, event));
     }
     match route {
@@ -104,23 +105,25 @@ pub fn uninstall(repo: &Repo, changes: &mut Changes) -> Result<()> {
 }
 
 /// The project's script for this hook with the link line at its top, or `None` if it is not a script that can take it.
-pub fn with_link(folder: &HooksFolder, event: Event) -> Result<Option<Vec<u8>>> {
+pub fn with_link(folder: &HooksFolder, event: Event) -> Result<Option<Change>> {
     let path = folder.script(event);
     let is_husky = folder.owner == Owner::Husky;
     let block = scripts::link_block();
-    Ok(match hook_files::regular_file(&path)? {
+    let old = hook_files::regular_file(&path)?;
+    let new = match &old {
         None if exists(&path) => None,
         None => Some(format!("{}{block}", if is_husky { "" } else { "#!/bin/sh\n" }).into_bytes()),
         // husky gives its scripts to sh, whatever their first line says.
         Some(old) if is_husky && !old.starts_with(b"#!") => {
-            let start = old.len() - text::without_bom(&old).len();
-            Some(marked::splice(&old, start..start, block))
+            let start = old.len() - text::without_bom(old).len();
+            Some(marked::splice(old, start..start, block))
         }
-        Some(old) if is_husky || (hook_files::is_shell_script(&old) && hook_files::is_executable(&path)) => {
-            old.contains(&b'\n').then(|| hook_files::below_first_line(&old, &block))
+        Some(old) if is_husky || (hook_files::is_shell_script(old) && hook_files::is_executable(&path)) => {
+            old.contains(&b'\n').then(|| hook_files::below_first_line(old, &block))
         }
         Some(_) => None,
-    })
+    };
+    Ok(new.map(|new| Change { old: old.unwrap_or_default(), new }))
 }
 
 /// `--project-hooks` is for hooks that live in the working tree.
@@ -137,9 +140,9 @@ pub fn link(folder: &HooksFolder, event: Event, changes: &mut Changes) -> Result
     let path = folder.script(event);
     if let Some(script) = with_link(folder, event)?.filter(|_| !has_link(folder, event)) {
         if folder.owner == Owner::Husky {
-            crate::files::write(&path, &script)?;
+            files::replace(&path, script)?;
         } else {
-            hook_files::write_script(&path, &script)?;
+            hook_files::write_script(&path, script)?;
         }
         changes.record_tracked(&format!("{} hook", event.name()), &path);
     }

@@ -9,6 +9,7 @@ use super::{Edit, Installed, discovery, set_up, settings_file};
 use crate::backlog::{Entry, Sheet, is_archive};
 use crate::config::{self, Protocol, Settings};
 use crate::error::{Error, Result};
+use crate::files::Change;
 use crate::git::{Repo, Scan};
 use crate::pattern::Pattern;
 
@@ -77,14 +78,14 @@ pub fn init(repo: &Repo, request: &Init) -> Result<Initialized> {
         Ok(if is_new { settings_file::with_statuses(file, &found.statuses) } else { file })
     })?;
     let edit = edit.map(Edit::require_in_checkout).transpose()?;
-    let settings = edit.as_ref().map_or(Ok(before), |edit| Settings::parse(&edit.contents))?;
+    let settings = edit.as_ref().map_or(Ok(before), |edit| Settings::parse(&edit.change.new))?;
     let started = (is_empty && settings.is_backlog(STARTER.into())).then(|| Utf8PathBuf::from(STARTER));
     if started.is_some() && repo.working_path(STARTER.into())?.symlink_metadata().is_ok() {
         return Err(Error::input(format!("{STARTER} is there, but git ignores it or it is no plain file"))
             .hint("Locks need a task file that is committed. Name one: `backlock init PATH`."));
     }
     let installed = set_up(repo, &settings, &[], edit.map(|edit| ("settings", edit)))?;
-    started.iter().try_for_each(|path| repo.write_file(path, STARTER_TEXT.as_bytes()))?;
+    started.iter().try_for_each(|path| repo.write_file(path, Change { old: Vec::new(), new: STARTER_TEXT.into() }))?;
     let mut files = Vec::new();
     for sheet in backlog(repo, &settings)?.into_iter().filter(|sheet| Some(&sheet.path) != started.as_ref()) {
         warnings.extend(sheet.unread().map(|unread| unread.to_string()));

@@ -235,12 +235,13 @@ fn on_path() -> Option<Utf8PathBuf> {
 }
 
 /// Says whether the file had to change. A link is written through, not replaced.
-fn write_if_changed(path: &Utf8Path, bytes: &[u8]) -> Result<bool> {
-    let changed = files::read(path)?.as_deref() != Some(bytes);
-    if changed {
-        files::write(&hooks_folder::real(path), bytes)?;
+fn update_file(path: &Utf8Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<bool> {
+    let old = files::read(path)?.unwrap_or_default();
+    let new = change(&old);
+    if new == old {
+        return Ok(false);
     }
-    Ok(changed)
+    files::replace(&hooks_folder::real(path), files::Change { old, new }).map(|()| true)
 }
 
 fn remove_file(path: &Utf8Path) -> Result<()> {

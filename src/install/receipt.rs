@@ -7,9 +7,9 @@ use std::fs;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, marked, own_folder, write_if_changed};
+use super::{Edit, marked, own_folder, update_file};
 use crate::error::{Context, Result};
-use crate::files;
+use crate::files::{self, Change};
 use crate::git::Repo;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Receipt {
     /// Notes a working file that is about to be made, or to change while it is still all ours.
     pub fn note_edit(&mut self, repo: &Repo, edit: &Edit) -> Result<()> {
         if repo.read_file(edit.path)?.is_none() || self.is_draft(repo, edit.path) {
-            self.drafts.insert(edit.path.to_owned(), String::from_utf8_lossy(&edit.contents).into_owned());
+            self.drafts.insert(edit.path.to_owned(), String::from_utf8_lossy(&edit.change.new).into_owned());
         }
         Ok(())
     }
@@ -75,7 +75,8 @@ impl Receipt {
     }
 
     pub fn save(&self, repo: &Repo) -> Result<()> {
-        write_if_changed(&place(repo), &serde_json::to_vec(self).context("write the receipt")?).map(drop)
+        let text = serde_json::to_vec(self).context("write the receipt")?;
+        update_file(&place(repo), |_| text).map(drop)
     }
 
     /// The last step of `uninstall`. Whatever has gained other contents meanwhile stays as it is.
@@ -84,7 +85,7 @@ impl Receipt {
             let path = repo.common_dir().join(path);
             let bytes = files::read(&path)?.unwrap_or_default();
             if let Some((former, b"\n" | b"\r\n")) = bytes.split_at_checked(*length) {
-                files::write(&path, former)?;
+                files::replace(&path, Change { new: former.to_vec(), old: bytes })?;
             }
         }
         for path in self.absent.iter().rev().map(|path| repo.common_dir().join(path)) {

@@ -4,10 +4,11 @@
 pub mod entries;
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{Read, Seek, Write};
 use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use same_file::Handle;
 use serde::Serialize;
 
 pub use entries::Entry;
@@ -28,15 +29,26 @@ const DECISIONS: &str = ".agents/decisions.jsonl";
 struct Log {
     file: File,
     path: &'static str,
-    contents: Vec<u8>,
 }
 
 impl Log {
     fn open(repo: &Repo, path: &'static str, waiting: impl FnOnce()) -> Result<Self> {
         let file = files::open_to_append(&repo.working_path(path.into())?)?;
         files::lock(&file, path, Duration::from_secs(60), waiting)?;
-        let mut contents = Vec::new();
-        (&file).take(text::MAX_FILE_BYTES + 1).read_to_end(&mut contents).context(format_args!("read {path}"))?;
+        Ok(Log { file, path })
+    }
+
+    /// Whether an editor or git, which take no lock, has put another file in this one's place.
+    fn is_replaced(&self, repo: &Repo) -> Result<bool> {
+        let held = self.file.try_clone().and_then(Handle::from_file).context(format_args!("read {}", self.path))?;
+        Ok(Handle::from_path(repo.working_path(self.path.into())?).ok() != Some(held))
+    }
+
+    fn contents(&self) -> Result<Vec<u8>> {
+        let (mut file, path, mut contents) = (&self.file, self.path, Vec::new());
+        file.rewind()
+            .and_then(|()| file.take(text::MAX_FILE_BYTES + 1).read_to_end(&mut contents))
+            .context(format_args!("read {path}"))?;
         // The zeros that a crash leaves at the end of a file are a torn line, not a sign of UTF-16.
         text::check(
             contents
@@ -46,13 +58,17 @@ impl Log {
                 .unwrap_or(&contents),
         )
         .map_err(|why| Error::input(format!("{path} cannot be read: {why}")))?;
-        Ok(Log { file, path, contents })
+        Ok(contents)
     }
 
     /// In one write, after ending a line that another writer left torn. A write that fails is taken back.
-    fn append(&mut self, lines: &[impl Serialize]) -> Result<()> {
-        let end = text::line_end(&self.contents);
-        let is_torn = text::without_bom(&self.contents).last().is_some_and(|last| *last != b'\n');
+    fn append(&mut self, repo: &Repo, lines: &[impl Serialize]) -> Result<()> {
+        if self.is_replaced(repo)? {
+            *self = Log::open(repo, self.path, || {})?;
+        }
+        let contents = self.contents()?;
+        let end = text::line_end(&contents);
+        let is_torn = text::without_bom(&contents).last().is_some_and(|last| *last != b'\n');
         let mut new = if is_torn && !lines.is_empty() { end.to_owned() } else { String::new() };
         for line in lines {
             new += &(serde_json::to_string(line).context(format_args!("write {}", self.path))? + end);
@@ -62,8 +78,7 @@ impl Log {
             .write_all(new.as_bytes())
             .inspect_err(|_| drop(self.file.set_len(length)))
             .context(format_args!("write {}", self.path))?;
-        self.contents.extend(new.as_bytes());
-        Ok(())
+        files::sync(&self.file).context(format_args!("write {}", self.path))
     }
 }
 
@@ -91,7 +106,7 @@ fn is_excluded(settings: &Settings, path: &Utf8Path) -> bool {
 impl<'a> Journal<'a> {
     pub fn open(repo: &'a Repo, waiting: impl FnOnce()) -> Result<Self> {
         let log = Log::open(repo, LOCKS, waiting)?;
-        let reading = entries::read(&log.contents);
+        let reading = entries::read(&log.contents()?);
         let warnings = reading.skipped.iter().map(|(line, why)| format!("{LOCKS}:{line} is skipped: {why}")).collect();
         Ok(Journal { repo, log, open: reading.open, warnings })
     }
@@ -140,7 +155,7 @@ impl<'a> Journal<'a> {
                 self.files_of(settings, claim)?.into_iter().map(|file| line(&claim.lock.holder, file, "locked")),
             );
         }
-        self.log.append(&lines)
+        self.log.append(self.repo, &lines)
     }
 
     /// Other tools look a file up by its name, so a wider claim is written as the files that it covers.
@@ -179,5 +194,5 @@ pub fn record_refusal(repo: &Repo, holder: &Holder, wanted: &[&Pattern], refusal
             "held_by": refusal.holder, "reason": refusal.message, "tool": entries::TOOL,
         })
     };
-    Log::open(repo, DECISIONS, || {})?.append(&wanted.iter().map(line).collect::<Vec<_>>())
+    Log::open(repo, DECISIONS, || {})?.append(repo, &wanted.iter().map(line).collect::<Vec<_>>())
 }

@@ -10,6 +10,7 @@ use crate::backlog::{Document, Draft, Filed, Item, ItemId, Numbering, Sheet, is_
 use crate::clock;
 use crate::config::Settings;
 use crate::error::{Error, Result};
+use crate::files::Change;
 use crate::git::Scan;
 use crate::lock::LockValue;
 use crate::text::{one_line, some_of};
@@ -30,13 +31,14 @@ impl Session<'_> {
         // Whatever is wrong with the file must be found out before an ID is spent on it.
         let source = self.read_for_filing(&path)?;
         let numbering = parse(&source, &path, &settings)?.numbering();
-        self.repo.prepare_file(&path, &source)?;
+        self.repo.rehearse_file(&path, &source)?;
         let write = |id: Option<ItemId>| {
             let source = self.read_for_filing(&path)?;
             let document = parse(&source, &path, &settings)?;
             let filed = document.file(id.as_ref(), draft, clock::now()?);
             let report = self.read_back(&settings, &document, &filed, id.as_ref(), &path)?;
-            self.repo.write_file(&filed.path, &filed.text).map(|()| report)
+            let old = if filed.path == path { source.clone() } else { Vec::new() };
+            self.repo.write_file(&filed.path, Change { old, new: filed.text }).map(|()| report)
         };
         match numbering {
             Numbering::Like(like) => self.with_fresh_id(like.as_ref(), |id| write(Some(id))),

@@ -51,6 +51,7 @@ mod rules;
 mod rules_across;
 mod rules_setting;
 mod run;
+mod saves;
 mod selection;
 mod server;
 mod transfer;

@@ -9,14 +9,15 @@ use super::Remarks;
 use crate::backlog::{Amendment, amend, notes_below};
 use crate::config::Settings;
 use crate::error::{Error, Result};
+use crate::files::{self, Change};
 use crate::git::{FileChange, Id, Repo, Staged};
-use crate::merge::{Evidence, Sides, merge_backlog, merge_journal};
+use crate::merge::{Evidence, Sides, merge_backlog, merge_journal, merge_text};
 
 /// New versions of one file. What is `None` stays as it is.
 pub struct FileUpdate {
     pub path: Utf8PathBuf,
     staged: Option<Staged>,
-    working: Option<Vec<u8>>,
+    working: Option<Change>,
 }
 
 pub fn amended(source: &[u8], path: &Utf8Path, settings: &Settings, amendments: &[Amendment]) -> Result<Vec<u8>> {
@@ -59,11 +60,13 @@ fn rewrite(
 ) -> Result<Vec<FileUpdate>> {
     let mut updates = Vec::new();
     for path in paths.iter().collect::<BTreeSet<_>>() {
-        let changed = |old: Vec<u8>| Ok::<_, Error>(Some(change(path, &old)?).filter(|new| *new != old));
+        let changed = |old: Vec<u8>| {
+            Ok::<_, Error>(Some(Change { new: change(path, &old)?, old }).filter(|each| each.new != each.old))
+        };
         let mut update =
             FileUpdate { path: path.clone(), staged: None, working: repo.read_file(path)?.map_or(Ok(None), changed)? };
         if let Some(entry) = staged.iter().find(|entry| entry.path == *path)
-            && let Some(new) = changed(repo.blob(entry.blob, path)?)?
+            && let Some(Change { new, .. }) = changed(repo.blob(entry.blob, path)?)?
         {
             update.staged = Some(Staged { blob: repo.write_blob(&new)?, ..entry.clone() });
         }
@@ -74,8 +77,8 @@ fn rewrite(
 
 /// Fails as [`apply`] would, on a read-only file, a full disk or a locked index, and changes nothing.
 pub fn rehearse(repo: &Repo, updates: &[FileUpdate]) -> Result<()> {
-    for (path, bytes) in updates.iter().filter_map(|update| Some((&update.path, update.working.as_ref()?))) {
-        repo.prepare_file(path, bytes)?;
+    for (path, change) in updates.iter().filter_map(|update| Some((&update.path, update.working.as_ref()?))) {
+        repo.rehearse_file(path, &change.new)?;
     }
     if updates.iter().any(|update| update.staged.is_some()) { wait_for_index(repo) } else { Ok(()) }
 }
@@ -94,14 +97,28 @@ fn wait_for_index(repo: &Repo) -> Result<()> {
 }
 
 pub fn apply(repo: &Repo, updates: &[FileUpdate]) -> Result<()> {
-    let working = updates.iter().filter_map(|update| Some(repo.prepare_file(&update.path, update.working.as_ref()?)));
-    let prepared = working.collect::<Result<Vec<_>>>()?;
     let staged: Vec<&Staged> = updates.iter().filter_map(|update| update.staged.as_ref()).collect();
     if !staged.is_empty() {
         wait_for_index(repo)?;
     }
-    prepared.into_iter().try_for_each(|file| file.put_in_place())?;
+    let mut prepared = Vec::new();
+    for (path, change) in updates.iter().filter_map(|update| Some((&update.path, update.working.as_ref()?))) {
+        let saved = repo.read_file(path)?.unwrap_or_default();
+        prepared.push(repo.prepare_file(path, on_top_of(saved, change))?);
+    }
+    files::put_all_in_place(prepared)?;
     repo.stage(&staged)
+}
+
+/// The same change to a file that may have been saved since it was read. The remote may have accepted the change by
+/// now, so it is worth merging. If the two clash it stays as it is, to be refused as out of date.
+fn on_top_of(saved: Vec<u8>, change: &Change) -> Change {
+    // An editor that saves in place empties the file first.
+    if saved == change.old || saved.is_empty() {
+        return change.clone();
+    }
+    let merged = merge_text(Sides { base: &change.old, ours: &saved, theirs: &change.new }).into_clean();
+    merged.map_or_else(|| change.clone(), |new| Change { old: saved, new })
 }
 
 /// Brings the index and the working files from one commit to a later one. Git refuses that for a file with edits;
