@@ -54,7 +54,7 @@ impl Acquired {
 impl Session<'_> {
     pub fn acquire(&self, request: &Acquire) -> Result<Acquired> {
         let ids = distinct(&request.ids);
-        self.insisting(&some_of(&ids, 10), request.wait, || {
+        self.retry_while_held(&some_of(&ids, 10), request.wait, || {
             self.take(Scope::Only(&ids), request.terms, &|_, _| Ok(ids.clone()))
         })
     }
@@ -74,7 +74,7 @@ impl Session<'_> {
             return Ok(acquired);
         };
         let session = self.acting_as(new.identity.clone());
-        session.in_turn(|| {
+        session.with_clone_lock(|| {
             let (mut acquired, start) =
                 session.take_onto(scope, terms, Onto::New(&|row| new.branch_name(&row.id)), choose)?;
             acquired.worktree = Some(new.make(&session, &acquired, start)?);

@@ -42,7 +42,7 @@ impl Session<'_> {
         };
         match numbering {
             Numbering::Like(like) => self.with_fresh_id(like.as_ref(), |id| write(Some(id))),
-            Numbering::Words => self.in_turn(|| write(None)),
+            Numbering::Words => self.with_clone_lock(|| write(None)),
         }
     }
 

@@ -33,7 +33,7 @@ pub(super) fn interval(settings: &Settings) -> Duration {
 
 impl Session<'_> {
     pub fn heartbeat(&self) -> Result<Beat> {
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             let view = self.fetch(Reads::LedgerOnly)?;
             let mut dirty = self.dirty_paths(&view.settings)?;
             if dirty.len() > MOST_DIRTY_PATHS {
@@ -63,7 +63,7 @@ impl Session<'_> {
 
     /// Takes this holder's heartbeat and dirty paths back. Its refusals stay.
     pub fn sign_off(&self) -> Result<()> {
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             self.publish_presence(&self.last_known()?, |presence| {
                 (presence.heartbeat, presence.dirty) = (None, Vec::new())
             })
@@ -80,7 +80,7 @@ impl Session<'_> {
     /// The refusal is the answer whether or not it can be logged.
     pub(super) fn log_refusal(&self, wanted: &str, error: &Error) {
         let cut = |text: &str| format!("{text:.1000}");
-        let logged = self.in_turn(|| {
+        let logged = self.with_clone_lock(|| {
             let view = self.last_known()?;
             let (holder, held_by) = (self.me.holder.clone(), error.holder.clone());
             let refusal = Refusal { at: view.now, holder, wanted: cut(wanted), held_by, message: cut(&error.message) };

@@ -48,7 +48,7 @@ impl Session<'_> {
 
     /// Calls `write` with a fresh ID, while no other command in this clone can pick the same.
     pub fn with_fresh_id<T>(&self, like: Option<&Serial>, write: impl FnOnce(ItemId) -> Result<T>) -> Result<T> {
-        self.in_turn(|| write(self.fresh_id(like)?))
+        self.with_clone_lock(|| write(self.fresh_id(like)?))
     }
 
     /// The backlog files that branches have changed, and those in this clone's other worktrees, where an item may

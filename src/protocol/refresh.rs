@@ -28,7 +28,7 @@ pub struct Changed {
 impl Session<'_> {
     /// What can be refreshed is, even if something else has been lost; the loss is then the answer.
     pub fn refresh(&self, request: &Refresh) -> Result<Changed> {
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             let ids: Vec<ItemId> = request.names.iter().map(|name| ItemId::new(name)).collect();
             let scope = if ids.is_empty() { Scope::All } else { Scope::Only(&ids) };
             let done = self.change_locks(scope, Onto::Current, |board| {

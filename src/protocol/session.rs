@@ -109,7 +109,7 @@ impl<'a> Session<'a> {
     }
 
     /// Does `work` while no other backlock in this clone fetches or writes.
-    pub(super) fn in_turn<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(super) fn with_clone_lock<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.has_turn.get() || queue::is_inherited(self.repo) {
             return work();
         }
@@ -140,7 +140,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn fetch(&self, reads: Reads) -> Result<View<'a>> {
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             let before = Settings::load(self.repo)?;
             if let Some(remote) = self.repo.remote(&before)? {
                 self.fetch_with(&remote, &before, reads)?;

@@ -41,7 +41,7 @@ pub struct Leftover {
 
 impl Session<'_> {
     pub fn sweep(&self, tidy: Tidy) -> Result<Vec<Leftover>> {
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             let view = if tidy == Tidy::Fix { self.fetch(Reads::Backlog)? } else { self.look(Freshness::Fetch)?.0 };
             let board = Board::load(self, &view, Scope::All)?;
             let mut found: Vec<Leftover> = stale_locks(&board).map(|(.., leftover)| leftover).collect();

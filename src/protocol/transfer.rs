@@ -77,7 +77,7 @@ impl Session<'_> {
             );
         }
         let ids: Vec<ItemId> = names.iter().map(|name| ItemId::new(name)).collect();
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             let done = self.change_locks(Scope::Only(&ids), Onto::Current, |board| {
                 let targets = self.targets(board, names)?;
                 self.check_handoff(board.view, &targets.patterns, to)?;
@@ -154,7 +154,7 @@ impl Session<'_> {
                 .hint("See who holds what with `backlock status`."));
         }
         confirm(&victims)?;
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             if !locks.is_empty() || has_garbled {
                 self.change_locks(scope, Onto::Current, |board| {
                     let was_agreed = |id: &ItemId, holder: &Holder| {

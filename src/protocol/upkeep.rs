@@ -36,7 +36,7 @@ impl Session<'_> {
     /// includes those that have run out after `since`, as they do while a machine sleeps. It goes by the last fetch,
     /// and never commits on a branch.
     pub fn keep_alive(&self, since: Time) -> Result<Vec<Concern>> {
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             let view = self.last_known()?;
             Ok(self.keep_claims(&view, since)?.into_iter().chain(self.keep_locks(&view, since)?).collect())
         })

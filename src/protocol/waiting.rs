@@ -9,7 +9,7 @@ use crate::lock::Span;
 impl Session<'_> {
     /// Repeats `attempt` while someone else holds what it wants, for `patience` at most. A refusal that stands goes
     /// into the refusal log.
-    pub(super) fn insisting<T>(
+    pub(super) fn retry_while_held<T>(
         &self,
         wanted: &str,
         patience: Option<Span>,

@@ -63,7 +63,7 @@ impl Session<'_> {
                 Ok(table.made.iter().map(ClaimReport::from).collect())
             })
         };
-        let granted = self.insisting(&some_of(&patterns, 10), request.wait, attempt);
+        let granted = self.retry_while_held(&some_of(&patterns, 10), request.wait, attempt);
         let noted = match &granted {
             Ok(_) => identity::remember(self.repo, holder),
             Err(refusal) if refusal.kind == Kind::Held => {
@@ -135,7 +135,7 @@ impl Session<'_> {
         select: impl Fn(&View) -> Result<Vec<Claim>>,
         change: impl Fn(&mut Table, &[Claim]) -> Result<T>,
     ) -> Result<T> {
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             let mut journal: Option<Journal> = None;
             let (answer, echo) = self.publish(Reads::LedgerOnly, |view| {
                 let (selected, mut table) = (select(view)?, Table::load(self.repo, view)?);

@@ -164,7 +164,7 @@ impl Session<'_> {
         onto: Onto,
         mut decide: impl FnMut(&Board) -> Result<(Plan, T)>,
     ) -> Result<Done<T>> {
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             let (landed, done) = self.publish(Reads::Backlog, |view| {
                 // A branch that cannot take a commit matters only once there is one to make.
                 let is_eager = !view.is_shared() && matches!(onto, Onto::Updated);

@@ -55,7 +55,7 @@ impl Session<'_> {
         reads: Reads,
         mut decide: impl FnMut(&View) -> Result<(Option<Proposal>, T)>,
     ) -> Result<T> {
-        self.in_turn(|| {
+        self.with_clone_lock(|| {
             let start = Instant::now();
             let mut failures = Failures::default();
             let mut doubt: Option<Doubt<T>> = None;
