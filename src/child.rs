@@ -9,8 +9,6 @@ use wait_timeout::ChildExt;
 
 use crate::error::{Context, Error, Result};
 
-const GRACE: Duration = Duration::from_secs(10);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stdout {
     Inherited,
@@ -47,10 +45,10 @@ impl Child {
         Ok(self.process.wait_timeout(patience).context("wait for the command")?.map(code_of))
     }
 
-    /// Asks it to end, and after a while makes it.
-    pub fn stop(&mut self) -> Result<u8> {
+    /// Asks it to end, and after `grace` makes it.
+    pub fn stop(&mut self, grace: Duration) -> Result<u8> {
         self.signal(false);
-        let ended = self.wait(GRACE)?;
+        let ended = self.wait(grace)?;
         if ended.is_none() || self.has_group {
             self.signal(true);
         }

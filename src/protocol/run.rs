@@ -1,7 +1,7 @@
 //! `run`: a command that holds a lock for as long as it lasts.
 
 use std::ffi::OsString;
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError, channel};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -11,9 +11,12 @@ use super::write::{Onto, Plan};
 use super::{Acquire, Acquired, Reads, Release, Session, Terms};
 use crate::backlog::{ItemId, Status};
 use crate::child::{Child, Stdout};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::lock::{Span, Time};
 use crate::{clock, identity};
+
+/// The time that a command has to end in, once it has been asked to.
+const GRACE: Span = Span::from_seconds(10);
 
 pub struct Run {
     pub id: ItemId,
@@ -48,7 +51,7 @@ impl Session<'_> {
         let id = before.record.as_ref().map_or(&before.id, |record| &record.id).clone();
         let variables = [(identity::VARIABLE, self.me.holder.as_str()), (identity::ITEM_VARIABLE, before.id.as_str())];
         let code = match Child::start(&request.command, &variables, request.stdout) {
-            Ok(child) => self.supervise(child, request, &id, &before, &stop)?,
+            Ok(child) => self.supervise(child, request, &id, &before, stop)?,
             Err(error) => return self.release(&Release { ids: vec![id], ..Release::default() }).and(Err(error)),
         };
         let after = self.inspect(&id)?;
@@ -82,44 +85,55 @@ impl Session<'_> {
     }
 
     /// Waits for the command and gives its exit status. If the lock is lost, the command is stopped and that is the error.
-    fn supervise(&self, mut child: Child, request: &Run, id: &ItemId, row: &Row, stop: &Receiver<()>) -> Result<u8> {
+    /// A refresh may hang on the remote or wait for the clone's lock, so another thread watches the command.
+    fn supervise(&self, child: Child, request: &Run, id: &ItemId, row: &Row, stop: Receiver<()>) -> Result<u8> {
         let settings = self.last_known()?.settings;
         let asked = request.ttl.unwrap_or(settings.ttl);
         let interval = (asked.duration() / 6).clamp(Duration::from_secs(1), Duration::from_secs(15));
+        let grace = GRACE.min(Span::from_seconds(asked.seconds() / 6));
         // A shorter renewal could lapse between two looks.
         let ttl = asked.max(Span::from_seconds(30)).min(settings.max_ttl);
-        let mut expires = row.held_by(&self.me.holder).map(|held| held.lock.expires);
-        let mut last_look = Instant::now();
-        loop {
-            if let Some(code) = child.wait(Duration::from_millis(100))? {
-                return Ok(code);
-            }
-            if stop.try_recv().is_ok() {
-                return child.stop().map(|code| code.max(1));
-            }
-            if expires.is_none() || last_look.elapsed() < interval {
+        let deadline = |expires: Option<Time>| expires.map(|expires| Deadline::before(expires, grace)).transpose();
+        let first = deadline(row.held_by(&self.me.holder).map(|held| held.lock.expires))?;
+        let ((renewed, renewals), (running, ended)) = (channel(), channel::<()>());
+        let watcher = std::thread::spawn(move || {
+            let _running = running;
+            watch(child, first, &renewals, &stop)
+        });
+        let (mut is_held, mut failure) = (first.is_some(), None);
+        while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+            if !is_held {
                 continue;
             }
-            match self.keep(id, ttl) {
-                Ok(renewed) => expires = renewed,
-                Err(error)
-                    if error.kind.exit_code() != 3
-                        && expires > Some(clock::now()? + Span::from_seconds(interval.as_secs().cast_signed())) =>
-                {
+            match self.keep(id, ttl).and_then(deadline) {
+                Ok(next) => {
+                    (is_held, failure) = (next.is_some(), None);
+                    // The command may have ended meanwhile.
+                    renewed.send(next).ok();
+                }
+                Err(error) if error.kind.exit_code() == 3 => {
+                    failure = Some(error);
+                    break;
+                }
+                Err(error) => {
                     self.warn(format!(
                         "the lock could not be refreshed, and the command will be stopped if it expires: {error}"
                     ));
-                }
-                Err(error) => {
-                    child.stop()?;
-                    return Err(Error {
-                        message: format!("the command was stopped, because the lock is lost: {error}"),
-                        ..error
-                    });
+                    failure = Some(error);
                 }
             }
-            last_look = Instant::now();
         }
+        drop(renewed);
+        if let Some(code) = watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))? {
+            return Ok(code);
+        }
+        let error = failure.unwrap_or_else(|| {
+            // The refresh that came too late has left a lock that nobody works under. Failing this, it expires.
+            self.release(&Release { ids: vec![id.clone()], ..Release::default() }).ok();
+            Error::new(Kind::Unreachable, "it could not be refreshed in time")
+                .hint("Run it again, with a longer --ttl.")
+        });
+        Err(Error { message: format!("the command was stopped, because the lock is lost: {error}"), ..error })
     }
 
     /// Renews the lock once a third of its time has gone, and gives its expiry; `None` if the command has let it go.
@@ -137,5 +151,50 @@ impl Session<'_> {
             })
         })?;
         Ok(done.answer)
+    }
+}
+
+/// When a command must be asked to end, so as to be gone by the time its lock expires.
+#[derive(Clone, Copy)]
+struct Deadline {
+    /// The system's clock counts the time that the machine sleeps, but can be set back.
+    by_the_clock: Time,
+    by_the_timer: Instant,
+    grace: Duration,
+}
+
+impl Deadline {
+    fn before(expires: Time, grace: Span) -> Result<Self> {
+        let by_the_clock = Time::from_seconds(expires.seconds() - grace.seconds());
+        let left = (by_the_clock - clock::now()?).max(Span::default());
+        Ok(Deadline { by_the_clock, by_the_timer: Instant::now() + left.duration(), grace: grace.duration() })
+    }
+
+    fn has_come(&self) -> bool {
+        Instant::now() >= self.by_the_timer || clock::now().is_ok_and(|now| now >= self.by_the_clock)
+    }
+}
+
+/// The command's exit status, or `None` if it was stopped for want of a lock: the deadline came, or `renewals` was
+/// closed. A command that has let its lock go has no deadline.
+fn watch(
+    mut child: Child,
+    mut deadline: Option<Deadline>,
+    renewals: &Receiver<Option<Deadline>>,
+    stop: &Receiver<()>,
+) -> Result<Option<u8>> {
+    loop {
+        if let Some(code) = child.wait(Duration::from_millis(100))? {
+            return Ok(Some(code));
+        }
+        let grace = deadline.map_or(GRACE.duration(), |deadline| deadline.grace);
+        if stop.try_recv().is_ok() {
+            return child.stop(grace).map(|code| Some(code.max(1)));
+        }
+        match renewals.try_recv() {
+            Ok(next) => deadline = next,
+            Err(TryRecvError::Empty) if !deadline.is_some_and(|deadline| deadline.has_come()) => {}
+            Err(_) => return child.stop(grace).map(|_| None),
+        }
     }
 }

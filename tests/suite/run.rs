@@ -71,7 +71,7 @@ fn the_command_does_not_start_without_the_lock() {
 fn it_keeps_refreshing_and_stops_the_command_when_the_lock_is_lost() {
     let team = Shared.team();
     let [ann, lead] = team.workers(["ann", "lead"]);
-    let running = endless(&ann, "--ttl 2s");
+    let running = endless(&ann, "--ttl 11s");
     let on_the_real_clock = |line: &str| lead.cmd(line).without_env("BACKLOCK_NOW").run();
     on_the_real_clock("backlock override BL-1 --reason stuck --yes").ok();
     on_the_real_clock("backlock acquire BL-1").ok();
@@ -88,5 +88,18 @@ fn being_told_to_stop_stops_the_command_and_frees_the_item() {
     ann.cmd(&format!("sh -c 'kill {}'", running.child().id())).run().ok();
     running.finish().fails();
     assert!(has_stopped(&ann));
+    assert_eq!(ann.offered(), ONE);
+}
+
+#[test]
+fn the_command_is_stopped_when_the_lock_runs_out_while_the_remote_hangs() {
+    let ann = Shared.team().worker("ann");
+    ann.cmd("mkfifo ../answer").run().ok();
+    ann.script("../work", "trap 'echo stopped; exit' TERM; : >../begun; sleep 30 & wait");
+    let hang = "is fetch && [ -e ../begun ] && nth 1 && cat ../answer";
+    let mut running = ann.at("09:00:54").shimmed("run BL-1 --ttl 6s -- ../work", hang).start();
+    running.until_output("stopped");
+    ann.write("../answer", "");
+    running.finish().exits(4).warns("the command was stopped");
     assert_eq!(ann.offered(), ONE);
 }
