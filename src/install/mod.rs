@@ -15,6 +15,7 @@ mod receipt;
 mod scripts;
 mod settings_file;
 mod state;
+mod worktree;
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -26,6 +27,7 @@ use serde::Serialize;
 pub use doctor::{Check, Guarantee, Health, doctor};
 pub use init::{Init, Initialized, TaskFile, init};
 pub use scripts::Event;
+pub use worktree::carry_hooks;
 
 use crate::config::{LockRef, Settings};
 use crate::error::{Context, Error, Result};

@@ -7,8 +7,9 @@ use super::release::Release;
 use super::{Acquired, Session};
 use crate::backlog::ItemId;
 use crate::error::{Error, Result};
-use crate::git::{Id, Repo};
+use crate::git::{Git, Id, Repo};
 use crate::identity::{self, Identity, Source};
+use crate::install;
 use crate::lock::Holder;
 
 #[derive(Debug, Serialize)]
@@ -21,7 +22,7 @@ pub struct Worktree {
 pub struct NewWorktree {
     pub identity: Identity,
     tag: String,
-    /// The main worktree, or the bare repository, beside which the folder goes.
+    /// The folder goes beside this path, and is named after it.
     home: Utf8PathBuf,
 }
 
@@ -33,6 +34,7 @@ impl NewWorktree {
             Some(main) => main,
             None => repo.top().unwrap_or(common),
         };
+        let home = outside_superprojects(home)?;
         let beside =
             home.parent().ok_or_else(|| Error::input(format!("there is no folder beside {home} for a worktree")))?;
         // Found out now, a folder that cannot be written costs no lock.
@@ -40,7 +42,7 @@ impl NewWorktree {
             .map_err(|cause| Error::input(format!("cannot make a worktree in {beside}: {cause}")))?;
         let fresh = || Identity { holder: identity::fresh_holder(&identity::user(), &tag), source: Source::Stored };
         let identity = if session.me.is_given() { session.me.clone() } else { fresh() };
-        Ok(NewWorktree { identity, tag, home: home.to_owned() })
+        Ok(NewWorktree { identity, tag, home })
     }
 
     pub fn branch_name(&self, id: &ItemId) -> String {
@@ -104,7 +106,23 @@ fn add(session: &Session, worktree: &Worktree, lock_commit: Option<Id>) -> Resul
     }
     let made = Repo::open(&worktree.path)?;
     identity::store(&made, Some(&worktree.holder))?;
-    identity::remember(&made, &worktree.holder)
+    identity::remember(&made, &worktree.holder)?;
+    // The worktree is fit for work without its hooks.
+    if let Err(error) = install::carry_hooks(repo, &made) {
+        session.warn(error.message);
+    }
+    Ok(())
+}
+
+/// A folder beside a submodule would lie in the superproject's working tree. For `shop/libs/cart` this gives
+/// `shop-cart`, which need not exist.
+fn outside_superprojects(home: &Utf8Path) -> Result<Utf8PathBuf> {
+    let above =
+        Utf8PathBuf::from(Git::at(home).args(["rev-parse", "--show-superproject-working-tree"]).output()?.text());
+    if !home.ancestors().skip(1).any(|folder| folder == above) {
+        return Ok(home.to_owned());
+    }
+    Ok(format!("{}-{}", outside_superprojects(&above)?, home.file_name().unwrap_or_default()).into())
 }
 
 fn is_worktree(path: &Utf8Path) -> bool {

@@ -56,3 +56,4 @@ mod selection;
 mod server;
 mod transfer;
 mod variants;
+mod worktrees;
