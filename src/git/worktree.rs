@@ -9,6 +9,7 @@ use gix::index::entry::{Flags, Mode};
 use super::{Id, Repo, index_tree, parse_id};
 use crate::error::{Context, Error, Kind, Result};
 use crate::files::{self, Change, Prepared};
+use crate::pattern::Case;
 use crate::text::{MAX_FILE_BYTES, NotText};
 
 /// An entry of the index.
@@ -178,6 +179,11 @@ impl Repo {
 
     pub fn write_file(&self, path: &Utf8Path, change: Change) -> Result<()> {
         self.prepare_file(path, change)?.put_in_place()
+    }
+
+    /// Whether case counts in this clone's paths. Git looks at the disk, and notes what it finds, when it makes a clone.
+    pub fn case(&self) -> Case {
+        if self.config_flag("core.ignoreCase") { Case::Ignored } else { Case::Sensitive }
     }
 
     /// A path from the top as it is typed in the current folder.

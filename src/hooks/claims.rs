@@ -19,7 +19,9 @@ pub fn trespasses(
     holder: Option<Holder>,
     now: Time,
 ) -> Result<Vec<Finding>> {
-    let covered = |claim: &Claim| paths.iter().copied().filter(|path| claim.pattern.covers(path)).collect::<Vec<_>>();
+    let case = repo.case();
+    let covered =
+        |claim: &Claim| paths.iter().copied().filter(|path| claim.pattern.covers_in(case, path)).collect::<Vec<_>>();
     let mut claims = Ledger::last_known(repo, settings)?.claims_covering(paths)?;
     claims.retain(|claim| claim.lock.is_live(now));
     if claims.is_empty() {

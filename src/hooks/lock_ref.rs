@@ -11,6 +11,7 @@ use crate::git::Repo;
 use crate::ledger::{self, Claim, Ledger, RecordChange};
 use crate::lock::message::Said;
 use crate::lock::{LockValue, Time};
+use crate::pattern::Case;
 use crate::rules::{Finding, Rule, Spot, ownership, values};
 
 fn refusal(update: &Update, why: &str) -> Error {
@@ -80,7 +81,9 @@ fn new_claims(repo: &Repo, settings: &Settings, ledgers: [&Ledger; 2], said: &Sa
     for (line, claim) in (1..).zip(&after).filter(|(_, claim)| is_new(claim)) {
         let spot = Spot::in_file(ledger::CLAIMS.into(), line);
         found.extend(values::lock_value(&LockValue::Held(claim.lock.clone()), &spot, now, settings.max_ttl));
-        let is_rival = |other: &&Claim| other.lock.holder != claim.lock.holder && other.overlap(claim).is_some();
+        // The ledger is judged alike on every machine, whatever its disk makes of case.
+        let is_rival =
+            |other: &&Claim| other.lock.holder != claim.lock.holder && other.overlap(claim, Case::Sensitive).is_some();
         let rivals = before.iter().filter(|_| said.any_transfer().is_none()).filter(is_rival).cloned().collect();
         found.extend(claims::in_force(repo, settings, rivals, now)?.first().map(|rival| {
             let message =

@@ -93,7 +93,7 @@ pub struct Journal<'a> {
 /// Whether a claim reaches into the part of `.agents/` that the journal looks after.
 pub fn is_touched_by(repo: &Repo, settings: &Settings, claim: &Claim) -> bool {
     let reaches = Pattern::parse(FOLDER)
-        .is_ok_and(|folder| overlap((&folder, Reach::Tree), (&claim.pattern, claim.reach)).is_some());
+        .is_ok_and(|folder| overlap((&folder, Reach::Tree), (&claim.pattern, claim.reach), repo.case()).is_some());
     reaches
         && !is_excluded(settings, claim.pattern.as_str().into())
         && repo.top().is_ok_and(|top| top.join(FOLDER).is_dir())
@@ -139,12 +139,12 @@ impl<'a> Journal<'a> {
             status: status.into(),
             tool: Some(entries::TOOL.into()),
         };
-        let mut lines = Vec::new();
+        let (case, mut lines) = (self.repo.case(), Vec::new());
         for entry in self.open.iter().filter(|entry| entry.tool.as_deref() == Some(entries::TOOL)) {
             let holder = Holder::as_typed(&entry.agent);
             let covers = |claim: &Claim| {
                 claim.lock.holder == holder
-                    && (claim.pattern == entry.file || claim.pattern.covers(entry.file.as_str().into()))
+                    && (claim.pattern == entry.file || claim.pattern.covers_in(case, entry.file.as_str().into()))
             };
             if change.holders.contains(&holder) && !change.standing.iter().any(covers) {
                 lines.push(line(&holder, entry.file.clone(), "released"));
@@ -160,9 +160,10 @@ impl<'a> Journal<'a> {
 
     /// Other tools look a file up by its name, so a wider claim is written as the files that it covers.
     fn files_of(&self, settings: &Settings, claim: &Claim) -> Result<Vec<Pattern>> {
+        let case = self.repo.case();
         let is_covered = |path: &Utf8Path| {
             path.starts_with(FOLDER)
-                && claim.pattern.covers(path)
+                && claim.pattern.covers_in(case, path)
                 && !is_excluded(settings, path)
                 && !settings.is_append_only(path)
         };

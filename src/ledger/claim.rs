@@ -5,7 +5,7 @@ use std::fmt;
 use camino::Utf8Path;
 
 use crate::lock::{Holder, Lock, LockValue, Time};
-use crate::pattern::{Pattern, Reach, overlap};
+use crate::pattern::{Case, Pattern, Reach, overlap};
 use crate::text::one_line;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,8 +49,8 @@ impl Claim {
     }
 
     /// A path that both claims cover.
-    pub fn overlap(&self, other: &Claim) -> Option<String> {
-        overlap((&self.pattern, self.reach), (&other.pattern, other.reach))
+    pub fn overlap(&self, other: &Claim, case: Case) -> Option<String> {
+        overlap((&self.pattern, self.reach), (&other.pattern, other.reach), case)
     }
 
     /// `ann-laptop's claim on src/** until … (intent)`, as every refusal and warning puts it.
@@ -62,9 +62,9 @@ impl Claim {
 
 impl Claims {
     /// The claims that cover any of the paths. Every commit asks this, so the other lines are not read in full.
-    pub fn covering(text: &str, paths: &[&Utf8Path]) -> Vec<Claim> {
+    pub fn covering(text: &str, paths: &[&Utf8Path], case: Case) -> Vec<Claim> {
         let covers =
-            |line: &&str| line.split_once('\t').is_some_and(|(pattern, _)| Pattern::text_covers(pattern, paths));
+            |line: &&str| line.split_once('\t').is_some_and(|(pattern, _)| Pattern::text_covers(pattern, paths, case));
         text.lines().filter(covers).filter_map(Claim::parse).collect()
     }
 

@@ -156,7 +156,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn claims_covering(&self, paths: &[&Utf8Path]) -> Result<Vec<Claim>> {
-        Ok(Claims::covering(&self.text(CLAIMS.into())?.unwrap_or_default(), paths))
+        Ok(Claims::covering(&self.text(CLAIMS.into())?.unwrap_or_default(), paths, self.repo.case()))
     }
 
     /// The highest ID with this prefix that has been reserved.

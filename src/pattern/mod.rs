@@ -3,6 +3,7 @@
 mod overlap;
 mod wildcard;
 
+use std::borrow::Cow;
 use std::fmt;
 
 use camino::Utf8Path;
@@ -18,6 +19,42 @@ pub const MAX_PER_REQUEST: usize = 1000;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Pattern(String);
+
+/// Whether paths that differ only in case are one path, as on most disks of macOS and Windows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Case {
+    Sensitive,
+    Ignored,
+}
+
+impl Case {
+    /// One character for one, so that `?` still stands for it. The way through upper case joins `σ` and `ς`.
+    fn fold_char(self, c: char) -> char {
+        fn only(mut mapped: impl ExactSizeIterator<Item = char>) -> Option<char> {
+            if mapped.len() == 1 { mapped.next() } else { None }
+        }
+        match self {
+            Case::Sensitive => c,
+            Case::Ignored if c.is_ascii() => c.to_ascii_lowercase(),
+            Case::Ignored => only(only(c.to_uppercase()).unwrap_or(c).to_lowercase()).unwrap_or(c),
+        }
+    }
+
+    fn fold(self, text: &str) -> Cow<'_, str> {
+        match self {
+            Case::Sensitive => text.into(),
+            Case::Ignored => text.chars().map(|c| self.fold_char(c)).collect(),
+        }
+    }
+
+    /// Whether two texts agree for as long as both last and neither has a wildcard. Most pairs part ways within their
+    /// first few characters.
+    fn start_alike(self, a: &str, b: &str) -> bool {
+        let mut fixed =
+            a.chars().zip(b.chars()).take_while(|(x, y)| !matches!(x, '*' | '?') && !matches!(y, '*' | '?'));
+        fixed.all(|(x, y)| self.fold_char(x) == self.fold_char(y))
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadPattern {
@@ -62,11 +99,11 @@ impl Pattern {
     }
 
     /// Whether `text`, once cleaned, covers any of the paths. Most are ruled out by their start, before any cleaning.
-    pub fn text_covers(text: &str, paths: &[&Utf8Path]) -> bool {
+    pub fn text_covers(text: &str, paths: &[&Utf8Path], case: Case) -> bool {
         let start = text.split(['*', '?', '\\', '.']).next().unwrap_or_default();
         let start = if text.contains("..") || start.contains("//") { "" } else { start.trim_end_matches('/') };
-        paths.iter().any(|path| path.as_str().starts_with(start))
-            && Pattern::parse(text).is_ok_and(|pattern| paths.iter().any(|path| pattern.covers(path)))
+        paths.iter().any(|path| case.start_alike(path.as_str(), start))
+            && Pattern::parse(text).is_ok_and(|pattern| paths.iter().any(|path| pattern.covers_in(case, path)))
     }
 
     pub fn as_str(&self) -> &str {
@@ -89,6 +126,18 @@ impl Pattern {
         }
         let names: Vec<&str> = path.split('/').collect();
         wildcard::align(&self.segments(), &names, |glob, name| name_matches(glob, name)).is_some()
+    }
+
+    /// As [`Pattern::covers`], where case may not count.
+    pub fn covers_in(&self, case: Case, path: &Utf8Path) -> bool {
+        case.start_alike(&self.0, path.as_str()) && self.folded(case).covers(case.fold(path.as_str()).as_ref().into())
+    }
+
+    fn folded(&self, case: Case) -> Cow<'_, Pattern> {
+        match case.fold(&self.0) {
+            Cow::Borrowed(_) => Cow::Borrowed(self),
+            Cow::Owned(text) => Cow::Owned(Pattern(text)),
+        }
     }
 
     /// `**` is a star among segments. At the end it stands for what lies below, so for one segment at least.

@@ -1,7 +1,7 @@
 //! Whether some path could belong to two patterns.
 
 use super::wildcard::{Token, intersect};
-use super::{Pattern, characters, has_wildcard, name_matches};
+use super::{Case, Pattern, characters, has_wildcard, name_matches};
 
 /// What a literal pattern stands for when it meets a glob. It means nothing for a glob.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,14 +12,12 @@ pub enum Reach {
     Tree,
 }
 
-/// A path that both patterns cover, or `None` if there is no such path.
-pub fn overlap(a: (&Pattern, Reach), b: (&Pattern, Reach)) -> Option<String> {
-    // Most pairs part ways within their first few characters.
-    let mut fixed_starts =
-        a.0.as_str().bytes().zip(b.0.as_str().bytes()).take_while(|(x, y)| !b"*?".contains(x) && !b"*?".contains(y));
-    if fixed_starts.any(|(x, y)| x != y) {
+/// A path that both patterns cover, or `None` if there is no such path. Where case is ignored it is in lower case.
+pub fn overlap(a: (&Pattern, Reach), b: (&Pattern, Reach), case: Case) -> Option<String> {
+    if !case.start_alike(a.0.as_str(), b.0.as_str()) {
         return None;
     }
+    let (a, b) = ((&a.0.folded(case), a.1), (&b.0.folded(case), b.1));
     let both_literal = a.0.is_literal() && b.0.is_literal();
     let [a, b] = [a, b].map(|(pattern, reach)| {
         let mut tokens = pattern.segments();

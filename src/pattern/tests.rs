@@ -37,17 +37,20 @@ fn wildcards_stay_within_a_segment() {
 #[test]
 fn a_literal_file_has_nothing_below_it_against_a_glob() {
     let (readme, tests) = (pattern("README.md"), pattern("**/*.test.ts"));
-    assert_eq!(overlap((&readme, Reach::File), (&tests, Reach::Tree)), None);
-    assert_eq!(overlap((&readme, Reach::Tree), (&tests, Reach::Tree)).as_deref(), Some("README.md/.test.ts"));
-    assert!(overlap((&readme, Reach::File), (&pattern("README.md/x"), Reach::Tree)).is_some());
+    assert_eq!(overlap((&readme, Reach::File), (&tests, Reach::Tree), Case::Sensitive), None);
+    assert_eq!(
+        overlap((&readme, Reach::Tree), (&tests, Reach::Tree), Case::Sensitive).as_deref(),
+        Some("README.md/.test.ts")
+    );
+    assert!(overlap((&readme, Reach::File), (&pattern("README.md/x"), Reach::Tree), Case::Sensitive).is_some());
 }
 
 #[test]
 fn patterns_built_to_backtrack_are_answered() {
     let stars = pattern(&format!("{}b", "*a".repeat(500)));
-    assert_eq!(overlap((&stars, Reach::Tree), (&pattern(&"a".repeat(1000)), Reach::File)), None);
+    assert_eq!(overlap((&stars, Reach::Tree), (&pattern(&"a".repeat(1000)), Reach::File), Case::Sensitive), None);
     let folders = pattern(&format!("{}b", "**/a/".repeat(200)));
-    assert_eq!(overlap((&folders, Reach::Tree), (&pattern(&["a"; 500].join("/")), Reach::File)), None);
+    assert_eq!(overlap((&folders, Reach::Tree), (&pattern(&["a"; 500].join("/")), Reach::File), Case::Sensitive), None);
 }
 
 /// Every sequence of one to `most` parts.
@@ -104,8 +107,8 @@ fn agrees_with_brute_force(mut texts: Vec<String>, paths: Vec<String>) {
         for &(b, b_meanings) in &sides {
             let with_below = |reach| usize::from(reach == Reach::Tree || (a.0.is_literal() && b.0.is_literal()));
             let (x, y) = (&a_meanings[with_below(a.1)], &b_meanings[with_below(b.1)]);
-            let example = overlap(a, b);
-            assert_eq!(example.is_some(), overlap(b, a).is_some(), "not symmetric: {a:?} {b:?}");
+            let example = overlap(a, b, Case::Sensitive);
+            assert_eq!(example.is_some(), overlap(b, a, Case::Sensitive).is_some(), "not symmetric: {a:?} {b:?}");
             match example.map(|path| (is_real(&path), path + "/")) {
                 Some((real, path)) => assert!(real && x.1.is_match(&path) && y.1.is_match(&path), "{a:?} {b:?} {path}"),
                 None => {
@@ -146,10 +149,23 @@ fn the_quick_look_at_a_text_agrees_with_the_cleaned_pattern() {
     for text in texts {
         for path in ["src/a.rs", "src", "docs/a.md"].map(Utf8Path::new) {
             assert_eq!(
-                Pattern::text_covers(text, &[path]),
+                Pattern::text_covers(text, &[path], Case::Sensitive),
                 Pattern::parse(text).unwrap().covers(path),
                 "{text} {path}"
             );
         }
     }
+}
+
+#[test]
+fn where_case_is_ignored_each_letter_meets_its_other_forms() {
+    let meet = |a: &str, b: &str| {
+        let (a, b) = (pattern(a), pattern(b));
+        [Case::Sensitive, Case::Ignored].map(|case| overlap((&a, Reach::File), (&b, Reach::File), case).is_some())
+    };
+    for (a, b) in [("src/API", "src/api/x"), ("**/*.RS", "a/b.rs"), ("ΟΔΟΣ", "οδος"), ("A?", "aİ"), ("ẞ", "ß")]
+    {
+        assert_eq!(meet(a, b), [false, true], "{a} {b}");
+    }
+    assert_eq!(meet("src/API", "src/apis"), [false, false]);
 }

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::identity;
 use crate::ledger::Claim;
 use crate::lock::Holder;
+use crate::pattern::Case;
 use crate::text::some_of;
 
 #[derive(Debug, Serialize)]
@@ -52,15 +53,24 @@ impl Session<'_> {
         for (tag, checkout) in &checkouts {
             checkout.dirty.iter().for_each(|path| by_path.entry(path).or_default().push((tag, checkout)));
         }
-        Ok(by_path.into_iter().filter_map(|(path, dirty_in)| conflict(path, &dirty_in, &claims, &own_tag)).collect())
+        Ok(by_path
+            .into_iter()
+            .filter_map(|(path, dirty_in)| conflict(path, &dirty_in, &claims, table.case, &own_tag))
+            .collect())
     }
 }
 
-fn conflict(path: &Utf8Path, dirty_in: &[(&String, &Checkout)], claims: &[&Claim], own_tag: &str) -> Option<Conflict> {
+fn conflict(
+    path: &Utf8Path,
+    dirty_in: &[(&String, &Checkout)],
+    claims: &[&Claim],
+    case: Case,
+    own_tag: &str,
+) -> Option<Conflict> {
     let is_anothers = |claim: &Claim| {
         dirty_in.iter().any(|(tag, checkout)| claim.checkout != **tag && !checkout.holders.contains(&claim.lock.holder))
     };
-    let claim = claims.iter().find(|claim| claim.pattern.covers(path) && is_anothers(claim));
+    let claim = claims.iter().find(|claim| claim.pattern.covers_in(case, path) && is_anothers(claim));
     if claim.is_none() && dirty_in.len() < 2 {
         return None;
     }

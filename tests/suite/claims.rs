@@ -146,3 +146,22 @@ fn the_limits_are_exact() {
     ann.backlock(&format!("claim {} {}", "a".repeat(1024), patterns(999))).ok();
     assert_eq!(ann.claims_shown().len(), 1000);
 }
+
+#[test]
+fn paths_that_differ_only_in_case_overlap_where_git_ignores_case() {
+    let team = Branch.team();
+    let [ann, ben, lead] = team.workers(["ann", "ben", "lead"]);
+    ann.backlock("claim SRC docs/Été.md").ok();
+    ben.git("config core.ignoreCase false");
+    ben.backlock("claim src").ok();
+    ben.backlock("unclaim src").ok();
+    ben.git("config core.ignoreCase true");
+    for pattern in ["src", "'Src/*.TXT'", "'docs/é?É.*'"] {
+        ben.backlock(&format!("claim {pattern}")).exits(3).says("ann-1");
+    }
+    ben.backlock("claim srcs").ok();
+    ben.write(CODE, "v2\n").backlock("status").ok().says("inside ann-1's claim on SRC");
+    ben.try_commit("Write anyway").ok().warns("ann-1's claim on SRC");
+    lead.git("config core.ignoreCase true");
+    lead.backlock(&format!("override {CODE} --reason stuck --yes")).ok().says("SRC");
+}

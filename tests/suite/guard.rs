@@ -83,3 +83,10 @@ fn what_cannot_be_read_lets_the_edit_through_with_a_warning() {
         assert!(outcome.ok().warns("unchecked").json()["systemMessage"].is_string());
     }
 }
+
+#[test]
+fn another_case_is_the_same_path_where_git_ignores_case() {
+    let ann = under_a_claim();
+    ann.git("config core.ignoreCase true");
+    ask(&ann, "Write", ann.path("SRC/new.rs")).exits(2).warns("ben-1");
+}

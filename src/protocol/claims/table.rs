@@ -9,7 +9,7 @@ use crate::git::Repo;
 use crate::ledger::{Claim, Claims};
 use crate::lock::message::{Message, Verb};
 use crate::lock::{Holder, Time};
-use crate::pattern::Pattern;
+use crate::pattern::{Case, Pattern};
 use crate::presence::Roster;
 use crate::protocol::View;
 use crate::text::some_of;
@@ -32,6 +32,7 @@ impl From<&Claim> for ClaimReport {
 pub struct Table<'a> {
     pub view: &'a View<'a>,
     pub claims: Claims,
+    pub case: Case,
     repo: &'a Repo,
     roster: OnceCell<Roster>,
     /// Claims of other tools, from the journal.
@@ -44,7 +45,17 @@ pub struct Table<'a> {
 impl<'a> Table<'a> {
     pub fn load(repo: &'a Repo, view: &'a View<'a>) -> Result<Self> {
         let (claims, roster, message) = (view.ledger.claims()?, OnceCell::new(), Message::default());
-        Ok(Table { view, claims, repo, roster, foreign: Vec::new(), message, made: Vec::new(), ended: Vec::new() })
+        Ok(Table {
+            view,
+            claims,
+            case: repo.case(),
+            repo,
+            roster,
+            foreign: Vec::new(),
+            message,
+            made: Vec::new(),
+            ended: Vec::new(),
+        })
     }
 
     pub fn roster(&self) -> Result<&Roster> {
@@ -80,7 +91,7 @@ impl<'a> Table<'a> {
             .iter()
             .chain(&self.foreign)
             .filter(|other| other.lock.holder != wanted.lock.holder && other.lock.is_live(now));
-        for (other, example) in others.filter_map(|other| Some((other, other.overlap(wanted)?))) {
+        for (other, example) in others.filter_map(|other| Some((other, other.overlap(wanted, self.case)?))) {
             if self.foreign.contains(other) || self.stands(other)? {
                 let message = format!("{} overlaps {}; both cover {example}", wanted.pattern, other.described());
                 let hint =
@@ -129,7 +140,7 @@ impl<'a> Table<'a> {
             let other = &self.claims.all[index];
             if other.lock.holder != claim.lock.holder
                 && other.lock.is_live(now)
-                && other.overlap(&claim).is_some()
+                && other.overlap(&claim, self.case).is_some()
                 && let Some(heard) = self.roster()?.silent_since(other, now)
             {
                 displaced.push((other.clone(), heard));

@@ -69,7 +69,7 @@ impl Session<'_> {
         let is_met = |claim: &Claim| {
             named.iter().any(|(pattern, reach, is_exact)| match is_exact {
                 true => claim.pattern == **pattern,
-                false => pattern::overlap((pattern, *reach), (&claim.pattern, claim.reach)).is_some(),
+                false => pattern::overlap((pattern, *reach), (&claim.pattern, claim.reach), table.case).is_some(),
             })
         };
         Ok(standing.iter().copied().filter(|claim| patterns.is_none() || is_met(claim)).cloned().collect())

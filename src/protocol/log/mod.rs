@@ -22,7 +22,7 @@ use crate::backlog::ItemId;
 use crate::error::{Kind, Result};
 use crate::git::Id;
 use crate::lock::Holder;
-use crate::pattern::{Pattern, Reach, overlap};
+use crate::pattern::{Case, Pattern, Reach, overlap};
 use crate::presence::{Refusal, Roster};
 use graph::Graph;
 use mark::{Dossier, Subject};
@@ -58,7 +58,9 @@ impl Name {
             (Subject::Item(id), _) => *id == self.id || self.items.contains(id),
             // `**` covers a file named like any item, but that is not what was asked.
             (Subject::Claim(claimed, _), Some((pattern, _))) if self.id.is_numbered() => claimed == pattern,
-            (Subject::Claim(claimed, reach), Some(named)) => overlap((claimed, *reach), (&named.0, named.1)).is_some(),
+            (Subject::Claim(claimed, reach), Some(named)) => {
+                overlap((claimed, *reach), (&named.0, named.1), Case::Sensitive).is_some()
+            }
             (Subject::Claim(..), None) => false,
         }
     }
