@@ -3,10 +3,13 @@
 
 use bstr::ByteSlice;
 
+use crate::backlog::{Document, Field};
 use crate::lock::Time;
 use crate::merge::markers::Markers;
-use crate::merge::{Contest, Evidence, Merged, Sides, Story, Tenure, merge_backlog, merge_journal};
+use crate::merge::{Contest, Decision, Evidence, Merged, Sides, Story, Tenure, merge_backlog, merge_journal};
 use crate::text::without_bom;
+
+const PATH: &str = "BACKLOG.md";
 
 fn version(input: &[u8], bit: u8) -> Vec<u8> {
     let kept = input.lines_with_terminator().filter_map(|line| match line {
@@ -42,18 +45,30 @@ fn evidence(contest: &Contest) -> Evidence {
 }
 
 fn backlogs(texts: Sides<&[u8]>) {
-    let merge = |texts| merge_backlog(texts, "BACKLOG.md".into(), &Default::default(), &mut evidence).ok();
+    let merge = |texts| merge_backlog(texts, PATH.into(), &Default::default(), &mut evidence).ok();
     let Some(((merged, decisions), (other, _))) = merge(texts).zip(merge(swapped(texts))) else { return };
     assert_symmetric(&merged, other);
-    // The lock rule may discard a side's Status and Test, but never without saying so.
-    if decisions.is_empty() {
-        let result = Markers::default().draw(merged);
-        let words =
-            [texts.ours, texts.theirs].into_iter().flat_map(|text| text.split(|byte| !byte.is_ascii_lowercase()));
-        for word in words.filter(|word| word.starts_with(b"new") && !texts.base.contains_str(word)) {
-            assert!(result.contains_str(word), "{:?} is missing from {:?}", word.as_bstr(), result.as_bstr());
+    let result = Markers::default().draw(merged);
+    for text in [texts.ours, texts.theirs] {
+        for word in new_words(text).filter(|word| !texts.base.contains_str(word) && !result.contains_str(word)) {
+            let overruled = overruled_values(text, &decisions);
+            let count = |text| new_words(text).filter(|each| *each == word).count();
+            assert!(count(text) <= count(&overruled), "{:?} is missing from {:?}", word.as_bstr(), result.as_bstr());
         }
     }
+}
+
+fn new_words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(|byte| !byte.is_ascii_lowercase()).filter(|word| word.starts_with(b"new"))
+}
+
+/// All that a merge may discard of one side: the Lock, Status and Test of an item that it reports a decision on.
+fn overruled_values(text: &[u8], decisions: &[Decision]) -> Vec<u8> {
+    let format = Default::default();
+    let document = Document::parse(text, PATH.into(), &format).expect("a side that was merged cannot be read");
+    let decided = document.items().filter(|item| decisions.iter().any(|decision| decision.item == item.id));
+    let values = decided.flat_map(|item| [Field::Lock, Field::Status, Field::Test].map(|field| item.written(field)));
+    bstr::join("\n", values.flatten())
 }
 
 fn journals(texts: Sides<&[u8]>) {
