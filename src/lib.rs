@@ -35,5 +35,7 @@ mod mcp;
 
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+#[cfg(test)]
+mod property;
 
 pub use cli::run;

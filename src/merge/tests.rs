@@ -1,12 +1,17 @@
 //! What holds for every merge, tried on backlogs that seeded edits make. Cases by example are in `fixtures/merge`.
 
-use fastrand::Rng;
+use std::cell::Cell;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 use super::markers::Markers;
 use super::*;
 use crate::lock::Time;
+use crate::property;
 
-const ROUNDS: u64 = 1500;
+const CASES: u32 = 1500;
 
 fn item(number: u32, as_table: bool) -> Vec<String> {
     let fields = if as_table {
@@ -20,71 +25,108 @@ fn item(number: u32, as_table: bool) -> Vec<String> {
     text.split('\n').map(str::to_owned).collect()
 }
 
-fn backlog(rng: &mut Rng) -> Vec<String> {
-    let (count, as_table) = (rng.u32(0..5), rng.bool());
+fn backlog(count: u32, as_table: bool) -> Vec<String> {
     let head = ["# Shop", "", "| ID | Title | Status |", "|---|---|---|"].map(str::to_owned);
     let rows = (1..=count).map(|number| format!("| BL-{number} | Task {number} | ready |"));
     head.into_iter().chain(rows).chain((1..=count).flat_map(|number| item(number, as_table))).collect()
 }
 
-/// Makes one edit, as a person might or might not mean it. Whatever it adds carries `word`.
-fn edit(lines: &mut Vec<String>, word: &str, rng: &mut Rng) {
-    let at = rng.usize(..lines.len());
-    let mut starts: Vec<usize> =
-        (1..lines.len()).filter(|at| lines[*at].starts_with("### ")).map(|at| at - 1).collect();
-    starts.push(lines.len());
-    let some_item = rng.choice(starts.windows(2)).map(|pair| pair[0]..pair[1]);
-    let mut with =
-        |needle: &str| rng.choice((0..lines.len()).filter(|at| lines[*at].contains(needle)).collect::<Vec<_>>());
-    let (lock, task, ready, row) = (with("Lock"), with("[ ]"), with("ready"), with("|"));
-    match (rng.u8(0..15), some_item) {
-        (0, _) => lines.insert(at, format!("Prose {word}")),
-        (1, _) => lines.insert(at, format!("- [ ] Task {word}")),
-        (2, _) if lines.len() > 1 => drop(lines.remove(at)),
-        (3, _) => {
+/// One edit, as a person might or might not mean it.
+#[derive(Clone, Debug)]
+enum Edit {
+    /// A line, with `{}` for the edit's word.
+    Insert(&'static str),
+    Remove,
+    Reword,
+    File {
+        number: u32,
+        as_table: bool,
+    },
+    RemoveItem,
+    MoveItem,
+    Tick,
+    Take {
+        holder: u8,
+        hour: u8,
+    },
+    SetStatus(&'static str),
+    Repad,
+    AddField,
+}
+
+fn edits() -> impl Strategy<Value = Edit> {
+    prop_oneof![
+        3 => select(&["Prose {}", "- [ ] Task {}", "> **Lock lost** — {}"]).prop_map(Edit::Insert),
+        1 => select(&["", "---", "```", "## Later", "<!--", "-->"]).prop_map(Edit::Insert),
+        7 => select(&[Edit::Remove, Edit::Reword, Edit::RemoveItem, Edit::MoveItem, Edit::Tick, Edit::Repad, Edit::AddField]),
+        1 => (5..9u32, any::<bool>()).prop_map(|(number, as_table)| Edit::File { number, as_table }),
+        2 => (0..3u8, 10..13u8).prop_map(|(holder, hour)| Edit::Take { holder, hour }),
+        1 => select(&["done", "in-progress", "blocked"]).prop_map(Edit::SetStatus),
+    ]
+}
+
+/// Makes the edit at one of the places that it fits, if there is any. Whatever it adds carries `word`.
+fn apply(edit: &Edit, place: Index, word: &str, lines: &mut Vec<String>) {
+    let needle = match edit {
+        Edit::RemoveItem | Edit::MoveItem => "### ",
+        Edit::Tick => "[ ]",
+        Edit::Take { .. } | Edit::AddField => "Lock",
+        Edit::SetStatus(_) => "ready",
+        Edit::Repad => "|",
+        Edit::Insert(_) | Edit::Remove | Edit::Reword | Edit::File { .. } => "",
+    };
+    let places: Vec<usize> = (0..lines.len()).filter(|at| lines[*at].contains(needle)).collect();
+    if places.is_empty() {
+        return;
+    }
+    let at = *place.get(&places);
+    // An item runs from the line above its heading.
+    let end = places.iter().find(|next| **next > at).map_or(lines.len(), |next| next - 1);
+    let whole_item = at.saturating_sub(1)..end;
+    match *edit {
+        Edit::Insert(line) => lines.insert(at, line.replace("{}", word)),
+        Edit::Remove => drop(lines.remove(at)),
+        Edit::Reword => {
             lines[at] =
                 lines[at].replacen("ask", &format!("ask {word}"), 1).replacen("bout", &format!("bout {word}"), 1)
         }
-        (4, _) => {
-            let number = rng.u32(5..9);
-            lines.extend(item(number, rng.bool()).into_iter().chain([format!("Filed {word}")]));
-            lines.insert(4.min(lines.len()), format!("| BL-{number} | Task {number} {word} | ready |"));
+        Edit::File { number, as_table } => {
+            lines.extend(item(number, as_table).into_iter().chain([format!("Filed {word}")]));
+            lines.insert(4, format!("| BL-{number} | Task {number} {word} | ready |"));
         }
-        (5, Some(item)) if item.len() < lines.len() => drop(lines.drain(item)),
-        (6, Some(item)) => lines[item.start..].rotate_left(item.len()),
-        (7, _) => task.into_iter().for_each(|at| lines[at] = lines[at].replace("[ ]", "[x]")),
-        (8 | 9, _) => {
-            let value = format!("holder-{}@2026-05-04T1{}:00Z", rng.u8(0..3), rng.u8(0..3));
-            lock.into_iter().for_each(|at| lines[at] = lines[at].replace('—', &value));
+        Edit::RemoveItem => drop(lines.drain(whole_item)),
+        Edit::MoveItem => lines[whole_item.start..].rotate_left(whole_item.len()),
+        Edit::Tick => lines[at] = lines[at].replace("[ ]", "[x]"),
+        Edit::Take { holder, hour } => {
+            lines[at] = lines[at].replace('—', &format!("holder-{holder}@2026-05-04T{hour}:00Z"))
         }
-        (10, _) => {
-            let status = rng.choice(["done", "in-progress", "blocked"]).unwrap();
-            ready.into_iter().for_each(|at| lines[at] = lines[at].replace("ready", status));
-        }
-        (11, _) => row.into_iter().for_each(|at| lines[at] = lines[at].replace(" |", "  |")),
-        (12, _) => lines.insert(at, rng.choice(["", "---", "```", "## Later", "<!--", "-->"]).unwrap().to_owned()),
-        (13, _) => lock.into_iter().for_each(|at| {
-            let field =
-                if lines[at].starts_with('|') { format!("| Owner | {word} |") } else { format!("**Owner:** {word}") };
-            lines.insert(at, field);
-        }),
-        _ => lines.insert(at, format!("> **Lock lost** — {word}")),
+        Edit::SetStatus(status) => lines[at] = lines[at].replace("ready", status),
+        Edit::Repad => lines[at] = lines[at].replace(" |", "  |"),
+        Edit::AddField if lines[at].starts_with('|') => lines.insert(at, format!("| Owner | {word} |")),
+        Edit::AddField => lines.insert(at, format!("**Owner:** {word}")),
     }
 }
 
-fn versions(seed: u64) -> Sides<String> {
-    let mut rng = Rng::with_seed(seed);
-    let base = backlog(&mut rng);
-    let mut sides = Sides { ours: base.clone(), theirs: base.clone(), base };
-    for side in Side::BOTH {
-        for number in 0..rng.u8(1..5) {
-            edit(&mut sides[side], &format!("added{side:?}{number}"), &mut rng);
-        }
-    }
-    sides.map(|lines| {
-        let eol = if rng.u8(0..10) == 0 { "\r\n" } else { "\n" };
-        lines.join(eol) + if rng.u8(0..10) == 0 { "" } else { eol }
-    })
+fn versions() -> impl Strategy<Value = Sides<String>> {
+    let side = || vec((edits(), any::<Index>()), 1..5);
+    let form = || (proptest::bool::weighted(0.1), proptest::bool::weighted(0.1));
+    (0..5u32, any::<bool>(), side(), side(), [form(), form(), form()]).prop_map(
+        |(count, as_table, ours, theirs, forms)| {
+            let text = |name: &str, edits: &[(Edit, Index)], (is_crlf, is_unterminated): (bool, bool)| {
+                let mut lines = backlog(count, as_table);
+                for (number, (edit, place)) in edits.iter().enumerate() {
+                    apply(edit, *place, &format!("added{name}{number}"), &mut lines);
+                }
+                let eol = if is_crlf { "\r\n" } else { "\n" };
+                lines.join(eol) + if is_unterminated { "" } else { eol }
+            };
+            Sides {
+                base: text("", &[], forms[0]),
+                ours: text("Ours", &ours, forms[1]),
+                theirs: text("Theirs", &theirs, forms[2]),
+            }
+        },
+    )
 }
 
 /// A history in which every lock was acquired a fixed time before it expires.
@@ -106,15 +148,14 @@ fn merged(base: &str, ours: &str, theirs: &str) -> (String, bool) {
 
 #[test]
 fn swapping_the_sides_gives_the_same_clean_result() {
-    let mut clean = 0;
-    for seed in 0..ROUNDS {
-        let Sides { base, ours, theirs } = versions(seed);
+    let clean = Cell::new(0);
+    let cases = property::check(CASES, versions(), |Sides { base, ours, theirs }| {
         let (one, other) = (merged(&base, &ours, &theirs), merged(&base, &theirs, &ours));
         let is_same = one.1 == other.1 && (!one.1 || one.0 == other.0);
-        assert!(is_same, "seed {seed}\n{base}\n@@@@\n{ours}\n@@@@\n{theirs}\n@@@@\n{}\n@@@@\n{}", one.0, other.0);
-        clean += u64::from(one.1);
-    }
-    assert!(clean > ROUNDS / 2, "only {clean} merges were clean");
+        assert!(is_same, "{base}\n@@@@\n{ours}\n@@@@\n{theirs}\n@@@@\n{}\n@@@@\n{}", one.0, other.0);
+        clean.update(|count| count + u32::from(one.1));
+    });
+    assert!(clean.get() > cases / 2, "only {} merges were clean", clean.get());
 }
 
 #[test]
@@ -122,25 +163,20 @@ fn an_unchanged_side_gives_the_other() {
     // The sides differ in a section of their own, so that the whole file is not simply taken from one of them.
     let below =
         |text: &str, word: &str| format!("# Preface\n\n{word}\n\n# Backlog\n\n{}\n", text.replace('\r', "").trim_end());
-    for seed in 0..ROUNDS {
-        let Sides { base, ours, .. } = versions(seed);
+    property::check(CASES, versions(), |Sides { base, ours, .. }| {
         let result = merged(&below(&base, "old"), &below(&ours, "old"), &below(&base, "new"));
-        assert_eq!(result, (below(&ours, "new"), true), "seed {seed}");
-    }
+        assert_eq!(result, (below(&ours, "new"), true));
+    });
 }
 
 #[test]
 fn nothing_that_a_side_added_disappears() {
-    for seed in 0..ROUNDS {
-        let Sides { base, ours, theirs } = versions(seed);
+    property::check(CASES, versions(), |Sides { base, ours, theirs }| {
         let (result, _) = merged(&base, &ours, &theirs);
         for word in ours.split_whitespace().chain(theirs.split_whitespace()).filter(|word| word.starts_with("added")) {
-            assert!(
-                result.contains(word),
-                "seed {seed} lost {word}\n{base}\n@@@@\n{ours}\n@@@@\n{theirs}\n@@@@\n{result}"
-            );
+            assert!(result.contains(word), "lost {word}\n{base}\n@@@@\n{ours}\n@@@@\n{theirs}\n@@@@\n{result}");
         }
-    }
+    });
 }
 
 #[test]

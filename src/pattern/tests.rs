@@ -1,4 +1,7 @@
+use proptest::sample::subsequence;
+
 use super::*;
+use crate::property;
 
 fn pattern(text: &str) -> Pattern {
     Pattern::parse(text).unwrap()
@@ -87,13 +90,17 @@ fn reference(pattern: &Pattern, with_below: bool) -> regex::Regex {
 /// Holds `covers` and `overlap` to brute force over `paths`, for every pair of a seeded sample of `texts`.
 fn agrees_with_brute_force(mut texts: Vec<String>, paths: Vec<String>) {
     texts.retain(|text| is_real(text));
-    fastrand::Rng::with_seed(1).shuffle(&mut texts);
     let paths: Vec<String> = paths.into_iter().filter(|path| is_real(path)).map(|path| path + "/").collect();
+    let size = texts.len().min(120);
+    property::check(1, subsequence(texts, size), |sample| pairs_agree(&sample, &paths));
+}
+
+fn pairs_agree(texts: &[String], paths: &[String]) {
     let meaning = |pattern: &Pattern, with_below: bool| {
         let regex = reference(pattern, with_below);
         (paths.iter().map(|path| regex.is_match(path)).collect::<Vec<bool>>(), regex)
     };
-    let sample: Vec<_> = texts.iter().take(120).map(|text| pattern(text)).collect();
+    let sample: Vec<_> = texts.iter().map(|text| pattern(text)).collect();
     let meanings: Vec<_> = sample.iter().map(|each| [meaning(each, false), meaning(each, true)]).collect();
     let mut sides = Vec::new();
     for (each, meanings) in sample.iter().zip(&meanings) {

@@ -3,6 +3,8 @@
 pub mod backlog;
 pub mod merging;
 pub mod outcome;
+#[path = "../../src/property.rs"]
+pub mod property;
 pub mod setup;
 pub mod shim;
 pub mod team;

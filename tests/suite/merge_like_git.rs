@@ -1,14 +1,19 @@
 //! Where git's line merge is clean and no lock, Status or ID is involved, the driver gives the same lines. And with a
 //! lock contested beside such edits, it still neither doubles a line nor brings one back.
 
-use fastrand::Rng;
+use std::cell::Cell;
 
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+
+use crate::property;
 use crate::world::{Repo, World};
 
-const ROUNDS: u64 = 160;
+const CASES: u32 = 160;
 
 /// A file in one of the layouts, in which each line that says `note` is unlike any other.
-fn document(layout: u64) -> Vec<String> {
+fn document(layout: u8) -> Vec<String> {
     let each = |item: &dyn Fn(u8) -> String| (1..=3).map(item).collect::<String>();
     let text = match layout {
         0 => each(&|n| {
@@ -33,34 +38,37 @@ fn document(layout: u64) -> Vec<String> {
     text.lines().map(str::to_owned).collect()
 }
 
-/// Removes or rewords a note, or puts in a line that changes the shape of what is around it.
-fn edit(lines: &mut Vec<String>, word: &str, rng: &mut Rng) {
-    let note = rng.choice((0..lines.len()).filter(|at| lines[*at].contains("note")).collect::<Vec<_>>()).unwrap();
-    match rng.u8(0..7) {
-        0 | 1 => drop(lines.remove(note)),
-        2 => lines[note] = lines[note].replace("note", &format!("note {word}")),
-        _ => {
-            let shapes = [
-                format!("Urgent {word}.\n"),
-                format!("## Later {word}"),
-                format!("#### More {word}"),
-                format!("<a id=\"{word}\"></a>"),
-                String::new(),
-            ];
-            let at = rng.usize(1..lines.len());
-            lines.insert(at, rng.choice(shapes).unwrap());
-        }
+#[derive(Clone, Debug)]
+enum Edit {
+    RemoveNote,
+    RewordNote,
+    /// A line that changes the shape of what is around it, with `{}` for the edit's word.
+    Insert(&'static str),
+}
+
+fn apply(edit: &Edit, place: Index, word: &str, lines: &mut Vec<String>) {
+    let note = *place.get(&(0..lines.len()).filter(|at| lines[*at].contains("note")).collect::<Vec<_>>());
+    match edit {
+        Edit::RemoveNote => drop(lines.remove(note)),
+        Edit::RewordNote => lines[note] = lines[note].replace("note", &format!("note {word}")),
+        Edit::Insert(line) => lines.insert(1 + place.index(lines.len() - 1), line.replace("{}", word)),
     }
 }
 
-fn versions(seed: u64) -> [String; 3] {
-    let (mut rng, base) = (Rng::with_seed(seed), document(seed % 4));
-    let mut side = |name: &str| {
-        let mut lines = base.clone();
-        (0..rng.u8(1..4)).for_each(|number| edit(&mut lines, &format!("{name}{number}"), &mut rng));
-        lines
-    };
-    [base.clone(), side("ours"), side("theirs")].map(|lines| lines.join("\n") + "\n")
+fn versions() -> impl Strategy<Value = [String; 3]> {
+    let shapes = select(&["Urgent {}.\n", "## Later {}", "#### More {}", "<a id=\"{}\"></a>", ""]);
+    let edit =
+        prop_oneof![2 => Just(Edit::RemoveNote), 1 => Just(Edit::RewordNote), 4 => shapes.prop_map(Edit::Insert)];
+    let side = vec((edit, any::<Index>()), 1..4);
+    (0..4u8, side.clone(), side).prop_map(|(layout, ours, theirs)| {
+        [("", Vec::new()), ("ours", ours), ("theirs", theirs)].map(|(name, edits)| {
+            let mut lines = document(layout);
+            for (number, (edit, place)) in edits.iter().enumerate() {
+                apply(edit, *place, &format!("{name}{number}"), &mut lines);
+            }
+            lines.join("\n") + "\n"
+        })
+    })
 }
 
 /// The result of a command that merges `O`, `A` and `B` into `A`, and whether it is clean.
@@ -72,28 +80,23 @@ fn merged(folder: &Repo, command: &str, [base, ours, theirs]: &[String; 3]) -> (
 
 const DRIVER: &str = "backlock merge-driver -- O A B 7 BACKLOG.md";
 
-fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("MERGE_ROUNDS").map_or(ROUNDS, |rounds| rounds.parse().unwrap())
-}
-
 #[test]
 fn what_git_settles_comes_out_the_same() {
-    let (folder, mut settled) = (World::new().folder("work"), 0);
-    for (seed, texts) in seeds().map(|seed| (seed, versions(seed))) {
+    let (folder, settled) = (World::new().folder("work"), Cell::new(0));
+    let cases = property::check(CASES, versions(), |texts| {
         let by_git = merged(&folder, "git merge-file A O B", &texts);
         if by_git.1 {
-            assert_eq!(merged(&folder, DRIVER, &texts), by_git, "seed {seed}\n{}", texts.join("@@@@\n"));
-            settled += 1;
+            assert_eq!(merged(&folder, DRIVER, &texts), by_git, "{}", texts.join("@@@@\n"));
+            settled.update(|count| count + 1);
         }
-    }
-    assert!(settled > ROUNDS / 2, "git settled only {settled}");
+    });
+    assert!(settled.get() > cases / 2, "git settled only {}", settled.get());
 }
 
 #[test]
 fn beside_a_contested_lock_no_line_is_doubled_or_brought_back() {
-    let (folder, mut clean) = (World::new().folder("work"), 0);
-    for seed in seeds() {
-        let mut texts = versions(seed);
+    let (folder, clean) = (World::new().folder("work"), Cell::new(0));
+    let cases = property::check(CASES, versions(), |mut texts| {
         // One holder on both sides needs no history, and git cannot settle it.
         for (text, hour) in texts[1..].iter_mut().zip([10, 11]) {
             let at = text.match_indices('—').map(|(at, _)| at).find(|at| !text[*at..].starts_with("— Item")).unwrap();
@@ -101,13 +104,13 @@ fn beside_a_contested_lock_no_line_is_doubled_or_brought_back() {
         }
         let (result, is_clean) = merged(&folder, DRIVER, &texts);
         let count = |text: &str, line: &str| text.lines().filter(|each| *each == line).count();
-        let all = || format!("seed {seed}\n{}@@@@\n{result}", texts.join("@@@@\n"));
+        let all = || format!("{}@@@@\n{result}", texts.join("@@@@\n"));
         for line in texts.iter().flat_map(|text| text.lines()).filter(|line| is_clean && line.contains("note")) {
             let [base, ours, theirs] = texts.each_ref().map(|text| count(text, line));
             assert_eq!(count(&result, line), if base == 1 { ours.min(theirs) } else { 1 }, "{line:?} in {}", all());
         }
         assert!(!is_clean || result.matches("ann-1@").count() == 1, "{}", all());
-        clean += u64::from(is_clean);
-    }
-    assert!(clean > ROUNDS / 3, "only {clean} merges were clean");
+        clean.update(|count| count + u32::from(is_clean));
+    });
+    assert!(clean.get() > cases / 3, "only {} merges were clean", clean.get());
 }

@@ -1,12 +1,17 @@
 //! The reader against pulldown-cmark, on documents made of lines that are easy to mistake for one another.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag};
 
 use crate::backlog::markdown::{Kind, Lines};
+use crate::property;
 
-const ROUNDS: u64 = 20_000;
+const CASES: u32 = 20_000;
 const MARGINS: [&str; 16] =
     ["", "", "", "", "", " ", "  ", "   ", "    ", "      ", "\t", "> ", "- ", "* ", "1. ", "12) "];
 const LINES: [&str; 27] = [
@@ -51,21 +56,14 @@ struct Seen {
     html: BTreeSet<usize>,
 }
 
-fn document(seed: u64) -> String {
-    let mut rng = fastrand::Rng::with_seed(seed);
-    let mut line = |_| {
-        let margins: String = (0..rng.usize(1..3)).map(|_| rng.choice(MARGINS).unwrap()).collect();
-        match rng.u8(0..25) {
-            // Indented code ends a table on GitHub, but not for pulldown-cmark.
-            0 => format!(
-                "\n| a | b |\n|---|---|\n| c | d |\n{}",
-                rng.choice(["", "---", "# One", "- [ ] Task"]).unwrap()
-            ),
-            // pulldown-cmark also takes a tab before a quote's mark for less than CommonMark does.
-            _ => (margins + rng.choice(LINES).unwrap()).trim_end().replace("\t>", "    >"),
-        }
-    };
-    (0..2 + seed % 9).map(&mut line).collect::<Vec<_>>().join("\n") + CLOSERS
+fn documents() -> impl Strategy<Value = String> {
+    // pulldown-cmark takes a tab before a quote's mark for less than CommonMark does.
+    let line = (vec(select(&MARGINS), 1..3), select(&LINES))
+        .prop_map(|(margins, line)| (margins.concat() + line).trim_end().replace("\t>", "    >"));
+    // Indented code ends a table on GitHub, but not for pulldown-cmark.
+    let table = select(&["", "---", "# One", "- [ ] Task"])
+        .prop_map(|next| format!("\n| a | b |\n|---|---|\n| c | d |\n{next}"));
+    vec(prop_oneof![24 => line, 1 => table], 2..11).prop_map(|lines| lines.join("\n") + CLOSERS)
 }
 
 /// Blank lines and bare marks say nothing, and the two differ on which block they count to.
@@ -116,17 +114,20 @@ fn by_pulldown(text: &str) -> Seen {
 
 #[test]
 fn the_reader_agrees_with_a_commonmark_parser() {
-    let (mut compared, mut headings, mut boxes) = (0, 0, 0);
-    for text in (0..ROUNDS).map(document) {
+    let [compared, headings, boxes] = [0; 3].map(Cell::new);
+    let cases = property::check(CASES, documents(), |text| {
         let expected = by_pulldown(&text);
         if expected.fenced.contains(&(text.lines().count() - 2)) {
-            continue;
+            return;
         }
         assert_eq!(by_the_reader(&text), expected, "in:\n{text}");
-        (compared, headings, boxes) = (compared + 1, headings + expected.headings.len(), boxes + expected.boxes.len());
-    }
+        compared.update(|count| count + 1);
+        headings.update(|count| count + expected.headings.len());
+        boxes.update(|count| count + expected.boxes.len());
+    }) as usize;
+    let [compared, headings, boxes] = [compared, headings, boxes].map(Cell::into_inner);
     assert!(
-        compared > ROUNDS / 2 && headings > 3000 && boxes > 3000,
+        compared > cases / 2 && headings.min(boxes) > cases / 7,
         "{compared} documents, {headings} headings, {boxes} boxes"
     );
 }

@@ -1,10 +1,12 @@
 //! The fuzz targets' checks, on files put together at random from the lines of every layout.
 
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 
-use crate::fuzzing;
+use crate::{fuzzing, property};
 
-const ROUNDS: u64 = 3000;
+const CASES: u32 = 3000;
 const LINES: [&str; 44] = [
     "",
     "",
@@ -52,25 +54,30 @@ const LINES: [&str; 44] = [
     "  - b",
 ];
 
-fn lines(rng: &mut Rng, mut marked: impl FnMut(&mut Rng) -> &'static str) -> String {
-    let start = ["", "", "", "---\nid: TASK-2\n", "| ID | Status | Lock |\n|---|---|---|\n"];
-    let (start, count) = (rng.choice(start).unwrap(), rng.usize(1..12));
-    (0..count).fold(start.to_owned(), |text, _| format!("{text}{}{}\n", marked(rng), rng.choice(LINES).unwrap()))
-}
+const STARTS: [&str; 5] = ["", "", "", "---\nid: TASK-2\n", "| ID | Status | Lock |\n|---|---|---|\n"];
 
-fn for_each_seed(check: fn(&[u8]), marked: fn(&mut Rng) -> &'static str) {
-    for seed in 0..std::env::var("SHUFFLED_ROUNDS").map_or(ROUNDS, |rounds| rounds.parse().unwrap()) {
-        let text = lines(&mut Rng::with_seed(seed), marked);
-        assert!(std::panic::catch_unwind(|| check(text.as_bytes())).is_ok(), "seed {seed}:\n{text}");
-    }
+/// Which versions have a line, as [`fuzzing::merge`] reads it.
+const VERSIONS: [&str; 8] = ["", "", "", "2", "3", "4", "5", "6"];
+/// Lines with a word that the merge must not lose.
+const ADDED: [&str; 6] = ["2newa", "4newb", "2  - newc", "4- [ ] newd", "2Owner: newe", "4| F-3 | ready | — | newf |"];
+/// Each side takes the lock, so that there is a decision to make.
+const RACE: &str = "### BL-7 — Raced\n1Lock: —\n2Lock: ann-1@2026-05-04T16:00Z\n4Lock: ben-1@2026-05-04T17:00Z";
+
+fn file(line: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
+    (select(&STARTS), vec(line, 1..12)).prop_map(|(start, lines)| format!("{start}{}\n", lines.join("\n")))
 }
 
 #[test]
 fn any_file_is_read_and_edited_without_loss() {
-    for_each_seed(fuzzing::backlog, |_| "");
+    property::check(CASES, file(select(&LINES).prop_map_into()), |text| fuzzing::backlog(text.as_bytes()));
 }
 
 #[test]
-fn any_three_versions_merge_alike_from_both_sides() {
-    for_each_seed(fuzzing::merge, |rng| rng.choice(["", "", "", "2", "3", "4", "5", "6"]).unwrap());
+fn any_three_versions_merge_alike_from_both_sides_and_without_loss() {
+    let line = prop_oneof![
+        16 => (select(&VERSIONS), select(&LINES)).prop_map(|(versions, line)| format!("{versions}{line}")),
+        3 => select(&ADDED).prop_map_into(),
+        1 => Just(RACE.to_owned()),
+    ];
+    property::check(CASES, file(line), |text| fuzzing::merge(text.as_bytes()));
 }
