@@ -36,5 +36,7 @@ mod mcp;
 
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+#[cfg(test)]
+mod property;
 
 pub use cli::run;

@@ -3,6 +3,8 @@
 pub mod backlog;
 pub mod merging;
 pub mod outcome;
+#[path = "../../src/property.rs"]
+pub mod property;
 pub mod setup;
 pub mod shim;
 pub mod team;
@@ -51,7 +53,9 @@ mod rules;
 mod rules_across;
 mod rules_setting;
 mod run;
+mod saves;
 mod selection;
 mod server;
 mod transfer;
 mod variants;
+mod worktrees;
