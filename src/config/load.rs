@@ -12,7 +12,7 @@ impl Settings {
     }
 
     pub fn bound_by_trunk(mut self, repo: &Repo) -> Result<Self> {
-        if let Some(trunk) = repo.trunk(&self)? {
+        if let Some(trunk) = self.find_trunk(repo)? {
             self.follow(repo, trunk.tip)?;
         }
         Ok(self)

@@ -2,6 +2,7 @@
 //! run a command, become a git option or reach outside the repository.
 
 mod load;
+mod remote;
 
 use std::collections::BTreeMap;
 use std::fmt;

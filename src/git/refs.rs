@@ -1,8 +1,7 @@
 //! Refs, remotes and the trunk.
 
 use super::{Id, Repo, parse_id};
-use crate::config::Settings;
-use crate::error::{Context, Error, Kind, Result};
+use crate::error::{Context, Error, Result};
 
 const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 
@@ -147,36 +146,22 @@ impl Repo {
         self.git(["update-ref", "-m", why, name, &new.to_string(), &old]).shielded().run().map(drop)
     }
 
-    /// The remote that locks go through, or `None` in a clone that has no remote at all. Settings can only choose
-    /// among the remotes that the user has configured.
-    pub fn remote(&self, settings: &Settings) -> Result<Option<String>> {
-        let names: Vec<String> = self.gix.remote_names().iter().map(ToString::to_string).collect();
-        let names: Vec<String> =
-            names.into_iter().filter(|name| self.config(&format!("remote.{name}.url")).is_some()).collect();
-        let wanted = settings.remote.as_ref().map_or("origin", |name| name.as_str());
-        match &names[..] {
-            [] => Ok(None),
-            _ if names.iter().any(|name| name == wanted) => Ok(Some(wanted.to_owned())),
-            [only] if wanted == "origin" => Ok(Some(only.clone())),
-            _ => Err(Error::new(
-                Kind::Settings,
-                format!("this clone has no remote named `{wanted}`, only {}", names.join(", ")),
-            )
-            .hint(format!("Add it with `git remote add {wanted} URL`, or set `remote` in .backlock.toml."))),
-        }
+    /// The remotes that have a URL.
+    pub fn remote_names(&self) -> Vec<String> {
+        let names = self.gix.remote_names().into_iter().map(|name| name.to_string());
+        names.filter(|name| self.config(&format!("remote.{name}.url")).is_some()).collect()
     }
 
-    /// The trunk: the setting, else the remote's HEAD, else the usual names, else the only branch there is.
-    pub fn trunk(&self, settings: &Settings) -> Result<Option<Trunk>> {
-        let remote = self.remote(settings).ok().flatten().filter(|_| !self.is_bare());
+    /// The trunk: the branch that is `named`, else the remote's HEAD, else the usual names, else the only branch.
+    pub fn find_trunk(&self, remote: Option<&str>, named: Option<&str>) -> Result<Option<Trunk>> {
         let tracking = remote.map(|remote| format!("refs/remotes/{remote}/"));
         let find = |folder: &str, branch: &str| -> Result<Option<Trunk>> {
             let name = format!("{folder}{branch}");
             Ok(self.resolve(&name)?.map(|tip| Trunk { branch: branch.to_owned(), reference: Ref { name, tip }, tip }))
         };
         for folder in tracking.as_deref().into_iter().chain(["refs/heads/"]) {
-            let names = match &settings.trunk {
-                Some(trunk) => vec![trunk.as_str().to_owned()],
+            let names = match named {
+                Some(trunk) => vec![trunk.to_owned()],
                 None => {
                     let head = if self.is_bare() { "HEAD".to_owned() } else { format!("{folder}HEAD") };
                     let head = self.symbolic(&head)?.and_then(|name| name.strip_prefix(folder).map(str::to_owned));
@@ -191,7 +176,7 @@ impl Repo {
                     return Ok(Some(trunk));
                 }
             }
-            if let ([only], None) = (&self.refs(folder)?[..], &settings.trunk) {
+            if let ([only], None) = (&self.refs(folder)?[..], named) {
                 return find(folder, &only.name[folder.len()..]);
             }
         }

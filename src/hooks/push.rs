@@ -67,7 +67,7 @@ pub fn pre_push(repo: &Repo, to: &Destination, updates: &[Update]) -> Result<Rep
 /// The remote branches whose commits are past judging. What this clone has only sent to some third remote, such as a
 /// backup, is still its own to answer for.
 fn published(repo: &Repo, to: &Destination, settings: &Settings) -> Result<Vec<Id>> {
-    let remotes = [repo.remote(settings).ok().flatten(), to.name.clone()];
+    let remotes = [settings.find_remote(repo).ok().flatten(), to.name.clone()];
     let is_of = |name: &str, remote: &str| name.starts_with(&format!("refs/remotes/{remote}/"));
     let (mut kept, others): (Vec<_>, Vec<_>) = (repo.refs("refs/remotes/")?.into_iter())
         .partition(|branch| remotes.iter().flatten().any(|remote| is_of(&branch.name, remote)));
@@ -111,7 +111,7 @@ fn judge_push(repo: &Repo, to: &Destination, updates: &[Update], mut known: Vec<
 /// `trunk-commit`. What another local branch has was committed there, and reached the trunk by a fast-forward.
 fn onto_trunk(history: &History, work: &[(&str, Id)], mut known: Vec<Id>, report: &mut Report) -> Result<()> {
     let History { repo, settings, .. } = history;
-    let Some(trunk) = repo.trunk(settings)? else { return Ok(()) };
+    let Some(trunk) = settings.find_trunk(repo)? else { return Ok(()) };
     let name = format!("refs/heads/{}", trunk.branch);
     if let Some((_, tip)) = work.iter().find(|(pushed, _)| *pushed == name) {
         let is_local_trunk = repo.resolve(&name)? == Some(*tip);

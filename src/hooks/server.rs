@@ -22,7 +22,7 @@ pub fn pre_receive(repo: &Repo, updates: &[Update]) -> Result<Report> {
     // A commit that came in on a ref which is never judged is not let off when it reaches a branch.
     let judged = repo.refs("refs/")?.into_iter().filter(|each| holds_work(&each.name, &settings));
     let mut known: Vec<Id> = judged.map(|each| each.tip).collect();
-    let (history, trunk) = (History::new(repo, &settings), repo.trunk(&settings)?);
+    let (history, trunk) = (History::new(repo, &settings), settings.find_trunk(repo)?);
     for (name, tip) in work {
         if let Some(trunk) = trunk.as_ref().filter(|trunk| trunk.reference.name == name) {
             report.findings.extend(past::straight_to_trunk(&history, &trunk.branch, tip, &known)?);
@@ -35,9 +35,9 @@ pub fn pre_receive(repo: &Repo, updates: &[Update]) -> Result<Report> {
 
 /// The default branch's settings may name another branch as the trunk.
 fn trunk_settings(repo: &Repo, report: &mut Report) -> Result<Settings> {
-    let first = repo.trunk(&Settings::default())?.map(|trunk| trunk.tip);
+    let first = Settings::default().find_trunk(repo)?.map(|trunk| trunk.tip);
     let settings = past::last_readable_settings(repo, first, report)?;
-    match repo.trunk(&settings)?.map(|trunk| trunk.tip) {
+    match settings.find_trunk(repo)?.map(|trunk| trunk.tip) {
         Some(named) if Some(named) != first => {
             let mut chosen = past::last_readable_settings(repo, Some(named), report)?;
             chosen.trunk = settings.trunk;

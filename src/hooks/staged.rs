@@ -149,7 +149,7 @@ impl Staged<'_> {
             return Ok(None);
         };
         let branch = repo.current_branch()?;
-        let trunk = repo.trunk(settings)?.filter(|trunk| Some(&trunk.branch) == branch.as_ref());
+        let trunk = settings.find_trunk(repo)?.filter(|trunk| Some(&trunk.branch) == branch.as_ref());
         Ok(trunk.map(|trunk| files::trunk_commit(&path.path, &trunk.branch)))
     }
 }

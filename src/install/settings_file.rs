@@ -15,7 +15,7 @@ use crate::text;
 /// With no `lock_ref`, the one that the settings have stays.
 pub fn choose_shared_ref(repo: &Repo, settings: &Settings, lock_ref: Option<&LockRef>) -> Result<Option<Edit>> {
     let branch = lock_ref.and_then(|name| name.as_str().strip_prefix("refs/heads/"));
-    let worked_on = [repo.current_branch()?, repo.trunk(settings)?.map(|trunk| trunk.branch)];
+    let worked_on = [repo.current_branch()?, settings.find_trunk(repo)?.map(|trunk| trunk.branch)];
     if let Some(branch) = branch.filter(|branch| worked_on.iter().flatten().any(|each| each == branch)) {
         return Err(Error::usage(format!("the branch {branch} holds your work, and the lock ref can hold only locks"))
             .hint("Name a new branch, as in `backlock install --shared-ref=locks`."));

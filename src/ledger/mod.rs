@@ -40,7 +40,7 @@ pub const COPIES: &str = "refs/backlock/";
 /// Where this clone keeps its copy of one of the remote's refs, or folders of refs. With no remote, and on the
 /// server, the ref itself is the truth.
 pub fn local_name(repo: &Repo, settings: &Settings, name: &str) -> String {
-    let has_remote = !repo.is_bare() && !matches!(repo.remote(settings), Ok(None));
+    let has_remote = !repo.is_bare() && !matches!(settings.find_remote(repo), Ok(None));
     if has_remote { name.replacen("refs/", COPIES, 1) } else { name.to_owned() }
 }
 

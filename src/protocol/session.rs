@@ -131,7 +131,7 @@ impl<'a> Session<'a> {
     /// What this clone last fetched.
     pub(super) fn last_known(&self) -> Result<View<'a>> {
         let settings = Settings::load(self.repo)?;
-        let (remote, trunk) = (self.repo.remote(&settings)?, self.repo.trunk(&settings)?);
+        let (remote, trunk) = (settings.find_remote(self.repo)?, settings.find_trunk(self.repo)?);
         Ok(View { ledger: Ledger::last_known(self.repo, &settings)?, settings, remote, trunk, now: clock::now()? })
     }
 
@@ -142,7 +142,7 @@ impl<'a> Session<'a> {
     pub(super) fn fetch(&self, reads: Reads) -> Result<View<'a>> {
         self.in_turn(|| {
             let before = Settings::load(self.repo)?;
-            if let Some(remote) = self.repo.remote(&before)? {
+            if let Some(remote) = before.find_remote(self.repo)? {
                 self.fetch_with(&remote, &before, reads)?;
                 // The fetched trunk may have moved everyone to another lock ref.
                 let after = Settings::load(self.repo)?;
@@ -175,7 +175,7 @@ impl<'a> Session<'a> {
         // As a glob, the lock ref's refspec does not fail while there is no such ref.
         let refspecs = [format!("+{name}*:{copy}*"), self.presence_refspec(settings)];
         // The trunk's backlog seldom changes, so it is read during the wait. A failure here shows again later.
-        let trunk = self.repo.trunk(settings)?.filter(|_| reads == Reads::Backlog);
+        let trunk = settings.find_trunk(self.repo)?.filter(|_| reads == Reads::Backlog);
         let read_ahead =
             || drop(trunk.as_ref().map(|trunk| self.history(settings).sheets(self.repo.commit(trunk.tip)?.tree)));
         self.with_remote(remote, |remote| remote.fetch(&refspecs, &read_ahead))?;

@@ -64,7 +64,7 @@ impl Guarantee {
         Ok(Guarantee {
             protocol: settings.protocol,
             guarantee: if settings.protocol == Protocol::SharedRef { "exclusive" } else { "advisory" },
-            remote: repo.remote(&settings).ok().flatten().filter(|_| !repo.is_bare()),
+            remote: settings.find_remote(repo).ok().flatten().filter(|_| !repo.is_bare()),
             lock_ref: settings.lock_ref,
         })
     }
@@ -75,7 +75,7 @@ fn settings(repo: &Repo) -> Result<Settings> {
     if !repo.is_bare() {
         return Settings::load(repo);
     }
-    repo.trunk(&Settings::default())?.map_or(Ok(Settings::default()), |trunk| Settings::at(repo, trunk.tip))
+    Settings::default().find_trunk(repo)?.map_or(Ok(Settings::default()), |trunk| Settings::at(repo, trunk.tip))
 }
 
 #[derive(Serialize)]
@@ -119,10 +119,10 @@ fn files(repo: &Repo, settings: &Settings) -> Result<Vec<Check>> {
 /// Whatever keeps the chosen protocol from binding everybody.
 fn protocol(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
     const PART: &str = "protocol";
-    if let Some(error) = settings.unknown_protocol.clone().or(repo.remote(settings).err()) {
+    if let Some(error) = settings.unknown_protocol.clone().or(settings.find_remote(repo).err()) {
         return Ok(Some(Check::broken(PART, error.message, error.hint.unwrap_or_default())));
     }
-    let Some(trunk) = repo.trunk(settings)?.filter(|_| settings.protocol == Protocol::SharedRef) else {
+    let Some(trunk) = settings.find_trunk(repo)?.filter(|_| settings.protocol == Protocol::SharedRef) else {
         return Ok(None);
     };
     let mut of_trunk = Settings::default();

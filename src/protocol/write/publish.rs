@@ -27,7 +27,7 @@ pub enum Target {
 }
 
 /// A push that reported failure, to be judged by the next fetch.
-struct Doubt<T> {
+struct UnconfirmedPush<T> {
     proposal: Proposal,
     decided_on: Option<Id>,
     failure: PushFailure,
@@ -58,18 +58,19 @@ impl Session<'_> {
         self.in_turn(|| {
             let start = Instant::now();
             let mut failures = Failures::default();
-            let mut doubt: Option<Doubt<T>> = None;
+            let mut unconfirmed: Option<UnconfirmedPush<T>> = None;
             loop {
                 let attempt = Instant::now();
-                let view =
-                    self.fetch(reads).map_err(|error| if doubt.is_some() { still_in_doubt(error) } else { error })?;
-                if let Some(doubt) = doubt.take() {
-                    let tip = self.remote_tip(&view, &doubt.proposal.target)?;
-                    if tip.map_or(Ok(false), |tip| self.repo.is_ancestor(doubt.proposal.commit, tip))? {
-                        return Ok(doubt.answer);
+                let view = self
+                    .fetch(reads)
+                    .map_err(|error| if unconfirmed.is_some() { still_unconfirmed(error) } else { error })?;
+                if let Some(push) = unconfirmed.take() {
+                    let tip = self.remote_tip(&view, &push.proposal.target)?;
+                    if tip.map_or(Ok(false), |tip| self.repo.is_ancestor(push.proposal.commit, tip))? {
+                        return Ok(push.answer);
                     }
-                    if failures.is_denial(&doubt.failure, tip != doubt.decided_on) || start.elapsed() > PATIENCE {
-                        return Err(denied(&view, &doubt));
+                    if failures.is_denial(&push.failure, tip != push.decided_on) || start.elapsed() > PATIENCE {
+                        return Err(denied(&view, &push));
                     }
                 }
                 let (proposal, answer) = decide(&view)?;
@@ -80,7 +81,7 @@ impl Session<'_> {
                     self.note("others are writing too; trying again");
                 }
                 std::thread::sleep(failures.pause(&failure, attempt.elapsed()));
-                doubt = Some(Doubt { proposal, decided_on, failure, answer });
+                unconfirmed = Some(UnconfirmedPush { proposal, decided_on, failure, answer });
             }
         })
     }
@@ -140,7 +141,7 @@ impl Failures {
     }
 }
 
-fn still_in_doubt(mut error: Error) -> Error {
+fn still_unconfirmed(mut error: Error) -> Error {
     if error.kind == Kind::Unreachable {
         error.message = format!("the push failed, and whether it landed is unknown; {}", error.message);
         error.hint = Some("Treat nothing as granted. Run the same command again once the remote is back.".into());
@@ -148,10 +149,10 @@ fn still_in_doubt(mut error: Error) -> Error {
     error
 }
 
-fn denied<T>(view: &View, doubt: &Doubt<T>) -> Error {
-    let words = &doubt.failure.words;
+fn denied<T>(view: &View, push: &UnconfirmedPush<T>) -> Error {
+    let words = &push.failure.words;
     let is_trunk = |name: &String| view.trunk.as_ref().is_some_and(|trunk| trunk.branch == *name);
-    let (name, hint) = match &doubt.proposal.target {
+    let (name, hint) = match &push.proposal.target {
         Target::Branch(name) if is_trunk(name) => (
             name.as_str(),
             "If the trunk is protected, take locks on a work branch (`git switch -c NAME`), or add --worktree to `acquire` or `next`.",
