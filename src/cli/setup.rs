@@ -206,6 +206,9 @@ fn write_checks(out: &mut Lines, checks: &[Check]) {
 
 fn write_guarantee(out: &mut Lines, found: &Guarantee) {
     let Guarantee { guarantee, lock_ref, .. } = found;
+    if let Some(error) = &found.obstacle {
+        return out.line(format!("No lock can be taken in this clone, because {error}."));
+    }
     out.line(match (found.protocol, &found.remote) {
         (Protocol::Branch, _) => {
             format!(

@@ -13,6 +13,8 @@ use camino::Utf8Path;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+pub use remote::check_team_remote;
+
 use crate::backlog::{Choices, Field, Format, LayoutName, Status};
 use crate::error::{Error, Kind, Result};
 use crate::lock::Span;

@@ -4,6 +4,7 @@
 
 mod command;
 mod index_tree;
+mod location;
 mod network;
 mod objects;
 mod refs;

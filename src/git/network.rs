@@ -98,6 +98,21 @@ impl Remote<'_> {
         }
     }
 
+    /// A git, and the name by which it pushes to the repository that this remote fetches from. A push that went
+    /// anywhere else would be no compare-and-swap.
+    fn push_target(&self) -> Result<(Git, &str)> {
+        if self.repo.diverted_push(self.name)?.is_none() {
+            return Ok((self.repo.git::<&str>([]), self.name));
+        }
+        // Before 2.46, git cannot take a push URL off a remote for one command, so another remote stands in. Its URL
+        // goes by the environment, which keeps a password out of the list of processes.
+        const STAND_IN: &str = "backlock-team";
+        let urls = self.repo.gix.config_snapshot().strings(&format!("remote.{}.url", self.name)).unwrap_or_default();
+        let git =
+            self.repo.git(["url", "pushurl"].map(|key| format!("--config-env=remote.{STAND_IN}.{key}=BACKLOCK_URL")));
+        Ok((git.env("BACKLOCK_URL", urls.first().map(ToString::to_string).unwrap_or_default()), STAND_IN))
+    }
+
     pub fn push(&self, push: &Push) -> Result<Option<PushFailure>> {
         let spec = |name: &str, new: Option<Id>| format!("{}:{name}", new.map(|id| id.to_string()).unwrap_or_default());
         // Git updates the local copy of a pushed ref by the remote's fetch refspecs, which saves a process.
@@ -115,16 +130,20 @@ impl Remote<'_> {
                 ((*copies).to_owned(), vec!["--no-verify".into(), "--force".into()], refspecs)
             }
         };
-        let settings =
-            [format!("fetch={copies}"), "mirror=false".into()].map(|each| format!("remote.{}.{each}", self.name));
-        let git = self.repo.git(settings.iter().flat_map(|each| ["-c", each]));
+        let (git, remote) = self.push_target()?;
+        let git = git.args([
+            "-c",
+            &format!("remote.{remote}.fetch={copies}"),
+            "-c",
+            &format!("remote.{remote}.mirror=false"),
+        ]);
         let git = git.args(["-c", "advice.pushUpdateRejected=false", "push", "--quiet", "--no-follow-tags"]);
         let git = match push {
             Push::Branch { .. } => git,
             // Over a file path the server's hook inherits this environment, and it must keep to its own clock.
             _ => git.args(["--recurse-submodules=no"]).env(clock::PIN_VARIABLE, ""),
         };
-        let output = self.run(git.args(options).args(["--", self.name]).args(refspecs), || {})?;
+        let output = self.run(git.args(options).args(["--", remote]).args(refspecs), || {})?;
         const COLLISIONS: [&str; 7] = [
             "stale info",
             "fetch first",

@@ -99,6 +99,7 @@ impl Session<'_> {
 
     /// Replaces this holder's presence for this checkout, and deletes those that are outdated.
     fn publish_presence(&self, view: &View, change: impl FnOnce(&mut Presence)) -> Result<()> {
+        view.check_remote(self.repo)?;
         let (repo, checkout) = (self.repo, identity::checkout(self.repo)?);
         let roster = Roster::last_known(repo, &view.settings)?;
         let is_own = |each: &&Presence| each.holder == self.me.holder && each.checkout == checkout;

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::queue::{self, Turn};
-use crate::config::{Protocol, Settings};
+use crate::config::{Protocol, Settings, check_team_remote};
 use crate::error::{Error, Kind, Result};
 use crate::git::{Id, Remote, Repo, Signature, Trunk, short};
 use crate::history::{History, Shelf};
@@ -56,6 +56,11 @@ pub enum Reads {
 impl View<'_> {
     pub fn is_shared(&self) -> bool {
         self.settings.protocol == Protocol::SharedRef
+    }
+
+    /// Fails unless the remote is known to be the team's.
+    pub(super) fn check_remote(&self, repo: &Repo) -> Result<()> {
+        self.remote.as_deref().map_or(Ok(()), |remote| check_team_remote(repo, remote))
     }
 
     /// A lock that lasts from now for `asked`, or else for `usual`.
@@ -158,14 +163,18 @@ impl<'a> Session<'a> {
 
     /// For a command that only reads: the last known state will do if the remote is away. Says whether it is fresh.
     pub(super) fn look(&self, freshness: Freshness) -> Result<(View<'a>, bool)> {
-        match (freshness == Freshness::Fetch).then(|| self.fetch(Reads::Backlog)) {
+        let (view, is_fresh) = match (freshness == Freshness::Fetch).then(|| self.fetch(Reads::Backlog)) {
             Some(Err(error)) if error.kind == Kind::Unreachable => {
                 self.warn(format!("the remote is unreachable, so this is the last known state; {}", error.message));
+                (self.last_known()?, false)
             }
-            Some(fetched) => return Ok((fetched?, true)),
-            None => {}
+            Some(fetched) => (fetched?, true),
+            None => (self.last_known()?, false),
+        };
+        if let Err(error) = view.check_remote(self.repo) {
+            self.warn(format!("{error}. {}", error.hint.as_deref().unwrap_or_default()));
         }
-        Ok((self.last_known()?, false))
+        Ok((view, is_fresh))
     }
 
     fn fetch_with(&self, remote: &str, settings: &Settings, reads: Reads) -> Result<()> {

@@ -16,6 +16,7 @@ mod doctor;
 mod filing;
 mod finished;
 mod following;
+mod forks;
 mod guard;
 mod harness;
 mod help;

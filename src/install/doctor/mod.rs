@@ -13,7 +13,7 @@ use super::hooks_folder::{HooksFolder, mentions};
 use super::scripts::Event;
 use crate::backlog::Sheet;
 use crate::config::{self, LockRef, Protocol, Settings};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::{Repo, Scan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -51,23 +51,39 @@ impl Check {
 #[derive(Serialize)]
 pub struct Guarantee {
     pub protocol: Protocol,
-    /// `advisory` or `exclusive`
+    /// `advisory` or `exclusive`; `none` while there is an obstacle.
     pub guarantee: &'static str,
     pub lock_ref: LockRef,
     /// `None` in a repository that has no remote.
     pub remote: Option<String>,
+    /// Why every lock command refuses.
+    #[serde(skip)]
+    pub obstacle: Option<Error>,
 }
 
 impl Guarantee {
     pub(super) fn of(repo: &Repo) -> Result<Self> {
         let settings = settings(repo)?;
+        let obstacle = if repo.is_bare() { None } else { obstacle(repo, &settings) };
         Ok(Guarantee {
             protocol: settings.protocol,
-            guarantee: if settings.protocol == Protocol::SharedRef { "exclusive" } else { "advisory" },
+            guarantee: match (&obstacle, settings.protocol) {
+                (Some(_), _) => "none",
+                (None, Protocol::SharedRef) => "exclusive",
+                (None, Protocol::Branch) => "advisory",
+            },
+            obstacle,
             remote: settings.find_remote(repo).ok().flatten().filter(|_| !repo.is_bare()),
             lock_ref: settings.lock_ref,
         })
     }
+}
+
+fn obstacle(repo: &Repo, settings: &Settings) -> Option<Error> {
+    settings.unknown_protocol.clone().or_else(|| match settings.find_remote(repo) {
+        Ok(remote) => config::check_team_remote(repo, &remote?).err(),
+        Err(error) => Some(error),
+    })
 }
 
 /// A server takes its settings from the trunk.
@@ -119,7 +135,7 @@ fn files(repo: &Repo, settings: &Settings) -> Result<Vec<Check>> {
 /// Whatever keeps the chosen protocol from binding everybody.
 fn protocol(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
     const PART: &str = "protocol";
-    if let Some(error) = settings.unknown_protocol.clone().or(settings.find_remote(repo).err()) {
+    if let Some(error) = obstacle(repo, settings) {
         return Ok(Some(Check::broken(PART, error.message, error.hint.unwrap_or_default())));
     }
     let Some(trunk) = settings.find_trunk(repo)?.filter(|_| settings.protocol == Protocol::SharedRef) else {

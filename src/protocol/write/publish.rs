@@ -73,6 +73,7 @@ impl Session<'_> {
                         return Err(denied(&view, &push));
                     }
                 }
+                view.check_remote(self.repo)?;
                 let (proposal, answer) = decide(&view)?;
                 let Some(proposal) = proposal else { return Ok(answer) };
                 let decided_on = self.remote_tip(&view, &proposal.target)?;
