@@ -57,10 +57,12 @@ impl Presence {
         ))
     }
 
-    pub fn write(&self, repo: &Repo, by: &Signature) -> Result<Id> {
+    pub fn write(&self, repo: &Repo, by: Signature) -> Result<Id> {
         let text = serde_json::to_string_pretty(self).context("write the presence")? + "\n";
         let tree = repo.edit_tree(repo.tree_of(None)?, [(FILE.into(), Some(repo.write_blob(text.as_bytes())?))])?;
-        repo.write_commit(tree, None, by, &format!("chore(backlog): presence of {}\n", self.holder))
+        // A heartbeat grants nothing, and must not ask for a passphrase or a touch of the key each minute.
+        let by = Signature { with_key: false, ..by };
+        repo.write_commit(tree, None, &by, &format!("chore(backlog): presence of {}\n", self.holder))
     }
 
     /// `None` for a ref that holds anything else, or a newer format.

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use camino::Utf8Path;
 
 use super::{Id, Repo, parse_id};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Kind, Result};
 use crate::lock::Time;
 use crate::text::{MAX_FILE_BYTES, NotText, one_line};
 
@@ -31,6 +31,8 @@ pub struct Signature {
     pub name: String,
     pub email: String,
     pub at: Time,
+    /// Whether the user's key signs the commit too.
+    pub with_key: bool,
 }
 
 /// A running `git cat-file --batch`, for the objects that gix cannot find: those in a push's quarantine, and those
@@ -62,6 +64,10 @@ impl Drop for CatFile {
         // Waiting closes its input, which ends it.
         self.child.wait().ok();
     }
+}
+
+fn identity_text(text: &str) -> String {
+    one_line(text).replace(['<', '>'], "")
 }
 
 impl Repo {
@@ -154,23 +160,27 @@ impl Repo {
 
     /// The user's git identity or, for an agent that has none, `fallback`.
     pub fn signature(&self, fallback: &str, at: Time) -> Signature {
-        // gix's own answer includes the local time zone, and finding that takes longer than the rest of an acquire.
-        let part = |variable: &str, key: &str| {
-            let set = std::env::var(variable)
-                .ok()
-                .or_else(|| self.config(&format!("author.{key}")).or_else(|| self.config(&format!("user.{key}"))));
-            set.filter(|text| !text.trim().is_empty())
-        };
-        let [name, email] = [
-            part("GIT_AUTHOR_NAME", "name").unwrap_or(fallback.into()),
-            part("GIT_AUTHOR_EMAIL", "email").unwrap_or("backlock@invalid".into()),
-        ];
-        let clean = |text: String| one_line(&text).replace(['<', '>'], "");
-        Signature { name: clean(name), email: clean(email), at }
+        Signature {
+            name: self.identity("author", "name").unwrap_or_else(|| identity_text(fallback)),
+            email: self.identity("author", "email").unwrap_or("backlock@invalid".into()),
+            at,
+            with_key: self.config_flag("commit.gpgSign"),
+        }
+    }
+
+    /// gix's own answer includes the local time zone, and finding that takes longer than the rest of an acquire.
+    fn identity(&self, role: &str, key: &str) -> Option<String> {
+        let variable = std::env::var(format!("GIT_{role}_{key}").to_uppercase()).ok();
+        let set =
+            variable.or_else(|| self.config(&format!("{role}.{key}"))).or_else(|| self.config(&format!("user.{key}")));
+        set.filter(|text| !text.trim().is_empty()).map(|text| identity_text(&text))
     }
 
     /// Writes a commit object. No ref moves and no hook runs.
     pub fn write_commit(&self, tree: Id, parent: Option<Id>, by: &Signature, message: &str) -> Result<Id> {
+        if by.with_key {
+            return self.write_signed(tree, parent, by, message);
+        }
         let author = gix::actor::Signature {
             name: by.name.as_str().into(),
             email: by.email.as_str().into(),
@@ -188,15 +198,24 @@ impl Repo {
         Ok(self.gix.write_object(&commit).context("write to the git folder")?.detach())
     }
 
-    /// As [`Repo::write_commit`], but signed if `commit.gpgSign` asks for that.
-    pub fn write_user_commit(&self, tree: Id, parent: Id, by: &Signature, message: &str) -> Result<Id> {
-        if !self.config_flag("commit.gpgSign") {
-            return self.write_commit(tree, Some(parent), by, message);
-        }
+    /// Git knows the user's key, its format and the program that signs. The key belongs to the committer.
+    fn write_signed(&self, tree: Id, parent: Option<Id>, by: &Signature, message: &str) -> Result<Id> {
         let date = format!("@{} +0000", by.at.seconds());
-        let git = self.git(["commit-tree", "-S", "-p", &parent.to_string(), &tree.to_string()]).input(message);
-        let output = git.env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date).run()?;
-        parse_id(&output.text()).ok_or_else(|| Error::input("`git commit-tree` named no commit"))
+        let output = self
+            .git(["-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-S", &tree.to_string()])
+            .args(parent.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]))
+            .env("GIT_AUTHOR_NAME", &by.name)
+            .env("GIT_AUTHOR_EMAIL", &by.email)
+            .env("GIT_AUTHOR_DATE", &date)
+            .env("GIT_COMMITTER_NAME", self.identity("committer", "name").unwrap_or(by.name.clone()))
+            .env("GIT_COMMITTER_EMAIL", self.identity("committer", "email").unwrap_or(by.email.clone()))
+            .env("GIT_COMMITTER_DATE", &date)
+            .input(message)
+            .output()?;
+        parse_id(&output.text()).ok_or_else(|| {
+            Error::new(Kind::System, format!("the commit cannot be signed, so nothing changed:\n{}", output.stderr))
+                .hint("Make `git commit -S` work, or turn `commit.gpgSign` off in this clone.")
+        })
     }
 
     /// The commits that `tips` reach and `hidden` do not, in no particular order.

@@ -110,7 +110,7 @@ impl Session<'_> {
             .cloned()
             .unwrap_or_else(|| Presence::new(self.me.holder.clone(), checkout.clone()));
         change(&mut presence);
-        let own = (presence.ref_name(repo)?, Some(presence.write(repo, &self.signature(view))?));
+        let own = (presence.ref_name(repo)?, Some(presence.write(repo, self.signature(view))?));
         let claims = view.ledger.claims()?.all;
         let outdated = roster.outdated(&claims, view.now).into_iter().filter(|each| !is_own(each)).take(50);
         let refs: Vec<(String, Option<Id>)> = [Ok(own)]

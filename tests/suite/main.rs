@@ -54,5 +54,6 @@ mod rules_setting;
 mod run;
 mod selection;
 mod server;
+mod signing;
 mod transfer;
 mod variants;

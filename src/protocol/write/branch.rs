@@ -190,7 +190,7 @@ impl Writer<'_> {
         if tree == old_tree && message.only_refreshes() {
             return Ok(parent);
         }
-        repo.write_user_commit(tree, parent, &self.by, &message.text())
+        repo.write_commit(tree, Some(parent), &self.by, &message.text())
     }
 
     /// The branch may still show a live lock whose hold has ended elsewhere. Writing over it would read as theft, so
