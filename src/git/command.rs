@@ -9,6 +9,8 @@ use camino::Utf8Path;
 
 use crate::error::{Context, Error, Kind, Result};
 
+const SECOND: Duration = Duration::from_secs(1);
+
 pub struct Git {
     command: Command,
     input: Option<Vec<u8>>,
@@ -83,12 +85,12 @@ impl Git {
 
     /// Runs git to its end, whatever its exit status.
     pub fn output(self) -> Result<Output> {
-        self.output_while(|| {}, || {})
+        self.output_while(|| {}, || true)
     }
 
-    /// As [`Git::output`]. With a time limit, `meanwhile` is done while git runs, and `waiting` is called if git takes
-    /// long enough to be noticed.
-    pub fn output_while(mut self, meanwhile: impl FnOnce(), waiting: impl FnOnce()) -> Result<Output> {
+    /// As [`Git::output`]. With a time limit, `meanwhile` is done while git runs, and `counts` is asked after each
+    /// second whether that second counts against the limit.
+    pub fn output_while(mut self, meanwhile: impl FnOnce(), mut counts: impl FnMut() -> bool) -> Result<Output> {
         self.command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
         let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context("run git")?;
         if let Some((mut pipe, input)) = child.stdin.take().zip(self.input) {
@@ -101,12 +103,12 @@ impl Git {
         };
         let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
         meanwhile();
-        let mut wait = |time| wait_timeout::ChildExt::wait_timeout(&mut child, time).context("run git");
-        let unnoticed = patience.min(Duration::from_secs(3));
-        let mut status = wait(unnoticed)?;
-        if status.is_none() {
-            waiting();
-            status = wait(patience - unnoticed)?;
+        let (mut status, mut spent) = (None, Duration::ZERO);
+        while status.is_none() && spent < patience {
+            status = wait_timeout::ChildExt::wait_timeout(&mut child, SECOND).context("run git")?;
+            if status.is_none() && counts() {
+                spent += SECOND;
+            }
         }
         let Some(status) = status else {
             child.kill().and_then(|()| child.wait()).context("stop git")?;
@@ -118,7 +120,7 @@ impl Git {
         };
         // An SSH master or a credential daemon may keep the pipes open long after git has gone.
         let collect = |chunks: std::sync::mpsc::Receiver<Vec<u8>>| {
-            std::iter::from_fn(|| chunks.recv_timeout(Duration::from_secs(1)).ok()).flatten().collect::<Vec<u8>>()
+            std::iter::from_fn(|| chunks.recv_timeout(SECOND).ok()).flatten().collect::<Vec<u8>>()
         };
         Ok(Output { code: status.code(), stdout: collect(stdout), stderr: words(&collect(stderr)) })
     }

@@ -8,6 +8,7 @@ mod location;
 mod network;
 mod objects;
 mod refs;
+mod trace;
 mod trees;
 mod worktree;
 
@@ -20,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use command::{Git, Output};
 pub use gix::ObjectId as Id;
-pub use network::{Push, PushFailure, QUEUED_VARIABLE, Remote};
+pub use network::{Cause, Push, PushFailure, QUEUED_VARIABLE, Remote};
 pub use objects::{Commit, Signature};
 pub use refs::{Ref, Trunk, is_ref_name};
 pub use trees::{FileChange, TreeFile};

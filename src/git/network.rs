@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::trace::{PrePush, Trace};
 use super::{Git, Id, Output, Repo, parse_id};
 use crate::clock;
 use crate::error::{Error, Kind, Result};
@@ -15,8 +16,8 @@ const TURNED_AWAY: &str = "Connection reset by peer";
 pub struct Remote<'a> {
     pub repo: &'a Repo,
     pub name: &'a str,
-    /// Called when the remote keeps us waiting.
-    pub waiting: &'a dyn Fn(),
+    /// Told what it is that keeps us waiting.
+    pub waiting: &'a dyn Fn(&str),
 }
 
 pub enum Push<'a> {
@@ -32,16 +33,55 @@ pub enum Push<'a> {
 #[derive(Clone, Debug)]
 pub struct PushFailure {
     pub words: String,
-    /// Whether git says that the remote's ref had moved or was being moved, or that the server was crowded.
-    pub collided: bool,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The remote's ref had moved or was being moved, or the server was crowded.
+    Collision,
+    /// This clone's pre-push hook failed, so nothing was sent.
+    Hook,
+    Timeout,
+    Refusal,
+}
+
+impl Cause {
+    fn of(output: &Output, hook: PrePush) -> Self {
+        const COLLISIONS: [&str; 8] = [
+            "stale info",
+            "fetch first",
+            "(non-fast-forward)",
+            "cannot lock",
+            "failed to update ref",
+            "incorrect old value",
+            "already exists",
+            TURNED_AWAY,
+        ];
+        match output.code {
+            _ if hook == PrePush::Failed => Cause::Hook,
+            None => Cause::Timeout,
+            _ if COLLISIONS.iter().any(|words| output.stderr.contains(words)) => Cause::Collision,
+            _ => Cause::Refusal,
+        }
+    }
 }
 
 impl Remote<'_> {
-    fn run(&self, git: Git, meanwhile: impl FnOnce()) -> Result<Output> {
-        let seconds = self.repo.config(PATIENCE_SETTING).and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(60);
-        let git = git.in_turn_of(self.repo);
+    /// The time limit is for the remote. A hook may take as long as it would under `git push`.
+    fn run(&self, git: Git, meanwhile: impl FnOnce(), hook: impl Fn() -> PrePush) -> Result<Output> {
+        let limit = self.repo.config(PATIENCE_SETTING).and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(60);
         // Git's words decide whether a failure is tried again, so they must not be translated.
-        git.env("LANGUAGE", "C").within(Duration::from_secs(seconds.into())).output_while(meanwhile, self.waiting)
+        let git = git.in_turn_of(self.repo).env("LANGUAGE", "C").within(Duration::from_secs(limit.into()));
+        let mut seconds = 0;
+        git.output_while(meanwhile, || {
+            let is_in_hook = hook() == PrePush::Running;
+            seconds += 1;
+            if seconds >= 3 {
+                (self.waiting)(if is_in_hook { "the pre-push hook" } else { self.name });
+            }
+            !is_in_hook
+        })
     }
 
     /// Fetches every branch, and these further refspecs, and forgets what the remote has deleted. `meanwhile` is
@@ -66,7 +106,8 @@ impl Remote<'_> {
                 "--no-auto-gc",
                 "--no-write-commit-graph",
             ]);
-            let output = self.run(git.args(["--", self.name]).args(&refspecs).args(further), meanwhile)?;
+            let output =
+                self.run(git.args(["--", self.name]).args(&refspecs).args(further), meanwhile, || PrePush::NotRun)?;
             tries += 1;
             if output.succeeded() {
                 return Ok(());
@@ -84,17 +125,20 @@ impl Remote<'_> {
 
     /// What the remote's branches and tags point at now. Empty if it does not answer.
     pub fn tips(&self) -> Result<Vec<Id>> {
-        let listed = self.run(self.repo.git(["ls-remote", "--heads", "--tags", "--", self.name]), || {})?;
+        let listed =
+            self.run(self.repo.git(["ls-remote", "--heads", "--tags", "--", self.name]), || {}, || PrePush::NotRun)?;
         Ok(listed.text().lines().filter_map(|line| parse_id(line.split('\t').next()?)).collect())
+    }
+
+    pub fn timeout_hint() -> String {
+        format!("If the remote is only slow, allow it more seconds: `git config {PATIENCE_SETTING} 300`.")
     }
 
     fn unreachable(&self, output: &Output) -> Error {
         let error = Error::new(Kind::Unreachable, format!("cannot fetch from {}:\n{}", self.name, output.stderr));
         match output.code {
             Some(_) => error.hint(format!("Try again once `git fetch {}` works.", self.name)),
-            None => error.hint(format!(
-                "If the remote is only slow, allow it more seconds: `git config {PATIENCE_SETTING} 300`."
-            )),
+            None => error.hint(Remote::timeout_hint()),
         }
     }
 
@@ -138,23 +182,18 @@ impl Remote<'_> {
             &format!("remote.{remote}.mirror=false"),
         ]);
         let git = git.args(["-c", "advice.pushUpdateRejected=false", "push", "--quiet", "--no-follow-tags"]);
-        let git = match push {
-            Push::Branch { .. } => git,
+        let (git, trace) = match push {
+            Push::Branch { .. } => (git, Trace::new()),
             // Over a file path the server's hook inherits this environment, and it must keep to its own clock.
-            _ => git.args(["--recurse-submodules=no"]).env(clock::PIN_VARIABLE, ""),
+            _ => (git.args(["--recurse-submodules=no"]).env(clock::PIN_VARIABLE, ""), None),
         };
-        let output = self.run(git.args(options).args(["--", remote]).args(refspecs), || {})?;
-        const COLLISIONS: [&str; 7] = [
-            "stale info",
-            "fetch first",
-            "(non-fast-forward)",
-            "cannot lock",
-            "failed to update ref",
-            "incorrect old value",
-            "already exists",
-        ];
+        let git = trace.iter().fold(git, |git, trace| trace.attach(git));
+        let hook = || trace.as_ref().map_or(PrePush::NotRun, Trace::pre_push);
+        let output = self.run(git.args(options).args(["--", remote]).args(refspecs), || {}, hook)?;
+        if output.succeeded() {
+            return Ok(None);
+        }
         let words = format!("{}\n{}", output.text(), output.stderr).trim().to_owned();
-        let collided = COLLISIONS.iter().chain([&TURNED_AWAY]).any(|each| words.contains(each));
-        Ok((!output.succeeded()).then_some(PushFailure { words, collided }))
+        Ok(Some(PushFailure { words, cause: Cause::of(&output, hook()) }))
     }
 }

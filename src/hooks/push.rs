@@ -59,7 +59,7 @@ pub fn pre_push(repo: &Repo, to: &Destination, updates: &[Update]) -> Result<Rep
     let report = judge_push(repo, to, updates, Vec::new())?;
     // The clone's picture of the remote may be stale or missing, so the remote is asked before a push is refused.
     let Some(url) = to.url.as_deref().filter(|_| report.denials() > 0) else { return Ok(report) };
-    let mut tips = Remote { repo, name: url, waiting: &|| {} }.tips()?;
+    let mut tips = Remote { repo, name: url, waiting: &|_| {} }.tips()?;
     tips.retain(|tip| repo.has_object(*tip));
     if tips.is_empty() { Ok(report) } else { judge_push(repo, to, updates, tips) }
 }

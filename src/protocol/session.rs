@@ -126,7 +126,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn with_remote<T>(&self, name: &str, work: impl FnOnce(&Remote) -> Result<T>) -> Result<T> {
-        work(&Remote { repo: self.repo, name, waiting: &|| self.note(format!("waiting for {name}")) })
+        work(&Remote { repo: self.repo, name, waiting: &|what| self.note(format!("waiting for {what}")) })
     }
 
     pub(super) fn signature(&self, view: &View) -> Signature {

@@ -55,5 +55,6 @@ mod run;
 mod selection;
 mod server;
 mod signing;
+mod team_hooks;
 mod transfer;
 mod variants;

@@ -69,7 +69,12 @@ impl Running {
 
     /// Waits until the command shows, on standard error, that it is waiting. What it said so far is dropped.
     pub fn until_progress(&mut self) {
-        read_until(self.child().stderr.as_mut().unwrap(), "aiting");
+        self.until_warning("aiting");
+    }
+
+    /// Waits for this text on standard error. What came so far is dropped.
+    pub fn until_warning(&mut self, text: &str) {
+        read_until(self.child().stderr.as_mut().unwrap(), text);
     }
 
     /// Waits for this text on standard output. What came so far is dropped.

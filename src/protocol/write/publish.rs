@@ -3,12 +3,14 @@
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Kind, Result};
-use crate::git::{Id, Push, PushFailure};
+use crate::git::{Cause, Id, Push, PushFailure, Remote};
 use crate::ledger::{self, Update};
 use crate::lock::message::Message;
 use crate::protocol::{Reads, Session, View};
 
 const PATIENCE: Duration = Duration::from_secs(180);
+/// One run of a slow hook may outlast all patience, and a lost race still deserves more tries.
+const FEWEST_TRIES: u32 = 3;
 /// A refusal that is no collision is believed after this many tries, even though the ref keeps moving.
 const MOST_REFUSALS: u32 = 4;
 /// A collision with a ref that does not move is a server's stale lock, or a winner that is slow to finish.
@@ -69,8 +71,8 @@ impl Session<'_> {
                     if tip.map_or(Ok(false), |tip| self.repo.is_ancestor(push.proposal.commit, tip))? {
                         return Ok(push.answer);
                     }
-                    if failures.is_denial(&push.failure, tip != push.decided_on) || start.elapsed() > PATIENCE {
-                        return Err(denied(&view, &push));
+                    if failures.is_final(push.failure.cause, tip != push.decided_on, start.elapsed()) {
+                        return Err(failed(&view, &push));
                     }
                 }
                 view.check_remote(self.repo)?;
@@ -78,7 +80,7 @@ impl Session<'_> {
                 let Some(proposal) = proposal else { return Ok(answer) };
                 let decided_on = self.remote_tip(&view, &proposal.target)?;
                 let Some(failure) = self.send(&view, &proposal)? else { return Ok(answer) };
-                if start.elapsed() > Duration::from_secs(3) {
+                if failure.cause == Cause::Collision && start.elapsed() > Duration::from_secs(3) {
                     self.note("others are writing too; trying again");
                 }
                 std::thread::sleep(failures.pause(&failure, attempt.elapsed()));
@@ -105,7 +107,7 @@ impl Session<'_> {
             (Target::Ledger, None) => match self.repo.update_ref(name, old, *commit, "backlock") {
                 Ok(()) => Ok(None),
                 Err(error) if self.repo.resolve(name)? != old => {
-                    Ok(Some(PushFailure { words: error.message, collided: true }))
+                    Ok(Some(PushFailure { words: error.message, cause: Cause::Collision }))
                 }
                 Err(error) => Err(error),
             },
@@ -125,16 +127,21 @@ impl Session<'_> {
 }
 
 impl Failures {
-    fn is_denial(&mut self, failure: &PushFailure, has_moved: bool) -> bool {
+    fn is_final(&mut self, cause: Cause, has_moved: bool, elapsed: Duration) -> bool {
         self.all += 1;
         self.stalls = if has_moved { 0 } else { self.stalls + 1 };
-        self.refusals += u32::from(!failure.collided);
-        if failure.collided { self.stalls >= MOST_STALLS } else { !has_moved || self.refusals >= MOST_REFUSALS }
+        self.refusals += u32::from(cause != Cause::Collision);
+        let is_believed = match cause {
+            Cause::Hook => true,
+            Cause::Collision => self.stalls >= MOST_STALLS,
+            Cause::Timeout | Cause::Refusal => !has_moved || self.refusals >= MOST_REFUSALS,
+        };
+        is_believed || (elapsed > PATIENCE && self.all >= FEWEST_TRIES)
     }
 
     /// Full jitter over a window that follows the time an attempt took, since that grows with the crowd.
     fn pause(&self, failure: &PushFailure, attempt: Duration) -> Duration {
-        if !failure.collided && self.all == 0 {
+        if failure.cause != Cause::Collision && self.all == 0 {
             return Duration::ZERO;
         }
         let window = (attempt * (3 + 2 * self.all.min(6))).clamp(Duration::from_millis(50), Duration::from_secs(8));
@@ -150,7 +157,7 @@ fn still_unconfirmed(mut error: Error) -> Error {
     error
 }
 
-fn denied<T>(view: &View, push: &UnconfirmedPush<T>) -> Error {
+fn failed<T>(view: &View, push: &UnconfirmedPush<T>) -> Error {
     let words = &push.failure.words;
     let is_trunk = |name: &String| view.trunk.as_ref().is_some_and(|trunk| trunk.branch == *name);
     let (name, hint) = match &push.proposal.target {
@@ -164,5 +171,14 @@ fn denied<T>(view: &View, push: &UnconfirmedPush<T>) -> Error {
             "Ask for the right to push that ref, or set `lock-ref` in .backlock.toml to a branch that everyone may push.",
         ),
     };
-    Error::new(Kind::Denied, format!("the push to {name} was denied, so nothing changed:\n{words}")).hint(hint)
+    let (kind, what, hint) = match push.failure.cause {
+        Cause::Hook => (
+            Kind::Denied,
+            "was stopped by this clone's pre-push hook",
+            "Fix what the hook reports, then run the command again.".to_owned(),
+        ),
+        Cause::Timeout => (Kind::Unreachable, "did not finish", Remote::timeout_hint()),
+        Cause::Collision | Cause::Refusal => (Kind::Denied, "was denied", hint.to_owned()),
+    };
+    Error::new(kind, format!("the push to {name} {what}, so nothing changed:\n{words}")).hint(hint)
 }
