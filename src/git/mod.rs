@@ -8,6 +8,7 @@ mod location;
 mod network;
 mod objects;
 mod refs;
+mod refspecs;
 mod trace;
 mod trees;
 mod worktree;

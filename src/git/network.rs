@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::trace::{PrePush, Trace};
-use super::{Git, Id, Output, Repo, parse_id};
+use super::{Git, Id, Output, Ref, Repo, parse_id, refspecs};
 use crate::clock;
 use crate::error::{Error, Kind, Result};
 
@@ -48,7 +48,7 @@ pub enum Cause {
 
 impl Cause {
     fn of(output: &Output, hook: PrePush) -> Self {
-        const COLLISIONS: [&str; 8] = [
+        const COLLISIONS: [&str; 9] = [
             "stale info",
             "fetch first",
             "(non-fast-forward)",
@@ -56,6 +56,8 @@ impl Cause {
             "failed to update ref",
             "incorrect old value",
             "already exists",
+            // Azure: "The reference has already been updated by another client".
+            "TF401028",
             TURNED_AWAY,
         ];
         match output.code {
@@ -84,50 +86,68 @@ impl Remote<'_> {
         })
     }
 
-    /// Fetches every branch, and these further refspecs, and forgets what the remote has deleted. `meanwhile` is
-    /// work to do during the wait.
-    pub fn fetch(&self, further: &[String], meanwhile: &dyn Fn()) -> Result<()> {
+    /// Fetches every branch, and these further refspecs, and forgets what the remote has deleted. The `needed` refs
+    /// come even if the user excludes them. `meanwhile` is work to do during the wait.
+    pub fn fetch(&self, further: &[String], needed: &[String], meanwhile: &dyn Fn()) -> Result<()> {
         let tracking = format!("refs/remotes/{}/", self.name);
-        // Without the user's own refspecs for that folder, the prune would delete what they bring, such as pull requests.
-        let configured =
-            self.repo.gix.config_snapshot().strings(&format!("remote.{}.fetch", self.name)).unwrap_or_default();
-        let mut refspecs: Vec<String> = configured.iter().map(ToString::to_string).collect();
-        refspecs.retain(|spec| {
-            spec.contains('*') && spec.contains(&format!(":{tracking}")) && !spec.contains("refs/heads/")
-        });
-        refspecs.push(format!("+refs/heads/*:{tracking}*"));
+        let wanted = [&refspecs::for_branches(&tracking, &self.settings("fetch"), needed), further].concat();
+        let mut clashes: Vec<String> = Vec::new();
         let mut tries = 0;
         loop {
-            // Nothing but the named refs is touched: no tag, submodule, FETCH_HEAD or housekeeping.
-            let git = self.repo.git(["fetch", "--quiet", "--prune", "--no-prune-tags", "--no-tags", "--refmap="]);
-            let git = git.args([
-                "--no-recurse-submodules",
-                "--no-write-fetch-head",
-                "--no-auto-gc",
-                "--no-write-commit-graph",
-            ]);
-            let output =
-                self.run(git.args(["--", self.name]).args(&refspecs).args(further), meanwhile, || PrePush::NotRun)?;
+            let left_out = clashes.iter().map(|name| format!("^{name}"));
+            let mut output = self.fetch_once(wanted.iter().cloned().chain(left_out), meanwhile)?;
+            if output.succeeded() && !clashes.is_empty() {
+                // Their locks count too, so they come under other names.
+                let renamed = |(number, name): (usize, &String)| {
+                    format!("+{name}:{}", name.replacen("refs/heads/", &format!("{tracking}case-clash-{number}/"), 1))
+                };
+                output = self.fetch_once((1..).zip(&clashes).map(renamed), meanwhile)?;
+            }
             tries += 1;
             if output.succeeded() {
                 return Ok(());
             }
-            // An editor's background fetch may be updating the same refs, or a ref may have just moved on the remote.
-            let is_busy = ["cannot lock", ".lock'", "not our ref", "fetching ref", TURNED_AWAY]
+            // An editor's background fetch may be updating the same refs, a ref may have just moved on the remote, or
+            // two branches may want one file.
+            let may_pass = ["cannot lock", ".lock'", "not our ref", "fetching ref", "case-insensitive", TURNED_AWAY]
                 .iter()
                 .any(|words| output.stderr.contains(words));
-            if !is_busy || tries == 8 {
+            if !may_pass || tries == 8 {
                 return Err(self.unreachable(&output));
+            }
+            if self.repo.config_flag("core.ignoreCase") {
+                let branches = self.list(&["--heads"])?.into_iter().map(|branch| branch.name);
+                let branches = branches.filter(|name| !refspecs::excludes(&wanted, name));
+                clashes = refspecs::case_clashes(branches.collect(), needed);
             }
             std::thread::sleep(Duration::from_millis(fastrand::u64(10..60 * tries)));
         }
     }
 
+    fn fetch_once(&self, refspecs: impl Iterator<Item = String>, meanwhile: &dyn Fn()) -> Result<Output> {
+        // Nothing but the named refs is touched: no tag, submodule, FETCH_HEAD or housekeeping.
+        let git = self.repo.git(["fetch", "--quiet", "--prune", "--no-prune-tags", "--no-tags", "--refmap="]);
+        let git =
+            git.args(["--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--no-write-commit-graph"]);
+        self.run(git.args(["--", self.name]).args(refspecs), meanwhile, || PrePush::NotRun)
+    }
+
+    /// Every value that one of this remote's settings has.
+    fn settings(&self, key: &str) -> Vec<String> {
+        let values = self.repo.gix.config_snapshot().strings(&format!("remote.{}.{key}", self.name));
+        values.iter().flatten().map(ToString::to_string).collect()
+    }
+
     /// What the remote's branches and tags point at now. Empty if it does not answer.
     pub fn tips(&self) -> Result<Vec<Id>> {
-        let listed =
-            self.run(self.repo.git(["ls-remote", "--heads", "--tags", "--", self.name]), || {}, || PrePush::NotRun)?;
-        Ok(listed.text().lines().filter_map(|line| parse_id(line.split('\t').next()?)).collect())
+        Ok(self.list(&["--heads", "--tags"])?.into_iter().map(|each| each.tip).collect())
+    }
+
+    fn list(&self, kinds: &[&str]) -> Result<Vec<Ref>> {
+        let git = self.repo.git(["ls-remote"]).args(kinds).args(["--", self.name]);
+        let listed = self.run(git, || {}, || PrePush::NotRun)?.text();
+        let lines = listed.lines().filter_map(|line| line.split_once('\t'));
+        Ok(lines.filter_map(|(tip, name)| Some(Ref { name: name.to_owned(), tip: parse_id(tip)? })).collect())
     }
 
     pub fn timeout_hint() -> String {
@@ -151,10 +171,9 @@ impl Remote<'_> {
         // Before 2.46, git cannot take a push URL off a remote for one command, so another remote stands in. Its URL
         // goes by the environment, which keeps a password out of the list of processes.
         const STAND_IN: &str = "backlock-team";
-        let urls = self.repo.gix.config_snapshot().strings(&format!("remote.{}.url", self.name)).unwrap_or_default();
         let git =
             self.repo.git(["url", "pushurl"].map(|key| format!("--config-env=remote.{STAND_IN}.{key}=BACKLOCK_URL")));
-        Ok((git.env("BACKLOCK_URL", urls.first().map(ToString::to_string).unwrap_or_default()), STAND_IN))
+        Ok((git.env("BACKLOCK_URL", self.settings("url").first().cloned().unwrap_or_default()), STAND_IN))
     }
 
     pub fn push(&self, push: &Push) -> Result<Option<PushFailure>> {

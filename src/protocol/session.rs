@@ -183,11 +183,15 @@ impl<'a> Session<'a> {
         let before = self.repo.resolve(&copy)?;
         // As a glob, the lock ref's refspec does not fail while there is no such ref.
         let refspecs = [format!("+{name}*:{copy}*"), self.presence_refspec(settings)];
+        let trunk = settings.find_trunk(self.repo)?;
+        let branches = trunk.iter().map(|trunk| trunk.branch.clone()).chain(self.repo.current_branch()?);
+        let mut needed: Vec<String> = branches.map(|branch| format!("refs/heads/{branch}")).collect();
+        needed.extend([name, presence::REFS].map(str::to_owned));
         // The trunk's backlog seldom changes, so it is read during the wait. A failure here shows again later.
-        let trunk = settings.find_trunk(self.repo)?.filter(|_| reads == Reads::Backlog);
+        let trunk = trunk.filter(|_| reads == Reads::Backlog);
         let read_ahead =
             || drop(trunk.as_ref().map(|trunk| self.history(settings).sheets(self.repo.commit(trunk.tip)?.tree)));
-        self.with_remote(remote, |remote| remote.fetch(&refspecs, &read_ahead))?;
+        self.with_remote(remote, |remote| remote.fetch(&refspecs, &needed, &read_ahead))?;
         self.check_forward(name, before, self.repo.resolve(&copy)?)
     }
 

@@ -101,6 +101,38 @@ fn an_id_is_not_filed_unless_it_could_be_reserved() {
     assert_eq!(ann.git("status --porcelain"), "");
 }
 
+#[test]
+fn branches_that_the_clone_excludes_stay_out_but_no_lock_is_hidden() {
+    for team in teams() {
+        let (ann, ben) = (team.member("ann"), team.worker("ben"));
+        team.host.git("push -q --no-verify origin main:refs/heads/huge/assets");
+        for excluded in ["refs/heads/huge/*", "refs/heads/ma*", "refs/locks/*"] {
+            ben.git(&format!("config --add remote.origin.fetch ^{excluded}"));
+        }
+        ann.backlock("acquire BL-1").ok();
+        ben.backlock("acquire BL-1").exits(3).says("ann-1");
+        assert_eq!(ben.git("for-each-ref refs/remotes/origin/huge"), "");
+    }
+}
+
+/// A link gives two names one file, as macOS and Windows do.
+#[cfg(target_os = "linux")]
+#[test]
+fn branches_that_differ_only_in_case_stop_nothing_and_both_count() {
+    let team = Protocol::Branch.team();
+    let [ann, ben, cat] = team.workers(["ann", "ben", "cat"]);
+    for (worker, branch, id) in [(&ann, "fix/it", ONE), (&ben, "Fix/it", TWO)] {
+        worker.git(&format!("switch -qc {branch}"));
+        worker.backlock(&format!("acquire {id}")).ok();
+    }
+    cat.git("config core.ignoreCase true");
+    cat.cmd("mkdir .git/refs/remotes/origin/Fix").run().ok();
+    cat.cmd("ln -s Fix .git/refs/remotes/origin/fix").run().ok();
+    cat.backlock("acquire BL-3").ok();
+    cat.backlock("acquire BL-1").exits(3).says("ann-1");
+    cat.backlock("acquire BL-2").exits(3).says("ben-1");
+}
+
 #[cfg(unix)]
 mod at_the_worst_moment {
     use super::*;
@@ -193,6 +225,15 @@ mod at_the_worst_moment {
         for (verb, id) in [("fetch", ONE), ("push", TWO)] {
             let script = format!("is {verb} && nth 1 && echo 'fatal: Connection reset by peer' >&2 && exit 128");
             ann.shimmed(&format!("acquire {id}"), &script).run().ok();
+        }
+    }
+
+    #[test]
+    fn a_race_lost_on_azure_is_tried_again() {
+        let said = "TF401028: The reference has already been updated by another client, so you cannot update it.";
+        for team in teams() {
+            let script = format!("is push && nth 1 && echo ' ! [remote rejected] ({said})' >&2 && exit 1");
+            team.worker("ann").shimmed("acquire BL-1", &script).run().ok();
         }
     }
 
