@@ -2,6 +2,7 @@
 //! updates, and whatever gix cannot see (reftable refs, quarantined and promised objects). Everything leaves this
 //! module as plain data.
 
+mod caller;
 mod command;
 mod index_tree;
 mod location;
@@ -20,6 +21,7 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use caller::is_in_hook;
 pub use command::{Git, Output};
 pub use gix::ObjectId as Id;
 pub use network::{Cause, Push, PushFailure, QUEUED_VARIABLE, Remote};

@@ -137,13 +137,14 @@ impl Repo {
         let line = |(name, new): &(String, Option<Id>)| {
             new.map_or(format!("delete {name}\n"), |new| format!("update {name} {new}\n"))
         };
-        self.git(["update-ref", "--stdin"]).input(refs.iter().map(line).collect::<String>()).shielded().run().map(drop)
+        let git = self.git(["update-ref", "--stdin"]).input(refs.iter().map(line).collect::<String>());
+        git.in_turn_of(self).shielded().run().map(drop)
     }
 
     /// Moves a ref from `old` (`None`: it must not exist) to `new`, as a compare-and-swap.
     pub fn update_ref(&self, name: &str, old: Option<Id>, new: Id, why: &str) -> Result<()> {
         let old = old.map(|old| old.to_string()).unwrap_or_default();
-        self.git(["update-ref", "-m", why, name, &new.to_string(), &old]).shielded().run().map(drop)
+        self.git(["update-ref", "-m", why, name, &new.to_string(), &old]).in_turn_of(self).shielded().run().map(drop)
     }
 
     /// The remotes that have a URL.

@@ -8,6 +8,7 @@ use super::write::{Move, Onto, Plan};
 use super::{ClaimReport, Session, Targets};
 use crate::backlog::{ItemId, StatusChange};
 use crate::error::{Error, Kind, Result};
+use crate::git::is_in_hook;
 use crate::lock::Span;
 use crate::lock::message::Verb;
 
@@ -37,10 +38,15 @@ impl Session<'_> {
                     false => (self.targets(board, &request.names)?, None),
                 };
                 let renew = |id: &ItemId| self.renewal(board, board.known(id)?, request.ttl);
-                Ok((
-                    Plan::of(distinct(&targets.ids).iter().map(renew).collect::<Result<_>>()?),
-                    (targets.patterns, loss),
-                ))
+                let mut moves = distinct(&targets.ids).iter().map(renew).collect::<Result<Vec<_>>>()?;
+                // A failure here would stop the commit or the push that the hook belongs to.
+                for left in moves.extract_if(.., |each| !each.belongs_in_ledger(board.view) && is_in_hook()) {
+                    self.warn(format!(
+                        "{} is not refreshed, since that takes a commit on the branch. Run `backlock refresh` outside the git hook.",
+                        left.id()
+                    ));
+                }
+                Ok((Plan::of(moves), (targets.patterns, loss)))
             })?;
             let (patterns, loss) = done.answer;
             let claims = if patterns.is_empty() { Vec::new() } else { self.refresh_claims(&patterns, request.ttl)? };

@@ -108,7 +108,7 @@ impl Move {
         self.lock.as_ref().is_some_and(|lock| !is_continued(lock))
     }
 
-    fn belongs_in_ledger(&self, view: &View) -> bool {
+    pub(super) fn belongs_in_ledger(&self, view: &View) -> bool {
         let former = self.former.as_ref().filter(|held| self.verb != Verb::Acquired || held.lock.is_live(view.now));
         view.is_shared() || former.is_some_and(|held| held.place == Place::Ledger)
     }

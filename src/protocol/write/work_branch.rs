@@ -2,7 +2,7 @@
 
 use super::checkout;
 use crate::error::{Error, Result};
-use crate::git::{Id, Repo};
+use crate::git::{Id, Repo, is_in_hook};
 use crate::protocol::board::Board;
 use crate::protocol::{Session, View};
 use crate::text::{count, shell_word};
@@ -27,6 +27,7 @@ const OPERATIONS: [(&str, &str); 5] = [
 
 impl WorkBranch {
     pub fn new(board: &Board, name: String) -> Result<Self> {
+        check_outside_hook()?;
         Ok(WorkBranch { pushed_as: name.clone(), name, tip: board.base.ok_or_else(no_commit)?, is_checked_out: false })
     }
 
@@ -34,6 +35,7 @@ impl WorkBranch {
     pub fn current(session: &Session, view: &View) -> Result<Self> {
         let repo = session.repo;
         repo.top()?;
+        check_outside_hook()?;
         for (marker, operation) in OPERATIONS {
             if repo.git_dir().join(marker).exists()
                 || (marker.ends_with("HEAD") && repo.resolve(marker).is_ok_and(|found| found.is_some()))
@@ -84,7 +86,7 @@ impl WorkBranch {
             hint: error.hint.clone().or(Some("Commit or stash your changes, run `git pull`, then try again.".into())),
             ..error
         })?;
-        repo.git(["update-ref", "ORIG_HEAD", &self.tip.to_string()]).shielded().run()?;
+        repo.git(["update-ref", "ORIG_HEAD", &self.tip.to_string()]).in_turn_of(repo).shielded().run()?;
         self.move_to(repo, to, "fast-forward")?;
         session.note(format!("brought {} up to date with {whose}", self.name));
         // As after a pull, the hook tells of locks that were lost.
@@ -112,6 +114,15 @@ impl WorkBranch {
         Ok((unpushed > 0)
             .then(|| format!("{} on {} went along with the push", count(unpushed, "earlier commit"), self.name)))
     }
+}
+
+/// The git that runs the hook has already read HEAD, and a push from here would run the hook again.
+fn check_outside_hook() -> Result<()> {
+    if !is_in_hook() {
+        return Ok(());
+    }
+    Err(Error::input("a lock commit cannot be made on a branch from inside a git hook")
+        .hint("Run the command outside the hook, or keep locks in the ledger: `backlock install --shared-ref`."))
 }
 
 fn no_commit() -> Error {
