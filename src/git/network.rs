@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::trace::{PrePush, Trace};
-use super::{Git, Id, Output, Ref, Repo, parse_id, refspecs};
+use super::{Git, Id, Output, Repo, parse_id, refspecs};
 use crate::clock;
 use crate::error::{Error, Kind, Result};
 
@@ -91,45 +91,70 @@ impl Remote<'_> {
     pub fn fetch(&self, further: &[String], needed: &[String], meanwhile: &dyn Fn()) -> Result<()> {
         let tracking = format!("refs/remotes/{}/", self.name);
         let wanted = [&refspecs::for_branches(&tracking, &self.settings("fetch"), needed), further].concat();
-        let mut clashes: Vec<String> = Vec::new();
+        let mut output = self.fetch_refs(wanted.iter().cloned(), needed, meanwhile)?;
+        let clashes = self.case_clashes(&output, needed);
+        if !clashes.is_empty() {
+            let left_out = clashes.iter().map(|name| format!("^{name}"));
+            output = self.fetch_refs(wanted.into_iter().chain(left_out), needed, meanwhile)?;
+        }
+        if !clashes.is_empty() && output.succeeded() {
+            // Their locks count too, so they come under other names.
+            let renamed = |(number, name): (usize, &String)| {
+                format!("+{name}:{}", name.replacen("refs/heads/", &format!("{tracking}case-clash-{number}/"), 1))
+            };
+            output = self.fetch_refs((1..).zip(&clashes).map(renamed), needed, meanwhile)?;
+        }
+        if output.succeeded() { Ok(()) } else { Err(self.unreachable(&output)) }
+    }
+
+    /// Fetches, and tries again while the failure is one that passes.
+    fn fetch_refs(
+        &self,
+        refspecs: impl Iterator<Item = String> + Clone,
+        needed: &[String],
+        meanwhile: &dyn Fn(),
+    ) -> Result<Output> {
+        // Git may write two branches to one file without complaint, so it is asked to name them all.
+        let volume = if self.ignores_case() { "--verbose" } else { "--quiet" };
         let mut tries = 0;
         loop {
-            let left_out = clashes.iter().map(|name| format!("^{name}"));
-            let mut output = self.fetch_once(wanted.iter().cloned().chain(left_out), meanwhile)?;
-            if output.succeeded() && !clashes.is_empty() {
-                // Their locks count too, so they come under other names.
-                let renamed = |(number, name): (usize, &String)| {
-                    format!("+{name}:{}", name.replacen("refs/heads/", &format!("{tracking}case-clash-{number}/"), 1))
-                };
-                output = self.fetch_once((1..).zip(&clashes).map(renamed), meanwhile)?;
-            }
+            // Nothing but the named refs is touched: no tag, submodule, FETCH_HEAD or housekeeping.
+            let git = self.repo.git([
+                "-c",
+                "fetch.output=full",
+                "fetch",
+                volume,
+                "--prune",
+                "--no-prune-tags",
+                "--no-tags",
+                "--refmap=",
+            ]);
+            let git = git.args([
+                "--no-recurse-submodules",
+                "--no-write-fetch-head",
+                "--no-auto-gc",
+                "--no-write-commit-graph",
+            ]);
+            let output = self.run(git.args(["--", self.name]).args(refspecs.clone()), meanwhile, || PrePush::NotRun)?;
             tries += 1;
-            if output.succeeded() {
-                return Ok(());
-            }
-            // An editor's background fetch may be updating the same refs, a ref may have just moved on the remote, or
-            // two branches may want one file.
-            let may_pass = ["cannot lock", ".lock'", "not our ref", "fetching ref", "case-insensitive", TURNED_AWAY]
+            // An editor's background fetch may be updating the same refs, or a ref may have just moved on the remote.
+            let is_busy = ["cannot lock", ".lock'", "not our ref", "fetching ref", TURNED_AWAY]
                 .iter()
                 .any(|words| output.stderr.contains(words));
-            if !may_pass || tries == 8 {
-                return Err(self.unreachable(&output));
-            }
-            if self.repo.config_flag("core.ignoreCase") {
-                let branches = self.list(&["--heads"])?.into_iter().map(|branch| branch.name);
-                let branches = branches.filter(|name| !refspecs::excludes(&wanted, name));
-                clashes = refspecs::case_clashes(branches.collect(), needed);
+            if output.succeeded() || !is_busy || tries == 8 || !self.case_clashes(&output, needed).is_empty() {
+                return Ok(output);
             }
             std::thread::sleep(Duration::from_millis(fastrand::u64(10..60 * tries)));
         }
     }
 
-    fn fetch_once(&self, refspecs: impl Iterator<Item = String>, meanwhile: &dyn Fn()) -> Result<Output> {
-        // Nothing but the named refs is touched: no tag, submodule, FETCH_HEAD or housekeeping.
-        let git = self.repo.git(["fetch", "--quiet", "--prune", "--no-prune-tags", "--no-tags", "--refmap="]);
-        let git =
-            git.args(["--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc", "--no-write-commit-graph"]);
-        self.run(git.args(["--", self.name]).args(refspecs), meanwhile, || PrePush::NotRun)
+    /// Whether two refs that differ only in case would have one file here.
+    fn ignores_case(&self) -> bool {
+        self.repo.config_flag("core.ignoreCase") && !self.repo.reftable
+    }
+
+    fn case_clashes(&self, fetch: &Output, needed: &[String]) -> Vec<String> {
+        refspecs::case_clashes(refspecs::fetched_branches(self.name, &fetch.stderr), needed)
     }
 
     /// Every value that one of this remote's settings has.
@@ -140,14 +165,9 @@ impl Remote<'_> {
 
     /// What the remote's branches and tags point at now. Empty if it does not answer.
     pub fn tips(&self) -> Result<Vec<Id>> {
-        Ok(self.list(&["--heads", "--tags"])?.into_iter().map(|each| each.tip).collect())
-    }
-
-    fn list(&self, kinds: &[&str]) -> Result<Vec<Ref>> {
-        let git = self.repo.git(["ls-remote"]).args(kinds).args(["--", self.name]);
-        let listed = self.run(git, || {}, || PrePush::NotRun)?.text();
-        let lines = listed.lines().filter_map(|line| line.split_once('\t'));
-        Ok(lines.filter_map(|(tip, name)| Some(Ref { name: name.to_owned(), tip: parse_id(tip)? })).collect())
+        let git = self.repo.git(["ls-remote", "--heads", "--tags", "--", self.name]);
+        let listed = self.run(git, || {}, || PrePush::NotRun)?;
+        Ok(listed.text().lines().filter_map(|line| parse_id(line.split('\t').next()?)).collect())
     }
 
     pub fn timeout_hint() -> String {
@@ -155,7 +175,8 @@ impl Remote<'_> {
     }
 
     fn unreachable(&self, output: &Output) -> Error {
-        let error = Error::new(Kind::Unreachable, format!("cannot fetch from {}:\n{}", self.name, output.stderr));
+        let words: Vec<&str> = output.stderr.lines().filter(|line| !line.contains("[up to date]")).collect();
+        let error = Error::new(Kind::Unreachable, format!("cannot fetch from {}:\n{}", self.name, words.join("\n")));
         match output.code {
             Some(_) => error.hint(format!("Try again once `git fetch {}` works.", self.name)),
             None => error.hint(Remote::timeout_hint()),

@@ -13,15 +13,21 @@ pub fn for_branches(tracking: &str, configured: &[String], needed: &[String]) ->
     configured.iter().filter(is_kept).cloned().chain([format!("+refs/heads/*:{tracking}*")]).collect()
 }
 
-pub fn excludes(refspecs: &[String], name: &str) -> bool {
-    refspecs.iter().filter_map(|spec| spec.strip_prefix('^')).any(|excluded| matches(excluded, name))
-}
-
 fn matches(pattern: &str, name: &str) -> bool {
     match pattern.split_once('*') {
         Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
         None => pattern == name,
     }
+}
+
+/// The branches that `git fetch --verbose` lists, in lines such as `= [up to date]  main -> origin/main`.
+pub fn fetched_branches(remote: &str, report: &str) -> Vec<String> {
+    let branch = |line: &str| {
+        let (before, after) = line.split_once(" -> ")?;
+        let (name, copy) = (before.split(' ').rfind(|word| !word.is_empty())?, after.split(' ').next()?);
+        (copy == format!("{remote}/{name}")).then(|| format!("refs/heads/{name}"))
+    };
+    report.lines().filter_map(branch).collect()
 }
 
 /// The refs that must give way on a file system that ignores case, since another has their file or a folder of that

@@ -133,6 +133,19 @@ fn branches_that_differ_only_in_case_stop_nothing_and_both_count() {
     cat.backlock("acquire BL-2").exits(3).says("ben-1");
 }
 
+/// Some versions of git let the second branch overwrite the first and report nothing.
+#[test]
+fn a_case_clash_is_found_even_when_the_fetch_succeeds() {
+    let team = Protocol::Branch.team();
+    let ann = team.worker("ann");
+    team.remote.git("pack-refs --all");
+    team.remote
+        .write("packed-refs", ["Main", "main"].map(|name| format!("{} refs/heads/{name}\n", ann.head())).concat());
+    ann.git("config core.ignoreCase true");
+    ann.backlock("status").ok();
+    ann.git("rev-parse --verify origin/case-clash-1/Main");
+}
+
 #[cfg(unix)]
 mod at_the_worst_moment {
     use super::*;
