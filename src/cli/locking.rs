@@ -11,6 +11,7 @@ use super::session::{Ttl, Wait, stop_signals};
 use crate::backlog::{ItemId, Status};
 use crate::child::Stdout;
 use crate::error::{Context, Error, Result};
+use crate::git::is_in_hook;
 use crate::lock::Holder;
 use crate::protocol::{
     Acquire, Acquired, Changed, ItemReport, Override, Refresh, Release, Remarks, Run, Session, Terms, Victim,
@@ -282,6 +283,6 @@ fn write_refreshed(out: &mut Lines, changed: &Changed) {
     changed.items.iter().for_each(|item| out.labelled(GOOD, verb, format!("{}{}", item.id, held(item))));
     super::claiming::write_claims(out, verb, &changed.claims);
     if changed.items.is_empty() && changed.claims.is_empty() {
-        out.line("You hold no lock or claim.");
+        out.line(if is_in_hook() { "Nothing was refreshed." } else { "You hold no lock or claim." });
     }
 }
