@@ -115,7 +115,7 @@ fn branches_that_the_clone_excludes_stay_out_but_no_lock_is_hidden() {
     }
 }
 
-/// A link gives two names one file, as macOS and Windows do.
+/// The shim fails a fetch of both branches, as git does on macOS and Windows.
 #[cfg(target_os = "linux")]
 #[test]
 fn branches_that_differ_only_in_case_stop_nothing_and_both_count() {
@@ -126,11 +126,12 @@ fn branches_that_differ_only_in_case_stop_nothing_and_both_count() {
         worker.backlock(&format!("acquire {id}")).ok();
     }
     cat.git("config core.ignoreCase true");
-    cat.cmd("mkdir .git/refs/remotes/origin/Fix").run().ok();
-    cat.cmd("ln -s Fix .git/refs/remotes/origin/fix").run().ok();
-    cat.backlock("acquire BL-3").ok();
-    cat.backlock("acquire BL-1").exits(3).says("ann-1");
-    cat.backlock("acquire BL-2").exits(3).says("ben-1");
+    let script = r#"is fetch && is '+refs/heads/*:refs/remotes/origin/*' && ! is ^refs/heads/fix/it &&
+        { git "$@"; echo "error: cannot lock ref 'refs/remotes/origin/fix/it'" >&2; exit 1; }
+        rm -f .git/refs/remotes/origin/fix/it"#;
+    cat.shimmed("acquire BL-3", script).run().ok();
+    cat.shimmed("acquire BL-1", script).run().exits(3).says("ann-1");
+    cat.shimmed("acquire BL-2", script).run().exits(3).says("ben-1");
 }
 
 /// Some versions of git let the second branch overwrite the first and report nothing.
