@@ -2,6 +2,7 @@
 //! run a command, become a git option or reach outside the repository.
 
 mod load;
+mod remote;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,6 +12,8 @@ use std::sync::{Arc, LazyLock};
 use camino::Utf8Path;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+pub use remote::check_team_remote;
 
 use crate::backlog::{Choices, Field, Format, LayoutName, Status};
 use crate::error::{Error, Kind, Result};

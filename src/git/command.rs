@@ -9,6 +9,8 @@ use camino::Utf8Path;
 
 use crate::error::{Context, Error, Kind, Result};
 
+const SECOND: Duration = Duration::from_secs(1);
+
 pub struct Git {
     command: Command,
     input: Option<Vec<u8>>,
@@ -52,9 +54,19 @@ impl Git {
         self
     }
 
-    /// Tells any backlock that git starts, through a hook, that its caller has this clone's turn.
+    /// Tells any backlock that git starts, through a hook, that its caller has this clone's turn. That backlock's own
+    /// git runs no hooks, which would start another without end.
     pub fn in_turn_of(self, repo: &super::Repo) -> Self {
-        self.env(super::QUEUED_VARIABLE, repo.common_dir())
+        let git = self.env(super::QUEUED_VARIABLE, repo.common_dir());
+        if super::caller::is_under_backlock() { git.setting("core.hooksPath", "/dev/null") } else { git }
+    }
+
+    /// As `git -c`, which could only come before the other arguments. Once for each git.
+    fn setting(self, key: &str, value: &str) -> Self {
+        let given = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse::<u16>().ok()).unwrap_or(0);
+        self.env(&format!("GIT_CONFIG_KEY_{given}"), key)
+            .env(&format!("GIT_CONFIG_VALUE_{given}"), value)
+            .env("GIT_CONFIG_COUNT", (u32::from(given) + 1).to_string())
     }
 
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
@@ -83,12 +95,12 @@ impl Git {
 
     /// Runs git to its end, whatever its exit status.
     pub fn output(self) -> Result<Output> {
-        self.output_while(|| {}, || {})
+        self.output_while(|| {}, || true)
     }
 
-    /// As [`Git::output`]. With a time limit, `meanwhile` is done while git runs, and `waiting` is called if git takes
-    /// long enough to be noticed.
-    pub fn output_while(mut self, meanwhile: impl FnOnce(), waiting: impl FnOnce()) -> Result<Output> {
+    /// As [`Git::output`]. With a time limit, `meanwhile` is done while git runs, and `counts` is asked after each
+    /// second whether that second counts against the limit.
+    pub fn output_while(mut self, meanwhile: impl FnOnce(), mut counts: impl FnMut() -> bool) -> Result<Output> {
         self.command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
         let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().context("run git")?;
         if let Some((mut pipe, input)) = child.stdin.take().zip(self.input) {
@@ -101,12 +113,12 @@ impl Git {
         };
         let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
         meanwhile();
-        let mut wait = |time| wait_timeout::ChildExt::wait_timeout(&mut child, time).context("run git");
-        let unnoticed = patience.min(Duration::from_secs(3));
-        let mut status = wait(unnoticed)?;
-        if status.is_none() {
-            waiting();
-            status = wait(patience - unnoticed)?;
+        let (mut status, mut spent) = (None, Duration::ZERO);
+        while status.is_none() && spent < patience {
+            status = wait_timeout::ChildExt::wait_timeout(&mut child, SECOND).context("run git")?;
+            if status.is_none() && counts() {
+                spent += SECOND;
+            }
         }
         let Some(status) = status else {
             child.kill().and_then(|()| child.wait()).context("stop git")?;
@@ -118,7 +130,7 @@ impl Git {
         };
         // An SSH master or a credential daemon may keep the pipes open long after git has gone.
         let collect = |chunks: std::sync::mpsc::Receiver<Vec<u8>>| {
-            std::iter::from_fn(|| chunks.recv_timeout(Duration::from_secs(1)).ok()).flatten().collect::<Vec<u8>>()
+            std::iter::from_fn(|| chunks.recv_timeout(SECOND).ok()).flatten().collect::<Vec<u8>>()
         };
         Ok(Output { code: status.code(), stdout: collect(stdout), stderr: words(&collect(stderr)) })
     }

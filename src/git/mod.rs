@@ -2,11 +2,15 @@
 //! updates, and whatever gix cannot see (reftable refs, quarantined and promised objects). Everything leaves this
 //! module as plain data.
 
+mod caller;
 mod command;
 mod index_tree;
+mod location;
 mod network;
 mod objects;
 mod refs;
+mod refspecs;
+mod trace;
 mod trees;
 mod walk;
 mod worktree;
@@ -18,9 +22,10 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use caller::is_in_hook;
 pub use command::{Git, Output};
 pub use gix::ObjectId as Id;
-pub use network::{Push, PushFailure, QUEUED_VARIABLE, Remote};
+pub use network::{Cause, Push, PushFailure, QUEUED_VARIABLE, Remote};
 pub use objects::{Commit, Signature};
 pub use refs::{Ref, Trunk, is_ref_name};
 pub use trees::{FileChange, TreeFile};

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{Git, Id, Output, Repo, parse_id};
+use super::trace::{PrePush, Trace};
+use super::{Git, Id, Output, Repo, parse_id, refspecs};
 use crate::clock;
 use crate::error::{Error, Kind, Result};
 
@@ -15,8 +16,8 @@ const TURNED_AWAY: &str = "Connection reset by peer";
 pub struct Remote<'a> {
     pub repo: &'a Repo,
     pub name: &'a str,
-    /// Called when the remote keeps us waiting.
-    pub waiting: &'a dyn Fn(),
+    /// Told what it is that keeps us waiting.
+    pub waiting: &'a dyn Fn(&str),
 }
 
 pub enum Push<'a> {
@@ -32,70 +33,168 @@ pub enum Push<'a> {
 #[derive(Clone, Debug)]
 pub struct PushFailure {
     pub words: String,
-    /// Whether git says that the remote's ref had moved or was being moved, or that the server was crowded.
-    pub collided: bool,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The remote's ref had moved or was being moved, or the server was crowded.
+    Collision,
+    /// This clone's pre-push hook failed, so nothing was sent.
+    Hook,
+    Timeout,
+    Refusal,
+}
+
+impl Cause {
+    fn of(output: &Output, hook: PrePush) -> Self {
+        const COLLISIONS: [&str; 9] = [
+            "stale info",
+            "fetch first",
+            "(non-fast-forward)",
+            "cannot lock",
+            "failed to update ref",
+            "incorrect old value",
+            "already exists",
+            // Azure: "The reference has already been updated by another client".
+            "TF401028",
+            TURNED_AWAY,
+        ];
+        match output.code {
+            _ if hook == PrePush::Failed => Cause::Hook,
+            None => Cause::Timeout,
+            _ if COLLISIONS.iter().any(|words| output.stderr.contains(words)) => Cause::Collision,
+            _ => Cause::Refusal,
+        }
+    }
 }
 
 impl Remote<'_> {
-    fn run(&self, git: Git, meanwhile: impl FnOnce()) -> Result<Output> {
-        let seconds = self.repo.config(PATIENCE_SETTING).and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(60);
-        let git = git.in_turn_of(self.repo);
+    /// The time limit is for the remote. A hook may take as long as it would under `git push`.
+    fn run(&self, git: Git, meanwhile: impl FnOnce(), hook: impl Fn() -> PrePush) -> Result<Output> {
+        let limit = self.repo.config(PATIENCE_SETTING).and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(60);
         // Git's words decide whether a failure is tried again, so they must not be translated.
-        git.env("LANGUAGE", "C").within(Duration::from_secs(seconds.into())).output_while(meanwhile, self.waiting)
+        let git = git.in_turn_of(self.repo).env("LANGUAGE", "C").within(Duration::from_secs(limit.into()));
+        let mut seconds = 0;
+        git.output_while(meanwhile, || {
+            let is_in_hook = hook() == PrePush::Running;
+            seconds += 1;
+            if seconds >= 3 {
+                (self.waiting)(if is_in_hook { "the pre-push hook" } else { self.name });
+            }
+            !is_in_hook
+        })
     }
 
-    /// Fetches every branch, and these further refspecs, and forgets what the remote has deleted. `meanwhile` is
-    /// work to do during the wait.
-    pub fn fetch(&self, further: &[String], meanwhile: &dyn Fn()) -> Result<()> {
+    /// Fetches every branch, and these further refspecs, and forgets what the remote has deleted. The `needed` refs
+    /// come even if the user excludes them. `meanwhile` is work to do during the wait.
+    pub fn fetch(&self, further: &[String], needed: &[String], meanwhile: &dyn Fn()) -> Result<()> {
         let tracking = format!("refs/remotes/{}/", self.name);
-        // Without the user's own refspecs for that folder, the prune would delete what they bring, such as pull requests.
-        let configured =
-            self.repo.gix.config_snapshot().strings(&format!("remote.{}.fetch", self.name)).unwrap_or_default();
-        let mut refspecs: Vec<String> = configured.iter().map(ToString::to_string).collect();
-        refspecs.retain(|spec| {
-            spec.contains('*') && spec.contains(&format!(":{tracking}")) && !spec.contains("refs/heads/")
-        });
-        refspecs.push(format!("+refs/heads/*:{tracking}*"));
+        let wanted = [&refspecs::for_branches(&tracking, &self.settings("fetch"), needed), further].concat();
+        let mut output = self.fetch_refs(wanted.iter().cloned(), needed, meanwhile)?;
+        let clashes = self.case_clashes(&output, needed);
+        if !clashes.is_empty() {
+            let left_out = clashes.iter().map(|name| format!("^{name}"));
+            output = self.fetch_refs(wanted.into_iter().chain(left_out), needed, meanwhile)?;
+        }
+        if !clashes.is_empty() && output.succeeded() {
+            // Their locks count too, so they come under other names.
+            let renamed = |(number, name): (usize, &String)| {
+                format!("+{name}:{}", name.replacen("refs/heads/", &format!("{tracking}case-clash-{number}/"), 1))
+            };
+            output = self.fetch_refs((1..).zip(&clashes).map(renamed), needed, meanwhile)?;
+        }
+        if output.succeeded() { Ok(()) } else { Err(self.unreachable(&output)) }
+    }
+
+    /// Fetches, and tries again while the failure is one that passes.
+    fn fetch_refs(
+        &self,
+        refspecs: impl Iterator<Item = String> + Clone,
+        needed: &[String],
+        meanwhile: &dyn Fn(),
+    ) -> Result<Output> {
+        // Git may write two branches to one file without complaint, so it is asked to name them all.
+        let volume = if self.ignores_case() { "--verbose" } else { "--quiet" };
         let mut tries = 0;
         loop {
             // Nothing but the named refs is touched: no tag, submodule, FETCH_HEAD or housekeeping.
-            let git = self.repo.git(["fetch", "--quiet", "--prune", "--no-prune-tags", "--no-tags", "--refmap="]);
+            let git = self.repo.git([
+                "-c",
+                "fetch.output=full",
+                "fetch",
+                volume,
+                "--prune",
+                "--no-prune-tags",
+                "--no-tags",
+                "--refmap=",
+            ]);
             let git = git.args([
                 "--no-recurse-submodules",
                 "--no-write-fetch-head",
                 "--no-auto-gc",
                 "--no-write-commit-graph",
             ]);
-            let output = self.run(git.args(["--", self.name]).args(&refspecs).args(further), meanwhile)?;
+            let output = self.run(git.args(["--", self.name]).args(refspecs.clone()), meanwhile, || PrePush::NotRun)?;
             tries += 1;
-            if output.succeeded() {
-                return Ok(());
-            }
             // An editor's background fetch may be updating the same refs, or a ref may have just moved on the remote.
             let is_busy = ["cannot lock", ".lock'", "not our ref", "fetching ref", TURNED_AWAY]
                 .iter()
                 .any(|words| output.stderr.contains(words));
-            if !is_busy || tries == 8 {
-                return Err(self.unreachable(&output));
+            if output.succeeded() || !is_busy || tries == 8 || !self.case_clashes(&output, needed).is_empty() {
+                return Ok(output);
             }
             std::thread::sleep(Duration::from_millis(fastrand::u64(10..60 * tries)));
         }
     }
 
+    /// Whether two refs that differ only in case would have one file here.
+    fn ignores_case(&self) -> bool {
+        self.repo.config_flag("core.ignoreCase") && !self.repo.reftable
+    }
+
+    fn case_clashes(&self, fetch: &Output, needed: &[String]) -> Vec<String> {
+        refspecs::case_clashes(refspecs::fetched_branches(self.name, &fetch.stderr), needed)
+    }
+
+    /// Every value that one of this remote's settings has.
+    fn settings(&self, key: &str) -> Vec<String> {
+        let values = self.repo.gix.config_snapshot().strings(&format!("remote.{}.{key}", self.name));
+        values.iter().flatten().map(ToString::to_string).collect()
+    }
+
     /// What the remote's branches and tags point at now. Empty if it does not answer.
     pub fn tips(&self) -> Result<Vec<Id>> {
-        let listed = self.run(self.repo.git(["ls-remote", "--heads", "--tags", "--", self.name]), || {})?;
+        let git = self.repo.git(["ls-remote", "--heads", "--tags", "--", self.name]);
+        let listed = self.run(git, || {}, || PrePush::NotRun)?;
         Ok(listed.text().lines().filter_map(|line| parse_id(line.split('\t').next()?)).collect())
     }
 
+    pub fn timeout_hint() -> String {
+        format!("If the remote is only slow, allow it more seconds: `git config {PATIENCE_SETTING} 300`.")
+    }
+
     fn unreachable(&self, output: &Output) -> Error {
-        let error = Error::new(Kind::Unreachable, format!("cannot fetch from {}:\n{}", self.name, output.stderr));
+        let words: Vec<&str> = output.stderr.lines().filter(|line| !line.contains("[up to date]")).collect();
+        let error = Error::new(Kind::Unreachable, format!("cannot fetch from {}:\n{}", self.name, words.join("\n")));
         match output.code {
             Some(_) => error.hint(format!("Try again once `git fetch {}` works.", self.name)),
-            None => error.hint(format!(
-                "If the remote is only slow, allow it more seconds: `git config {PATIENCE_SETTING} 300`."
-            )),
+            None => error.hint(Remote::timeout_hint()),
         }
+    }
+
+    /// A git, and the name by which it pushes to the repository that this remote fetches from. A push that went
+    /// anywhere else would be no compare-and-swap.
+    fn push_target(&self) -> Result<(Git, &str)> {
+        if self.repo.diverted_push(self.name)?.is_none() {
+            return Ok((self.repo.git::<&str>([]), self.name));
+        }
+        // Before 2.46, git cannot take a push URL off a remote for one command, so another remote stands in. Its URL
+        // goes by the environment, which keeps a password out of the list of processes.
+        const STAND_IN: &str = "backlock-team";
+        let git =
+            self.repo.git(["url", "pushurl"].map(|key| format!("--config-env=remote.{STAND_IN}.{key}=BACKLOCK_URL")));
+        Ok((git.env("BACKLOCK_URL", self.settings("url").first().cloned().unwrap_or_default()), STAND_IN))
     }
 
     pub fn push(&self, push: &Push) -> Result<Option<PushFailure>> {
@@ -115,27 +214,26 @@ impl Remote<'_> {
                 ((*copies).to_owned(), vec!["--no-verify".into(), "--force".into()], refspecs)
             }
         };
-        let settings =
-            [format!("fetch={copies}"), "mirror=false".into()].map(|each| format!("remote.{}.{each}", self.name));
-        let git = self.repo.git(settings.iter().flat_map(|each| ["-c", each]));
+        let (git, remote) = self.push_target()?;
+        let git = git.args([
+            "-c",
+            &format!("remote.{remote}.fetch={copies}"),
+            "-c",
+            &format!("remote.{remote}.mirror=false"),
+        ]);
         let git = git.args(["-c", "advice.pushUpdateRejected=false", "push", "--quiet", "--no-follow-tags"]);
-        let git = match push {
-            Push::Branch { .. } => git,
+        let (git, trace) = match push {
+            Push::Branch { .. } => (git, Trace::new()),
             // Over a file path the server's hook inherits this environment, and it must keep to its own clock.
-            _ => git.args(["--recurse-submodules=no"]).env(clock::PIN_VARIABLE, ""),
+            _ => (git.args(["--recurse-submodules=no"]).env(clock::PIN_VARIABLE, ""), None),
         };
-        let output = self.run(git.args(options).args(["--", self.name]).args(refspecs), || {})?;
-        const COLLISIONS: [&str; 7] = [
-            "stale info",
-            "fetch first",
-            "(non-fast-forward)",
-            "cannot lock",
-            "failed to update ref",
-            "incorrect old value",
-            "already exists",
-        ];
+        let git = trace.iter().fold(git, |git, trace| trace.attach(git));
+        let hook = || trace.as_ref().map_or(PrePush::NotRun, Trace::pre_push);
+        let output = self.run(git.args(options).args(["--", remote]).args(refspecs), || {}, hook)?;
+        if output.succeeded() {
+            return Ok(None);
+        }
         let words = format!("{}\n{}", output.text(), output.stderr).trim().to_owned();
-        let collided = COLLISIONS.iter().chain([&TURNED_AWAY]).any(|each| words.contains(each));
-        Ok((!output.succeeded()).then_some(PushFailure { words, collided }))
+        Ok(Some(PushFailure { words, cause: Cause::of(&output, hook()) }))
     }
 }

@@ -99,6 +99,7 @@ impl Session<'_> {
 
     /// Replaces this holder's presence for this checkout, and deletes those that are outdated.
     fn publish_presence(&self, view: &View, change: impl FnOnce(&mut Presence)) -> Result<()> {
+        view.check_remote(self.repo)?;
         let (repo, checkout) = (self.repo, identity::checkout(self.repo)?);
         let roster = Roster::last_known(repo, &view.settings)?;
         let is_own = |each: &&Presence| each.holder == self.me.holder && each.checkout == checkout;
@@ -109,7 +110,7 @@ impl Session<'_> {
             .cloned()
             .unwrap_or_else(|| Presence::new(self.me.holder.clone(), checkout.clone()));
         change(&mut presence);
-        let own = (presence.ref_name(repo)?, Some(presence.write(repo, &self.signature(view))?));
+        let own = (presence.ref_name(repo)?, Some(presence.write(repo, self.signature(view))?));
         let claims = view.ledger.claims()?.all;
         let outdated = roster.outdated(&claims, view.now).into_iter().filter(|each| !is_own(each)).take(50);
         let refs: Vec<(String, Option<Id>)> = [Ok(own)]

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::queue::{self, Turn};
-use crate::config::{Protocol, Settings};
+use crate::config::{Protocol, Settings, check_team_remote};
 use crate::error::{Error, Kind, Result};
 use crate::git::{Id, Remote, Repo, Signature, Trunk, short};
 use crate::history::{History, Shelf};
@@ -56,6 +56,11 @@ pub enum Reads {
 impl View<'_> {
     pub fn is_shared(&self) -> bool {
         self.settings.protocol == Protocol::SharedRef
+    }
+
+    /// Fails unless the remote is known to be the team's.
+    pub(super) fn check_remote(&self, repo: &Repo) -> Result<()> {
+        self.remote.as_deref().map_or(Ok(()), |remote| check_team_remote(repo, remote))
     }
 
     /// A lock that lasts from now for `asked`, or else for `usual`.
@@ -121,7 +126,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn with_remote<T>(&self, name: &str, work: impl FnOnce(&Remote) -> Result<T>) -> Result<T> {
-        work(&Remote { repo: self.repo, name, waiting: &|| self.note(format!("waiting for {name}")) })
+        work(&Remote { repo: self.repo, name, waiting: &|what| self.note(format!("waiting for {what}")) })
     }
 
     pub(super) fn signature(&self, view: &View) -> Signature {
@@ -131,7 +136,7 @@ impl<'a> Session<'a> {
     /// What this clone last fetched.
     pub(super) fn last_known(&self) -> Result<View<'a>> {
         let settings = Settings::load(self.repo)?;
-        let (remote, trunk) = (self.repo.remote(&settings)?, self.repo.trunk(&settings)?);
+        let (remote, trunk) = (settings.find_remote(self.repo)?, settings.find_trunk(self.repo)?);
         Ok(View { ledger: Ledger::last_known(self.repo, &settings)?, settings, remote, trunk, now: clock::now()? })
     }
 
@@ -142,7 +147,7 @@ impl<'a> Session<'a> {
     pub(super) fn fetch(&self, reads: Reads) -> Result<View<'a>> {
         self.with_clone_lock(|| {
             let before = Settings::load(self.repo)?;
-            if let Some(remote) = self.repo.remote(&before)? {
+            if let Some(remote) = before.find_remote(self.repo)? {
                 self.fetch_with(&remote, &before, reads)?;
                 // The fetched trunk may have moved everyone to another lock ref.
                 let after = Settings::load(self.repo)?;
@@ -158,14 +163,18 @@ impl<'a> Session<'a> {
 
     /// For a command that only reads: the last known state will do if the remote is away. Says whether it is fresh.
     pub(super) fn look(&self, freshness: Freshness) -> Result<(View<'a>, bool)> {
-        match (freshness == Freshness::Fetch).then(|| self.fetch(Reads::Backlog)) {
+        let (view, is_fresh) = match (freshness == Freshness::Fetch).then(|| self.fetch(Reads::Backlog)) {
             Some(Err(error)) if error.kind == Kind::Unreachable => {
                 self.warn(format!("the remote is unreachable, so this is the last known state; {}", error.message));
+                (self.last_known()?, false)
             }
-            Some(fetched) => return Ok((fetched?, true)),
-            None => {}
+            Some(fetched) => (fetched?, true),
+            None => (self.last_known()?, false),
+        };
+        if let Err(error) = view.check_remote(self.repo) {
+            self.warn(format!("{error}. {}", error.hint.as_deref().unwrap_or_default()));
         }
-        Ok((self.last_known()?, false))
+        Ok((view, is_fresh))
     }
 
     fn fetch_with(&self, remote: &str, settings: &Settings, reads: Reads) -> Result<()> {
@@ -174,11 +183,15 @@ impl<'a> Session<'a> {
         let before = self.repo.resolve(&copy)?;
         // As a glob, the lock ref's refspec does not fail while there is no such ref.
         let refspecs = [format!("+{name}*:{copy}*"), self.presence_refspec(settings)];
+        let trunk = settings.find_trunk(self.repo)?;
+        let branches = trunk.iter().map(|trunk| trunk.branch.clone()).chain(self.repo.current_branch()?);
+        let mut needed: Vec<String> = branches.map(|branch| format!("refs/heads/{branch}")).collect();
+        needed.extend([name, presence::REFS].map(str::to_owned));
         // The trunk's backlog seldom changes, so it is read during the wait. A failure here shows again later.
-        let trunk = self.repo.trunk(settings)?.filter(|_| reads == Reads::Backlog);
+        let trunk = trunk.filter(|_| reads == Reads::Backlog);
         let read_ahead =
             || drop(trunk.as_ref().map(|trunk| self.history(settings).sheets(self.repo.commit(trunk.tip)?.tree)));
-        self.with_remote(remote, |remote| remote.fetch(&refspecs, &read_ahead))
+        self.with_remote(remote, |remote| remote.fetch(&refspecs, &needed, &read_ahead))
             .map_err(|error| queue::with_ref_lock_hint(self.repo, error))?;
         self.check_forward(name, before, self.repo.resolve(&copy)?)
     }

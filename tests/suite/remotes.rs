@@ -101,6 +101,52 @@ fn an_id_is_not_filed_unless_it_could_be_reserved() {
     assert_eq!(ann.git("status --porcelain"), "");
 }
 
+#[test]
+fn branches_that_the_clone_excludes_stay_out_but_no_lock_is_hidden() {
+    for team in teams() {
+        let (ann, ben) = (team.member("ann"), team.worker("ben"));
+        team.host.git("push -q --no-verify origin main:refs/heads/huge/assets");
+        for excluded in ["refs/heads/huge/*", "refs/heads/ma*", "refs/locks/*"] {
+            ben.git(&format!("config --add remote.origin.fetch ^{excluded}"));
+        }
+        ann.backlock("acquire BL-1").ok();
+        ben.backlock("acquire BL-1").exits(3).says("ann-1");
+        assert_eq!(ben.git("for-each-ref refs/remotes/origin/huge"), "");
+    }
+}
+
+/// The shim fails a fetch of both branches, as git does on macOS and Windows.
+#[cfg(target_os = "linux")]
+#[test]
+fn branches_that_differ_only_in_case_stop_nothing_and_both_count() {
+    let team = Protocol::Branch.team();
+    let [ann, ben, cat] = team.workers(["ann", "ben", "cat"]);
+    for (worker, branch, id) in [(&ann, "fix/it", ONE), (&ben, "Fix/it", TWO)] {
+        worker.git(&format!("switch -qc {branch}"));
+        worker.backlock(&format!("acquire {id}")).ok();
+    }
+    cat.git("config core.ignoreCase true");
+    let script = r#"is fetch && is '+refs/heads/*:refs/remotes/origin/*' && ! is ^refs/heads/fix/it &&
+        { git "$@"; echo "error: cannot lock ref 'refs/remotes/origin/fix/it'" >&2; exit 1; }
+        rm -f .git/refs/remotes/origin/fix/it"#;
+    cat.shimmed("acquire BL-3", script).run().ok();
+    cat.shimmed("acquire BL-1", script).run().exits(3).says("ann-1");
+    cat.shimmed("acquire BL-2", script).run().exits(3).says("ben-1");
+}
+
+/// Some versions of git let the second branch overwrite the first and report nothing.
+#[test]
+fn a_case_clash_is_found_even_when_the_fetch_succeeds() {
+    let team = Protocol::Branch.team();
+    let ann = team.worker("ann");
+    team.remote.git("pack-refs --all");
+    team.remote
+        .write("packed-refs", ["Main", "main"].map(|name| format!("{} refs/heads/{name}\n", ann.head())).concat());
+    ann.git("config core.ignoreCase true");
+    ann.backlock("status").ok();
+    ann.git("rev-parse --verify origin/case-clash-1/Main");
+}
+
 #[cfg(unix)]
 mod at_the_worst_moment {
     use super::*;
@@ -193,6 +239,15 @@ mod at_the_worst_moment {
         for (verb, id) in [("fetch", ONE), ("push", TWO)] {
             let script = format!("is {verb} && nth 1 && echo 'fatal: Connection reset by peer' >&2 && exit 128");
             ann.shimmed(&format!("acquire {id}"), &script).run().ok();
+        }
+    }
+
+    #[test]
+    fn a_race_lost_on_azure_is_tried_again() {
+        let said = "TF401028: The reference has already been updated by another client, so you cannot update it.";
+        for team in teams() {
+            let script = format!("is push && nth 1 && echo ' ! [remote rejected] ({said})' >&2 && exit 1");
+            team.worker("ann").shimmed("acquire BL-1", &script).run().ok();
         }
     }
 

@@ -197,7 +197,7 @@ impl Writer<'_> {
         if tree == old_tree && message.only_refreshes() {
             return Ok(parent);
         }
-        repo.write_user_commit(tree, parent, &self.by, &message.text())
+        repo.write_commit(tree, Some(parent), &self.by, &message.text())
     }
 }
 

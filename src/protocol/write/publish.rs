@@ -3,12 +3,14 @@
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Kind, Result};
-use crate::git::{Id, Push, PushFailure};
+use crate::git::{Cause, Id, Push, PushFailure, Remote};
 use crate::ledger::{self, Update};
 use crate::lock::message::Message;
 use crate::protocol::{Reads, Session, View};
 
 const PATIENCE: Duration = Duration::from_secs(180);
+/// One run of a slow hook may outlast all patience, and a lost race still deserves more tries.
+const FEWEST_TRIES: u32 = 3;
 /// A refusal that is no collision is believed after this many tries, even though the ref keeps moving.
 const MOST_REFUSALS: u32 = 4;
 /// A collision with a ref that does not move is a server's stale lock, or a winner that is slow to finish.
@@ -27,7 +29,7 @@ pub enum Target {
 }
 
 /// A push that reported failure, to be judged by the next fetch.
-struct Doubt<T> {
+struct UnconfirmedPush<T> {
     proposal: Proposal,
     decided_on: Option<Id>,
     failure: PushFailure,
@@ -58,29 +60,31 @@ impl Session<'_> {
         self.with_clone_lock(|| {
             let start = Instant::now();
             let mut failures = Failures::default();
-            let mut doubt: Option<Doubt<T>> = None;
+            let mut unconfirmed: Option<UnconfirmedPush<T>> = None;
             loop {
                 let attempt = Instant::now();
-                let view =
-                    self.fetch(reads).map_err(|error| if doubt.is_some() { still_in_doubt(error) } else { error })?;
-                if let Some(doubt) = doubt.take() {
-                    let tip = self.remote_tip(&view, &doubt.proposal.target)?;
-                    if tip.map_or(Ok(false), |tip| self.repo.is_ancestor(doubt.proposal.commit, tip))? {
-                        return Ok(doubt.answer);
+                let view = self
+                    .fetch(reads)
+                    .map_err(|error| if unconfirmed.is_some() { still_unconfirmed(error) } else { error })?;
+                if let Some(push) = unconfirmed.take() {
+                    let tip = self.remote_tip(&view, &push.proposal.target)?;
+                    if tip.map_or(Ok(false), |tip| self.repo.is_ancestor(push.proposal.commit, tip))? {
+                        return Ok(push.answer);
                     }
-                    if failures.is_denial(&doubt.failure, tip != doubt.decided_on) || start.elapsed() > PATIENCE {
-                        return Err(denied(&view, &doubt));
+                    if failures.is_final(push.failure.cause, tip != push.decided_on, start.elapsed()) {
+                        return Err(failed(&view, &push));
                     }
                 }
+                view.check_remote(self.repo)?;
                 let (proposal, answer) = decide(&view)?;
                 let Some(proposal) = proposal else { return Ok(answer) };
                 let decided_on = self.remote_tip(&view, &proposal.target)?;
                 let Some(failure) = self.send(&view, &proposal)? else { return Ok(answer) };
-                if start.elapsed() > Duration::from_secs(3) {
+                if failure.cause == Cause::Collision && start.elapsed() > Duration::from_secs(3) {
                     self.note("others are writing too; trying again");
                 }
                 std::thread::sleep(failures.pause(&failure, attempt.elapsed()));
-                doubt = Some(Doubt { proposal, decided_on, failure, answer });
+                unconfirmed = Some(UnconfirmedPush { proposal, decided_on, failure, answer });
             }
         })
     }
@@ -103,7 +107,7 @@ impl Session<'_> {
             (Target::Ledger, None) => match self.repo.update_ref(name, old, *commit, "backlock") {
                 Ok(()) => Ok(None),
                 Err(error) if self.repo.resolve(name)? != old => {
-                    Ok(Some(PushFailure { words: error.message, collided: true }))
+                    Ok(Some(PushFailure { words: error.message, cause: Cause::Collision }))
                 }
                 Err(error) => Err(error),
             },
@@ -123,16 +127,21 @@ impl Session<'_> {
 }
 
 impl Failures {
-    fn is_denial(&mut self, failure: &PushFailure, has_moved: bool) -> bool {
+    fn is_final(&mut self, cause: Cause, has_moved: bool, elapsed: Duration) -> bool {
         self.all += 1;
         self.stalls = if has_moved { 0 } else { self.stalls + 1 };
-        self.refusals += u32::from(!failure.collided);
-        if failure.collided { self.stalls >= MOST_STALLS } else { !has_moved || self.refusals >= MOST_REFUSALS }
+        self.refusals += u32::from(cause != Cause::Collision);
+        let is_believed = match cause {
+            Cause::Hook => true,
+            Cause::Collision => self.stalls >= MOST_STALLS,
+            Cause::Timeout | Cause::Refusal => !has_moved || self.refusals >= MOST_REFUSALS,
+        };
+        is_believed || (elapsed > PATIENCE && self.all >= FEWEST_TRIES)
     }
 
     /// Full jitter over a window that follows the time an attempt took, since that grows with the crowd.
     fn pause(&self, failure: &PushFailure, attempt: Duration) -> Duration {
-        if !failure.collided && self.all == 0 {
+        if failure.cause != Cause::Collision && self.all == 0 {
             return Duration::ZERO;
         }
         let window = (attempt * (3 + 2 * self.all.min(6))).clamp(Duration::from_millis(50), Duration::from_secs(8));
@@ -140,7 +149,7 @@ impl Failures {
     }
 }
 
-fn still_in_doubt(mut error: Error) -> Error {
+fn still_unconfirmed(mut error: Error) -> Error {
     if error.kind == Kind::Unreachable {
         error.message = format!("the push failed, and whether it landed is unknown; {}", error.message);
         error.hint = Some("Treat nothing as granted. Run the same command again once the remote is back.".into());
@@ -148,10 +157,10 @@ fn still_in_doubt(mut error: Error) -> Error {
     error
 }
 
-fn denied<T>(view: &View, doubt: &Doubt<T>) -> Error {
-    let words = &doubt.failure.words;
+fn failed<T>(view: &View, push: &UnconfirmedPush<T>) -> Error {
+    let words = &push.failure.words;
     let is_trunk = |name: &String| view.trunk.as_ref().is_some_and(|trunk| trunk.branch == *name);
-    let (name, hint) = match &doubt.proposal.target {
+    let (name, hint) = match &push.proposal.target {
         Target::Branch(name) if is_trunk(name) => (
             name.as_str(),
             "If the trunk is protected, take locks on a work branch (`git switch -c NAME`), or add --worktree to `acquire` or `next`.",
@@ -162,5 +171,14 @@ fn denied<T>(view: &View, doubt: &Doubt<T>) -> Error {
             "Ask for the right to push that ref, or set `lock-ref` in .backlock.toml to a branch that everyone may push.",
         ),
     };
-    Error::new(Kind::Denied, format!("the push to {name} was denied, so nothing changed:\n{words}")).hint(hint)
+    let (kind, what, hint) = match push.failure.cause {
+        Cause::Hook => (
+            Kind::Denied,
+            "was stopped by this clone's pre-push hook",
+            "Fix what the hook reports, then run the command again.".to_owned(),
+        ),
+        Cause::Timeout => (Kind::Unreachable, "did not finish", Remote::timeout_hint()),
+        Cause::Collision | Cause::Refusal => (Kind::Denied, "was denied", hint.to_owned()),
+    };
+    Error::new(kind, format!("the push to {name} {what}, so nothing changed:\n{words}")).hint(hint)
 }
