@@ -8,6 +8,7 @@ mod error;
 mod holds;
 mod lock;
 mod merge;
+mod message;
 mod pattern;
 mod rules;
 mod text;
@@ -25,9 +26,11 @@ mod ledger;
 mod presence;
 
 // Use cases: they return data and print nothing.
+mod board;
 mod driver;
 mod hooks;
 mod install;
+mod log;
 mod protocol;
 
 // Front ends.

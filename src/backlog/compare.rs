@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Entry, ItemId, Name, Placed, Sheet, Unit, successors};
+use super::{BacklogFile, Entry, ItemId, Name, Placed, Unit, successors};
 
 /// An item that differs between two versions of the backlog. A move alone is no change.
 #[derive(Clone, Debug)]
@@ -25,10 +25,10 @@ impl Change {
 
 /// The items that differ, in ID order. Each pair is one file before and after; items are compared across files, by
 /// ID where that stands for itself, and otherwise as far as they can be recognised.
-pub fn compare(files: &[[Option<&Sheet>; 2]]) -> Vec<Change> {
+pub fn compare(files: &[[Option<&BacklogFile>; 2]]) -> Vec<Change> {
     let mut by_id: BTreeMap<ItemId, [Vec<Placed>; 2]> = BTreeMap::new();
     let mut named: [Vec<(Name, Placed)>; 2] = Default::default();
-    let differing: Vec<(usize, &Sheet, usize)> = files.iter().flat_map(|pair| differing(*pair)).collect();
+    let differing: Vec<(usize, &BacklogFile, usize)> = files.iter().flat_map(|pair| differing(*pair)).collect();
     let ids =
         |side| differing.iter().filter(|each| each.0 == side).map(|(_, sheet, index)| sheet.item(*index).id).collect();
     let ids: [BTreeSet<ItemId>; 2] = [0, 1].map(ids);
@@ -77,8 +77,8 @@ fn by_name(named: [Vec<(Name, Placed)>; 2]) -> Vec<Pair> {
 
 /// The items that do not stand unchanged at the same distance from the file's start or end, each as its side, its sheet
 /// and its index. That leaves out nearly all of them before any field is read.
-fn differing(pair: [Option<&Sheet>; 2]) -> impl Iterator<Item = (usize, &Sheet, usize)> {
-    let counts = pair.map(|sheet| sheet.map_or(0, Sheet::count));
+fn differing(pair: [Option<&BacklogFile>; 2]) -> impl Iterator<Item = (usize, &BacklogFile, usize)> {
+    let counts = pair.map(|sheet| sheet.map_or(0, BacklogFile::count));
     let has_same = move |old, new| pair[0].zip(pair[1]).is_some_and(|(before, after)| before.has_same(old, after, new));
     let shared = counts[0].min(counts[1]);
     let from_end = (1..=shared).take_while(|n| has_same(counts[0] - n, counts[1] - n)).count();

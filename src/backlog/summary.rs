@@ -17,7 +17,7 @@ pub struct Table<'a> {
     pub at: usize,
     pub header: &'a [u8],
     pub delimiter: &'a [u8],
-    pub rows: Vec<Row<'a>>,
+    pub rows: Vec<SummaryRow<'a>>,
     /// The columns' names, in lower case.
     pub columns: Vec<Vec<u8>>,
     /// The field that each column holds.
@@ -27,12 +27,12 @@ pub struct Table<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Row<'a> {
+pub struct SummaryRow<'a> {
     pub at: usize,
     pub line: &'a [u8],
 }
 
-impl Row<'_> {
+impl SummaryRow<'_> {
     /// The ID in the first cell: a numbered one, or else the cell's text.
     pub fn id(&self) -> ItemId {
         let line = self.line.trim_ascii_start();
@@ -58,7 +58,7 @@ impl<'a> Table<'a> {
         let piped = Lines::of(text).filter(|line| !line.is_hidden() && line.text.contains(&b'|'));
         for (at, line) in piped.map(|line| (offset + line.at, line.text)) {
             match tables.last_mut() {
-                Some(open) if open.span().end == at => open.rows.push(Row { at, line }),
+                Some(open) if open.span().end == at => open.rows.push(SummaryRow { at, line }),
                 _ if !previous.1.is_empty() && previous.0 + previous.1.len() == at && table::is_delimiter(line) => {
                     tables.push(Table::headed(previous.0, previous.1, line, words));
                 }

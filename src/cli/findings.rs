@@ -1,8 +1,8 @@
 //! Findings as people read them, and as GitHub does.
 
 use super::output::{BAD, CAUTION, Lines, STRONG};
+use crate::backlog::Notice;
 use crate::hooks::Loss;
-use crate::merge::Notice;
 use crate::rules::{Finding, Level};
 
 fn severity(finding: &Finding) -> &'static str {

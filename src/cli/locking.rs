@@ -9,12 +9,13 @@ use serde_json::json;
 use super::output::{self, Exit, GOOD, Lines, Printer};
 use super::session::{Ttl, Wait, stop_signals};
 use crate::backlog::{ItemId, Status};
+use crate::board::ItemReport;
 use crate::child::Stdout;
 use crate::error::{Context, Error, Result};
 use crate::git::is_in_hook;
 use crate::lock::Holder;
 use crate::protocol::{
-    Acquire, Acquired, Changed, ItemReport, Override, Refresh, Release, Remarks, Run, Session, Terms, Victim,
+    self, Acquire, Acquired, Changed, Override, Refresh, Release, Remarks, Run, Session, Terms, Victim,
 };
 use crate::text::shell_word;
 
@@ -163,27 +164,27 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
     match command {
         Command::Acquire { ids, ttl, wait, worktree, reopen } => {
             let terms = Terms { ttl: ttl.ttl, reopen, worktree: worktree.worktree };
-            print_acquired(printer, &session.acquire(&Acquire { ids, wait: wait.wait, terms })?);
+            print_acquired(printer, &protocol::acquire(session, &Acquire { ids, wait: wait.wait, terms })?);
         }
         Command::Next { acquire, worktree: WorktreeFlag { worktree }, ttl } if acquire || worktree => {
-            print_acquired(printer, &session.acquire_next(Terms { ttl: ttl.ttl, reopen: false, worktree })?);
+            print_acquired(printer, &protocol::acquire_next(session, Terms { ttl: ttl.ttl, reopen: false, worktree })?);
         }
         Command::Next { .. } => {
-            let item = session.next()?;
+            let item = protocol::next(session)?;
             printer.result(&json!({ "item": item }), |out| {
                 out.labelled(GOOD, item.id.as_str(), format!("{} ({})", item.title, item.file))
             });
         }
         Command::Refresh { names, ttl } => {
-            let changed = session.refresh(&Refresh { names, ttl: ttl.ttl })?;
+            let changed = protocol::refresh(session, &Refresh { names, ttl: ttl.ttl })?;
             printer.result(&changed, |out| write_refreshed(out, &changed));
         }
         Command::Release { ids, status, test, note, blocker } => {
-            let items = session.release(&Release { ids, status, remarks: Remarks { test, note, blocker } })?;
+            let items = protocol::release(session, &Release { ids, status, remarks: Remarks { test, note, blocker } })?;
             printer.result(&json!({ "items": items }), |out| items.iter().for_each(|item| write_released(out, item)));
         }
         Command::Handoff { names, to, ttl } => {
-            let changed = session.handoff(&names, &to, ttl.ttl)?;
+            let changed = protocol::handoff(session, &names, &to, ttl.ttl)?;
             printer.result(&changed, |out| {
                 let locks =
                     changed.items.iter().filter_map(|item| Some((item.id.as_str(), item.lock.as_ref()?.expires)));
@@ -201,8 +202,9 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
                 )
                 .hint("If you are that person, add --yes."));
             }
-            let broken = session
-                .override_holds(&Override { names, of, reason }, |victims| if yes { Ok(()) } else { ask(victims) })?;
+            let broken = protocol::override_holds(session, &Override { names, of, reason }, |victims| {
+                if yes { Ok(()) } else { ask(victims) }
+            })?;
             printer.result(&json!({ "overridden": broken }), |out| {
                 broken.iter().for_each(|victim| {
                     out.labelled(GOOD, "freed", format!("{}, which {} held", victim.name, victim.holder))
@@ -212,7 +214,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
         Command::Run { id, ttl, wait, reopen, command } => {
             let stdout = if printer.json { Stdout::ToStderr } else { Stdout::Inherited };
             let request = Run { id, command, stdout, ttl: ttl.ttl, wait: wait.wait, reopen };
-            let ran = session.run(&request, |acquired| {
+            let ran = protocol::run(session, &request, |acquired| {
                 output::aside(|out| write_acquired(out, acquired));
                 stop_signals()
             })?;

@@ -6,8 +6,9 @@ use super::output::{Exit, Lines, Printer};
 use super::timeline;
 use crate::error::Result;
 use crate::lock::{Holder, Span, Time};
+use crate::log::{self, Event, EventKind, HolderStats, LogReport, LogRequest, Section};
 use crate::presence::Refusal;
-use crate::protocol::{Event, EventKind, Freshness, HolderStats, LogReport, LogRequest, Section, Session};
+use crate::protocol::{Freshness, Session};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -44,7 +45,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
     let asked = [(refusals, Section::Refusals), (timeline, Section::Timeline), (stats, Section::Stats)];
     let sections = asked.into_iter().filter_map(|(is_asked, section)| is_asked.then_some(section)).collect();
     let freshness = if offline { Freshness::Offline } else { Freshness::Fetch };
-    let report = session.log(&LogRequest { name, by, sections, freshness })?;
+    let report = log::log(session, &LogRequest { name, by, sections, freshness })?;
     printer.result(&report, |out| write(out, &report));
     Ok(Exit::DONE)
 }

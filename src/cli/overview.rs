@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::output::{self, CAUTION, Exit, GOOD, Lines, Printer};
 use crate::backlog::{Draft, ItemId};
+use crate::board::ItemReport;
 use crate::error::Result;
 use crate::identity::{self, Identity, Source};
 use crate::lock::{Holder, Time};
-use crate::protocol::{Filing, Freshness, ItemReport, Leftover, Listing, Session, StatusReport, Tidy};
+use crate::protocol::{self, Filing, Freshness, Leftover, Listing, Session, StatusReport, Tidy};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -79,17 +80,19 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
     match command {
         Command::Status { all, offline } => {
             let listing = if all { Listing::All } else { Listing::Locked };
-            let report = session.status(listing, if offline { Freshness::Offline } else { Freshness::Fetch })?;
+            let report =
+                protocol::status(session, listing, if offline { Freshness::Offline } else { Freshness::Fetch })?;
             printer.result(&report, |out| write_status(out, &report, listing));
         }
         Command::New { title, file, status, priority, effort, deps } => {
-            let item = session.file(&Filing { file, draft: Draft { title, status, priority, effort, deps } })?;
+            let item =
+                protocol::file(session, &Filing { file, draft: Draft { title, status, priority, effort, deps } })?;
             printer.result(&json!({ "item": item }), |out| {
                 out.labelled(GOOD, "filed", format!("{} in {}: {}", item.id, item.file, item.title));
             });
         }
         Command::Sweep { fix } => {
-            let found = session.sweep(if fix { Tidy::Fix } else { Tidy::List })?;
+            let found = protocol::sweep(session, if fix { Tidy::Fix } else { Tidy::List })?;
             printer.result(&json!({ "found": found, "fixed": fix }), |out| write_sweep(out, &found, fix));
         }
         Command::Whoami { set, unset } => whoami(session, (unset || set.is_some()).then_some(set), printer)?,

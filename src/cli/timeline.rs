@@ -9,7 +9,7 @@ use super::log::when;
 use super::output::{Lines, clean};
 use crate::backlog::ItemId;
 use crate::lock::{Holder, Time};
-use crate::protocol::{Event, EventKind, HoldEnd, HoldReport};
+use crate::log::{Event, EventKind, HoldEnd, HoldReport};
 
 const NARROWEST: usize = 40;
 const COLLISION: char = 'X';
@@ -32,11 +32,11 @@ pub fn terminal_width() -> usize {
     asked.or_else(found).map_or(80, usize::from).max(NARROWEST)
 }
 
-type Row<'a> = (&'a Holder, Vec<char>);
+type Lane<'a> = (&'a Holder, Vec<char>);
 
 /// Items in ID order and then claims; each holder in the order of arrival.
 struct Chart<'a> {
-    rows: BTreeMap<ItemId, (&'a str, Vec<Row<'a>>)>,
+    rows: BTreeMap<ItemId, (&'a str, Vec<Lane<'a>>)>,
     start: Time,
     end: Time,
     cells: usize,

@@ -11,7 +11,7 @@ use super::hints::Hints;
 use super::resolve::{settings_in_a_merge, unmerged};
 use super::{draw, merge_file};
 use crate::backlog::lookup::{Candidate, matching};
-use crate::backlog::{Entry, ItemId, Sheet, Standing};
+use crate::backlog::{BacklogFile, Entry, ItemId, Standing};
 use crate::config::Settings;
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Change};
@@ -19,7 +19,7 @@ use crate::git::{Commit, Id, Repo, Scan};
 use crate::history::History;
 use crate::merge::markers::{USUAL_SIZE, read};
 use crate::merge::{Renumbering, Side, Sides};
-use crate::protocol::Session;
+use crate::protocol::{self, Session};
 use crate::text::some_of;
 
 #[derive(Serialize)]
@@ -48,7 +48,7 @@ pub struct Mention {
 struct Reading {
     path: Utf8PathBuf,
     text: Vec<u8>,
-    versions: Vec<Sheet>,
+    versions: Vec<BacklogFile>,
 }
 
 impl Reading {
@@ -56,7 +56,10 @@ impl Reading {
         let merged = read(&text);
         let sides = &Side::BOTH[..if merged.is_clean() { 1 } else { 2 }];
         Reading {
-            versions: sides.iter().map(|side| Sheet::new(&path, merged.as_seen_by(*side), &settings.format)).collect(),
+            versions: sides
+                .iter()
+                .map(|side| BacklogFile::new(&path, merged.as_seen_by(*side), &settings.format))
+                .collect(),
             path,
             text,
         }
@@ -87,7 +90,7 @@ pub fn renumber(session: &Session, id: &ItemId) -> Result<Renumbered> {
     let search = Search { history: History::new(repo, settings), tips, readings: &readings };
     let (old, [keeper, later]) = search.twins(&shared_id(&readings, id)?)?;
     let dependents = search.dependents(&old, &keeper, &later)?;
-    session.with_fresh_id(old.serial().as_ref(), |new| {
+    protocol::with_fresh_id(session, old.serial().as_ref(), |new| {
         let plan = Renumbering { old, new, title: later.title, keepers_title: keeper.title, dependents };
         let (mut prepared, mut changed, mut conflicted) = (Vec::new(), Vec::new(), Vec::new());
         for reading in &readings {
@@ -121,7 +124,7 @@ pub fn renumber(session: &Session, id: &ItemId) -> Result<Renumbered> {
 /// The ID in full. Of several that a short one fits, it is the one that two items share.
 fn shared_id(readings: &[Reading], typed: &ItemId) -> Result<ItemId> {
     let mut titles: BTreeMap<ItemId, BTreeSet<String>> = BTreeMap::new();
-    for item in readings.iter().flat_map(|reading| &reading.versions).flat_map(Sheet::items) {
+    for item in readings.iter().flat_map(|reading| &reading.versions).flat_map(BacklogFile::items) {
         titles.entry(item.id.clone()).or_default().insert(item.title().into_owned());
     }
     let candidates: Vec<Candidate> = titles.keys().map(|id| Candidate { id, title: "" }).collect();
@@ -143,7 +146,7 @@ impl<'a> Search<'a> {
         let (mut twins, mut written) = (Vec::<Twin>::new(), id.clone());
         let copies = self.readings.iter().flat_map(|reading| &reading.versions).flat_map(|sheet| sheet.find(id));
         let standing = copies.map(|item| item.standing).min().unwrap_or(Standing::Own);
-        let find = |sheet: &'a Sheet| sheet.find(id).filter(move |item| item.standing == standing);
+        let find = |sheet: &'a BacklogFile| sheet.find(id).filter(move |item| item.standing == standing);
         for reading in self.readings {
             // The second side of a conflict repeats the items outside it.
             let known = twins.len()..twins.len() + find(&reading.versions[0]).count();
@@ -182,7 +185,7 @@ impl<'a> Search<'a> {
     /// The items whose Deps came to name the ID on the later item's side.
     fn dependents(&self, id: &ItemId, keeper: &Twin, later: &Twin) -> Result<Vec<(ItemId, String)>> {
         let depends = |entry: &Entry| entry.deps.contains(id);
-        let entries = self.readings.iter().flat_map(|reading| &reading.versions).flat_map(Sheet::placed);
+        let entries = self.readings.iter().flat_map(|reading| &reading.versions).flat_map(BacklogFile::placed);
         let mut candidates: Vec<_> =
             entries.map(|placed| placed.entry).filter(depends).map(|entry| (entry.id, entry.title)).collect();
         candidates.sort();
@@ -228,7 +231,7 @@ fn rewritten(
 ) -> Result<Option<Vec<u8>>> {
     let path = reading.path.as_path();
     let unreadable = |why| Error::input(format!("{path} cannot be read: {why}"));
-    let mend = |sheet: &Sheet| Ok(plan.applied_to(&sheet.document().map_err(unreadable)?, is_home));
+    let mend = |sheet: &BacklogFile| Ok(plan.applied_to(&sheet.document().map_err(unreadable)?, is_home));
     let mut texts: Vec<Vec<u8>> = reading.versions.iter().map(mend).collect::<Result<_>>()?;
     if texts.iter().eq(reading.versions.iter().map(|sheet| &sheet.source)) {
         return Ok(None);

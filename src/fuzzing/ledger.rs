@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::some_lock;
 use crate::backlog::ItemId;
 use crate::ledger::{Claim, Claims, Outcome, Record};
-use crate::lock::message::{Message, Said, Transfer, Verb};
+use crate::message::{LockMessage, Message, Transfer, Verb};
 use crate::pattern::{Pattern, Reach};
 use crate::text::one_line;
 
@@ -41,20 +41,20 @@ fn claims(text: &str) {
 }
 
 fn message(text: &str) {
-    let said = Said::parse(text);
-    assert_eq!(Said::parse(&text.replace('\n', "\r\n    ")).steps, said.steps, "quoting changes the lock lines");
+    let said = LockMessage::parse(text);
+    assert_eq!(LockMessage::parse(&text.replace('\n', "\r\n    ")).steps, said.steps, "quoting changes the lock lines");
     for step in said.steps.iter().take(2) {
         let mut message = Message::default();
         message.lock(step.verb, &step.id, step.lock.as_ref());
         let reread: Vec<_> =
-            Said::parse(&message.text()).steps.into_iter().map(|it| (it.verb, it.id, it.lock)).collect();
+            LockMessage::parse(&message.text()).steps.into_iter().map(|it| (it.verb, it.id, it.lock)).collect();
         assert_eq!(reread, [(step.verb, step.id.clone(), step.lock.clone())], "a lock line does not read back");
     }
     let (lock, ids) = (some_lock(), [ItemId::new("BL-1"), ItemId::new(&format!("{text:.80}!"))]);
     let mut message = Message::default();
     ids.iter().for_each(|id| message.lock(Verb::Acquired, id, Some(&lock)));
     message.transfer(&Transfer::Override { reason: text.to_owned() }, &lock.holder);
-    let said = Said::parse(&message.text());
+    let said = LockMessage::parse(&message.text());
     let steps: Vec<_> = said.steps.into_iter().map(|step| (step.id, step.lock, step.transfer)).collect();
     let expected = ids.map(|id| (id, Some(lock.clone()), Some(Transfer::Override { reason: one_line(text) })));
     assert!(steps == expected && !said.is_squash && !said.withdraws, "a user's words change the message: {steps:?}");

@@ -6,12 +6,11 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 
 use super::{History, Introduced, LockChange, LockInFile};
-use crate::backlog::{ItemId, Placed, Status};
+use crate::backlog::{ItemId, Notice, Placed, Status};
 use crate::error::Result;
 use crate::git::{Commit, Id, parse_id};
 use crate::lock::Time;
-use crate::lock::message::{Said, Step};
-use crate::merge::Notice;
+use crate::message::{LockMessage, Step};
 
 /// One change of one item's Status.
 #[derive(Clone, Debug)]
@@ -53,7 +52,7 @@ impl History<'_> {
         let introduced = self.introduced(commit)?;
         let commit = self.repo.commit(commit)?;
         let is_worth_reading = !introduced.is_empty() || commit.message.contains("Lock");
-        let said = Rc::new(if is_worth_reading { Said::parse(&commit.message) } else { Said::default() });
+        let said = Rc::new(if is_worth_reading { LockMessage::parse(&commit.message) } else { LockMessage::default() });
         let mut events = Events::default();
         for each in &introduced {
             let id = &each.change.id;
@@ -84,7 +83,12 @@ impl History<'_> {
         Ok(events)
     }
 
-    fn lock_change(&self, commit: &Rc<Commit>, message: &Rc<Said>, introduced: &Introduced) -> Result<LockChange> {
+    fn lock_change(
+        &self,
+        commit: &Rc<Commit>,
+        message: &Rc<LockMessage>,
+        introduced: &Introduced,
+    ) -> Result<LockChange> {
         let change = &introduced.change;
         let [before, after] = [&change.before, &change.after].map(|placed| {
             let Placed { file, entry, .. } = placed.as_ref()?;
@@ -112,22 +116,22 @@ impl History<'_> {
 
 /// When a commit counts as made, among the changes of one item's Status on all branches.
 pub fn order_of(commit: &Commit) -> Time {
-    let said = commit.message.contains("Backlock-Order").then(|| Said::parse(&commit.message));
+    let said = commit.message.contains("Backlock-Order").then(|| LockMessage::parse(&commit.message));
     said.filter(|said| said.is_command)
         .and_then(|said| said.order)
         .map_or(commit.authored, |at| at.max(commit.authored))
 }
 
-fn seen_trunk(said: &Said) -> Option<Id> {
+fn seen_trunk(said: &LockMessage) -> Option<Id> {
     said.trunk.as_deref().filter(|_| said.is_command).and_then(parse_id)
 }
 
-fn commanded(commit: &Commit, said: &Said, id: &ItemId) -> Option<Time> {
+fn commanded(commit: &Commit, said: &LockMessage, id: &ItemId) -> Option<Time> {
     let made = |step: &Step| step.order.or(step.quoted_at).unwrap_or(commit.authored);
     said.steps_of(id).map(made).max().filter(|_| !commit.is_boundary)
 }
 
-fn status_event(commit: &Commit, said: &Said, introduced: &Introduced) -> Option<StatusEvent> {
+fn status_event(commit: &Commit, said: &LockMessage, introduced: &Introduced) -> Option<StatusEvent> {
     let change = &introduced.change;
     let after = change.unit_after().filter(|_| introduced.sets(|unit| &unit.status))?.status.clone();
     let before = change.unit_before().map(|unit| unit.status.clone()).unwrap_or_default();

@@ -5,15 +5,14 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::History;
-use crate::backlog::{Entry, Item, ItemId, Placed, Sheet, Spelled, Status};
+use crate::backlog::{BacklogFile, Entry, Item, ItemId, Notice, Placed, Spelled, Status};
 use crate::error::Result;
 use crate::git::{Commit, Id};
 use crate::lock::{Lock, Time};
-use crate::merge::Notice;
 
 /// An item's Lock and Status at one commit.
 #[derive(Clone)]
-pub(super) struct Sighting {
+pub(super) struct ItemAtCommit {
     pub commit: Rc<Commit>,
     pub file: Utf8PathBuf,
     blob: Id,
@@ -25,11 +24,11 @@ pub(super) struct Sighting {
     pub notices: Vec<Notice>,
 }
 
-impl Sighting {
-    fn new(commit: &Rc<Commit>, blob: Id, sheet: &Sheet, item: &Item) -> Self {
+impl ItemAtCommit {
+    fn new(commit: &Rc<Commit>, blob: Id, sheet: &BacklogFile, item: &Item) -> Self {
         let (id, title, unit) = (item.id.clone(), item.title().into_owned(), item.unit());
         let (lock, status) = (unit.lock.held().cloned(), unit.status);
-        Sighting {
+        ItemAtCommit {
             commit: Rc::clone(commit),
             file: sheet.path.clone(),
             blob,
@@ -53,7 +52,7 @@ impl History<'_> {
         likely: &Utf8Path,
         acquired: Option<Time>,
     ) -> Result<Option<Spelled>> {
-        let (mut next, mut was_locked) = (self.sighting(commit, id, likely)?, false);
+        let (mut next, mut was_locked) = (self.item_at(commit, id, likely)?, false);
         while let Some(here) = next {
             let sheet = self.sheet(here.blob, &here.file)?;
             let Some(item) = sheet.item_at(here.at) else { break };
@@ -74,26 +73,26 @@ impl History<'_> {
     }
 
     /// Of two items with one ID, a locked one.
-    pub(super) fn sighting(&self, commit: Id, id: &ItemId, likely: &Utf8Path) -> Result<Option<Sighting>> {
+    pub(super) fn item_at(&self, commit: Id, id: &ItemId, likely: &Utf8Path) -> Result<Option<ItemAtCommit>> {
         let commit = self.repo.commit(commit)?;
         let Some(placed) = self.locate(commit.tree, id, likely)? else { return Ok(None) };
         let Some(blob) = self.repo.blob_at(commit.tree, &placed.file)? else { return Ok(None) };
         let sheet = self.sheet(blob, &placed.file)?;
         Ok(sheet
             .find(id)
-            .map(|item| Sighting::new(&commit, blob, &sheet, &item))
+            .map(|item| ItemAtCommit::new(&commit, blob, &sheet, &item))
             .min_by_key(|seen| seen.lock.is_none()))
     }
 
     /// The item in each parent that has it.
-    pub(super) fn in_parents(&self, child: &Sighting) -> Result<Vec<Sighting>> {
+    pub(super) fn in_parents(&self, child: &ItemAtCommit) -> Result<Vec<ItemAtCommit>> {
         let found = child.commit.parents.iter().map(|parent| self.in_parent(child, self.repo.commit(*parent)?));
         found.filter_map(Result::transpose).collect()
     }
 
     /// The same item one commit earlier, wherever it was then.
-    pub(super) fn in_parent(&self, child: &Sighting, parent: Rc<Commit>) -> Result<Option<Sighting>> {
-        let look = |blob: Id, path: &Utf8Path| -> Result<Option<Sighting>> {
+    pub(super) fn in_parent(&self, child: &ItemAtCommit, parent: Rc<Commit>) -> Result<Option<ItemAtCommit>> {
+        let look = |blob: Id, path: &Utf8Path| -> Result<Option<ItemAtCommit>> {
             let sheet = self.sheet(blob, path)?;
             // A file that is one item is named by its path, so a rename gives it another ID.
             let renamed = || {
@@ -105,10 +104,10 @@ impl History<'_> {
             let item = sheet.find(&child.id).min_by_key(|item| item.title() != child.title);
             // Renumbering may have given a local ID to another task.
             let item = item.filter(|item| item.id.is_numbered() || item.title() == child.title).or_else(renamed);
-            Ok(item.map(|item| Sighting::new(&parent, blob, &sheet, &item)))
+            Ok(item.map(|item| ItemAtCommit::new(&parent, blob, &sheet, &item)))
         };
         match self.repo.blob_at(parent.tree, &child.file)? {
-            Some(blob) if blob == child.blob => return Ok(Some(Sighting { commit: parent, ..child.clone() })),
+            Some(blob) if blob == child.blob => return Ok(Some(ItemAtCommit { commit: parent, ..child.clone() })),
             Some(blob) => {
                 if let Some(seen) = look(blob, &child.file)? {
                     return Ok(Some(seen));
@@ -123,7 +122,7 @@ impl History<'_> {
                 .into_iter()
                 .find(|change| change.after.as_ref().is_some_and(is_child));
             if let Some(before) = change.and_then(|change| change.before) {
-                return self.sighting(parent.id, &before.entry.id, &before.file);
+                return self.item_at(parent.id, &before.entry.id, &before.file);
             }
         }
         for file in self.repo.diff(parent.tree, child.commit.tree)? {
@@ -139,7 +138,7 @@ impl History<'_> {
     }
 
     /// A locked item that the child's commit renumbered, or gave the new heading that is its ID.
-    fn under_another_id(&self, child: &Sighting, parent: &Rc<Commit>) -> Result<Option<Sighting>> {
+    fn under_another_id(&self, child: &ItemAtCommit, parent: &Rc<Commit>) -> Result<Option<ItemAtCommit>> {
         let blob = self.repo.blob_at(parent.tree, &child.file)?;
         let Some((blob, lock)) = blob.zip(child.lock.as_ref()) else { return Ok(None) };
         let (before, after) = (self.sheet(blob, &child.file)?, self.sheet(child.blob, &child.file)?);
@@ -147,6 +146,6 @@ impl History<'_> {
             let is_renamed = || !child.id.is_numbered() && after.find(&item.id).next().is_none();
             item.unit().lock.held() == Some(lock) && (item.title() == child.title || is_renamed())
         };
-        Ok(before.items().find(is_it).map(|item| Sighting::new(parent, blob, &before, &item)))
+        Ok(before.items().find(is_it).map(|item| ItemAtCommit::new(parent, blob, &before, &item)))
     }
 }

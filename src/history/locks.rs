@@ -6,13 +6,12 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 
 use super::History;
-use crate::backlog::ItemId;
+use crate::backlog::{ItemId, Notice};
 use crate::error::Result;
 use crate::git::{Commit, Id};
 use crate::holds::{Basis, End, Event, Hold, How};
-use crate::lock::message::{Pretext, Said, Step, Transfer, Verb};
 use crate::lock::{Holder, Lock, Time};
-use crate::merge::Notice;
+use crate::message::{LockMessage, ReleaseReason, Step, Transfer, Verb};
 
 /// A commit that has something to say of one item's lock.
 #[derive(Clone, Debug)]
@@ -20,7 +19,7 @@ pub struct LockChange {
     /// The item's ID in the commit.
     pub id: ItemId,
     pub commit: Rc<Commit>,
-    pub message: Rc<Said>,
+    pub message: Rc<LockMessage>,
     /// The parent that the item is compared with.
     pub parent: Option<Id>,
     /// The lock there and in the commit, if the files were read.
@@ -63,7 +62,7 @@ impl History<'_> {
     pub fn item_events(&self, commits: &[Id], id: &ItemId) -> Result<Vec<LockEvent>> {
         let mut events = Vec::new();
         for commit in commits {
-            let message = Said::parse(&self.repo.commit(*commit)?.message);
+            let message = LockMessage::parse(&self.repo.commit(*commit)?.message);
             let is_about_others =
                 message.is_command && !message.steps.is_empty() && message.steps_of(id).next().is_none();
             let changes = if is_about_others { Vec::new() } else { self.events(*commit)?.locks };
@@ -76,19 +75,19 @@ impl History<'_> {
 }
 
 /// When a commit that has this lock says that it was written.
-pub(super) fn written(commit: &Commit, message: &Said, id: &ItemId, lock: &Lock) -> Option<Time> {
+pub(super) fn written(commit: &Commit, message: &LockMessage, id: &ItemId, lock: &Lock) -> Option<Time> {
     let step = message.steps_of(id).rfind(|step| step.lock.as_ref() == Some(lock));
     step.map_or(Some(commit.authored), |step| date_of(commit, message, step))
 }
 
-fn date_of(commit: &Commit, message: &Said, step: &Step) -> Option<Time> {
+fn date_of(commit: &Commit, message: &LockMessage, step: &Step) -> Option<Time> {
     let own = (message.is_command && !commit.is_boundary).then_some(commit.authored);
     step.stated_time().into_iter().chain(own).min()
 }
 
 impl LockChange {
     /// What the message alone says of an item.
-    pub fn in_message(id: &ItemId, commit: &Rc<Commit>, message: &Rc<Said>) -> Self {
+    pub fn in_message(id: &ItemId, commit: &Rc<Commit>, message: &Rc<LockMessage>) -> Self {
         let (id, commit, message) = (id.clone(), Rc::clone(commit), Rc::clone(message));
         LockChange {
             parent: commit.parents.first().copied(),
@@ -185,9 +184,9 @@ impl Reader<'_> {
         // A trailer with no line of its own is about the change that it explains.
         let loose: Option<&Transfer> = self.change.message.loose_transfer.as_ref();
         let loose = loose.filter(|_| step.is_none() || after.is_some());
-        match (step.and_then(|step| step.pretext.as_ref()), step.and_then(|step| step.transfer.as_ref()).or(loose)) {
-            (Some(Pretext::Withdrawn(winner)), _) => How::Withdrawal(winner.clone()),
-            (Some(Pretext::CatchUp), _) => How::Reported,
+        match (step.and_then(|step| step.reason.as_ref()), step.and_then(|step| step.transfer.as_ref()).or(loose)) {
+            (Some(ReleaseReason::Withdrawn(winner)), _) => How::Withdrawal(winner.clone()),
+            (Some(ReleaseReason::CatchUp), _) => How::Reported,
             (None, None) if after.is_some() => How::Replaced,
             (None, transfer) => transfer.into(),
         }

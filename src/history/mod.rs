@@ -18,7 +18,7 @@ pub use events::{Events, StatusEvent, order_of};
 pub use locks::{LockChange, LockEvent, LockInFile};
 pub use trace::Trace;
 
-use crate::backlog::{Change, Format, ItemId, Placed, Sheet, Standing, compare};
+use crate::backlog::{BacklogFile, Change, Format, ItemId, Placed, Standing, compare};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::git::{FileChange, Id, Repo, TreeFile};
@@ -31,15 +31,15 @@ const CACHE_BYTES: usize = 32 << 20;
 pub struct History<'a> {
     pub repo: &'a Repo,
     pub settings: &'a Settings,
-    shelf: Rc<Shelf>,
+    cache: Rc<ParseCache>,
     /// For the commits that wrote a lock, how its hold began.
     beginnings: RefCell<FxHashMap<(Id, ItemId), trace::Beginning>>,
 }
 
 /// Files that have been read. Objects never change, so it may serve one [`History`] after another.
 #[derive(Default)]
-pub struct Shelf {
-    sheets: RefCell<FxHashMap<(Id, Utf8PathBuf), Rc<Sheet>>>,
+pub struct ParseCache {
+    sheets: RefCell<FxHashMap<(Id, Utf8PathBuf), Rc<BacklogFile>>>,
     bytes: Cell<usize>,
     listing: RefCell<Option<Listing>>,
     /// What the sheets were read by.
@@ -55,54 +55,54 @@ struct Listing {
 
 impl<'a> History<'a> {
     pub fn new(repo: &'a Repo, settings: &'a Settings) -> Self {
-        History::with_shelf(repo, settings, Rc::default())
+        History::with_cache(repo, settings, Rc::default())
     }
 
-    pub fn with_shelf(repo: &'a Repo, settings: &'a Settings, shelf: Rc<Shelf>) -> Self {
-        if shelf.format.replace(Arc::clone(&settings.format)) != settings.format {
-            shelf.sheets.borrow_mut().clear();
+    pub fn with_cache(repo: &'a Repo, settings: &'a Settings, cache: Rc<ParseCache>) -> Self {
+        if cache.format.replace(Arc::clone(&settings.format)) != settings.format {
+            cache.sheets.borrow_mut().clear();
         }
-        History { repo, settings, shelf, beginnings: RefCell::default() }
+        History { repo, settings, cache, beginnings: RefCell::default() }
     }
 
     /// A blob read as the backlog file `path`. One that is not text has a `fault` and no items.
-    pub fn sheet(&self, blob: Id, path: &Utf8Path) -> Result<Rc<Sheet>> {
+    pub fn sheet(&self, blob: Id, path: &Utf8Path) -> Result<Rc<BacklogFile>> {
         let key = (blob, path.to_owned());
-        if let Some(known) = self.shelf.sheets.borrow().get(&key) {
+        if let Some(known) = self.cache.sheets.borrow().get(&key) {
             return Ok(Rc::clone(known));
         }
         let sheet = Rc::new(match self.repo.blob_within_limit(blob)? {
-            Some(source) => Sheet::new(path, source, &self.settings.format),
-            None => Sheet::empty(path, Some(NotText::TooLarge), &self.settings.format),
+            Some(source) => BacklogFile::new(path, source, &self.settings.format),
+            None => BacklogFile::empty(path, Some(NotText::TooLarge), &self.settings.format),
         });
-        let mut sheets = self.shelf.sheets.borrow_mut();
-        if self.shelf.bytes.get() > CACHE_BYTES {
+        let mut sheets = self.cache.sheets.borrow_mut();
+        if self.cache.bytes.get() > CACHE_BYTES {
             sheets.clear();
-            self.shelf.bytes.set(0);
+            self.cache.bytes.set(0);
         }
-        self.shelf.bytes.update(|bytes| bytes + sheet.source.len());
+        self.cache.bytes.update(|bytes| bytes + sheet.source.len());
         sheets.insert(key, Rc::clone(&sheet));
         Ok(sheet)
     }
 
-    pub fn sheet_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<Rc<Sheet>>> {
+    pub fn sheet_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<Rc<BacklogFile>>> {
         self.repo.blob_at(tree, path)?.map(|blob| self.sheet(blob, path)).transpose()
     }
 
     /// Every backlog file of a tree. This lists the whole tree.
-    pub fn sheets(&self, tree: Id) -> Result<Vec<Rc<Sheet>>> {
+    pub fn sheets(&self, tree: Id) -> Result<Vec<Rc<BacklogFile>>> {
         let known =
-            self.shelf.listing.take().filter(|last| last.tree == tree && last.patterns == self.settings.backlog);
+            self.cache.listing.take().filter(|last| last.tree == tree && last.patterns == self.settings.backlog);
         let files = known
             .map_or_else(|| self.repo.files(tree, &|path| self.settings.is_backlog(path)), |last| Ok(last.files))?;
         let sheets = files.iter().map(|file| self.sheet(file.blob, &file.path)).collect();
-        self.shelf.listing.replace(Some(Listing { tree, patterns: self.settings.backlog.clone(), files }));
+        self.cache.listing.replace(Some(Listing { tree, patterns: self.settings.backlog.clone(), files }));
         sheets
     }
 
     /// The item in a tree. It is looked for in `likely` first, and then in every backlog file.
     pub fn locate(&self, tree: Id, id: &ItemId, likely: &Utf8Path) -> Result<Option<Placed>> {
-        let find = |sheet: Rc<Sheet>| sheet.find(id).next().map(|item| sheet.place(&item));
+        let find = |sheet: Rc<BacklogFile>| sheet.find(id).next().map(|item| sheet.place(&item));
         match self.sheet_at(tree, likely)?.and_then(find) {
             Some(placed) if placed.entry.standing != Standing::Struck => Ok(Some(placed)),
             _ => Ok(self.sheets(tree)?.into_iter().filter_map(find).min_by_key(|placed| placed.entry.standing)),

@@ -5,15 +5,15 @@ use std::rc::Rc;
 use camino::Utf8Path;
 use rustc_hash::FxHashSet;
 
-use super::lineage::Sighting;
+use super::lineage::ItemAtCommit;
 use super::{History, LockChange, LockEvent, LockInFile};
 use crate::backlog::ItemId;
 use crate::error::Result;
 use crate::git::Id;
 use crate::holds::{Event, How};
-use crate::lock::message::{Said, Verb};
 use crate::lock::{Holder, Time};
 use crate::merge::{Finish, Stint, Story};
+use crate::message::{LockMessage, Verb};
 
 impl History<'_> {
     /// The side's story so far as its own commits tell it, and their events. Their files are read from `tip` back to
@@ -25,11 +25,11 @@ impl History<'_> {
         since: Option<Time>,
     ) -> Result<(Story, Vec<LockEvent>)> {
         let (mut story, mut events, mut unread) = (Story::default(), Vec::new(), own.clone());
-        let mut next = self.sighting(tip, id, likely)?;
+        let mut next = self.item_at(tip, id, likely)?;
         while let Some(here) =
             next.filter(|seen| since <= Some(seen.commit.committed) && unread.remove(&seen.commit.id))
         {
-            next = self.forerunner(&here, own)?;
+            next = self.item_in_best_parent(&here, own)?;
             let change = change_between(next.as_ref(), &here);
             let made = self.lock_events(&change)?;
             story.stints.extend(made.iter().rev().filter_map(|each| stint(&each.event, &here)));
@@ -55,7 +55,7 @@ impl History<'_> {
         for commit in unread {
             let commit = self.repo.commit(commit)?;
             if commit.message.contains("Backlock-") {
-                let message = Rc::new(Said::parse(&commit.message));
+                let message = Rc::new(LockMessage::parse(&commit.message));
                 events.extend(self.lock_events(&LockChange::in_message(id, &commit, &message))?);
             }
         }
@@ -63,16 +63,17 @@ impl History<'_> {
     }
 
     /// The item in the parent that it came from.
-    fn forerunner(&self, here: &Sighting, own: &FxHashSet<Id>) -> Result<Option<Sighting>> {
+    fn item_in_best_parent(&self, here: &ItemAtCommit, own: &FxHashSet<Id>) -> Result<Option<ItemAtCommit>> {
         let unlikeness =
-            |seen: &Sighting| (seen.lock != here.lock, seen.status != here.status, !own.contains(&seen.commit.id));
+            |seen: &ItemAtCommit| (seen.lock != here.lock, seen.status != here.status, !own.contains(&seen.commit.id));
         Ok(self.in_parents(here)?.into_iter().min_by_key(unlikeness))
     }
 }
 
-fn change_between(before: Option<&Sighting>, here: &Sighting) -> LockChange {
-    let in_file =
-        |seen: &Sighting| Some(LockInFile { lock: seen.lock.clone()?, file: seen.file.clone(), id: seen.id.clone() });
+fn change_between(before: Option<&ItemAtCommit>, here: &ItemAtCommit) -> LockChange {
+    let in_file = |seen: &ItemAtCommit| {
+        Some(LockInFile { lock: seen.lock.clone()?, file: seen.file.clone(), id: seen.id.clone() })
+    };
     let is_new = |notice: &&_| before.is_none_or(|before| !before.notices.contains(notice));
     LockChange {
         parent: before.map(|before| before.commit.id),
@@ -80,11 +81,11 @@ fn change_between(before: Option<&Sighting>, here: &Sighting) -> LockChange {
         after: in_file(here),
         sets_it: before.and_then(|before| before.lock.as_ref()) != here.lock.as_ref(),
         notices: here.notices.iter().filter(is_new).cloned().collect(),
-        ..LockChange::in_message(&here.id, &here.commit, &Rc::new(Said::parse(&here.commit.message)))
+        ..LockChange::in_message(&here.id, &here.commit, &Rc::new(LockMessage::parse(&here.commit.message)))
     }
 }
 
-fn stint(event: &Event, here: &Sighting) -> Option<Stint> {
+fn stint(event: &Event, here: &ItemAtCommit) -> Option<Stint> {
     let Event::Ended(end) = event else { return None };
     matches!(end.how, How::Release | How::Override { .. } | How::Withdrawal(_)).then(|| Stint {
         holder: end.lock.holder.clone(),

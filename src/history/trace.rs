@@ -4,15 +4,15 @@ use std::rc::Rc;
 
 use camino::Utf8Path;
 
-use super::lineage::Sighting;
+use super::lineage::ItemAtCommit;
 use super::locks::written;
 use super::{History, LockEvent};
 use crate::backlog::ItemId;
 use crate::error::Result;
 use crate::git::{Commit, Id};
 use crate::holds::{Basis, End, Event, Hold, Timeline};
-use crate::lock::message::{SUBJECT, Said, Verb};
 use crate::lock::{Lock, Time};
+use crate::message::{LockMessage, SUBJECT, Verb};
 
 /// The hold behind a lock in a file.
 #[derive(Clone, Debug)]
@@ -27,7 +27,7 @@ pub struct Trace {
 impl Trace {
     /// Whether the hold began with a handoff or an override.
     pub fn was_handed_on(&self, id: &ItemId) -> bool {
-        Said::parse(&self.began.message).transfer(id).is_some()
+        LockMessage::parse(&self.began.message).transfer(id).is_some()
     }
 }
 
@@ -36,11 +36,11 @@ pub(super) type Beginning = (Time, Basis, Rc<Commit>);
 impl History<'_> {
     /// `None` if the item is free or missing at the commit. `likely` is the file to try first.
     pub fn trace(&self, commit: Id, id: &ItemId, likely: &Utf8Path) -> Result<Option<Trace>> {
-        let Some(mut here) = self.sighting(commit, id, likely)? else { return Ok(None) };
+        let Some(mut here) = self.item_at(commit, id, likely)? else { return Ok(None) };
         let Some(lock) = here.lock.clone() else { return Ok(None) };
         let mut parents = self.back_to_the_writer(&mut here)?;
         let renewed = Rc::clone(&here.commit);
-        let written = written(&renewed, &Said::parse(&renewed.message), &here.id, &lock);
+        let written = written(&renewed, &LockMessage::parse(&renewed.message), &here.id, &lock);
         let mut writers = Vec::new();
         let beginning = loop {
             let writer = (here.commit.id, here.id.clone());
@@ -48,7 +48,7 @@ impl History<'_> {
                 break known.clone();
             }
             writers.push(writer);
-            let message = Said::parse(&here.commit.message);
+            let message = LockMessage::parse(&here.commit.message);
             let stated = here.lock.as_ref().and_then(|lock| message.acquired(&here.id, lock));
             match (stated, parents.into_iter().find(|parent| is_renewed(parent, &here, &lock, &message))) {
                 (Some(at), _) => break (at, Basis::Stated, here.commit),
@@ -84,10 +84,11 @@ impl History<'_> {
     }
 
     /// Moves `here` back to the commit that wrote its Lock value, and gives the item in that commit's parents.
-    fn back_to_the_writer(&self, here: &mut Sighting) -> Result<Vec<Sighting>> {
+    fn back_to_the_writer(&self, here: &mut ItemAtCommit) -> Result<Vec<ItemAtCommit>> {
         'older: loop {
             // A new hold may have the very value of one that was ended on another branch.
-            let states_a_hold = |lock: &Lock| Said::parse(&here.commit.message).acquired(&here.id, lock).is_some();
+            let states_a_hold =
+                |lock: &Lock| LockMessage::parse(&here.commit.message).acquired(&here.id, lock).is_some();
             if here.commit.message.contains(SUBJECT)
                 && here.commit.parents.len() < 2
                 && here.lock.iter().any(states_a_hold)
@@ -111,7 +112,7 @@ impl History<'_> {
 
 /// Whether `here` goes on with the hold that `parent` has. A squash is dated after the refreshes that it holds, perhaps
 /// after the old value's expiry.
-fn is_renewed(parent: &Sighting, here: &Sighting, lock: &Lock, message: &Said) -> bool {
+fn is_renewed(parent: &ItemAtCommit, here: &ItemAtCommit, lock: &Lock, message: &LockMessage) -> bool {
     let mut verbs = message.steps_of(&here.id).map(|step| step.verb).peekable();
     let quotes_refreshes = !message.is_command && verbs.peek().is_some() && verbs.all(|verb| verb == Verb::Refreshed);
     let earlier = parent.lock.as_ref().filter(|earlier| earlier.holder == lock.holder);

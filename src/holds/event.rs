@@ -1,7 +1,7 @@
 //! What history can say of one item: that a hold had some expiry, and that it ended.
 
-use crate::lock::message::Transfer;
 use crate::lock::{Holder, Lock, Time};
+use crate::message::Transfer;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Event {

@@ -3,13 +3,12 @@
 use super::delta::Delta;
 use super::you::You;
 use super::{graded, judge};
-use crate::backlog::Field;
+use crate::backlog::{Field, Notice};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::files;
 use crate::git::{Id, Repo, parse_id};
 use crate::history::History;
-use crate::merge::Notice;
 use crate::rules::{Finding, Spot, values};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

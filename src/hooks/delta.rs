@@ -6,7 +6,7 @@ use std::rc::Rc;
 use camino::Utf8Path;
 use rustc_hash::FxHashMap;
 
-use crate::backlog::{ItemId, Placed, Sheet, compare};
+use crate::backlog::{BacklogFile, ItemId, Placed, compare};
 use crate::error::Result;
 use crate::git::{FileChange, Id};
 use crate::history::History;
@@ -24,7 +24,7 @@ pub struct Side {
     pub parent: Option<Id>,
     pub files: Vec<FileChange>,
     /// The backlog files among them, before and after.
-    pub sheets: Vec<[Option<Rc<Sheet>>; 2]>,
+    pub sheets: Vec<[Option<Rc<BacklogFile>>; 2]>,
     pub items: Vec<Touched>,
 }
 
@@ -49,10 +49,10 @@ impl Side {
     }
 }
 
-fn items_in(sheets: &[[Option<Rc<Sheet>>; 2]]) -> Vec<Touched> {
+fn items_in(sheets: &[[Option<Rc<BacklogFile>>; 2]]) -> Vec<Touched> {
     // Nobody can tell what changed in a file that could not be read before, or cannot be now.
     let readable = sheets.iter().filter(|pair| pair.iter().flatten().all(|sheet| sheet.fault.is_none()));
-    let by_path: [FxHashMap<&Utf8Path, &Rc<Sheet>>; 2] = [0, 1]
+    let by_path: [FxHashMap<&Utf8Path, &Rc<BacklogFile>>; 2] = [0, 1]
         .map(|end| sheets.iter().flat_map(|pair| &pair[end]).map(|sheet| (sheet.path.as_path(), sheet)).collect());
     let version = |end: usize, placed: Option<Placed>| {
         placed.and_then(|placed| Some(Version { sheet: Rc::clone(by_path[end].get(placed.file.as_path())?), placed }))

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use camino::Utf8Path;
 
 use super::delta::{Delta, Side};
-use crate::backlog::{ItemId, Placed, Sheet};
+use crate::backlog::{BacklogFile, ItemId, Placed};
 use crate::config::{Protocol, Settings};
 use crate::error::Result;
 use crate::git::Id;
@@ -51,7 +51,7 @@ pub fn lock_changes<'a>(
 pub fn whole_files(history: &History, delta: &Delta) -> Result<Vec<Finding>> {
     let mut found = newly_in_sheets(delta, |sheet| usize::from(sheet.fault.is_some()), files::unreadable);
     let reach = if delta.sides.len() > 1 { Reach::Everywhere } else { Reach::Structure };
-    let markers = |sheet: &Sheet| files::markers(sheet, reach).len();
+    let markers = |sheet: &BacklogFile| files::markers(sheet, reach).len();
     found.extend(newly_in_sheets(delta, markers, |sheet| files::conflict_markers(sheet, reach)));
     for path in delta.paths().filter(|path| history.settings.is_append_only(path)) {
         let read = |blob: Option<Id>| blob.map_or(Ok(Some(Vec::new())), |blob| history.repo.blob_within_limit(blob));
@@ -68,10 +68,10 @@ pub fn whole_files(history: &History, delta: &Delta) -> Result<Vec<Finding>> {
 /// too, so that a renamed file keeps its old mess.
 fn newly_in_sheets(
     delta: &Delta,
-    count: impl Fn(&Sheet) -> usize,
-    rule: impl Fn(&Sheet) -> Option<Finding>,
+    count: impl Fn(&BacklogFile) -> usize,
+    rule: impl Fn(&BacklogFile) -> Option<Finding>,
 ) -> Vec<Finding> {
-    let gain = |pair: &[Option<Rc<Sheet>>; 2]| {
+    let gain = |pair: &[Option<Rc<BacklogFile>>; 2]| {
         let [before, after] = pair.each_ref().map(|sheet| sheet.as_deref().map_or(0, &count) as isize);
         after - before
     };

@@ -9,8 +9,8 @@ use crate::config::Settings;
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
 use crate::ledger::{self, Claim, Ledger, RecordChange};
-use crate::lock::message::Said;
 use crate::lock::{LockValue, Time};
+use crate::message::LockMessage;
 use crate::pattern::Case;
 use crate::rules::{Finding, Rule, Spot, ownership, values};
 
@@ -45,7 +45,7 @@ pub fn judge_received(repo: &Repo, settings: &Settings, update: &Update) -> Resu
         if commit.parents != before.tip.as_slice() {
             return Err(refusal(update, "its commits must follow one another, with no merge"));
         }
-        let (after, said) = (Ledger::at(repo, settings, Some(id))?, Said::parse(&commit.message));
+        let (after, said) = (Ledger::at(repo, settings, Some(id))?, LockMessage::parse(&commit.message));
         let records = after.records_changed_since(&before)?;
         let mut here: Vec<Finding> = records.iter().flat_map(|change| record(change, &said, settings, now)).collect();
         if after.claims_changed_since(&before)? {
@@ -57,7 +57,7 @@ pub fn judge_received(repo: &Repo, settings: &Settings, update: &Update) -> Resu
     Ok(found)
 }
 
-fn record(change: &RecordChange, said: &Said, settings: &Settings, now: Time) -> Vec<Finding> {
+fn record(change: &RecordChange, said: &LockMessage, settings: &Settings, now: Time) -> Vec<Finding> {
     let old = change.before.as_ref().map_or(&LockValue::Free, |record| &record.lock);
     let Some(after) = change.after.as_ref().filter(|after| after.lock != *old) else { return Vec::new() };
     let spot = Spot { item: Some(after.id.clone()), ..Spot::in_file(&ledger::item_path(&after.id), 1) };
@@ -73,7 +73,13 @@ fn record(change: &RecordChange, said: &Said, settings: &Settings, now: Time) ->
     found
 }
 
-fn new_claims(repo: &Repo, settings: &Settings, ledgers: [&Ledger; 2], said: &Said, now: Time) -> Result<Vec<Finding>> {
+fn new_claims(
+    repo: &Repo,
+    settings: &Settings,
+    ledgers: [&Ledger; 2],
+    said: &LockMessage,
+    now: Time,
+) -> Result<Vec<Finding>> {
     let (before, after) = (ledgers[0].claims()?.all, ledgers[1].claims()?.all);
     let unchanged: FxHashSet<_> = before.iter().map(|claim| (&claim.pattern, &claim.lock)).collect();
     let is_new = |claim: &Claim| claim.lock.is_live(now) && !unchanged.contains(&(&claim.pattern, &claim.lock));

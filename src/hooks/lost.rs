@@ -15,8 +15,7 @@ use crate::history::{History, LockEvent, Trace};
 use crate::holds::{Event, How, Timeline};
 use crate::ledger::{self, Ledger, Record};
 use crate::lock::{Lock, Time};
-use crate::rules::lost;
-use crate::rules::{Finding, Spot, Version};
+use crate::rules::{Finding, Spot, Version, lost};
 
 struct Search<'a> {
     history: &'a History<'a>,

@@ -6,8 +6,8 @@ use crate::error::Result;
 use crate::files;
 use crate::git::{Id, Repo, parse_id};
 use crate::history::History;
-use crate::lock::message::Said;
 use crate::lock::{Holder, Time};
+use crate::message::LockMessage;
 use crate::rules::{Finding, Touched, ownership};
 
 /// The files in the git folder that tell of a merge under way.
@@ -17,7 +17,7 @@ const SQUASH_MSG: &str = "SQUASH_MSG";
 const SQUASH_HEADING: &str = "Squashed commit of the following:";
 
 pub fn is_squash(message: &str) -> bool {
-    message.contains(SQUASH_HEADING) || Said::parse(message).is_squash
+    message.contains(SQUASH_HEADING) || LockMessage::parse(message).is_squash
 }
 
 /// The tip that `git merge --squash` names in its message, if this repository has it.
@@ -41,7 +41,13 @@ pub fn being_picked(repo: &Repo) -> Result<Option<Id>> {
 }
 
 /// `stolen-lock`, where the result keeps one parent's holder over another's who acquired first and is still live.
-pub fn misresolved(history: &History, delta: &Delta, parents: &[Id], said: &Said, at: Time) -> Result<Vec<Finding>> {
+pub fn misresolved(
+    history: &History,
+    delta: &Delta,
+    parents: &[Id],
+    said: &LockMessage,
+    at: Time,
+) -> Result<Vec<Finding>> {
     let mut found = Vec::new();
     for side in &delta.sides {
         let Some(dropped) = side.parent.filter(|parent| parents.contains(parent)) else { continue };

@@ -12,7 +12,7 @@ use crate::error::{Error, Kind, Result};
 use crate::git::{Commit, Id, Repo, short};
 use crate::history::History;
 use crate::lock::Holder;
-use crate::lock::message::{Said, Verb};
+use crate::message::{LockMessage, Verb};
 use crate::rules::{Finding, Level, Rule, Touched, Version, bundles, files, ownership, values};
 
 /// Judges the commits of `A..B` by the settings of A, which those commits cannot have loosened.
@@ -99,7 +99,7 @@ impl Run<'_> {
         let parents =
             [commit.parents.clone(), Vec::from_iter(merges::squashed(history.repo, &commit.message))].concat();
         let delta = Delta::new(history, &parents, commit.tree)?;
-        let (items, said) = (delta.items(), Said::parse(&commit.message));
+        let (items, said) = (delta.items(), LockMessage::parse(&commit.message));
         let mut found = judge::whole_files(history, &delta)?;
         for item in &items {
             let of_values = judge::item_values(settings, item, at);

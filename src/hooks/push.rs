@@ -2,8 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::past;
-use super::{Report, graded, lock_ref, lost};
+use super::{Report, graded, lock_ref, lost, past};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::git::{Id, Remote, Repo, parse_id};

@@ -1,8 +1,7 @@
 //! pre-receive: the same rules for every push to a bare repository, with the settings of its trunk.
 
-use super::past;
 use super::push::holds_work;
-use super::{Report, Update, graded, lock_ref};
+use super::{Report, Update, graded, lock_ref, past};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::git::{Id, Repo};

@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::git::{Id, Repo};
 use crate::history::History;
 use crate::ledger::{Ledger, Record};
-use crate::lock::message::{Said, Verb};
 use crate::lock::{Holder, Lock, Time};
+use crate::message::{LockMessage, Verb};
 use crate::rules::{Finding, Level, Rule, Touched, bundles, files, ownership, values};
 use crate::{clock, identity};
 
@@ -49,7 +49,7 @@ fn judge_index(repo: &Repo, holder: Option<Holder>) -> Result<(Report, Vec<Holde
     let items = staged.delta.items();
     let mut found = judge::whole_files(&history, &staged.delta)?;
     found.extend(staged.judge_items(&items, &mut report)?);
-    found.extend(merges::misresolved(&history, &staged.delta, &staged.parents, &Said::default(), staged.now)?);
+    found.extend(merges::misresolved(&history, &staged.delta, &staged.parents, &LockMessage::default(), staged.now)?);
     found.extend(report.optional("duplicate IDs", judge::duplicates(&history, &staged.delta)).unwrap_or_default());
     found.extend(report.optional("claims", staged.trespasses()).unwrap_or_default());
     found.extend(staged.trunk_commit()?);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Report, graded, judge};
-use crate::backlog::{ItemId, Sheet};
+use crate::backlog::{BacklogFile, ItemId};
 use crate::clock;
 use crate::config::Settings;
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ pub fn check_tree(repo: &Repo) -> Result<Report> {
     let mut by_id: BTreeMap<ItemId, Vec<Version>> = BTreeMap::new();
     let mut found = Vec::new();
     for (path, source) in backlog {
-        let sheet = Rc::new(Sheet::new(&path, source, &settings.format));
+        let sheet = Rc::new(BacklogFile::new(&path, source, &settings.format));
         if let Some(why) = sheet.fault {
             return Err(Error::input(format!("{path} cannot be read: {why}")));
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::backlog::{Sheet, Status, Vocabulary, is_archive, is_list_name, yaml};
+use crate::backlog::{BacklogFile, Status, Vocabulary, is_archive, is_list_name, yaml};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::git::{Repo, Scan};
@@ -91,24 +91,26 @@ pub fn find(repo: &Repo, typed: &[Utf8PathBuf], settings: &Settings) -> Result<F
         is_known(path) || named.iter().any(|root| path == root || (is_markdown(path) && path.starts_with(root)))
     };
     let files = repo.working_files(Scan::Untracked, &is_wanted)?;
-    let sheets: Vec<Sheet> = files.into_iter().map(|(path, text)| Sheet::new(&path, text, &settings.format)).collect();
+    let sheets: Vec<BacklogFile> =
+        files.into_iter().map(|(path, text)| BacklogFile::new(&path, text, &settings.format)).collect();
     let (mut found, mut chosen) = (Found::default(), Vec::new());
     for root in if named.is_empty() { vec![Utf8PathBuf::new()] } else { named.clone() } {
-        let mut within: Vec<&Sheet> =
+        let mut within: Vec<&BacklogFile> =
             sheets.iter().filter(|sheet| sheet.path == root || is_work(&sheet.path, &root)).collect();
         if within.iter().any(|sheet| is_known(&sheet.path)) {
             within.retain(|sheet| is_known(&sheet.path));
         }
-        let is_meant =
-            |sheet: &&Sheet| sheet.count() > 0 || sheet.path == root || sheet.path.file_name() == Some("BACKLOG.md");
-        let (meant, others): (Vec<&Sheet>, Vec<&Sheet>) = within.into_iter().partition(is_meant);
+        let is_meant = |sheet: &&BacklogFile| {
+            sheet.count() > 0 || sheet.path == root || sheet.path.file_name() == Some("BACKLOG.md")
+        };
+        let (meant, others): (Vec<&BacklogFile>, Vec<&BacklogFile>) = within.into_iter().partition(is_meant);
         if meant.is_empty() && !named.is_empty() {
             let why =
                 if others.is_empty() { "no Markdown file that git does not ignore" } else { "no file with items" };
             return Err(Error::usage(format!("there is {why} at {}", repo.path_as_typed(&root)))
                 .hint("Name a task file, or a folder of them."));
         }
-        let why = |sheet: &&Sheet| {
+        let why = |sheet: &&BacklogFile| {
             sheet
                 .fault
                 .map(|why| format!("{} cannot be read: {why}", sheet.path))

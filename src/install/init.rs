@@ -6,7 +6,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
 use super::{Edit, Installed, discovery, set_up, settings_file};
-use crate::backlog::{Entry, Sheet, is_archive};
+use crate::backlog::{BacklogFile, Entry, is_archive};
 use crate::config::{self, Protocol, Settings};
 use crate::error::{Error, Result};
 use crate::files::Change;
@@ -98,12 +98,12 @@ pub fn init(repo: &Repo, request: &Init) -> Result<Initialized> {
     Ok(Initialized { files, started, warnings, installed })
 }
 
-fn backlog(repo: &Repo, settings: &Settings) -> Result<Vec<Sheet>> {
+fn backlog(repo: &Repo, settings: &Settings) -> Result<Vec<BacklogFile>> {
     let files = repo.working_files(Scan::Untracked, &|path: &Utf8Path| settings.is_backlog(path))?;
-    Ok(files.into_iter().map(|(path, text)| Sheet::new(&path, text, &settings.format)).collect())
+    Ok(files.into_iter().map(|(path, text)| BacklogFile::new(&path, text, &settings.format)).collect())
 }
 
-fn task_file(sheet: &Sheet, layout: &'static str) -> TaskFile {
+fn task_file(sheet: &BacklogFile, layout: &'static str) -> TaskFile {
     let entries: Vec<Entry> = sheet.placed().map(|placed| placed.entry).collect();
     let open = entries.iter().filter(|entry| !entry.unit.status.is_closed() && !is_archive(&sheet.path));
     let (open, takes_locks) = (open.clone().count(), open.clone().all(|entry| entry.takes_lock));

@@ -18,7 +18,7 @@ use crate::backlog::{ItemId, Placed, Serial};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::git::{Id, Ref, Repo, Signature, TreeFile};
-use crate::lock::message::Message;
+use crate::message::Message;
 use crate::text::without_bom;
 
 const FORMAT_FILE: &str = "FORMAT";

@@ -1,8 +1,7 @@
-//! What a lock means: its value, its holder, and the holds and messages it leaves in history.
+//! What a lock means: its value, its holder and its times.
 //! Pure: nothing here touches a file, git or the clock.
 
 mod holder;
-pub mod message;
 mod time;
 mod value;
 

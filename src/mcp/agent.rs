@@ -9,7 +9,7 @@ use crate::clock;
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
 use crate::identity::{self, Identity};
-use crate::protocol::{Aside, Session};
+use crate::protocol::{self, Aside, Session};
 
 /// A holder in a worktree. The repository is opened anew for each use, so no setting or ref is ever stale.
 #[derive(Clone)]
@@ -53,8 +53,8 @@ impl Agent {
         keeper.stop();
         seat.act(&|_| {}, |session| {
             // If this fails, the last heartbeat must stay: it is the silence after it that frees the claims.
-            session.unclaim(&[])?;
-            session.sign_off().or_else(|error| if error.kind == Kind::Denied { Ok(()) } else { Err(error) })
+            protocol::unclaim(&session, &[])?;
+            protocol::sign_off(&session).or_else(|error| if error.kind == Kind::Denied { Ok(()) } else { Err(error) })
         })
     }
 
@@ -64,7 +64,7 @@ impl Agent {
         if let Some(former) = self.member.take() {
             former.keeper.stop();
             // The former checkout's heartbeat also lapses by itself.
-            former.seat.act(&|_| {}, |session| session.sign_off()).ok();
+            former.seat.act(&|_| {}, |session| protocol::sign_off(&session)).ok();
         }
         self.member =
             Some(Member { keeper: Keeper::start(seat.clone(), now, self.news.0.clone()), seat: seat.clone() });

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::agent::Seat;
 use crate::error::Error;
 use crate::lock::Time;
-use crate::protocol::{Aside, Concern, Session};
+use crate::protocol::{self, Aside, Concern, Session};
 
 pub struct Keeper {
     running: Sender<()>,
@@ -48,10 +48,11 @@ struct Rounds {
 impl Rounds {
     fn make_one(&mut self) {
         let round = |session: Session| {
-            self.interval = session.upkeep_interval()?;
+            self.interval = protocol::upkeep_interval(&session)?;
             // A remote may refuse heartbeats and still take renewals.
-            let unheard = session.heartbeat().err().map(|error| trouble("heartbeats are not getting through", &error));
-            Ok(session.keep_alive(self.since)?.into_iter().chain(unheard).collect())
+            let unheard =
+                protocol::heartbeat(&session).err().map(|error| trouble("heartbeats are not getting through", &error));
+            Ok(protocol::keep_alive(&session, self.since)?.into_iter().chain(unheard).collect())
         };
         let concerns: Vec<Concern> = self
             .seat

@@ -12,7 +12,7 @@ use super::summary::{self, Outcomes};
 use super::tangle::{has_surplus, is_tangled};
 use super::verdict::{self, Verdict};
 use super::{Contest, Decision, DecisionKind, Evidence, Merged, Side, Sides, item, prose};
-use crate::backlog::summary::Row;
+use crate::backlog::summary::SummaryRow;
 use crate::backlog::{Document, Item, ItemId, Unit, Vocabulary};
 use crate::lock::LockValue;
 
@@ -234,7 +234,7 @@ impl<'m, 'a> Merge<'m, 'a> {
     fn decide_row(&mut self, case: Case) {
         let (Case::Changed(rows) | Case::FiledTwice(rows) | Case::Moved(rows) | Case::Renumbered(rows)) = case;
         let Some(row) = rows.ours.or(rows.theirs) else { return };
-        let names = rows.all().into_iter().flatten().map(|row| Row { at: 0, line: row.text }.id());
+        let names = rows.all().into_iter().flatten().map(|row| SummaryRow { at: 0, line: row.text }.id());
         match case {
             Case::Changed(_) => {
                 let verdict = self.verdict(rows.map(|_| &row.id), &units(rows));

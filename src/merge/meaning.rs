@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Side, Sides, is_notice};
+use super::{Side, Sides};
 use crate::backlog::lookup::looks_like_an_id;
-use crate::backlog::summary::Row;
-use crate::backlog::{Document, Field, Item, ItemId, Unit, lines};
+use crate::backlog::summary::SummaryRow;
+use crate::backlog::{Document, Field, Item, ItemId, Unit, is_notice, lines};
 
 type Items<'d, 'a> = FxHashMap<&'d ItemId, Vec<&'d Item<'a>>>;
 
@@ -35,8 +35,8 @@ fn telling_lines<'a>(document: &Document<'a>) -> impl Iterator<Item = &'a [u8]> 
             return line.trim_ascii_end().strip_suffix(rest);
         }
         let text = line.strip_prefix(b"id:").unwrap_or(line).trim_start_with(|c| !c.is_alphanumeric());
-        let has_id =
-            ItemId::leading(text).is_some() || (line.starts_with(b"|") && looks_like_an_id(&Row { at: 0, line }.id()));
+        let has_id = ItemId::leading(text).is_some()
+            || (line.starts_with(b"|") && looks_like_an_id(&SummaryRow { at: 0, line }.id()));
         (has_id || matches!(words.field_on(line), Some(Field::Lock | Field::Status | Field::Test))).then_some(line)
     })
 }

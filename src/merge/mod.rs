@@ -12,7 +12,6 @@ mod keys;
 pub mod markers;
 mod meaning;
 mod merged;
-pub mod notice;
 mod pieces;
 mod prose;
 mod remarks;
@@ -32,7 +31,6 @@ use serde::Serialize;
 
 pub use journal::merge_journal;
 pub use merged::Merged;
-pub use notice::{Notice, is_notice};
 pub use renumbering::Renumbering;
 pub use sides::{Side, Sides};
 pub use story::{Ahead, Contest, Evidence, Finish, Stint, Story};

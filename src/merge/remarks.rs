@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::{Merged, Notice, Side, Sides, is_notice, prose};
+use super::{Merged, Side, Sides, prose};
 use crate::backlog::summary::remarked;
-use crate::backlog::{ItemId, lines, markdown};
+use crate::backlog::{ItemId, Notice, is_notice, lines, markdown};
 use crate::lock::{Holder, Time};
 
 /// What makes two remarks the same one.

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::backlog::summary::{Row, Table};
+use crate::backlog::summary::{SummaryRow, Table};
 use crate::backlog::{Document, Edits, Field, Item, ItemId, Rewrite};
 
 pub struct Renumbering {
@@ -50,11 +50,11 @@ impl Renumbering {
 
     /// The offset of the row of the item that is at `index` among the file's `twins`. Rows often shorten a title.
     fn own_row(&self, table: &Table, index: usize, twins: usize) -> Option<usize> {
-        let likeness = |row: &Row, title: &str| {
+        let likeness = |row: &SummaryRow, title: &str| {
             let cells = table.cells(row.line).into_iter().skip(1).map(|cell| row.line[cell].to_str_lossy());
             cells.map(|cell| strsim::sorensen_dice(&cell, title)).fold(0.0, f64::max)
         };
-        let rows: Vec<&Row> = table.rows.iter().filter(|row| row.id() == self.old).collect();
+        let rows: Vec<&SummaryRow> = table.rows.iter().filter(|row| row.id() == self.old).collect();
         let by_title = rows.iter().find(|row| likeness(row, &self.title) > likeness(row, &self.keepers_title));
         by_title.or(rows.get(index).filter(|_| rows.len() == twins)).map(|row| row.at)
     }

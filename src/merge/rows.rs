@@ -82,13 +82,13 @@ impl<'a> Grid<'a> {
         let same_columns = self.tables.ours.columns == self.tables.theirs.columns;
         match lines.resolved().filter(|_| outcome.is_none() && same_columns) {
             Some(line) => out.push(line.unwrap_or_default()),
-            None => Row::new(self, lines, outcome).push(out),
+            None => TableRow::new(self, lines, outcome).push(out),
         }
     }
 }
 
 /// Three versions of one row. Its cells and values are in the order of the grid's columns.
-struct Row<'g, 'a> {
+struct TableRow<'g, 'a> {
     grid: &'g Grid<'a>,
     lines: Sides<Option<&'a [u8]>>,
     cells: Vec<Sides<&'a [u8]>>,
@@ -96,7 +96,7 @@ struct Row<'g, 'a> {
     values: Vec<Option<Cow<'a, [u8]>>>,
 }
 
-impl<'g, 'a> Row<'g, 'a> {
+impl<'g, 'a> TableRow<'g, 'a> {
     fn new(grid: &'g Grid<'a>, lines: Sides<Option<&'a [u8]>>, outcome: Option<&Outcome>) -> Self {
         let cells_at = |places: &Sides<Option<usize>>| {
             let cells = places.zip(lines.zip(grid.tables)).map(|(place, (line, table))| table.cell(line?, place?));
@@ -111,7 +111,7 @@ impl<'g, 'a> Row<'g, 'a> {
                 .and_then(|outcome| outcome.status_cell(*cells, grid.words));
             status.or_else(|| pick.side(cells).map(|side| cells[side].into()))
         };
-        Row { grid, lines, values: cells.iter().enumerate().map(value).collect(), cells }
+        TableRow { grid, lines, values: cells.iter().enumerate().map(value).collect(), cells }
     }
 
     fn push(&self, out: &mut Merged) {

@@ -73,13 +73,13 @@ fn remarks_length(text: &[u8]) -> usize {
     remarks.take_while(|(_, line)| remarked(line).is_some()).last().map_or(0, |(at, line)| at + line.len())
 }
 
-struct Row<'a> {
+struct KeyedLine<'a> {
     id: ItemId,
     line: &'a [u8],
     table: &'a Table<'a>,
 }
 
-impl<'a> Row<'a> {
+impl<'a> KeyedLine<'a> {
     fn title(&self) -> Option<&'a [u8]> {
         self.table.cell(self.line, self.table.title?)
     }
@@ -87,12 +87,12 @@ impl<'a> Row<'a> {
 
 /// The table, and the notices for its rows that are items.
 fn merge_table(grid: &Grid, outcomes: &Outcomes) -> (Merged, Vec<String>) {
-    let rows = grid
-        .tables
-        .map(|table| table.rows.iter().map(|row| Row { id: row.id(), line: row.line, table }).collect::<Vec<_>>());
+    let rows = grid.tables.map(|table| {
+        table.rows.iter().map(|row| KeyedLine { id: row.id(), line: row.line, table }).collect::<Vec<_>>()
+    });
     let lists = rows.as_ref().map(Vec::as_slice);
     let rules = Rules {
-        with_base: &|pairing: &mut Pairing<Row>| {
+        with_base: &|pairing: &mut Pairing<KeyedLine>| {
             pairing
                 .by(|row| Some(row.line))
                 .by(|row| Some((&row.id, row.title())))

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Side, Sides};
 use crate::backlog::lines;
 use crate::backlog::lookup::looks_like_an_id;
-use crate::backlog::summary::Row;
+use crate::backlog::summary::SummaryRow;
 
 /// Whether a line has passed from one part to another on one side, while the other side removed or changed it. A line
 /// that `is_delicate` need only have passed.
@@ -43,7 +43,7 @@ pub fn has_surplus(result: &[u8], texts: Sides<&[u8]>) -> bool {
     let counts = |text: &[u8]| {
         let mut counts: FxHashMap<Vec<u8>, usize> = FxHashMap::default();
         for line in text.lines().filter(|line| line.iter().any(u8::is_ascii_alphanumeric)) {
-            let row = line.starts_with(b"|").then(|| Row { at: 0, line }.id()).filter(looks_like_an_id);
+            let row = line.starts_with(b"|").then(|| SummaryRow { at: 0, line }.id()).filter(looks_like_an_id);
             *counts.entry(row.map_or(line.to_vec(), |id| id.to_string().into())).or_default() += 1;
         }
         counts

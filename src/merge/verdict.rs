@@ -1,8 +1,8 @@
 //! The lock rule: which side supplies Lock, Status and Test when both changed them. `docs/merging.md` has its table.
 
 use super::story::{Ahead, Evidence, Stint, Story};
-use super::{Notice, Side, Sides};
-use crate::backlog::{Field, Status, Unit};
+use super::{Side, Sides};
+use crate::backlog::{Field, Notice, Status, Unit};
 use crate::holds::{Hold, How, Reason, winner};
 use crate::lock::{Holder, Lock, LockValue};
 

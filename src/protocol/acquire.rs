@@ -2,17 +2,17 @@
 
 use serde::Serialize;
 
-use super::Session;
-use super::board::{Board, ItemReport, Place, Row, Scope};
 use super::takeover::{self, Takeover};
 use super::worktree::{NewWorktree, Worktree};
-use super::write::{Move, Onto, Plan, race};
+use super::write::{self, Move, Onto, Plan, race};
+use super::{Session, waiting};
 use crate::backlog::{ItemId, Status, StatusChange};
+use crate::board::{Board, ItemReport, Place, Row, Scope};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
 use crate::identity::{self, Source};
-use crate::lock::message::Verb;
 use crate::lock::{Holder, Span};
+use crate::message::Verb;
 use crate::text::some_of;
 
 pub struct Acquire {
@@ -58,138 +58,136 @@ enum Step {
     Undecided(Vec<ItemId>),
 }
 
-impl Session<'_> {
-    pub fn acquire(&self, request: &Acquire) -> Result<Acquired> {
-        let ids = distinct(&request.ids);
-        self.retry_while_held(&some_of(&ids, 10), request.wait, || {
-            self.take(Scope::Only(&ids), request.terms, &|_, _| Ok(ids.clone()))
-        })
-    }
+pub fn acquire(session: &Session, request: &Acquire) -> Result<Acquired> {
+    let ids = distinct(&request.ids);
+    waiting::retry_while_held(session, &some_of(&ids, 10), request.wait, || {
+        take(session, Scope::Only(&ids), request.terms, &|_, _| Ok(ids.clone()))
+    })
+}
 
-    /// Acquires what `choose` picks from each fresh board.
-    pub(super) fn take(
-        &self,
-        scope: Scope,
-        terms: Terms,
-        choose: &dyn Fn(&Board, &Holder) -> Result<Vec<ItemId>>,
-    ) -> Result<Acquired> {
-        let Some(new) = terms.worktree.then(|| NewWorktree::plan(self)).transpose()? else {
-            let acquired = self.take_onto(scope, terms, Onto::Updated, choose)?.0;
-            if let Err(error) = identity::remember(self.repo, &self.me.holder) {
-                self.warn(error.message);
-            }
-            return Ok(acquired);
-        };
-        let session = self.acting_as(new.identity.clone());
-        session.with_clone_lock(|| {
-            let (mut acquired, start) =
-                session.take_onto(scope, terms, Onto::New(&|row| new.branch_name(&row.id)), choose)?;
-            acquired.worktree = Some(new.make(&session, &acquired, start)?);
-            Ok(acquired)
-        })
-    }
+/// Acquires what `choose` picks from each fresh board.
+pub(super) fn take(
+    session: &Session,
+    scope: Scope,
+    terms: Terms,
+    choose: &dyn Fn(&Board, &Holder) -> Result<Vec<ItemId>>,
+) -> Result<Acquired> {
+    let Some(new) = terms.worktree.then(|| NewWorktree::plan(session)).transpose()? else {
+        let acquired = take_onto(session, scope, terms, Onto::Updated, choose)?.0;
+        if let Err(error) = identity::remember(session.repo, &session.me.holder) {
+            session.warn(error.message);
+        }
+        return Ok(acquired);
+    };
+    let session = session.acting_as(new.identity.clone());
+    session.with_clone_lock(|| {
+        let (mut acquired, start) =
+            take_onto(&session, scope, terms, Onto::New(&|row| new.branch_name(&row.id)), choose)?;
+        acquired.worktree = Some(new.make(&session, &acquired, start)?);
+        Ok(acquired)
+    })
+}
 
-    fn take_onto(
-        &self,
-        scope: Scope,
-        terms: Terms,
-        onto: Onto,
-        choose: &dyn Fn(&Board, &Holder) -> Result<Vec<ItemId>>,
-    ) -> Result<(Acquired, Option<Id>)> {
-        let holder = &self.me.holder;
-        let mut decided: Vec<ItemId> = Vec::new();
-        let (changed, commit, mut acquired) = loop {
-            let done = self.change_locks(scope, onto, |board| {
-                let rows = board.each_once(&choose(board, holder)?, Board::row)?;
-                let mut ungranted = race::ungranted(board, &rows, holder)?;
-                ungranted.retain(|id| !decided.contains(id));
-                Ok(match ungranted.is_empty() {
-                    true => self.acquisitions(board, &rows, terms).map(|(plan, answer)| (plan, Step::Taken(answer)))?,
-                    false => (Plan::default(), Step::Undecided(ungranted)),
-                })
-            })?;
-            match done.answer {
-                Step::Taken(acquired) => break (done.items, done.commit, acquired),
-                Step::Undecided(ids) => {
-                    race::decide_again(self, &ids)?;
-                    decided.extend(ids);
-                }
-            }
-        };
-        for new in changed {
-            if let Some(item) = acquired.items.iter_mut().find(|item| item.id == new.id) {
-                *item = new;
+fn take_onto(
+    session: &Session,
+    scope: Scope,
+    terms: Terms,
+    onto: Onto,
+    choose: &dyn Fn(&Board, &Holder) -> Result<Vec<ItemId>>,
+) -> Result<(Acquired, Option<Id>)> {
+    let holder = &session.me.holder;
+    let mut decided: Vec<ItemId> = Vec::new();
+    let (changed, commit, mut acquired) = loop {
+        let done = write::change_locks(session, scope, onto, |board| {
+            let rows = board.each_once(&choose(board, holder)?, Board::row)?;
+            let mut ungranted = race::ungranted(board, &rows, holder)?;
+            ungranted.retain(|id| !decided.contains(id));
+            Ok(match ungranted.is_empty() {
+                true => acquisitions(session, board, &rows, terms).map(|(plan, answer)| (plan, Step::Taken(answer)))?,
+                false => (Plan::default(), Step::Undecided(ungranted)),
+            })
+        })?;
+        match done.answer {
+            Step::Taken(acquired) => break (done.items, done.commit, acquired),
+            Step::Undecided(ids) => {
+                race::decide_again(session, &ids)?;
+                decided.extend(ids);
             }
         }
-        if !acquired.already_held.is_empty() && self.me.source == Source::Default {
-            self.warn(format!(
-                "{} was already held by {holder}, the name that every agent in this checkout shares. If that was not you, \
+    };
+    for new in changed {
+        if let Some(item) = acquired.items.iter_mut().find(|item| item.id == new.id) {
+            *item = new;
+        }
+    }
+    if !acquired.already_held.is_empty() && session.me.source == Source::Default {
+        session.warn(format!(
+            "{} was already held by {holder}, the name that every agent in this checkout shares. If that was not you, \
                  leave it, and give each agent its own worktree (--worktree) or --holder.",
-                some_of(&acquired.already_held, 10)
-            ));
-        }
-        Ok((acquired, commit))
+            some_of(&acquired.already_held, 10)
+        ));
     }
+    Ok((acquired, commit))
+}
 
-    fn acquisitions(&self, board: &Board, rows: &[&Row], terms: Terms) -> Result<(Plan, Acquired)> {
-        let (holder, now) = (self.me.holder.clone(), board.view.now);
-        let (mut moves, mut already_held, mut takeovers) = (Vec::new(), Vec::new(), Vec::new());
-        for row in rows {
-            let change = self.acquisition(board, row, terms)?;
-            if row.holds.first().is_some_and(|held| held.lock.is_live(now) && held.place != Place::WorkingTree) {
-                already_held.push(row.id.clone());
-            } else {
-                takeovers.extend(takeover::of(board, row, &holder)?);
-            }
-            moves.extend(change);
-        }
-        let items = rows.iter().map(|row| row.report(now)).collect();
-        Ok((Plan::of(moves), Acquired { holder, items, already_held, takeovers, worktree: None }))
-    }
-
-    /// `None` if the item is already this holder's, for everyone to see.
-    fn acquisition(&self, board: &Board, row: &Row, terms: Terms) -> Result<Option<Move>> {
-        let (view, holder) = (board.view, &self.me.holder);
-        let lock = view.lock_for(holder, terms.ttl, view.settings.ttl)?;
-        if let Some(rival) = row.rival_of(holder, view.now) {
-            return Err(row.refusal(rival, view.now));
-        }
-        row.kin_refusal(holder, view.now).map_or(Ok(()), Err)?;
-        if row.status.is_closed() && !terms.reopen {
-            let message = format!("{} is {}, according to {}", row.id, row.status, row.status_from);
-            let hint = format!(
-                "Pick other work with `backlock next`. To work on it again on purpose: `backlock acquire {} --reopen`.",
-                row.id.typed()
-            );
-            return Err(Error::new(Kind::Finished, message).hint(hint));
-        }
-        row.obstacle().map_or(Ok(()), Err)?;
-        if row.current.is_none() && row.elsewhere.is_none() {
-            return Err(match row.head {
-                Some(_) => Error::input(format!("{} has been removed from the trunk", row.id))
-                    .hint("Pick other work with `backlock next`."),
-                None => board.unknown(&row.id),
-            });
-        }
-        if row.is_someones_work() {
-            self.warn(format!("{} is marked as in progress, with no lock, so someone may be at work on it", row.id));
-        }
-        let status = if row.status.is_finished() && terms.reopen {
-            StatusChange::Set(Status::InProgress)
+fn acquisitions(session: &Session, board: &Board, rows: &[&Row], terms: Terms) -> Result<(Plan, Acquired)> {
+    let (holder, now) = (session.me.holder.clone(), board.view.now);
+    let (mut moves, mut already_held, mut takeovers) = (Vec::new(), Vec::new(), Vec::new());
+    for row in rows {
+        let change = acquisition(session, board, row, terms)?;
+        if row.holds.first().is_some_and(|held| held.lock.is_live(now) && held.place != Place::WorkingTree) {
+            already_held.push(row.id.clone());
         } else {
-            StatusChange::Start
-        };
-        let former = row.holds.first();
-        Ok(match former.filter(|held| held.lock.is_live(view.now) && held.place != Place::WorkingTree) {
-            None => Some(Move::new(row, Verb::Acquired, Some(lock), former, status)),
-            Some(mine) => {
-                let is_in_place =
-                    if view.is_shared() { mine.place == Place::Ledger } else { mine.is_published && !terms.worktree };
-                let is_settled = is_in_place && status == StatusChange::Start;
-                (!is_settled).then(|| Move::new(row, Verb::Refreshed, Some(mine.lock.clone()), former, status))
-            }
-        })
+            takeovers.extend(takeover::of(board, row, &holder)?);
+        }
+        moves.extend(change);
     }
+    let items = rows.iter().map(|row| row.report(now)).collect();
+    Ok((Plan::of(moves), Acquired { holder, items, already_held, takeovers, worktree: None }))
+}
+
+/// `None` if the item is already this holder's, for everyone to see.
+fn acquisition(session: &Session, board: &Board, row: &Row, terms: Terms) -> Result<Option<Move>> {
+    let (view, holder) = (board.view, &session.me.holder);
+    let lock = view.lock_for(holder, terms.ttl, view.settings.ttl)?;
+    if let Some(rival) = row.rival_of(holder, view.now) {
+        return Err(row.refusal(rival, view.now));
+    }
+    row.kin_refusal(holder, view.now).map_or(Ok(()), Err)?;
+    if row.status.is_closed() && !terms.reopen {
+        let message = format!("{} is {}, according to {}", row.id, row.status, row.status_from);
+        let hint = format!(
+            "Pick other work with `backlock next`. To work on it again on purpose: `backlock acquire {} --reopen`.",
+            row.id.typed()
+        );
+        return Err(Error::new(Kind::Finished, message).hint(hint));
+    }
+    row.obstacle().map_or(Ok(()), Err)?;
+    if row.current.is_none() && row.elsewhere.is_none() {
+        return Err(match row.head {
+            Some(_) => Error::input(format!("{} has been removed from the trunk", row.id))
+                .hint("Pick other work with `backlock next`."),
+            None => board.unknown(&row.id),
+        });
+    }
+    if row.is_someones_work() {
+        session.warn(format!("{} is marked as in progress, with no lock, so someone may be at work on it", row.id));
+    }
+    let status = if row.status.is_finished() && terms.reopen {
+        StatusChange::Set(Status::InProgress)
+    } else {
+        StatusChange::Start
+    };
+    let former = row.holds.first();
+    Ok(match former.filter(|held| held.lock.is_live(view.now) && held.place != Place::WorkingTree) {
+        None => Some(Move::new(row, Verb::Acquired, Some(lock), former, status)),
+        Some(mine) => {
+            let is_in_place =
+                if view.is_shared() { mine.place == Place::Ledger } else { mine.is_published && !terms.worktree };
+            let is_settled = is_in_place && status == StatusChange::Start;
+            (!is_settled).then(|| Move::new(row, Verb::Refreshed, Some(mine.lock.clone()), former, status))
+        }
+    })
 }
 
 /// Without repeats, in the order given.

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use super::Session;
 use super::claims::Table;
+use super::{Session, heartbeat};
 use crate::error::Result;
 use crate::identity;
 use crate::ledger::Claim;
@@ -30,34 +30,32 @@ struct Checkout {
     dirty: Vec<Utf8PathBuf>,
 }
 
-impl Session<'_> {
-    pub(super) fn conflicts(&self, table: &Table) -> Result<Vec<Conflict>> {
-        let (roster, claims) = (table.roster()?, table.standing()?);
-        let mut online: Vec<_> = roster.all.iter().filter(|each| roster.is_online(each, table.view.now)).collect();
-        if online.is_empty() && claims.is_empty() {
-            return Ok(Vec::new());
-        }
-        online.sort_by_key(|each| each.heartbeat);
-        let mut checkouts: BTreeMap<String, Checkout> = BTreeMap::new();
-        for presence in online {
-            let checkout = checkouts.entry(presence.checkout.clone()).or_default();
-            checkout.holders.insert(presence.holder.clone());
-            checkout.dirty.clone_from(&presence.dirty);
-        }
-        // This checkout is looked at, not taken from its last heartbeat.
-        let own_tag = identity::checkout(self.repo)?;
-        let own = checkouts.entry(own_tag.clone()).or_default();
-        own.holders.extend(self.me.names(self.repo)?);
-        own.dirty = self.dirty_paths(&table.view.settings)?;
-        let mut by_path: BTreeMap<&Utf8Path, Vec<(&String, &Checkout)>> = BTreeMap::new();
-        for (tag, checkout) in &checkouts {
-            checkout.dirty.iter().for_each(|path| by_path.entry(path).or_default().push((tag, checkout)));
-        }
-        Ok(by_path
-            .into_iter()
-            .filter_map(|(path, dirty_in)| conflict(path, &dirty_in, &claims, table.case, &own_tag))
-            .collect())
+pub(super) fn conflicts(session: &Session, table: &Table) -> Result<Vec<Conflict>> {
+    let (roster, claims) = (table.roster()?, table.standing()?);
+    let mut online: Vec<_> = roster.all.iter().filter(|each| roster.is_online(each, table.view.now)).collect();
+    if online.is_empty() && claims.is_empty() {
+        return Ok(Vec::new());
     }
+    online.sort_by_key(|each| each.heartbeat);
+    let mut checkouts: BTreeMap<String, Checkout> = BTreeMap::new();
+    for presence in online {
+        let checkout = checkouts.entry(presence.checkout.clone()).or_default();
+        checkout.holders.insert(presence.holder.clone());
+        checkout.dirty.clone_from(&presence.dirty);
+    }
+    // This checkout is looked at, not taken from its last heartbeat.
+    let own_tag = identity::checkout(session.repo)?;
+    let own = checkouts.entry(own_tag.clone()).or_default();
+    own.holders.extend(session.me.names(session.repo)?);
+    own.dirty = heartbeat::dirty_paths(session, &table.view.settings)?;
+    let mut by_path: BTreeMap<&Utf8Path, Vec<(&String, &Checkout)>> = BTreeMap::new();
+    for (tag, checkout) in &checkouts {
+        checkout.dirty.iter().for_each(|path| by_path.entry(path).or_default().push((tag, checkout)));
+    }
+    Ok(by_path
+        .into_iter()
+        .filter_map(|(path, dirty_in)| conflict(path, &dirty_in, &claims, table.case, &own_tag))
+        .collect())
 }
 
 fn conflict(

@@ -6,7 +6,8 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
-use super::{Reads, Session, View};
+use super::{Reads, Session, fetch};
+use crate::board::View;
 use crate::config::Settings;
 use crate::error::{Error, Kind, Result};
 use crate::git::{Id, Push};
@@ -31,105 +32,96 @@ pub(super) fn interval(settings: &Settings) -> Duration {
     (settings.claims.offline_after.duration() / 4).min(Duration::from_secs(60))
 }
 
-impl Session<'_> {
-    pub fn heartbeat(&self) -> Result<Beat> {
-        self.with_clone_lock(|| {
-            let view = self.fetch(Reads::LedgerOnly)?;
-            let mut dirty = self.dirty_paths(&view.settings)?;
-            if dirty.len() > MOST_DIRTY_PATHS {
-                self.warn(format!("only the first {MOST_DIRTY_PATHS} dirty paths are published"));
-                dirty.truncate(MOST_DIRTY_PATHS);
+pub fn heartbeat(session: &Session) -> Result<Beat> {
+    session.with_clone_lock(|| {
+        let view = fetch::fetch(session, Reads::LedgerOnly)?;
+        let mut dirty = dirty_paths(session, &view.settings)?;
+        if dirty.len() > MOST_DIRTY_PATHS {
+            session.warn(format!("only the first {MOST_DIRTY_PATHS} dirty paths are published"));
+            dirty.truncate(MOST_DIRTY_PATHS);
+        }
+        let interval = interval(&view.settings);
+        let beat = Beat { holder: session.me.holder.clone(), at: view.now, dirty: dirty.len(), interval };
+        publish_presence(session, &view, |presence| (presence.heartbeat, presence.dirty) = (Some(view.now), dirty))?;
+        Ok(beat)
+    })
+}
+
+/// Sends heartbeats after `last` until `stop` says otherwise, and rides out a remote that is away.
+pub fn keep_beating(session: &Session, mut last: Beat, stop: &Receiver<()>) -> Result<Beat> {
+    while stop.recv_timeout(last.interval) == Err(RecvTimeoutError::Timeout) {
+        match heartbeat(session) {
+            Ok(beat) => last = beat,
+            Err(error) if matches!(error.kind, Kind::Unreachable | Kind::System) => {
+                session.warn(format!("heartbeats are not getting through: {error}"))
             }
-            let interval = interval(&view.settings);
-            let beat = Beat { holder: self.me.holder.clone(), at: view.now, dirty: dirty.len(), interval };
-            self.publish_presence(&view, |presence| (presence.heartbeat, presence.dirty) = (Some(view.now), dirty))?;
-            Ok(beat)
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(last)
+}
+
+/// Takes this holder's heartbeat and dirty paths back. Its refusals stay.
+pub fn sign_off(session: &Session) -> Result<()> {
+    session.with_clone_lock(|| {
+        publish_presence(session, &View::last_known(session.repo)?, |presence| {
+            (presence.heartbeat, presence.dirty) = (None, Vec::new())
         })
-    }
+    })
+}
 
-    /// Sends heartbeats after `last` until `stop` says otherwise, and rides out a remote that is away.
-    pub fn keep_beating(&self, mut last: Beat, stop: &Receiver<()>) -> Result<Beat> {
-        while stop.recv_timeout(last.interval) == Err(RecvTimeoutError::Timeout) {
-            match self.heartbeat() {
-                Ok(beat) => last = beat,
-                Err(error) if matches!(error.kind, Kind::Unreachable | Kind::System) => {
-                    self.warn(format!("heartbeats are not getting through: {error}"))
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(last)
-    }
+/// Journals are left out: everyone appends to them, and they merge by themselves.
+pub(super) fn dirty_paths(session: &Session, settings: &Settings) -> Result<Vec<Utf8PathBuf>> {
+    let mut paths = if session.repo.is_bare() { Vec::new() } else { session.repo.dirty_paths()? };
+    paths.retain(|path| !settings.is_append_only(path) && !any_covers(&settings.journal.exclude, path));
+    Ok(paths)
+}
 
-    /// Takes this holder's heartbeat and dirty paths back. Its refusals stay.
-    pub fn sign_off(&self) -> Result<()> {
-        self.with_clone_lock(|| {
-            self.publish_presence(&self.last_known()?, |presence| {
-                (presence.heartbeat, presence.dirty) = (None, Vec::new())
-            })
+/// The refusal is the answer whether or not it can be logged.
+pub(super) fn log_refusal(session: &Session, wanted: &str, error: &Error) {
+    let cut = |text: &str| format!("{text:.1000}");
+    let logged = session.with_clone_lock(|| {
+        let view = View::last_known(session.repo)?;
+        let (holder, held_by) = (session.me.holder.clone(), error.holder.clone());
+        let refusal = Refusal { at: view.now, holder, wanted: cut(wanted), held_by, message: cut(&error.message) };
+        publish_presence(session, &view, |presence| {
+            presence.refusals.push(refusal);
+            presence.refusals.drain(..presence.refusals.len().saturating_sub(MOST_REFUSALS));
         })
+    });
+    if let Err(why) = logged {
+        session.note(format!(
+            "this refusal is not in the shared log: {}",
+            why.message.lines().next().unwrap_or_default().trim_end_matches(':')
+        ));
     }
+}
 
-    /// Journals are left out: everyone appends to them, and they merge by themselves.
-    pub(super) fn dirty_paths(&self, settings: &Settings) -> Result<Vec<Utf8PathBuf>> {
-        let mut paths = if self.repo.is_bare() { Vec::new() } else { self.repo.dirty_paths()? };
-        paths.retain(|path| !settings.is_append_only(path) && !any_covers(&settings.journal.exclude, path));
-        Ok(paths)
-    }
-
-    /// The refusal is the answer whether or not it can be logged.
-    pub(super) fn log_refusal(&self, wanted: &str, error: &Error) {
-        let cut = |text: &str| format!("{text:.1000}");
-        let logged = self.with_clone_lock(|| {
-            let view = self.last_known()?;
-            let (holder, held_by) = (self.me.holder.clone(), error.holder.clone());
-            let refusal = Refusal { at: view.now, holder, wanted: cut(wanted), held_by, message: cut(&error.message) };
-            self.publish_presence(&view, |presence| {
-                presence.refusals.push(refusal);
-                presence.refusals.drain(..presence.refusals.len().saturating_sub(MOST_REFUSALS));
-            })
-        });
-        if let Err(why) = logged {
-            self.note(format!(
-                "this refusal is not in the shared log: {}",
-                why.message.lines().next().unwrap_or_default().trim_end_matches(':')
-            ));
-        }
-    }
-
-    /// Replaces this holder's presence for this checkout, and deletes those that are outdated.
-    fn publish_presence(&self, view: &View, change: impl FnOnce(&mut Presence)) -> Result<()> {
-        view.check_remote(self.repo)?;
-        let (repo, checkout) = (self.repo, identity::checkout(self.repo)?);
-        let roster = Roster::last_known(repo, &view.settings)?;
-        let is_own = |each: &&Presence| each.holder == self.me.holder && each.checkout == checkout;
-        let mut presence = roster
-            .all
-            .iter()
-            .find(is_own)
-            .cloned()
-            .unwrap_or_else(|| Presence::new(self.me.holder.clone(), checkout.clone()));
-        change(&mut presence);
-        let own = (presence.ref_name(repo)?, Some(presence.write(repo, self.signature(view))?));
-        let claims = view.ledger.claims()?.all;
-        let outdated = roster.outdated(&claims, view.now).into_iter().filter(|each| !is_own(each)).take(50);
-        let refs: Vec<(String, Option<Id>)> = [Ok(own)]
-            .into_iter()
-            .chain(outdated.map(|each| Ok((each.ref_name(repo)?, None))))
-            .collect::<Result<_>>()?;
-        let Some(remote) = &view.remote else { return repo.overwrite_refs(&refs) };
-        let copies = self.presence_refspec(&view.settings);
-        let push = |refs| self.with_remote(remote, |remote| remote.push(&Push::Overwrite { refs, copies: &copies }));
-        // Someone else may have deleted the outdated ones first, or the remote may forbid deletions.
-        match push(&refs)?
-            .map_or(Ok(None), |failure| if refs.len() > 1 { push(&refs[..1]) } else { Ok(Some(failure)) })?
-        {
-            Some(failure) => {
-                Err(Error::new(Kind::Denied, format!("the push to {} failed:\n{}", refs[0].0, failure.words)).hint(
-                    "Presence needs the right to push below refs/presence/backlock/. Locks and claims work without it.",
-                ))
-            }
-            None => Ok(()),
-        }
+/// Replaces this holder's presence for this checkout, and deletes those that are outdated.
+fn publish_presence(session: &Session, view: &View, change: impl FnOnce(&mut Presence)) -> Result<()> {
+    view.check_remote(session.repo)?;
+    let (repo, checkout) = (session.repo, identity::checkout(session.repo)?);
+    let roster = Roster::last_known(repo, &view.settings)?;
+    let is_own = |each: &&Presence| each.holder == session.me.holder && each.checkout == checkout;
+    let mut presence = roster
+        .all
+        .iter()
+        .find(is_own)
+        .cloned()
+        .unwrap_or_else(|| Presence::new(session.me.holder.clone(), checkout.clone()));
+    change(&mut presence);
+    let own = (presence.ref_name(repo)?, Some(presence.write(repo, session.signature(view))?));
+    let claims = view.ledger.claims()?.all;
+    let outdated = roster.outdated(&claims, view.now).into_iter().filter(|each| !is_own(each)).take(50);
+    let refs: Vec<(String, Option<Id>)> =
+        [Ok(own)].into_iter().chain(outdated.map(|each| Ok((each.ref_name(repo)?, None)))).collect::<Result<_>>()?;
+    let Some(remote) = &view.remote else { return repo.overwrite_refs(&refs) };
+    let copies = fetch::presence_refspec(session, &view.settings);
+    let push = |refs| session.with_remote(remote, |remote| remote.push(&Push::Overwrite { refs, copies: &copies }));
+    // Someone else may have deleted the outdated ones first, or the remote may forbid deletions.
+    match push(&refs)?.map_or(Ok(None), |failure| if refs.len() > 1 { push(&refs[..1]) } else { Ok(Some(failure)) })? {
+        Some(failure) => Err(Error::new(Kind::Denied, format!("the push to {} failed:\n{}", refs[0].0, failure.words))
+            .hint("Presence needs the right to push below refs/presence/backlock/. Locks and claims work without it.")),
+        None => Ok(()),
     }
 }

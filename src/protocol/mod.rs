@@ -1,14 +1,13 @@
 //! The lock and claim commands, as use cases that the command line and the MCP server share. Each decides on a fresh
-//! [`board`] and leaves the writing to [`write`], so both protocols stand behind the same decisions.
+//! board and leaves the writing to [`write`], so both protocols stand behind the same decisions.
 
 mod acquire;
-mod board;
 mod claims;
 mod conflicts;
+mod fetch;
 mod filing;
 mod heartbeat;
 mod ids;
-mod log;
 mod next;
 mod queue;
 mod refresh;
@@ -24,18 +23,20 @@ mod waiting;
 mod worktree;
 mod write;
 
-pub use acquire::{Acquire, Acquired, Terms};
-pub use board::ItemReport;
-pub use claims::{ClaimReport, ClaimRequest, intent};
-pub use filing::Filing;
-pub use log::{Event, EventKind, HoldEnd, HoldReport, HolderStats, LogReport, LogRequest, Section};
-pub use refresh::{Changed, Refresh};
-pub use release::Release;
-pub use run::Run;
-use session::Reads;
-pub use session::{Aside, Freshness, Session, View};
-pub use status::{Listing, StatusReport};
-pub use sweep::{Leftover, Tidy};
-pub use transfer::{Override, Targets, Victim};
-pub use upkeep::Concern;
+pub use acquire::{Acquire, Acquired, Terms, acquire};
+pub use claims::{ClaimReport, ClaimRequest, claim, intent, pattern, reach, unclaim};
+use fetch::Reads;
+pub use fetch::{Freshness, look};
+pub use filing::{Filing, file};
+pub use heartbeat::{heartbeat, keep_beating, sign_off};
+pub use ids::with_fresh_id;
+pub use next::{acquire_next, next};
+pub use refresh::{Changed, Refresh, refresh};
+pub use release::{Release, release};
+pub use run::{Run, run};
+pub use session::{Aside, Session};
+pub use status::{Listing, StatusReport, status};
+pub use sweep::{Leftover, Tidy, sweep};
+pub use transfer::{Override, Targets, Victim, handoff, override_holds};
+pub use upkeep::{Concern, keep_alive, upkeep_interval};
 pub use write::Remarks;

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use rustc_hash::FxHashSet;
 
-use super::board::{Board, ItemReport, Row, Scope};
-use super::{Acquired, Freshness, Session, Terms};
+use super::{Acquired, Freshness, Session, Terms, acquire, fetch};
 use crate::backlog::{ItemId, Pace, Status};
+use crate::board::{Board, ItemReport, Row, Scope};
 use crate::error::{Error, Kind, Result};
 use crate::text::{count, some_of};
 
@@ -17,7 +17,7 @@ const MOST_RACES: u32 = 64;
 /// Why an item that is not finished is not offered.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Reason {
-    Held,
+    LockCopy,
     SomeonesWork,
     KinHeld,
     HasOpenChildren,
@@ -39,33 +39,31 @@ enum Needs {
     Trunk,
 }
 
-impl Session<'_> {
-    pub fn next(&self) -> Result<ItemReport> {
-        let (view, _) = self.look(Freshness::Fetch)?;
-        let board = Board::load(self, &view, Scope::All)?;
-        Ok(best(&board, Needs::Nothing)?.report(view.now))
-    }
+pub fn next(session: &Session) -> Result<ItemReport> {
+    let (view, _) = fetch::look(session, Freshness::Fetch)?;
+    let board = session.board(&view, Scope::All)?;
+    Ok(best(&board, Needs::Nothing)?.report(view.now))
+}
 
-    pub fn acquire_next(&self, terms: Terms) -> Result<Acquired> {
-        let choose = |board: &Board, _: &_| {
-            let needs = match (board.view.is_shared(), terms.worktree) {
-                (_, true) => Needs::Trunk,
-                (true, false) => Needs::Nothing,
-                (false, false) => Needs::Head,
-            };
-            Ok(vec![best(board, needs)?.id.clone()])
+pub fn acquire_next(session: &Session, terms: Terms) -> Result<Acquired> {
+    let choose = |board: &Board, _: &_| {
+        let needs = match (board.view.is_shared(), terms.worktree) {
+            (_, true) => Needs::Trunk,
+            (true, false) => Needs::Nothing,
+            (false, false) => Needs::Head,
         };
-        let mut lost = 0;
-        loop {
-            match self.take(Scope::All, terms, &choose) {
-                Err(error) if error.kind == Kind::Held && lost < MOST_RACES => {
-                    self.note("another branch took the same item; trying the next")
-                }
-                other => return other,
+        Ok(vec![best(board, needs)?.id.clone()])
+    };
+    let mut lost = 0;
+    loop {
+        match acquire::take(session, Scope::All, terms, &choose) {
+            Err(error) if error.kind == Kind::Held && lost < MOST_RACES => {
+                session.note("another branch took the same item; trying the next")
             }
-            lost += 1;
-            std::thread::sleep(Duration::from_millis(fastrand::u64(..400 * u64::from(lost.min(20)))));
+            other => return other,
         }
+        lost += 1;
+        std::thread::sleep(Duration::from_millis(fastrand::u64(..400 * u64::from(lost.min(20)))));
     }
 }
 
@@ -78,7 +76,7 @@ fn best<'b>(board: &'b Board, needs: Needs) -> Result<&'b Row> {
     let (behind, now) = (behind_others(board), board.view.now);
     for (row, entry) in open {
         let reason = if row.live(now).next().is_some() {
-            Reason::Held
+            Reason::LockCopy
         } else if !matches!(row.status, Status::Ready | Status::InProgress) {
             Reason::NotReady(row.status.as_str().to_owned())
         } else if row.is_someones_work() {
@@ -149,7 +147,7 @@ fn behind_others<'b>(board: &'b Board) -> FxHashSet<&'b ItemId> {
 fn nothing_to_pick(board: &Board, passed: &BTreeMap<Reason, Vec<&ItemId>>, items: usize) -> Error {
     let explain = |(reason, ids): (&Reason, &Vec<&ItemId>)| {
         let why = match reason {
-            Reason::Held => "held",
+            Reason::LockCopy => "held",
             Reason::SomeonesWork => "marked as in progress, with no lock",
             Reason::KinHeld => "above or below a task that is held",
             Reason::HasOpenChildren => "with open tasks under them",

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::board::{Board, ItemReport, Row, Scope};
 use super::claims::Table;
-use super::conflicts::Conflict;
-use super::{ClaimReport, Freshness, Session};
+use super::conflicts::{self, Conflict};
+use super::{ClaimReport, Freshness, Session, fetch};
+use crate::board::{ItemReport, Row, Scope};
 use crate::config::Protocol;
 use crate::error::Result;
 use crate::lock::{Holder, Time};
@@ -29,53 +29,51 @@ pub struct StatusReport {
     pub conflicts: Vec<Conflict>,
 }
 
-impl Session<'_> {
-    pub fn status(&self, listing: Listing, freshness: Freshness) -> Result<StatusReport> {
-        let (view, fresh) = self.look(freshness)?;
-        let (board, table) = (Board::load(self, &view, Scope::All)?, Table::load(self.repo, &view)?);
-        board.unread().for_each(|unread| self.warn(unread.to_string()));
-        board.rows().for_each(|row| self.warn_about(row, view.now));
-        for holder in self.me.names(self.repo)? {
-            board.losses(&holder)?.into_iter().for_each(|(_, loss)| self.warn(loss.error.message));
-            for claim in table.claims.all.iter().filter(|claim| claim.lock.holder == holder) {
-                table.loss(claim)?.into_iter().for_each(|loss| self.warn(loss.message));
-            }
+pub fn status(session: &Session, listing: Listing, freshness: Freshness) -> Result<StatusReport> {
+    let (view, fresh) = fetch::look(session, freshness)?;
+    let (board, table) = (session.board(&view, Scope::All)?, Table::load(session.repo, &view)?);
+    board.unread().for_each(|unread| session.warn(unread.to_string()));
+    board.rows().for_each(|row| warn_about(session, row, view.now));
+    for holder in session.me.names(session.repo)? {
+        board.losses(&holder)?.into_iter().for_each(|(_, loss)| session.warn(loss.error.message));
+        for claim in table.claims.all.iter().filter(|claim| claim.lock.holder == holder) {
+            table.loss(claim)?.into_iter().for_each(|loss| session.warn(loss.message));
         }
-        if let Some(line) = table.claims.unreadable.first() {
-            self.warn(format!("a line of the ledger's `claims` file is not a claim, and does not count: {line:.200}"));
-        }
-        let is_listed = |row: &&Row| !row.holds.is_empty() || (listing == Listing::All && row.current.is_some());
-        let mut listed: Vec<&Row> = board.rows().filter(is_listed).collect();
-        listed.sort_by_key(|row| &row.position);
-        Ok(StatusReport {
-            holder: self.me.holder.clone(),
-            protocol: view.settings.protocol,
-            now: view.now,
-            fresh: fresh || view.remote.is_none(),
-            items: listed.into_iter().map(|row| row.report(view.now)).collect(),
-            claims: table.standing()?.into_iter().map(ClaimReport::from).collect(),
-            conflicts: self.conflicts(&table)?,
-        })
     }
+    if let Some(line) = table.claims.unreadable.first() {
+        session.warn(format!("a line of the ledger's `claims` file is not a claim, and does not count: {line:.200}"));
+    }
+    let is_listed = |row: &&Row| !row.holds.is_empty() || (listing == Listing::All && row.current.is_some());
+    let mut listed: Vec<&Row> = board.rows().filter(is_listed).collect();
+    listed.sort_by_key(|row| &row.position);
+    Ok(StatusReport {
+        holder: session.me.holder.clone(),
+        protocol: view.settings.protocol,
+        now: view.now,
+        fresh: fresh || view.remote.is_none(),
+        items: listed.into_iter().map(|row| row.report(view.now)).collect(),
+        claims: table.standing()?.into_iter().map(ClaimReport::from).collect(),
+        conflicts: conflicts::conflicts(session, &table)?,
+    })
+}
 
-    fn warn_about(&self, row: &Row, now: Time) {
-        // Tasks with the same words are common, and harmless until someone asks for one.
-        let is_twin = row.is_filed_twice && row.placed().is_some_and(|placed| placed.entry.has_no_id);
-        row.obstacle().filter(|_| !is_twin).into_iter().for_each(|error| self.warn(error.message));
-        if let Some(held) = row.live(now).next().filter(|_| row.placed().is_none()) {
-            self.warn(format!(
+fn warn_about(session: &Session, row: &Row, now: Time) {
+    // Tasks with the same words are common, and harmless until someone asks for one.
+    let is_twin = row.is_filed_twice && row.placed().is_some_and(|placed| placed.entry.has_no_id);
+    row.obstacle().filter(|_| !is_twin).into_iter().for_each(|error| session.warn(error.message));
+    if let Some(held) = row.live(now).next().filter(|_| row.placed().is_none()) {
+        session.warn(format!(
                 "{} has a lock on {}, but no item here is that one: it is not pushed yet, or was removed or changed past recognition",
                 held.lock.holder, row.id
             ));
-        }
-        let live: Vec<String> =
-            row.live(now).map(|held| format!("{} {}", held.lock.holder, held.place.located())).collect();
-        if live.len() > 1 {
-            self.warn(format!(
-                "{} is locked more than once: by {}. The first of these stands.",
-                row.id,
-                live.join(", and by ")
-            ));
-        }
+    }
+    let live: Vec<String> =
+        row.live(now).map(|held| format!("{} {}", held.lock.holder, held.place.located())).collect();
+    if live.len() > 1 {
+        session.warn(format!(
+            "{} is locked more than once: by {}. The first of these stands.",
+            row.id,
+            live.join(", and by ")
+        ));
     }
 }

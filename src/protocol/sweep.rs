@@ -2,16 +2,16 @@
 
 use serde::Serialize;
 
-use super::board::{Board, Held, Place, Row, Scope};
-use super::claims::Table;
-use super::write::{Move, Onto, Plan};
-use super::{Freshness, Reads, Session};
+use super::claims::{self, Table};
+use super::write::{self, Move, Onto, Plan};
+use super::{Freshness, Reads, Session, fetch};
 use crate::backlog::{Status, StatusChange};
+use crate::board::{Board, LockCopy, Place, Row, Scope};
 use crate::error::Result;
 use crate::holds::End;
 use crate::ledger::{Claim, Update};
-use crate::lock::message::{Message, Verb};
 use crate::lock::{Holder, LockValue};
+use crate::message::{Message, Verb};
 use crate::text::count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,73 +40,78 @@ pub struct Leftover {
     pub fixable: bool,
 }
 
-impl Session<'_> {
-    pub fn sweep(&self, tidy: Tidy) -> Result<Vec<Leftover>> {
-        self.with_clone_lock(|| {
-            let view = if tidy == Tidy::Fix { self.fetch(Reads::Backlog)? } else { self.look(Freshness::Fetch)?.0 };
-            let board = Board::load(self, &view, Scope::All)?;
-            let mut found: Vec<Leftover> = stale_locks(&board).map(|(.., leftover)| leftover).collect();
-            found.extend(board.rows().filter(|row| is_settled(&board, row)).map(|row| Leftover {
-                kind: LeftoverKind::SettledRecord,
-                item: row.id.to_string(),
-                holder: None,
-                message: "the trunk has caught up with its record in the ledger".into(),
-                fixable: true,
-            }));
-            found.extend(lapsed(&Table::load(self.repo, &view)?)?.iter().map(|claim| Leftover {
-                kind: LeftoverKind::LapsedClaim,
-                item: claim.pattern.to_string(),
-                holder: Some(claim.lock.holder.clone()),
-                message: format!("{}'s claim has lapsed", claim.lock.holder),
-                fixable: true,
-            }));
-            if tidy == Tidy::Fix && found.iter().any(|leftover| leftover.fixable) {
-                self.tidy()?;
-            }
-            Ok(found)
-        })
-    }
-
-    /// Each step decides afresh, so a lock that was renewed meanwhile stays.
-    fn tidy(&self) -> Result<()> {
-        self.change_locks(Scope::All, Onto::Current, |board| {
-            let mut moves: Vec<Move> = Vec::new();
-            for (row, held, _) in stale_locks(board).filter(|(.., leftover)| leftover.fixable) {
-                // An item that is no longer in progress keeps the Status that it had before it was taken.
-                let status = if held.place == Place::Ledger && row.status != Status::InProgress {
-                    StatusChange::Keep
-                } else {
-                    board.stop(row, held)?
-                };
-                if moves.last().is_none_or(|last| *last.id() != row.id) {
-                    moves.push(Move::new(row, Verb::Released, None, Some(held), status));
-                }
-            }
-            Ok((Plan::of(moves), ()))
-        })?;
-        self.publish(Reads::Backlog, |view| {
-            let board = Board::load(self, view, Scope::All)?;
-            let settled = board.rows().filter(|row| is_settled(&board, row));
-            let dropped: Vec<_> = settled.filter_map(|row| Some(row.record.as_ref()?.id.clone())).collect();
-            let message =
-                Message::about(format!("drop {} that the trunk has caught up with", count(dropped.len(), "record")));
-            let is_needed = !dropped.is_empty();
-            Ok((
-                is_needed.then(|| self.propose(view, &Update { dropped, ..Update::default() }, message)).transpose()?,
-                (),
-            ))
-        })?;
-        self.change_claims(
-            |view| lapsed(&Table::load(self.repo, view)?),
-            |table, lapsed| {
-                lapsed.iter().for_each(|claim| table.end(claim));
-                Ok(())
-            },
-        )
-    }
+pub fn sweep(session: &Session, tidy: Tidy) -> Result<Vec<Leftover>> {
+    session.with_clone_lock(|| {
+        let view = if tidy == Tidy::Fix {
+            fetch::fetch(session, Reads::Backlog)?
+        } else {
+            fetch::look(session, Freshness::Fetch)?.0
+        };
+        let board = session.board(&view, Scope::All)?;
+        let mut found: Vec<Leftover> = stale_locks(&board).map(|(.., leftover)| leftover).collect();
+        found.extend(board.rows().filter(|row| is_settled(&board, row)).map(|row| Leftover {
+            kind: LeftoverKind::SettledRecord,
+            item: row.id.to_string(),
+            holder: None,
+            message: "the trunk has caught up with its record in the ledger".into(),
+            fixable: true,
+        }));
+        found.extend(lapsed(&Table::load(session.repo, &view)?)?.iter().map(|claim| Leftover {
+            kind: LeftoverKind::LapsedClaim,
+            item: claim.pattern.to_string(),
+            holder: Some(claim.lock.holder.clone()),
+            message: format!("{}'s claim has lapsed", claim.lock.holder),
+            fixable: true,
+        }));
+        if tidy == Tidy::Fix && found.iter().any(|leftover| leftover.fixable) {
+            fix(session)?;
+        }
+        Ok(found)
+    })
 }
 
-fn stale_locks<'b>(board: &'b Board) -> impl Iterator<Item = (&'b Row, &'b Held, Leftover)> {
+/// Each step decides afresh, so a lock that was renewed meanwhile stays.
+fn fix(session: &Session) -> Result<()> {
+    write::change_locks(session, Scope::All, Onto::Current, |board| {
+        let mut moves: Vec<Move> = Vec::new();
+        for (row, held, _) in stale_locks(board).filter(|(.., leftover)| leftover.fixable) {
+            // An item that is no longer in progress keeps the Status that it had before it was taken.
+            let status = if held.place == Place::Ledger && row.status != Status::InProgress {
+                StatusChange::Keep
+            } else {
+                board.stop(row, held)?
+            };
+            if moves.last().is_none_or(|last| *last.id() != row.id) {
+                moves.push(Move::new(row, Verb::Released, None, Some(held), status));
+            }
+        }
+        Ok((Plan::of(moves), ()))
+    })?;
+    write::publish(session, Reads::Backlog, |view| {
+        let board = session.board(view, Scope::All)?;
+        let settled = board.rows().filter(|row| is_settled(&board, row));
+        let dropped: Vec<_> = settled.filter_map(|row| Some(row.record.as_ref()?.id.clone())).collect();
+        let message =
+            Message::about(format!("drop {} that the trunk has caught up with", count(dropped.len(), "record")));
+        let is_needed = !dropped.is_empty();
+        Ok((
+            is_needed
+                .then(|| write::propose(session, view, &Update { dropped, ..Update::default() }, message))
+                .transpose()?,
+            (),
+        ))
+    })?;
+    claims::change_claims(
+        session,
+        |view| lapsed(&Table::load(session.repo, view)?),
+        |table, lapsed| {
+            lapsed.iter().for_each(|claim| table.end(claim));
+            Ok(())
+        },
+    )
+}
+
+fn stale_locks<'b>(board: &'b Board) -> impl Iterator<Item = (&'b Row, &'b LockCopy, Leftover)> {
     let now = board.view.now;
     board.rows().flat_map(|row| row.holds.iter().map(move |held| (row, held))).filter_map(move |(row, held)| {
         let here = if board.view.is_shared() { &row.working } else { &row.head };

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::board::{Board, Place, Row};
 use crate::backlog::ItemId;
+use crate::board::{Board, Place, Row};
 use crate::error::Result;
 use crate::git::{Commit, short};
-use crate::lock::message::SUBJECT;
 use crate::lock::{Holder, Time};
+use crate::message::SUBJECT;
 
 const MOST_COMMITS: usize = 10;
 

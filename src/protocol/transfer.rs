@@ -3,14 +3,14 @@
 use serde::Serialize;
 
 use super::acquire::distinct;
-use super::board::{Board, Row, Scope};
-use super::write::{Move, Onto, Plan};
-use super::{Changed, Reads, Session};
+use super::write::{self, Move, Onto, Plan};
+use super::{Changed, Reads, Session, claims, fetch, refresh};
 use crate::backlog::lookup::looks_like_an_id;
 use crate::backlog::{ItemId, StatusChange};
+use crate::board::{Board, Row, Scope};
 use crate::error::{Error, Kind, Result};
-use crate::lock::message::{Transfer, Verb};
 use crate::lock::{Holder, Lock, LockValue, Span, Time};
+use crate::message::{Transfer, Verb};
 use crate::pattern::Pattern;
 use crate::text::one_line;
 
@@ -42,133 +42,129 @@ impl Victim {
     }
 }
 
-impl Session<'_> {
-    /// A name is an item if there is such an item, and otherwise a pattern.
-    pub(super) fn targets(&self, board: &Board, names: &[String]) -> Result<Targets> {
-        let mut targets = Targets::default();
-        let claims = board.view.ledger.claims()?.all;
-        for name in distinct(names) {
-            let id = ItemId::new(&name);
-            let pattern = self.pattern(&name);
-            let is_claimed = pattern.as_ref().is_ok_and(|pattern| claims.iter().any(|claim| claim.pattern == *pattern));
-            // A path may well be a piece of some title too.
-            let is_path = |row: Option<&Row>| match &pattern {
-                Ok(pattern) if row.is_none_or(|row| row.id != id) && !looks_like_an_id(&id) => {
-                    self.claims_meeting(board.view, Some(&vec![pattern.clone()])).map(|met| !met.is_empty())
-                }
-                _ => Ok(false),
-            };
-            match board.own_row(&id, &self.me.holder) {
-                named if is_path(named.as_ref().ok().copied())? => targets.patterns.push(pattern?),
-                Ok(row) if !(is_claimed && row.holds.is_empty()) => targets.ids.push(row.id.clone()),
-                Err(error) if (id.is_numbered() || error.kind == Kind::Usage) && !is_claimed => return Err(error),
-                _ => targets.patterns.push(pattern?),
+/// A name is an item if there is such an item, and otherwise a pattern.
+pub(super) fn targets(session: &Session, board: &Board, names: &[String]) -> Result<Targets> {
+    let mut targets = Targets::default();
+    let claims = board.view.ledger.claims()?.all;
+    for name in distinct(names) {
+        let id = ItemId::new(&name);
+        let pattern = claims::pattern(session, &name);
+        let is_claimed = pattern.as_ref().is_ok_and(|pattern| claims.iter().any(|claim| claim.pattern == *pattern));
+        // A path may well be a piece of some title too.
+        let is_path = |row: Option<&Row>| match &pattern {
+            Ok(pattern) if row.is_none_or(|row| row.id != id) && !looks_like_an_id(&id) => {
+                claims::claims_meeting(session, board.view, Some(&vec![pattern.clone()])).map(|met| !met.is_empty())
             }
-        }
-        targets.ids = distinct(&targets.ids);
-        Ok(targets)
-    }
-
-    /// The new holder gets a whole ttl, from now.
-    pub fn handoff(&self, names: &[String], to: &Holder, ttl: Option<Span>) -> Result<Changed> {
-        if *to == self.me.holder {
-            return Err(
-                Error::usage(format!("you are {to} yourself")).hint("To keep it longer, run `backlock refresh`.")
-            );
-        }
-        let ids: Vec<ItemId> = names.iter().map(|name| ItemId::new(name)).collect();
-        self.with_clone_lock(|| {
-            let done = self.change_locks(Scope::Only(&ids), Onto::Current, |board| {
-                let targets = self.targets(board, names)?;
-                self.check_handoff(board.view, &targets.patterns, to)?;
-                let lock = board.view.lock_for(to, ttl, board.view.settings.ttl)?;
-                let hand_on = |id| {
-                    let stays = board
-                        .known(id)?
-                        .kin
-                        .iter()
-                        .find(|(relative, held)| held.lock.holder != *to && !targets.ids.contains(relative));
-                    if let Some((relative, held)) = stays {
-                        let message = format!(
-                            "{id} goes with {relative}, as one is part of the other, and {} holds that",
-                            held.lock.holder
-                        );
-                        return Err(
-                            Error::held(&held.lock, message).hint("Hand both off at once, or release the other first.")
-                        );
-                    }
-                    Ok(Move {
-                        verb: Verb::Acquired,
-                        lock: Some(lock.clone()),
-                        ..self.renewal(board, board.known(id)?, None)?
-                    })
-                };
-                Ok((
-                    Plan {
-                        moves: targets.ids.iter().map(hand_on).collect::<Result<_>>()?,
-                        transfer: Some(Transfer::Handoff),
-                        withdrawn_for: None,
-                    },
-                    targets.patterns,
-                ))
-            })?;
-            let claims = if done.answer.is_empty() { Vec::new() } else { self.hand_off_claims(&done.answer, to, ttl)? };
-            Ok(Changed { items: done.items, claims })
-        })
-    }
-
-    /// Breaks what `confirm` agrees to, and nothing that has changed hands since it was asked.
-    pub fn override_holds(
-        &self,
-        request: &Override,
-        confirm: impl FnOnce(&[Victim]) -> Result<()>,
-    ) -> Result<Vec<Victim>> {
-        let reason = one_line(&request.reason);
-        if reason.is_empty() {
-            return Err(Error::usage("--reason is empty").hint("Say why; the holder will read it."));
-        }
-        let ids: Vec<ItemId> = request.names.iter().map(|name| ItemId::new(name)).collect();
-        let scope = if ids.is_empty() { Scope::All } else { Scope::Only(&ids) };
-        let view = self.fetch(Reads::Backlog)?;
-        let board = Board::load(self, &view, scope)?;
-        let targets = self.targets(&board, &request.names)?;
-        let is_meant = |holder: &Holder| request.of.as_ref().is_none_or(|of| of == holder);
-        let locks: Vec<Victim> =
-            breakable(&board, &|id, holder| (ids.is_empty() || targets.ids.contains(id)) && is_meant(holder))?
-                .iter()
-                .filter_map(|each| Some(Victim::new(each.id(), &each.former.as_ref()?.lock)))
-                .collect();
-        let mut claims = self.claims_meeting(&view, (!ids.is_empty()).then_some(&targets.patterns))?;
-        claims.retain(|claim| is_meant(&claim.lock.holder));
-        let victims: Vec<Victim> =
-            locks.iter().cloned().chain(claims.iter().map(|claim| Victim::new(&claim.pattern, &claim.lock))).collect();
-        let garbled = |board: &Board| -> Vec<Move> {
-            let rows = targets.ids.iter().filter_map(|id| board.get(id));
-            let rows = rows.filter(|row| {
-                row.record.as_ref().is_some_and(|record| matches!(record.lock, LockValue::Unreadable(_)))
-            });
-            rows.map(|row| Move::new(row, Verb::Released, None, None, StatusChange::Keep)).collect()
+            _ => Ok(false),
         };
-        let has_garbled = !garbled(&board).is_empty();
-        if victims.is_empty() && !has_garbled {
-            return Err(Error::new(Kind::NotHeld, "there is no such live lock or claim to break")
-                .hint("See who holds what with `backlock status`."));
+        match board.own_row(&id, &session.me.holder) {
+            named if is_path(named.as_ref().ok().copied())? => targets.patterns.push(pattern?),
+            Ok(row) if !(is_claimed && row.holds.is_empty()) => targets.ids.push(row.id.clone()),
+            Err(error) if (id.is_numbered() || error.kind == Kind::Usage) && !is_claimed => return Err(error),
+            _ => targets.patterns.push(pattern?),
         }
-        confirm(&victims)?;
-        self.with_clone_lock(|| {
-            if !locks.is_empty() || has_garbled {
-                self.change_locks(scope, Onto::Current, |board| {
-                    let was_agreed = |id: &ItemId, holder: &Holder| {
-                        locks.iter().any(|each| ItemId::new(&each.name) == *id && each.holder == *holder)
-                    };
-                    let moves = [breakable(board, &was_agreed)?, garbled(board)].concat();
-                    Ok((Plan { transfer: Some(Transfer::Override { reason: reason.clone() }), ..Plan::of(moves) }, ()))
-                })?;
-            }
-            if claims.is_empty() { Ok(()) } else { self.override_claims(&claims, &reason) }
-        })?;
-        Ok(victims)
     }
+    targets.ids = distinct(&targets.ids);
+    Ok(targets)
+}
+
+/// The new holder gets a whole ttl, from now.
+pub fn handoff(session: &Session, names: &[String], to: &Holder, ttl: Option<Span>) -> Result<Changed> {
+    if *to == session.me.holder {
+        return Err(Error::usage(format!("you are {to} yourself")).hint("To keep it longer, run `backlock refresh`."));
+    }
+    let ids: Vec<ItemId> = names.iter().map(|name| ItemId::new(name)).collect();
+    session.with_clone_lock(|| {
+        let done = write::change_locks(session, Scope::Only(&ids), Onto::Current, |board| {
+            let targets = targets(session, board, names)?;
+            claims::check_handoff(session, board.view, &targets.patterns, to)?;
+            let lock = board.view.lock_for(to, ttl, board.view.settings.ttl)?;
+            let hand_on = |id| {
+                let stays = board
+                    .known(id)?
+                    .kin
+                    .iter()
+                    .find(|(relative, held)| held.lock.holder != *to && !targets.ids.contains(relative));
+                if let Some((relative, held)) = stays {
+                    let message = format!(
+                        "{id} goes with {relative}, as one is part of the other, and {} holds that",
+                        held.lock.holder
+                    );
+                    return Err(
+                        Error::held(&held.lock, message).hint("Hand both off at once, or release the other first.")
+                    );
+                }
+                Ok(Move {
+                    verb: Verb::Acquired,
+                    lock: Some(lock.clone()),
+                    ..refresh::renewal(session, board, board.known(id)?, None)?
+                })
+            };
+            Ok((
+                Plan {
+                    moves: targets.ids.iter().map(hand_on).collect::<Result<_>>()?,
+                    transfer: Some(Transfer::Handoff),
+                    withdrawn_for: None,
+                },
+                targets.patterns,
+            ))
+        })?;
+        let claims =
+            if done.answer.is_empty() { Vec::new() } else { claims::hand_off_claims(session, &done.answer, to, ttl)? };
+        Ok(Changed { items: done.items, claims })
+    })
+}
+
+/// Breaks what `confirm` agrees to, and nothing that has changed hands since it was asked.
+pub fn override_holds(
+    session: &Session,
+    request: &Override,
+    confirm: impl FnOnce(&[Victim]) -> Result<()>,
+) -> Result<Vec<Victim>> {
+    let reason = one_line(&request.reason);
+    if reason.is_empty() {
+        return Err(Error::usage("--reason is empty").hint("Say why; the holder will read it."));
+    }
+    let ids: Vec<ItemId> = request.names.iter().map(|name| ItemId::new(name)).collect();
+    let scope = if ids.is_empty() { Scope::All } else { Scope::Only(&ids) };
+    let view = fetch::fetch(session, Reads::Backlog)?;
+    let board = session.board(&view, scope)?;
+    let targets = targets(session, &board, &request.names)?;
+    let is_meant = |holder: &Holder| request.of.as_ref().is_none_or(|of| of == holder);
+    let locks: Vec<Victim> =
+        breakable(&board, &|id, holder| (ids.is_empty() || targets.ids.contains(id)) && is_meant(holder))?
+            .iter()
+            .filter_map(|each| Some(Victim::new(each.id(), &each.former.as_ref()?.lock)))
+            .collect();
+    let mut claims = claims::claims_meeting(session, &view, (!ids.is_empty()).then_some(&targets.patterns))?;
+    claims.retain(|claim| is_meant(&claim.lock.holder));
+    let victims: Vec<Victim> =
+        locks.iter().cloned().chain(claims.iter().map(|claim| Victim::new(&claim.pattern, &claim.lock))).collect();
+    let garbled = |board: &Board| -> Vec<Move> {
+        let rows = targets.ids.iter().filter_map(|id| board.get(id));
+        let rows = rows
+            .filter(|row| row.record.as_ref().is_some_and(|record| matches!(record.lock, LockValue::Unreadable(_))));
+        rows.map(|row| Move::new(row, Verb::Released, None, None, StatusChange::Keep)).collect()
+    };
+    let has_garbled = !garbled(&board).is_empty();
+    if victims.is_empty() && !has_garbled {
+        return Err(Error::new(Kind::NotHeld, "there is no such live lock or claim to break")
+            .hint("See who holds what with `backlock status`."));
+    }
+    confirm(&victims)?;
+    session.with_clone_lock(|| {
+        if !locks.is_empty() || has_garbled {
+            write::change_locks(session, scope, Onto::Current, |board| {
+                let was_agreed = |id: &ItemId, holder: &Holder| {
+                    locks.iter().any(|each| ItemId::new(&each.name) == *id && each.holder == *holder)
+                };
+                let moves = [breakable(board, &was_agreed)?, garbled(board)].concat();
+                Ok((Plan { transfer: Some(Transfer::Override { reason: reason.clone() }), ..Plan::of(moves) }, ()))
+            })?;
+        }
+        if claims.is_empty() { Ok(()) } else { claims::override_claims(session, &claims, &reason) }
+    })?;
+    Ok(victims)
 }
 
 /// The release of each item's strongest live lock that is wanted.

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::board::{Board, Place, Row, Scope};
-use super::claims::Table;
-use super::write::{Onto, Plan};
-use super::{Session, View, heartbeat};
+use super::claims::{self, Table};
+use super::write::{self, Onto, Plan};
+use super::{Session, heartbeat, refresh};
 use crate::backlog::ItemId;
+use crate::board::{Place, Row, Scope, View};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::lock::{Lock, Span, Time};
@@ -25,61 +25,59 @@ impl Concern {
     }
 }
 
-impl Session<'_> {
-    /// How often a heartbeat and [`Session::keep_alive`] are due.
-    pub fn upkeep_interval(&self) -> Result<Duration> {
-        let settings = Settings::load(self.repo)?;
-        Ok(heartbeat::interval(&settings).min(settings.ttl.min(settings.claims.ttl).duration() / 4))
-    }
+/// How often a heartbeat and [`Session::keep_alive`] are due.
+pub fn upkeep_interval(session: &Session) -> Result<Duration> {
+    let settings = Settings::load(session.repo)?;
+    Ok(heartbeat::interval(&settings).min(settings.ttl.min(settings.claims.ttl).duration() / 4))
+}
 
-    /// Renews the holder's claims, and its locks in the ledger, that have less than half of their time left. That
-    /// includes those that have run out after `since`, as they do while a machine sleeps. It goes by the last fetch,
-    /// and never commits on a branch.
-    pub fn keep_alive(&self, since: Time) -> Result<Vec<Concern>> {
-        self.with_clone_lock(|| {
-            let view = self.last_known()?;
-            Ok(self.keep_claims(&view, since)?.into_iter().chain(self.keep_locks(&view, since)?).collect())
-        })
-    }
+/// Renews the holder's claims, and its locks in the ledger, that have less than half of their time left. That
+/// includes those that have run out after `since`, as they do while a machine sleeps. It goes by the last fetch,
+/// and never commits on a branch.
+pub fn keep_alive(session: &Session, since: Time) -> Result<Vec<Concern>> {
+    session.with_clone_lock(|| {
+        let view = View::last_known(session.repo)?;
+        Ok(keep_claims(session, &view, since)?.into_iter().chain(keep_locks(session, &view, since)?).collect())
+    })
+}
 
-    fn keep_claims(&self, view: &View, since: Time) -> Result<Vec<Concern>> {
-        let table = Table::load(self.repo, view)?;
-        let (mut due, mut concerns) = (Vec::new(), Vec::new());
-        for claim in table.claims.all.iter().filter(|claim| claim.lock.holder == self.me.holder) {
-            match table.loss(claim)? {
-                Some(loss) => concerns.push(Concern::lost(&claim.pattern, &loss)),
-                None if is_due(view, since, &claim.lock, view.settings.claims.ttl) => due.push(claim.pattern.clone()),
-                None => {}
-            }
+fn keep_claims(session: &Session, view: &View, since: Time) -> Result<Vec<Concern>> {
+    let table = Table::load(session.repo, view)?;
+    let (mut due, mut concerns) = (Vec::new(), Vec::new());
+    for claim in table.claims.all.iter().filter(|claim| claim.lock.holder == session.me.holder) {
+        match table.loss(claim)? {
+            Some(loss) => concerns.push(Concern::lost(&claim.pattern, &loss)),
+            None if is_due(view, since, &claim.lock, view.settings.claims.ttl) => due.push(claim.pattern.clone()),
+            None => {}
         }
-        if !due.is_empty() {
-            self.refresh_claims(&due, None)?;
-        }
-        Ok(concerns)
     }
+    if !due.is_empty() {
+        claims::refresh_claims(session, &due, None)?;
+    }
+    Ok(concerns)
+}
 
-    fn keep_locks(&self, view: &View, since: Time) -> Result<Vec<Concern>> {
-        let (holder, board) = (&self.me.holder, Board::load(self, view, Scope::All)?);
-        let losses = board.losses(holder)?;
-        let mut concerns: Vec<Concern> = losses.iter().map(|(row, loss)| Concern::lost(&row.id, &loss.error)).collect();
-        let mut due: Vec<ItemId> = Vec::new();
-        for (row, held) in board.rows().filter_map(|row| Some((row, row.held_by(holder)?))) {
-            match row.rival_of(holder, view.now) {
-                Some(rival) => concerns.push(Concern::lost(&row.id, &row.refusal(rival, view.now))),
-                None if !is_due(view, since, &held.lock, view.settings.ttl) => {}
-                None if held.place == Place::Ledger && view.is_shared() => due.push(row.id.clone()),
-                None => concerns.push(reminder(row, &held.lock)),
-            }
+fn keep_locks(session: &Session, view: &View, since: Time) -> Result<Vec<Concern>> {
+    let (holder, board) = (&session.me.holder, session.board(view, Scope::All)?);
+    let losses = board.losses(holder)?;
+    let mut concerns: Vec<Concern> = losses.iter().map(|(row, loss)| Concern::lost(&row.id, &loss.error)).collect();
+    let mut due: Vec<ItemId> = Vec::new();
+    for (row, held) in board.rows().filter_map(|row| Some((row, row.held_by(holder)?))) {
+        match row.rival_of(holder, view.now) {
+            Some(rival) => concerns.push(Concern::lost(&row.id, &row.refusal(rival, view.now))),
+            None if !is_due(view, since, &held.lock, view.settings.ttl) => {}
+            None if held.place == Place::Ledger && view.is_shared() => due.push(row.id.clone()),
+            None => concerns.push(reminder(row, &held.lock)),
         }
-        if !due.is_empty() {
-            self.change_locks(Scope::Only(&due), Onto::Current, |board| {
-                // One that has been lost meanwhile is found by the next round.
-                let renewals = due.iter().filter_map(|id| self.renewal(board, board.get(id)?, None).ok());
-                Ok((Plan::of(renewals.collect()), ()))
-            })?;
-        }
-        Ok(concerns)
     }
+    if !due.is_empty() {
+        write::change_locks(session, Scope::Only(&due), Onto::Current, |board| {
+            // One that has been lost meanwhile is found by the next round.
+            let renewals = due.iter().filter_map(|id| refresh::renewal(session, board, board.get(id)?, None).ok());
+            Ok((Plan::of(renewals.collect()), ()))
+        })?;
+    }
+    Ok(concerns)
 }
 
 fn is_due(view: &View, since: Time, lock: &Lock, ttl: Span) -> bool {

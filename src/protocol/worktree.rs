@@ -3,9 +3,10 @@
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use super::release::Release;
+use super::release::{self, Release};
 use super::{Acquired, Session};
 use crate::backlog::ItemId;
+use crate::board::View;
 use crate::error::{Error, Result};
 use crate::git::{Git, Id, Repo};
 use crate::identity::{self, Identity, Source};
@@ -72,7 +73,7 @@ impl NewWorktree {
                 .map(|item| item.id.clone())
                 .filter(|id| !acquired.already_held.contains(id))
                 .collect();
-            if let Err(error) = session.release(&Release { ids, ..Release::default() }) {
+            if let Err(error) = release::release(session, &Release { ids, ..Release::default() }) {
                 session.warn(format!("the lock of {} stays until it expires: {error}", worktree.holder));
             }
         })?;
@@ -81,7 +82,7 @@ impl NewWorktree {
 }
 
 fn add(session: &Session, worktree: &Worktree, lock_commit: Option<Id>) -> Result<()> {
-    let (repo, view) = (session.repo, session.last_known()?);
+    let (repo, view) = (session.repo, View::last_known(session.repo)?);
     let start =
         lock_commit.or(view.trunk.map(|trunk| trunk.tip)).map_or("HEAD".to_owned(), |commit| commit.to_string());
     let git = repo.git([

@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use super::{Finding, Rule, Touched};
 use crate::backlog::{Field, ItemId};
 use crate::lock::Time;
-use crate::lock::message::{SUBJECT, Said, Verb};
+use crate::message::{LockMessage, SUBJECT, Verb};
 use crate::text::{shell_word, some_of};
 
 /// A change that has code in it, and the commands that would split it.
@@ -26,7 +26,7 @@ pub fn bundled(item: &Touched, at: Time, bundle: &Bundle) -> Option<Finding> {
 }
 
 /// Whether a message quotes the lock commits of this item, as that of a squash does. They were judged on their own.
-pub fn quotes_lock_commit(said: &Said, id: &ItemId) -> bool {
+pub fn quotes_lock_commit(said: &LockMessage, id: &ItemId) -> bool {
     said.is_squash && said.steps_of(id).next().is_some()
 }
 

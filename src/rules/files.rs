@@ -6,11 +6,11 @@ use rustc_hash::FxHashMap;
 
 use super::{Finding, Rule, Spot, Version};
 use crate::backlog::lines::{self, is_conflict_marker};
-use crate::backlog::{Sheet, foremost, markdown};
+use crate::backlog::{BacklogFile, foremost, markdown};
 use crate::text::{self, shell_word, some_of};
 
 /// `lock-syntax`, for a file none of whose locks can be read.
-pub fn unreadable(sheet: &Sheet) -> Option<Finding> {
+pub fn unreadable(sheet: &BacklogFile) -> Option<Finding> {
     let message = format!("no lock in this file can be read: {}", sheet.fault?);
     Some(Finding::new(Rule::LockSyntax, Spot::in_file(&sheet.path, 1), message, "Then run `backlock check`."))
 }
@@ -25,7 +25,7 @@ pub enum Reach {
 }
 
 /// The offsets of a file's conflict markers.
-pub fn markers(sheet: &Sheet, reach: Reach) -> Vec<usize> {
+pub fn markers(sheet: &BacklogFile, reach: Reach) -> Vec<usize> {
     if !sheet.source.contains_str("<<<<<<<") && !sheet.source.contains_str(">>>>>>>") {
         return Vec::new();
     }
@@ -38,7 +38,7 @@ pub fn markers(sheet: &Sheet, reach: Reach) -> Vec<usize> {
     }
 }
 
-pub fn conflict_markers(sheet: &Sheet, reach: Reach) -> Option<Finding> {
+pub fn conflict_markers(sheet: &BacklogFile, reach: Reach) -> Option<Finding> {
     let at = *markers(sheet, reach).first()?;
     let item = sheet.items().find(|item| (item.at..item.at + item.text.len()).contains(&at)).map(|item| item.id);
     let within = item.as_ref().map(|id| format!(" in {id}")).unwrap_or_default();

@@ -3,8 +3,8 @@
 use super::{Finding, Rule, Spot, Touched};
 use crate::backlog::Field;
 use crate::holds::{Hold, Reason, Timeline, winner};
-use crate::lock::message::Verb;
 use crate::lock::{Holder, Lock, LockValue, Time};
+use crate::message::Verb;
 
 pub const CLEARED: &str = "has its lock cleared";
 /// Only the messages of lock commits tell a lock that was passed on from one that was taken.

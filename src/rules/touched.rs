@@ -5,24 +5,23 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::Spot;
-use crate::backlog::{Field, Item, ItemId, Placed, Sheet, Unit};
-use crate::lock::message::Verb;
+use crate::backlog::{BacklogFile, Field, Item, ItemId, Notice, Placed, Unit, is_notice};
 use crate::lock::{Lock, LockValue, Time};
-use crate::merge::{Notice, is_notice};
+use crate::message::Verb;
 
 /// An item in one version of its file.
 #[derive(Clone)]
 pub struct Version {
-    pub sheet: Rc<Sheet>,
+    pub sheet: Rc<BacklogFile>,
     pub placed: Placed,
 }
 
 impl Version {
-    pub fn all_in(sheet: &Rc<Sheet>) -> impl Iterator<Item = Version> {
+    pub fn all_in(sheet: &Rc<BacklogFile>) -> impl Iterator<Item = Version> {
         sheet.items().map(|item| Version::of(sheet, &item))
     }
 
-    pub fn of(sheet: &Rc<Sheet>, item: &Item) -> Self {
+    pub fn of(sheet: &Rc<BacklogFile>, item: &Item) -> Self {
         Version { sheet: Rc::clone(sheet), placed: sheet.place(item) }
     }
 

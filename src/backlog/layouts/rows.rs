@@ -13,7 +13,7 @@ use crate::backlog::fields::{bare_name, without_backticks};
 use crate::backlog::item::{Context, Parts, Reading, Value};
 use crate::backlog::label::Label;
 use crate::backlog::markdown::{Kind, Lines};
-use crate::backlog::summary::{Row, Table, remarked};
+use crate::backlog::summary::{SummaryRow, Table, remarked};
 use crate::backlog::{Document, Draft, Edits, Field, Filed, Item, ItemId, Rewrite, Standing, Status, lines, table};
 use crate::lock::Time;
 use crate::text::line_end;
@@ -81,7 +81,7 @@ impl Layout for Rows {
         }
         let test = rewrite.test.clone().filter(|_| table.column(Field::Test).is_none()).map(|test| ("Test", test));
         let remarks = Rewrite { notes: test.into_iter().chain(rewrite.notes.clone()).collect(), ..Rewrite::default() };
-        let name = format!("{}: ", Row { at: 0, line: item.text }.id());
+        let name = format!("{}: ", SummaryRow { at: 0, line: item.text }.id());
         let below = item.at + item.context.as_ref().map_or(0, |context| context.next_line);
         for note in remarks.new_notes(&name, item.annex().collect::<Vec<_>>().into_iter().rev()) {
             edits.insert_below(source, below, format!("{}> {note}", line_end(source)).as_bytes());
@@ -109,7 +109,7 @@ impl Layout for Rows {
 fn table_of<'i>(item: &'i Item, rows: usize) -> Table<'i> {
     let mut lines = item.context.iter().flat_map(|context| context.table.lines_with_terminator());
     let table = Table::headed(0, lines.next().unwrap_or_default(), lines.next().unwrap_or_default(), item.words());
-    Table { rows: lines.take(rows).map(|line| Row { at: 0, line }).collect(), ..table }
+    Table { rows: lines.take(rows).map(|line| SummaryRow { at: 0, line }).collect(), ..table }
 }
 
 /// The row with the empty cells that it left out, up to this column.
@@ -130,7 +130,7 @@ fn identify(file: File, line: &[u8], cell: Range<usize>) -> Option<Label> {
 fn item<'a>(
     file: File<'a>,
     table: &Table,
-    row: &Row,
+    row: &SummaryRow,
     sample: &Rc<[u8]>,
     remarks: &FxHashMap<ItemId, Vec<(usize, &[u8])>>,
 ) -> Option<Item<'a>> {

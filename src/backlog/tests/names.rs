@@ -6,7 +6,7 @@ use crate::backlog::lookup::{Candidate, matching};
 /// What became of each task of `old`.
 fn followed(old: &str, new: &str) -> Vec<String> {
     let [old, new] =
-        [old, new].map(|text| Sheet::new("TODO.md".into(), text.into(), &FORMAT).names().collect::<Vec<_>>());
+        [old, new].map(|text| BacklogFile::new("TODO.md".into(), text.into(), &FORMAT).names().collect::<Vec<_>>());
     successors(&old, &new)
         .into_iter()
         .map(|index| index.map_or("gone".into(), |index| new[index].id.as_str()["TODO/".len()..].into()))

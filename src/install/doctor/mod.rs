@@ -11,7 +11,7 @@ pub use hooks::checks as hook_checks;
 use super::agents;
 use super::hooks_folder::{HooksFolder, mentions};
 use super::scripts::Event;
-use crate::backlog::Sheet;
+use crate::backlog::BacklogFile;
 use crate::config::{self, LockRef, Protocol, Settings};
 use crate::error::{Error, Result};
 use crate::git::{Repo, Scan};
@@ -121,7 +121,7 @@ pub fn doctor(repo: &Repo) -> Result<Diagnosis> {
 fn files(repo: &Repo, settings: &Settings) -> Result<Vec<Check>> {
     const PART: &str = "backlog";
     let check = |(path, text): (Utf8PathBuf, Vec<u8>)| {
-        let sheet = Sheet::new(&path, text, &settings.format);
+        let sheet = BacklogFile::new(&path, text, &settings.format);
         let unreadable =
             |why| Check::warning(PART, format!("{path} cannot be read: {why}"), "Then run `backlock check`.");
         sheet.unread().map(|unread| Check::warning(PART, unread.message, unread.mend)).or(sheet.fault.map(unreadable))

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::lock::Span;
 use crate::mcp::agent::Call;
 use crate::mcp::arguments::{list, one_or_more, said};
-use crate::protocol::ClaimRequest;
+use crate::protocol::{self, ClaimRequest};
 
 /// Step 3, before you edit: claim the paths that you will change, all of them or none. A refusal names the holder, their
 /// intent and the expiry; work on other files or wait. Claim narrowly, and `unclaim` when you are done.
@@ -38,7 +38,7 @@ impl Tool for Claim {
     fn run(self, call: &mut Call) -> Result<Value> {
         let intent = said(self.intent).or_else(|| call.agent.intent.clone());
         let request = ClaimRequest { patterns: self.patterns, ttl: self.ttl, intent, wait: self.wait };
-        Ok(json!({ "claims": call.act(|session| session.claim(&request))? }))
+        Ok(json!({ "claims": call.act(|session| protocol::claim(session, &request))? }))
     }
 }
 
@@ -62,6 +62,6 @@ impl Tool for Unclaim {
         if self.all != self.patterns.is_empty() {
             return Err(Error::usage("say which claims to give up").hint("Give either `patterns` or `all`: true."));
         }
-        Ok(json!({ "claims": call.act_on_own(|session| session.unclaim(&self.patterns))? }))
+        Ok(json!({ "claims": call.act_on_own(|session| protocol::unclaim(session, &self.patterns))? }))
     }
 }

@@ -35,9 +35,9 @@ impl Tool for Next {
     fn run(self, call: &mut Call) -> Result<Value> {
         let Next { acquire, worktree, ttl } = self;
         if acquire || worktree {
-            take(call, |session| session.acquire_next(Terms { ttl, reopen: false, worktree }))
+            take(call, |session| protocol::acquire_next(session, Terms { ttl, reopen: false, worktree }))
         } else {
-            Ok(json!({ "item": call.look(|session| session.next())? }))
+            Ok(json!({ "item": call.look(|session| protocol::next(session))? }))
         }
     }
 }
@@ -73,7 +73,9 @@ impl Tool for Acquire {
 
     fn run(self, call: &mut Call) -> Result<Value> {
         let Acquire { ids, ttl, wait, worktree, reopen } = self;
-        take(call, |session| session.acquire(&protocol::Acquire { ids, wait, terms: Terms { ttl, reopen, worktree } }))
+        take(call, |session| {
+            protocol::acquire(session, &protocol::Acquire { ids, wait, terms: Terms { ttl, reopen, worktree } })
+        })
     }
 }
 
@@ -107,7 +109,7 @@ impl Tool for Refresh {
 
     fn run(self, call: &mut Call) -> Result<Value> {
         let request = protocol::Refresh { names: [self.ids, self.patterns].concat(), ttl: self.ttl };
-        Ok(json!(call.act_on_own(|session| session.refresh(&request))?))
+        Ok(json!(call.act_on_own(|session| protocol::refresh(session, &request))?))
     }
 }
 
@@ -140,7 +142,7 @@ impl Tool for Release {
     fn run(self, call: &mut Call) -> Result<Value> {
         let remarks = Remarks { test: said(self.test), note: said(self.note), blocker: said(self.blocker) };
         let request = protocol::Release { ids: self.ids, status: stated(self.status), remarks };
-        Ok(json!({ "items": call.act_on_own(|session| session.release(&request))? }))
+        Ok(json!({ "items": call.act_on_own(|session| protocol::release(session, &request))? }))
     }
 }
 
@@ -172,6 +174,6 @@ impl Tool for Handoff {
         if names.is_empty() {
             return Err(Error::usage("nothing is named to hand off").hint("Give `ids`, `patterns` or both."));
         }
-        Ok(json!(call.act_on_own(|session| session.handoff(&names, &self.to, self.ttl))?))
+        Ok(json!(call.act_on_own(|session| protocol::handoff(session, &names, &self.to, self.ttl))?))
     }
 }

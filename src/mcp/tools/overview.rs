@@ -8,9 +8,10 @@ use super::Tool;
 use crate::backlog::{Draft, ItemId};
 use crate::error::Result;
 use crate::lock::Holder;
+use crate::log::{self, LogRequest, Section};
 use crate::mcp::agent::Call;
 use crate::mcp::arguments::{list, said, stated};
-use crate::protocol::{self, Aside, Filing, Freshness, Listing, LogRequest, Section};
+use crate::protocol::{self, Aside, Filing, Freshness, Listing};
 
 /// Step 1: call this once, before any other tool. It gives this session a holder of its own, the name on your locks and
 /// claims, and shows who holds what. Then pick work with `next` or `acquire`, or announce new work with `new`.
@@ -38,7 +39,7 @@ impl Tool for Join {
             call.tell(Aside::Note(format!("this session had joined already, and stays {holder}")));
         }
         // The first heartbeat has just fetched.
-        let seen = call.look(|session| session.status(Listing::Locked, freshness(!had_joined)))?;
+        let seen = call.look(|session| protocol::status(session, Listing::Locked, freshness(!had_joined)))?;
         Ok(json!({
             "holder": holder,
             "intent": call.agent.intent,
@@ -69,7 +70,7 @@ impl Tool for Overview {
 
     fn run(self, call: &mut Call) -> Result<Value> {
         let listing = if self.all { Listing::All } else { Listing::Locked };
-        Ok(json!(call.look(|session| session.status(listing, freshness(self.offline)))?))
+        Ok(json!(call.look(|session| protocol::status(session, listing, freshness(self.offline)))?))
     }
 }
 
@@ -110,7 +111,7 @@ impl Tool for New {
             deps: deps.map(ItemId::new).collect(),
         };
         let filing = Filing { file: said(self.file).map(Into::into), draft };
-        Ok(json!({ "item": call.act(|session| session.file(&filing))? }))
+        Ok(json!({ "item": call.act(|session| protocol::file(session, &filing))? }))
     }
 }
 
@@ -156,7 +157,7 @@ impl Tool for Log {
             sections: asked.into_iter().filter_map(|(is_asked, section)| is_asked.then_some(section)).collect(),
             freshness: freshness(self.offline),
         };
-        let mut report = call.look(|session| session.log(&request))?;
+        let mut report = call.look(|session| log::log(session, &request))?;
         // A whole history would crowd everything else out of a model's context.
         let limit = self.limit.unwrap_or(100);
         let left_out = keep_last(&mut report.events, limit)

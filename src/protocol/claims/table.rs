@@ -4,14 +4,14 @@ use std::cell::OnceCell;
 
 use serde::Serialize;
 
+use crate::board::View;
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
 use crate::ledger::{Claim, Claims};
-use crate::lock::message::{Message, Verb};
 use crate::lock::{Holder, Time};
+use crate::message::{Message, Verb};
 use crate::pattern::{Case, Pattern};
 use crate::presence::Roster;
-use crate::protocol::View;
 use crate::text::some_of;
 
 #[derive(Clone, Debug, Serialize)]

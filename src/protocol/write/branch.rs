@@ -8,14 +8,14 @@ use super::publish::{Proposal, Target};
 use super::work_branch::WorkBranch;
 use super::{Move, Plan, checkout};
 use crate::backlog::{Amendment, Placed, Status, StatusChange};
+use crate::board::{Board, Row};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::git::{Id, Signature};
 use crate::holds::{Hold, HoldHistory};
-use crate::lock::message::{Ended, Message};
 use crate::lock::{Holder, Lock, Time};
+use crate::message::{Ended, Message};
 use crate::protocol::Session;
-use crate::protocol::board::{Board, Row};
 use crate::text::shell_word;
 
 /// A lock commit that has been written as an object, and is on no branch yet.

@@ -1,32 +1,21 @@
 //! Moves as records in the ledger, and what a release there writes to the working file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use camino::Utf8PathBuf;
 
 use super::checkout::{self, FileUpdate};
-use super::{Move, Plan, Proposal, Remarks};
+use super::{Move, Plan, Proposal, Remarks, publish};
 use crate::backlog::{Amendment, ItemId, Status, StatusChange};
+use crate::board::{Row, View, spare, written};
 use crate::config::Settings;
-use crate::error::{Context, Result};
-use crate::files;
-use crate::git::Repo;
+use crate::error::Result;
 use crate::holds::End;
 use crate::ledger::{Outcome, Record, Task, Update};
 use crate::lock::LockValue;
-use crate::lock::message::Transfer;
-use crate::protocol::board::{Row, spare};
-use crate::protocol::{Session, View};
+use crate::message::Transfer;
+use crate::protocol::Session;
 use crate::text::shell_word;
-
-fn written_file(repo: &Repo) -> Utf8PathBuf {
-    repo.git_dir().join("backlock/written-statuses.json")
-}
-
-/// The Status that a release last put into this worktree's file, for each item.
-pub fn written_statuses(repo: &Repo) -> Result<BTreeMap<ItemId, Status>> {
-    Ok(serde_json::from_slice(&files::read(&written_file(repo))?.unwrap_or_default()).unwrap_or_default())
-}
 
 impl Move {
     /// The Status that others must learn of. The `in-progress` of an acquire is implied by its lock.
@@ -71,96 +60,101 @@ impl Move {
     }
 }
 
-impl Session<'_> {
-    pub(super) fn propose_moves(&self, view: &View, plan: &Plan) -> Result<Proposal> {
-        // A working file that cannot be written must be found out before the ledger changes.
-        checkout::rehearse(self.repo, &self.working_updates(&view.settings, plan)?)?;
-        let (mut plan, mut update) = (plan.clone(), Update::default());
-        let mut taken: BTreeSet<ItemId> = view.ledger.ids()?.filter(|id| !id.is_numbered()).cloned().collect();
-        for each in &mut plan.moves {
-            let record = self.record_of(
-                view,
-                plan.transfer.as_ref(),
-                each,
-                each.filed_record(view, plan.transfer.as_ref(), &taken),
-            )?;
-            update.dropped.extend(each.row.record.iter().map(|old| old.id.clone()).filter(|old| *old != record.id));
-            each.name = record.id.clone();
-            taken.insert(record.id.clone());
-            update.records.push(record);
-        }
-        self.propose(view, &update, plan.message(self, view.now))
+pub(super) fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Result<Proposal> {
+    // A working file that cannot be written must be found out before the ledger changes.
+    checkout::rehearse(session.repo, &working_updates(session, &view.settings, plan)?)?;
+    let (mut plan, mut update) = (plan.clone(), Update::default());
+    let mut taken: BTreeSet<ItemId> = view.ledger.ids()?.filter(|id| !id.is_numbered()).cloned().collect();
+    for each in &mut plan.moves {
+        let record = record_of(
+            session,
+            view,
+            plan.transfer.as_ref(),
+            each,
+            each.filed_record(view, plan.transfer.as_ref(), &taken),
+        )?;
+        update.dropped.extend(each.row.record.iter().map(|old| old.id.clone()).filter(|old| *old != record.id));
+        each.name = record.id.clone();
+        taken.insert(record.id.clone());
+        update.records.push(record);
     }
+    publish::propose(session, view, &update, plan.message(session, view.now))
+}
 
-    fn record_of(&self, view: &View, transfer: Option<&Transfer>, change: &Move, mut record: Record) -> Result<Record> {
-        let now = view.now;
-        record.lock = change.lock.clone().into();
-        let continued = change.former.as_ref().filter(|_| !change.begins(now));
-        record.acquired = change.lock.as_ref().map(|_| continued.and_then(|held| held.acquired).unwrap_or(now));
-        let is_mine = record.lock.holder() == Some(&self.me.holder);
-        record.branch = self.repo.current_branch()?.filter(|_| is_mine);
-        record.author = is_mine.then(|| self.signature(view).name);
-        if let Some(former) = change.former.as_ref().filter(|held| record.lock.holder() != Some(&held.lock.holder)) {
-            record.ending = Some(End::new(former.lock.clone(), now, self.me.holder.clone(), transfer.into()));
-        }
-        if let Some(status) = change.status_to_record() {
-            let was_reopened = record.outcome.as_ref().is_some_and(|old| old.reopened && !old.status.is_finished());
-            let (reopened, trunk) =
-                (was_reopened || change.row.status.is_finished(), view.trunk.as_ref().map(|trunk| trunk.tip));
-            let on_trunk = change.row.trunk.as_ref().map(|placed| &placed.entry.unit.status);
-            let mut replaced = record.outcome.map_or(Vec::new(), |old| [old.replaced, vec![old.status]].concat());
-            replaced.retain(|old| ![Some(&status), on_trunk, Some(&Status::Unset)].contains(&Some(old)));
-            record.outcome = Some(Outcome { status, at: Some(now), trunk, reopened, replaced, ..Outcome::default() });
-        }
-        if change.remarks != Remarks::default() {
-            let (Remarks { test, note, blocker }, old) = (change.remarks.clone(), record.outcome.unwrap_or_default());
-            record.outcome = Some(Outcome { test, note, blocker, ..old });
-        }
-        Ok(record)
+fn record_of(
+    session: &Session,
+    view: &View,
+    transfer: Option<&Transfer>,
+    change: &Move,
+    mut record: Record,
+) -> Result<Record> {
+    let now = view.now;
+    record.lock = change.lock.clone().into();
+    let continued = change.former.as_ref().filter(|_| !change.begins(now));
+    record.acquired = change.lock.as_ref().map(|_| continued.and_then(|held| held.acquired).unwrap_or(now));
+    let is_mine = record.lock.holder() == Some(&session.me.holder);
+    record.branch = session.repo.current_branch()?.filter(|_| is_mine);
+    record.author = is_mine.then(|| session.signature(view).name);
+    if let Some(former) = change.former.as_ref().filter(|held| record.lock.holder() != Some(&held.lock.holder)) {
+        record.ending = Some(End::new(former.lock.clone(), now, session.me.holder.clone(), transfer.into()));
     }
+    if let Some(status) = change.status_to_record() {
+        let was_reopened = record.outcome.as_ref().is_some_and(|old| old.reopened && !old.status.is_finished());
+        let (reopened, trunk) =
+            (was_reopened || change.row.status.is_finished(), view.trunk.as_ref().map(|trunk| trunk.tip));
+        let on_trunk = change.row.trunk.as_ref().map(|placed| &placed.entry.unit.status);
+        let mut replaced = record.outcome.map_or(Vec::new(), |old| [old.replaced, vec![old.status]].concat());
+        replaced.retain(|old| ![Some(&status), on_trunk, Some(&Status::Unset)].contains(&Some(old)));
+        record.outcome = Some(Outcome { status, at: Some(now), trunk, reopened, replaced, ..Outcome::default() });
+    }
+    if change.remarks != Remarks::default() {
+        let (Remarks { test, note, blocker }, old) = (change.remarks.clone(), record.outcome.unwrap_or_default());
+        record.outcome = Some(Outcome { test, note, blocker, ..old });
+    }
+    Ok(record)
+}
 
-    fn working_updates(&self, settings: &Settings, plan: &Plan) -> Result<Vec<FileUpdate>> {
-        let (paths, amendments): (Vec<_>, Vec<_>) =
-            plan.moves.iter().filter_map(|each| each.amendment_of_release(plan.transfer.as_ref())).unzip();
-        checkout::amend_working(self.repo, settings, &paths, &amendments)
-    }
+fn working_updates(session: &Session, settings: &Settings, plan: &Plan) -> Result<Vec<FileUpdate>> {
+    let (paths, amendments): (Vec<_>, Vec<_>) =
+        plan.moves.iter().filter_map(|each| each.amendment_of_release(plan.transfer.as_ref())).unzip();
+    checkout::amend_working(session.repo, settings, &paths, &amendments)
+}
 
-    /// The ledger has changed by now, so a failure here is only a warning.
-    pub(super) fn record_in_checkout(&self, plan: &Plan) {
-        if let Err(error) = Settings::load(self.repo).and_then(|settings| self.write_releases(&settings, plan)) {
-            self.warn(format!(
-                "the release is in the ledger, but not in the working file: {error}. Run the same command again."
-            ));
-        }
+/// The ledger has changed by now, so a failure here is only a warning.
+pub(super) fn record_in_checkout(session: &Session, plan: &Plan) {
+    if let Err(error) = Settings::load(session.repo).and_then(|settings| write_releases(session, &settings, plan)) {
+        session.warn(format!(
+            "the release is in the ledger, but not in the working file: {error}. Run the same command again."
+        ));
     }
+}
 
-    fn note_written(&self, plan: &Plan) -> Result<()> {
-        let before = written_statuses(self.repo)?;
-        let mut written = before.clone();
-        for each in &plan.moves {
-            let [committed, working] = [&each.row.head, &each.row.working]
-                .map(|placed| placed.as_ref().map(|placed| &placed.entry.unit.status));
-            match each.status_to_record().filter(|_| each.lock.is_none() && working.is_some()) {
-                Some(status) => written.insert(each.id().clone(), status),
-                // It has been committed or undone, so the same word there later is the user's own.
-                None if committed == working => written.remove(each.id()),
-                None => None,
-            };
-        }
-        if written == before {
-            return Ok(());
-        }
-        files::write(&written_file(self.repo), &serde_json::to_vec(&written).context("note the Status")?)
+fn note_written(session: &Session, plan: &Plan) -> Result<()> {
+    let before = written::read(session.repo)?;
+    let mut written = before.clone();
+    for each in &plan.moves {
+        let [committed, working] =
+            [&each.row.head, &each.row.working].map(|placed| placed.as_ref().map(|placed| &placed.entry.unit.status));
+        match each.status_to_record().filter(|_| each.lock.is_none() && working.is_some()) {
+            Some(status) => written.insert(each.id().clone(), status),
+            // It has been committed or undone, so the same word there later is the user's own.
+            None if committed == working => written.remove(each.id()),
+            None => None,
+        };
     }
+    if written == before {
+        return Ok(());
+    }
+    written::write(session.repo, &written)
+}
 
-    /// Says whether any file changed.
-    pub(in crate::protocol) fn write_releases(&self, settings: &Settings, plan: &Plan) -> Result<bool> {
-        let updates = self.working_updates(settings, plan)?;
-        self.note_written(plan)?;
-        checkout::apply(self.repo, &updates)?;
-        for update in &updates {
-            self.note(format!("{} has changed; commit it with your work", shell_word(update.path.as_str())));
-        }
-        Ok(!updates.is_empty())
+/// Says whether any file changed.
+pub fn write_releases(session: &Session, settings: &Settings, plan: &Plan) -> Result<bool> {
+    let updates = working_updates(session, settings, plan)?;
+    note_written(session, plan)?;
+    checkout::apply(session.repo, &updates)?;
+    for update in &updates {
+        session.note(format!("{} has changed; commit it with your work", shell_word(update.path.as_str())));
     }
+    Ok(!updates.is_empty())
 }

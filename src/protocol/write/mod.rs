@@ -8,16 +8,16 @@ mod publish;
 pub(super) mod race;
 mod work_branch;
 
-pub use ledger::written_statuses;
-pub use publish::Proposal;
+pub use ledger::write_releases;
+pub use publish::{Proposal, propose, publish};
 
-use super::board::{Board, Held, ItemReport, LockReport, Place, Row, Scope};
-use super::{Reads, Session, View};
+use super::{Reads, Session};
 use crate::backlog::{ItemId, Status, StatusChange};
+use crate::board::{Board, ItemReport, LockCopy, LockReport, Place, Row, Scope, View};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
-use crate::lock::message::{Message, Transfer, Verb};
 use crate::lock::{Holder, Lock, Time};
+use crate::message::{Message, Transfer, Verb};
 use branch::BranchChange;
 use work_branch::WorkBranch;
 
@@ -31,7 +31,7 @@ pub struct Move {
     /// The lock afterwards.
     pub lock: Option<Lock>,
     /// The hold that is renewed or ended.
-    pub former: Option<Held>,
+    pub former: Option<LockCopy>,
     /// The acquire time of a hold that begins, if it is not simply now.
     pub acquired: Option<Time>,
     pub status: StatusChange,
@@ -86,7 +86,7 @@ impl Remarks {
 }
 
 impl Move {
-    pub fn new(row: &Row, verb: Verb, lock: Option<Lock>, former: Option<&Held>, status: StatusChange) -> Self {
+    pub fn new(row: &Row, verb: Verb, lock: Option<Lock>, former: Option<&LockCopy>, status: StatusChange) -> Self {
         Move {
             row: row.clone(),
             name: row.id.clone(),
@@ -162,90 +162,92 @@ enum Landed {
 
 type Prepared<T> = (Option<Proposal>, (Landed, Done<T>));
 
-impl Session<'_> {
-    /// Decides on a fresh board, and again after each lost race, until the plan has landed.
-    pub(super) fn change_locks<T>(
-        &self,
-        scope: Scope,
-        onto: Onto,
-        mut decide: impl FnMut(&Board) -> Result<(Plan, T)>,
-    ) -> Result<Done<T>> {
-        self.with_clone_lock(|| {
-            let (landed, done) = self.publish(Reads::Backlog, |view| {
-                // A branch that cannot take a commit matters only once there is one to make.
-                let is_eager = !view.is_shared() && matches!(onto, Onto::Updated);
-                let mut current = is_eager.then(|| WorkBranch::current(self, view));
-                loop {
-                    let board = Board::load(self, view, scope)?;
-                    let (plan, answer) = decide(&board)?;
-                    let branch =
-                        match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), current.take(), onto) {
-                            (None, ..) => None,
-                            (Some(first), _, Onto::New(name)) => Some(WorkBranch::new(&board, name(&first.row))?),
-                            (Some(_), Some(branch), _) => Some(branch?),
-                            (Some(_), None, _) => Some(WorkBranch::current(self, view)?),
-                        };
-                    match branch {
-                        // The branch has just moved on, so the board is out of date.
-                        Some(moved) if moved.is_checked_out && Some(moved.tip) != board.head => {}
-                        branch => return self.prepare(&board, plan, branch, answer),
-                    }
-                }
-            })?;
-            match landed {
-                Landed::Nothing => {}
-                Landed::Ledger(plan) => self.record_in_checkout(&plan),
-                Landed::Branch(change, in_ledger) => {
-                    change.settle(self)?;
-                    race::confirm(self, &change)?;
-                    self.publish_as_decided(&in_ledger)?;
-                }
-            }
-            Ok(done)
-        })
-    }
-
-    fn prepare<T>(&self, board: &Board, plan: Plan, branch: Option<WorkBranch>, answer: T) -> Result<Prepared<T>> {
-        let view = board.view;
-        let place = |each: &Move| match branch.as_ref().filter(|_| !each.belongs_in_ledger(view)) {
-            Some(branch) => Place::Branch(branch.name.clone()),
-            None => Place::Ledger,
-        };
-        let mut done = Done {
-            items: plan.moves.iter().map(|each| each.report(place(each), view.now)).collect(),
-            commit: None,
-            answer,
-        };
-        let (in_ledger, in_files) = plan.moves.into_iter().partition(|each| each.belongs_in_ledger(view));
-        let in_ledger = Plan { transfer: plan.transfer.clone(), ..Plan::of(in_ledger) };
-        Ok(match branch {
-            Some(branch) => {
-                let change = BranchChange::prepare(self, board, branch, Plan { moves: in_files, ..plan })?;
-                done.commit = Some(change.commit);
-                (Some(change.proposal()), (Landed::Branch(Box::new(change), in_ledger), done))
-            }
-            None if in_ledger.moves.is_empty() => (None, (Landed::Nothing, done)),
-            None => (Some(self.propose_moves(view, &in_ledger)?), (Landed::Ledger(in_ledger), done)),
-        })
-    }
-
-    /// Publishes moves that were decided earlier, provided that their records are still as they were then.
-    fn publish_as_decided(&self, plan: &Plan) -> Result<()> {
-        if plan.moves.is_empty() {
-            return Ok(());
-        }
-        self.publish(Reads::LedgerOnly, |view| {
-            for each in &plan.moves {
-                if view.ledger.record(each.row.record.as_ref().map_or(each.id(), |record| &record.id))?
-                    != each.row.record
+/// Decides on a fresh board, and again after each lost race, until the plan has landed.
+pub(super) fn change_locks<T>(
+    session: &Session,
+    scope: Scope,
+    onto: Onto,
+    mut decide: impl FnMut(&Board) -> Result<(Plan, T)>,
+) -> Result<Done<T>> {
+    session.with_clone_lock(|| {
+        let (landed, done) = publish::publish(session, Reads::Backlog, |view| {
+            // A branch that cannot take a commit matters only once there is one to make.
+            let is_eager = !view.is_shared() && matches!(onto, Onto::Updated);
+            let mut current = is_eager.then(|| WorkBranch::current(session, view));
+            loop {
+                let board = session.board(view, scope)?;
+                let (plan, answer) = decide(&board)?;
+                let branch = match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), current.take(), onto)
                 {
-                    let message = format!("{} changed in the ledger meanwhile, and was left as it is", each.id());
-                    return Err(Error::new(Kind::NotHeld, message).hint("See `backlock status`."));
+                    (None, ..) => None,
+                    (Some(first), _, Onto::New(name)) => Some(WorkBranch::new(&board, name(&first.row))?),
+                    (Some(_), Some(branch), _) => Some(branch?),
+                    (Some(_), None, _) => Some(WorkBranch::current(session, view)?),
+                };
+                match branch {
+                    // The branch has just moved on, so the board is out of date.
+                    Some(moved) if moved.is_checked_out && Some(moved.tip) != board.head => {}
+                    branch => return prepare(session, &board, plan, branch, answer),
                 }
             }
-            Ok((Some(self.propose_moves(view, plan)?), ()))
         })?;
-        self.record_in_checkout(plan);
-        Ok(())
+        match landed {
+            Landed::Nothing => {}
+            Landed::Ledger(plan) => ledger::record_in_checkout(session, &plan),
+            Landed::Branch(change, in_ledger) => {
+                change.settle(session)?;
+                race::confirm(session, &change)?;
+                publish_as_decided(session, &in_ledger)?;
+            }
+        }
+        Ok(done)
+    })
+}
+
+fn prepare<T>(
+    session: &Session,
+    board: &Board,
+    plan: Plan,
+    branch: Option<WorkBranch>,
+    answer: T,
+) -> Result<Prepared<T>> {
+    let view = board.view;
+    let place = |each: &Move| match branch.as_ref().filter(|_| !each.belongs_in_ledger(view)) {
+        Some(branch) => Place::Branch(branch.name.clone()),
+        None => Place::Ledger,
+    };
+    let mut done = Done {
+        items: plan.moves.iter().map(|each| each.report(place(each), view.now)).collect(),
+        commit: None,
+        answer,
+    };
+    let (in_ledger, in_files) = plan.moves.into_iter().partition(|each| each.belongs_in_ledger(view));
+    let in_ledger = Plan { transfer: plan.transfer.clone(), ..Plan::of(in_ledger) };
+    Ok(match branch {
+        Some(branch) => {
+            let change = BranchChange::prepare(session, board, branch, Plan { moves: in_files, ..plan })?;
+            done.commit = Some(change.commit);
+            (Some(change.proposal()), (Landed::Branch(Box::new(change), in_ledger), done))
+        }
+        None if in_ledger.moves.is_empty() => (None, (Landed::Nothing, done)),
+        None => (Some(ledger::propose_moves(session, view, &in_ledger)?), (Landed::Ledger(in_ledger), done)),
+    })
+}
+
+/// Publishes moves that were decided earlier, provided that their records are still as they were then.
+fn publish_as_decided(session: &Session, plan: &Plan) -> Result<()> {
+    if plan.moves.is_empty() {
+        return Ok(());
     }
+    publish::publish(session, Reads::LedgerOnly, |view| {
+        for each in &plan.moves {
+            if view.ledger.record(each.row.record.as_ref().map_or(each.id(), |record| &record.id))? != each.row.record {
+                let message = format!("{} changed in the ledger meanwhile, and was left as it is", each.id());
+                return Err(Error::new(Kind::NotHeld, message).hint("See `backlock status`."));
+            }
+        }
+        Ok((Some(ledger::propose_moves(session, view, plan)?), ()))
+    })?;
+    ledger::record_in_checkout(session, plan);
+    Ok(())
 }

@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
+use crate::board::View;
 use crate::error::{Error, Kind, Result};
 use crate::git::{Cause, Id, Push, PushFailure, Remote};
 use crate::ledger::{self, Update};
-use crate::lock::message::Message;
-use crate::protocol::{Reads, Session, View};
+use crate::message::Message;
+use crate::protocol::{Reads, Session, fetch};
 
 const PATIENCE: Duration = Duration::from_secs(180);
 /// One run of a slow hook may outlast all patience, and a lost race still deserves more tries.
@@ -43,85 +44,82 @@ struct Failures {
     stalls: u32,
 }
 
-impl Session<'_> {
-    pub(in crate::protocol) fn propose(&self, view: &View, update: &Update, message: Message) -> Result<Proposal> {
-        if let Some(error) = &view.settings.unknown_protocol {
-            return Err(error.clone());
-        }
-        Ok(Proposal { commit: view.ledger.commit(update, message, &self.signature(view))?, target: Target::Ledger })
+pub fn propose(session: &Session, view: &View, update: &Update, message: Message) -> Result<Proposal> {
+    if let Some(error) = &view.settings.unknown_protocol {
+        return Err(error.clone());
     }
+    Ok(Proposal { commit: view.ledger.commit(update, message, &session.signature(view))?, target: Target::Ledger })
+}
 
-    /// Calls `decide` on a fresh view until what it proposes has landed, or it proposes nothing.
-    pub(in crate::protocol) fn publish<T>(
-        &self,
-        reads: Reads,
-        mut decide: impl FnMut(&View) -> Result<(Option<Proposal>, T)>,
-    ) -> Result<T> {
-        self.with_clone_lock(|| {
-            let start = Instant::now();
-            let mut failures = Failures::default();
-            let mut unconfirmed: Option<UnconfirmedPush<T>> = None;
-            loop {
-                let attempt = Instant::now();
-                let view = self
-                    .fetch(reads)
-                    .map_err(|error| if unconfirmed.is_some() { still_unconfirmed(error) } else { error })?;
-                if let Some(push) = unconfirmed.take() {
-                    let tip = self.remote_tip(&view, &push.proposal.target)?;
-                    if tip.map_or(Ok(false), |tip| self.repo.is_ancestor(push.proposal.commit, tip))? {
-                        return Ok(push.answer);
-                    }
-                    if failures.is_final(push.failure.cause, tip != push.decided_on, start.elapsed()) {
-                        return Err(failed(&view, &push));
-                    }
+/// Calls `decide` on a fresh view until what it proposes has landed, or it proposes nothing.
+pub fn publish<T>(
+    session: &Session,
+    reads: Reads,
+    mut decide: impl FnMut(&View) -> Result<(Option<Proposal>, T)>,
+) -> Result<T> {
+    session.with_clone_lock(|| {
+        let start = Instant::now();
+        let mut failures = Failures::default();
+        let mut unconfirmed: Option<UnconfirmedPush<T>> = None;
+        loop {
+            let attempt = Instant::now();
+            let view = fetch::fetch(session, reads)
+                .map_err(|error| if unconfirmed.is_some() { still_unconfirmed(error) } else { error })?;
+            if let Some(push) = unconfirmed.take() {
+                let tip = remote_tip(session, &view, &push.proposal.target)?;
+                if tip.map_or(Ok(false), |tip| session.repo.is_ancestor(push.proposal.commit, tip))? {
+                    return Ok(push.answer);
                 }
-                view.check_remote(self.repo)?;
-                let (proposal, answer) = decide(&view)?;
-                let Some(proposal) = proposal else { return Ok(answer) };
-                let decided_on = self.remote_tip(&view, &proposal.target)?;
-                let Some(failure) = self.send(&view, &proposal)? else { return Ok(answer) };
-                if failure.cause == Cause::Collision && start.elapsed() > Duration::from_secs(3) {
-                    self.note("others are writing too; trying again");
+                if failures.is_final(push.failure.cause, tip != push.decided_on, start.elapsed()) {
+                    return Err(failed(&view, &push));
                 }
-                std::thread::sleep(failures.pause(&failure, attempt.elapsed()));
-                unconfirmed = Some(UnconfirmedPush { proposal, decided_on, failure, answer });
             }
-        })
-    }
-
-    fn remote_tip(&self, view: &View, target: &Target) -> Result<Option<Id>> {
-        match (target, &view.remote) {
-            (Target::Branch(name), Some(remote)) => self.repo.resolve(&format!("refs/remotes/{remote}/{name}")),
-            (Target::Branch(_), None) => Ok(None),
-            (Target::Ledger, _) => Ok(view.ledger.tip),
-        }
-    }
-
-    fn send(&self, view: &View, Proposal { commit, target }: &Proposal) -> Result<Option<PushFailure>> {
-        let (name, old) = (view.settings.lock_ref.as_str(), view.ledger.tip);
-        match (target, &view.remote) {
-            (Target::Branch(_), None) => Ok(None),
-            (Target::Branch(branch), Some(remote)) => self.with_remote(remote, |remote| {
-                remote.push(&Push::Branch { commit: *commit, name: &format!("refs/heads/{branch}") })
-            }),
-            (Target::Ledger, None) => match self.repo.update_ref(name, old, *commit, "backlock") {
-                Ok(()) => Ok(None),
-                Err(error) if self.repo.resolve(name)? != old => {
-                    Ok(Some(PushFailure { words: error.message, cause: Cause::Collision }))
-                }
-                Err(error) => Err(error),
-            },
-            (Target::Ledger, Some(remote)) => {
-                let copy = ledger::local_name(self.repo, &view.settings, name);
-                let failure = self.with_remote(remote, |remote| {
-                    remote.push(&Push::Swap { name, old, new: Some(*commit), copy: &copy })
-                })?;
-                if failure.is_none() && self.repo.resolve(&copy)? != Some(*commit) {
-                    // The change stands either way, and the next fetch brings it.
-                    self.repo.update_ref(&copy, old, *commit, "backlock").ok();
-                }
-                Ok(failure)
+            view.check_remote(session.repo)?;
+            let (proposal, answer) = decide(&view)?;
+            let Some(proposal) = proposal else { return Ok(answer) };
+            let decided_on = remote_tip(session, &view, &proposal.target)?;
+            let Some(failure) = send(session, &view, &proposal)? else { return Ok(answer) };
+            if failure.cause == Cause::Collision && start.elapsed() > Duration::from_secs(3) {
+                session.note("others are writing too; trying again");
             }
+            std::thread::sleep(failures.pause(&failure, attempt.elapsed()));
+            unconfirmed = Some(UnconfirmedPush { proposal, decided_on, failure, answer });
+        }
+    })
+}
+
+fn remote_tip(session: &Session, view: &View, target: &Target) -> Result<Option<Id>> {
+    match (target, &view.remote) {
+        (Target::Branch(name), Some(remote)) => session.repo.resolve(&format!("refs/remotes/{remote}/{name}")),
+        (Target::Branch(_), None) => Ok(None),
+        (Target::Ledger, _) => Ok(view.ledger.tip),
+    }
+}
+
+fn send(session: &Session, view: &View, Proposal { commit, target }: &Proposal) -> Result<Option<PushFailure>> {
+    let (name, old) = (view.settings.lock_ref.as_str(), view.ledger.tip);
+    match (target, &view.remote) {
+        (Target::Branch(_), None) => Ok(None),
+        (Target::Branch(branch), Some(remote)) => session.with_remote(remote, |remote| {
+            remote.push(&Push::Branch { commit: *commit, name: &format!("refs/heads/{branch}") })
+        }),
+        (Target::Ledger, None) => match session.repo.update_ref(name, old, *commit, "backlock") {
+            Ok(()) => Ok(None),
+            Err(error) if session.repo.resolve(name)? != old => {
+                Ok(Some(PushFailure { words: error.message, cause: Cause::Collision }))
+            }
+            Err(error) => Err(error),
+        },
+        (Target::Ledger, Some(remote)) => {
+            let copy = ledger::local_name(session.repo, &view.settings, name);
+            let failure = session.with_remote(remote, |remote| {
+                remote.push(&Push::Swap { name, old, new: Some(*commit), copy: &copy })
+            })?;
+            if failure.is_none() && session.repo.resolve(&copy)? != Some(*commit) {
+                // The change stands either way, and the next fetch brings it.
+                session.repo.update_ref(&copy, old, *commit, "backlock").ok();
+            }
+            Ok(failure)
         }
     }
 }

@@ -8,15 +8,15 @@ use camino::Utf8PathBuf;
 
 use super::branch::{BranchChange, Writer};
 use super::work_branch::WorkBranch;
-use super::{Move, Onto, Plan};
+use super::{Move, Onto, Plan, publish};
 use crate::backlog::{Amendment, ItemId, StatusChange};
+use crate::board::{Board, LockCopy, Place, Row, Scope};
 use crate::error::{Context, Error, Kind, Result};
 use crate::files;
 use crate::git::{Push, Repo};
-use crate::lock::message::{Ended, Message, Verb};
 use crate::lock::{Holder, LockValue, Time};
-use crate::protocol::board::{Board, Held, Place, Row, Scope};
-use crate::protocol::{Reads, Session};
+use crate::message::{Ended, Message, Verb};
+use crate::protocol::{Reads, Session, fetch};
 
 /// How long the racer that acquired first waits for the others to back off, so that not all of them do.
 const GRACE: Duration = Duration::from_secs(5);
@@ -50,7 +50,7 @@ pub(super) fn confirm(session: &Session, change: &BranchChange) -> Result<()> {
 pub fn ungranted(board: &Board, rows: &[&Row], holder: &Holder) -> Result<Vec<ItemId>> {
     let (grants, mut ids) = (grants(board.history.repo)?, Vec::new());
     let is_pushed =
-        |held: &&Held| held.lock.is_live(board.view.now) && held.is_published && held.place != Place::Ledger;
+        |held: &&LockCopy| held.lock.is_live(board.view.now) && held.is_published && held.place != Place::Ledger;
     for row in rows.iter().filter(|_| board.view.remote.is_some() && !board.view.is_shared()) {
         let Some((commit, file, id)) = row.held_by(holder).filter(is_pushed).and_then(|held| held.found_at.as_ref())
         else {
@@ -66,7 +66,7 @@ pub fn ungranted(board: &Board, rows: &[&Row], holder: &Holder) -> Result<Vec<It
 /// Finishes the race of an acquire that was interrupted between its push and its second look.
 pub fn decide_again(session: &Session, ids: &[ItemId]) -> Result<()> {
     let give_way = |winner: &Holder| {
-        session.change_locks(Scope::Only(ids), Onto::Current, |board| {
+        super::change_locks(session, Scope::Only(ids), Onto::Current, |board| {
             let own = ids
                 .iter()
                 .filter_map(|id| board.get(id))
@@ -100,8 +100,8 @@ fn decide(session: &Session, ids: &[ItemId], withdraw: impl Fn(&Holder) -> Resul
 
 /// The strongest live lock of someone else on any of the items. If there is none, they are granted.
 fn look(session: &Session, ids: &[ItemId]) -> Result<Option<Rival>> {
-    let (view, me) = (session.fetch(Reads::Backlog)?, &session.me.holder);
-    let board = Board::load(session, &view, Scope::Only(ids))?;
+    let (view, me) = (fetch::fetch(session, Reads::Backlog)?, &session.me.holder);
+    let board = session.board(&view, Scope::Only(ids))?;
     let rows: Vec<&Row> = ids.iter().filter_map(|id| board.own_row(id, me).ok()).collect();
     let rival = rows.iter().filter_map(|row| rival_for(row, me, view.now)).max_by_key(|rival| rival.is_earlier);
     if rival.is_none() {
@@ -138,7 +138,7 @@ fn withdraw(session: &Session, change: &BranchChange, winner: &Holder) -> Result
             return Ok(());
         }
     }
-    let undo = session.publish(Reads::Backlog, |view| {
+    let undo = publish::publish(session, Reads::Backlog, |view| {
         let branch = match branch.is_checked_out {
             true => WorkBranch::current(session, view)?,
             false => WorkBranch { tip: change.commit, ..branch.clone() },

@@ -1,10 +1,10 @@
 //! The branch that a lock commit goes on: where it is pushed, and bringing it up to date first.
 
 use super::checkout;
+use crate::board::{Board, View};
 use crate::error::{Error, Result};
 use crate::git::{Id, Repo, is_in_hook};
-use crate::protocol::board::Board;
-use crate::protocol::{Session, View};
+use crate::protocol::Session;
 use crate::text::{count, shell_word};
 
 #[derive(Clone, Debug)]

@@ -9,14 +9,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Histories;
 use super::mark::{Mark, Source, Subject};
 use crate::backlog::ItemId;
+use crate::board::View;
 use crate::error::Result;
 use crate::git::{Commit, Id, Repo};
 use crate::holds::{End, Event, Hold, How};
 use crate::ledger::{Claim, Ledger, Record};
-use crate::lock::message::{Said, Step, Transfer, Verb};
 use crate::lock::{Holder, Lock, Span, Time};
+use crate::message::{LockMessage, Step, Transfer, Verb};
 use crate::pattern::Pattern;
-use crate::protocol::View;
 
 /// What one commit did to one record or claim.
 #[derive(Default)]
@@ -41,7 +41,7 @@ pub fn read(repo: &Repo, view: &View, commits: &[Id], histories: &mut Histories)
     for commit in commits {
         let commit = repo.commit(*commit)?;
         let (before, after) = (at(commit.parents.first().copied())?, at(Some(commit.id))?);
-        let said = Said::parse(&commit.message);
+        let said = LockMessage::parse(&commit.message);
         let mut changes = item_changes(&said, &before, &after)?;
         if !said.claims.is_empty() || after.claims_changed_since(&before)? {
             changes.extend(claim_changes(commit.authored, &said, &before.claims()?.all, &after.claims()?.all));
@@ -80,7 +80,7 @@ fn marks(subject: &Subject, change: Change, commit: &Rc<Commit>, last: &mut Last
         .collect()
 }
 
-fn item_changes(said: &Said, before: &Ledger, after: &Ledger) -> Result<Vec<(Subject, Change)>> {
+fn item_changes(said: &LockMessage, before: &Ledger, after: &Ledger) -> Result<Vec<(Subject, Change)>> {
     let mut steps: FxHashMap<&ItemId, &Step> = said.steps.iter().map(|step| (&step.id, step)).collect();
     let mut changes = Vec::new();
     for change in after.records_changed_since(before)? {
@@ -98,7 +98,7 @@ fn item_changes(said: &Said, before: &Ledger, after: &Ledger) -> Result<Vec<(Sub
     Ok(changes)
 }
 
-fn item_change(said: &Said, step: Option<&Step>, old: Record, new: Record) -> Option<Change> {
+fn item_change(said: &LockMessage, step: Option<&Step>, old: Record, new: Record) -> Option<Change> {
     // The record of an ending also names a lock that lived in a backlog file.
     let ending = new.ending.filter(|ending| Some(ending) != old.ending.as_ref());
     let before = ending.as_ref().map(|ending| &ending.lock).or(old.lock.held()).cloned();
@@ -112,7 +112,7 @@ fn item_change(said: &Said, step: Option<&Step>, old: Record, new: Record) -> Op
     })
 }
 
-fn claim_changes(now: Time, said: &Said, old: &[Claim], new: &[Claim]) -> Vec<(Subject, Change)> {
+fn claim_changes(now: Time, said: &LockMessage, old: &[Claim], new: &[Claim]) -> Vec<(Subject, Change)> {
     let key = |claim: &Claim| (claim.pattern.clone(), claim.lock.holder.clone());
     let verbs: FxHashMap<_, Verb> =
         said.claims.iter().map(|step| ((step.pattern.as_str(), step.lock.as_ref()), step.verb)).collect();

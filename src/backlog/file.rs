@@ -10,7 +10,7 @@ use super::{Document, Entry, Format, Item, ItemId, Name, Unread};
 use crate::text::NotText;
 
 #[derive(Debug)]
-pub struct Sheet {
+pub struct BacklogFile {
     pub path: Utf8PathBuf,
     pub source: Vec<u8>,
     /// Why the file could not be read. It then has no items.
@@ -32,16 +32,16 @@ pub struct Placed {
     pub entry: Entry,
 }
 
-impl Sheet {
+impl BacklogFile {
     pub fn new(path: &Utf8Path, source: Vec<u8>, format: &Arc<Format>) -> Self {
         match Document::parse(&source, path, format).map(Document::into_outlines) {
-            Ok(outlines) => Sheet { source, outlines, ..Sheet::empty(path, None, format) },
-            Err(why) => Sheet::empty(path, Some(why), format),
+            Ok(outlines) => BacklogFile { source, outlines, ..BacklogFile::empty(path, None, format) },
+            Err(why) => BacklogFile::empty(path, Some(why), format),
         }
     }
 
     pub fn empty(path: &Utf8Path, fault: Option<NotText>, format: &Arc<Format>) -> Self {
-        Sheet {
+        BacklogFile {
             path: path.to_owned(),
             source: Vec::new(),
             fault,
@@ -76,7 +76,7 @@ impl Sheet {
     }
 
     /// Whether an item is just as one of another version is.
-    pub(super) fn has_same(&self, index: usize, other: &Sheet, other_index: usize) -> bool {
+    pub(super) fn has_same(&self, index: usize, other: &BacklogFile, other_index: usize) -> bool {
         let (own, others) = (&self.outlines[index].0, &other.outlines[other_index].0);
         self.text_of(index) == other.text_of(other_index) && own.id == others.id && own.annex().eq(others.annex())
     }

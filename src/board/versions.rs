@@ -9,17 +9,17 @@ use rustc_hash::FxHashMap;
 use super::Scope;
 use super::family::Family;
 use super::naming::{Aliases, Naming};
-use crate::backlog::{ItemId, Placed, Sheet, Unread, foremost};
+use crate::backlog::{BacklogFile, ItemId, Placed, Unread, foremost};
 use crate::error::Result;
 use crate::git::{Id, Scan};
 use crate::history::History;
 
-pub type Sheets = BTreeMap<Utf8PathBuf, Rc<Sheet>>;
+pub type BacklogFiles = BTreeMap<Utf8PathBuf, Rc<BacklogFile>>;
 
 pub struct Versions {
-    pub working: Sheets,
-    pub trunk: Sheets,
-    head: Sheets,
+    pub working: BacklogFiles,
+    pub trunk: BacklogFiles,
+    head: BacklogFiles,
     /// The board's IDs for those three, in that order.
     pub aliases: [Aliases; 3],
 }
@@ -33,7 +33,7 @@ pub struct Copies {
 }
 
 /// The sheets of the tree `to`, given those of the tree `from`.
-pub fn overlaid(history: &History, sheets: &Sheets, from: Id, to: Id) -> Result<Sheets> {
+pub fn overlaid(history: &History, sheets: &BacklogFiles, from: Id, to: Id) -> Result<BacklogFiles> {
     let mut sheets = sheets.clone();
     for file in history.repo.diff(from, to)?.into_iter().filter(|file| history.settings.is_backlog(&file.path)) {
         match file.after {
@@ -47,9 +47,10 @@ pub fn overlaid(history: &History, sheets: &Sheets, from: Id, to: Id) -> Result<
 impl Versions {
     pub fn load(history: &History, base: Option<Id>, head: Option<Id>, scope: Scope) -> Result<(Self, Naming)> {
         let trunk_tree = history.repo.tree_of(base)?;
-        let trunk: Sheets = history.sheets(trunk_tree)?.into_iter().map(|sheet| (sheet.path.clone(), sheet)).collect();
+        let trunk: BacklogFiles =
+            history.sheets(trunk_tree)?.into_iter().map(|sheet| (sheet.path.clone(), sheet)).collect();
         let in_head = overlaid(history, &trunk, trunk_tree, history.repo.tree_of(head)?)?;
-        let mut versions = Versions { trunk, head: in_head, working: Sheets::new(), aliases: Default::default() };
+        let mut versions = Versions { trunk, head: in_head, working: BacklogFiles::new(), aliases: Default::default() };
         // Looking for untracked files reads every folder, so it is left out when the items are found without it.
         if let Scope::Only(_) = scope {
             versions.read_working(history, Scan::Tracked)?;
@@ -69,21 +70,21 @@ impl Versions {
         }
         for (path, bytes) in history.repo.working_files(scan, &|path| history.settings.is_backlog(path))? {
             let unchanged = self.head.get(&path).filter(|sheet| sheet.source == bytes).cloned();
-            let sheet = unchanged.unwrap_or_else(|| Rc::new(Sheet::new(&path, bytes, &history.settings.format)));
+            let sheet = unchanged.unwrap_or_else(|| Rc::new(BacklogFile::new(&path, bytes, &history.settings.format)));
             self.working.insert(path, sheet);
         }
         Ok(())
     }
 
-    fn each(&self) -> [&Sheets; 3] {
+    fn each(&self) -> [&BacklogFiles; 3] {
         [&self.working, &self.trunk, &self.head]
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Sheet> {
+    pub fn all(&self) -> impl Iterator<Item = &BacklogFile> {
         self.named().map(|(sheet, _)| sheet)
     }
 
-    fn named(&self) -> impl DoubleEndedIterator<Item = (&Sheet, &Aliases)> {
+    fn named(&self) -> impl DoubleEndedIterator<Item = (&BacklogFile, &Aliases)> {
         let versions = self.each().into_iter().zip(&self.aliases);
         versions.flat_map(|(sheets, aliases)| sheets.values().map(move |sheet| (sheet.as_ref(), aliases)))
     }
@@ -127,8 +128,9 @@ impl Versions {
     /// Why each file that cannot be read cannot. HEAD's are left out, since the working tree may have mended them.
     pub fn faults(&self) -> Vec<String> {
         let fault =
-            |sheet: &Sheet, whose| sheet.fault.map(|why| format!("{whose}{} cannot be read: {why}", sheet.path));
-        let is_only_there = |sheet: &&Rc<Sheet>| self.working.get(&sheet.path).is_none_or(|here| here.fault.is_none());
+            |sheet: &BacklogFile, whose| sheet.fault.map(|why| format!("{whose}{} cannot be read: {why}", sheet.path));
+        let is_only_there =
+            |sheet: &&Rc<BacklogFile>| self.working.get(&sheet.path).is_none_or(|here| here.fault.is_none());
         let on_trunk = self.trunk.values().filter(is_only_there).filter_map(|sheet| fault(sheet, "the trunk's "));
         self.working.values().filter_map(|sheet| fault(sheet, "")).chain(on_trunk).collect()
     }
@@ -139,7 +141,7 @@ impl Versions {
 
     pub fn copies(&self, is_wanted: &dyn Fn(&ItemId) -> bool) -> BTreeMap<ItemId, Copies> {
         // Most files are the same in all three versions, and their items are read once.
-        let mut read: FxHashMap<*const Sheet, Vec<Option<Rc<Placed>>>> = FxHashMap::default();
+        let mut read: FxHashMap<*const BacklogFile, Vec<Option<Rc<Placed>>>> = FxHashMap::default();
         let mut found: BTreeMap<ItemId, Copies> = BTreeMap::new();
         for (version, (sheets, aliases)) in self.each().into_iter().zip(&self.aliases).enumerate() {
             for sheet in sheets.values() {
@@ -159,6 +161,6 @@ impl Versions {
     }
 }
 
-fn has(sheets: &Sheets, id: &ItemId) -> bool {
+fn has(sheets: &BacklogFiles, id: &ItemId) -> bool {
     sheets.values().any(|sheet| sheet.ids().any(|each| each == id))
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use bstr::ByteSlice;
 
-use crate::backlog::{Item, ItemId};
+use super::{Item, ItemId};
 use crate::lock::{Holder, Time};
 
 const START: &str = "> **Lock lost** —";

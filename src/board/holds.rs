@@ -3,20 +3,20 @@
 
 use std::cmp::Reverse;
 
-use super::facts::{Facts, Held, Place};
+use super::View;
+use super::facts::{Facts, LockCopy, Place};
 use crate::error::Result;
 use crate::history::{History, Trace};
 use crate::holds::{Event, Hold, Timeline, rank};
 use crate::ledger::Record;
-use crate::lock::message::Ended;
-use crate::protocol::View;
+use crate::message::Ended;
 
 #[derive(Clone, Debug, Default)]
 pub struct Standing {
     /// One a holder: the live ones, the winner first, and then the expired.
-    pub holds: Vec<Held>,
+    pub holds: Vec<LockCopy>,
     /// Every copy of those.
-    pub copies: Vec<Held>,
+    pub copies: Vec<LockCopy>,
     /// The copies that look live though their holds have ended.
     pub lingering: Vec<Ended>,
     pub timeline: Timeline,
@@ -58,7 +58,8 @@ pub fn weigh(history: &History, view: &View, facts: &Facts) -> Result<Standing> 
         (held.lock.holder.clone(), Reverse(strength))
     });
     holds.dedup_by(|weaker, stronger| weaker.lock.holder == stronger.lock.holder);
-    let (mut live, mut expired): (Vec<Held>, Vec<Held>) = holds.into_iter().partition(|held| held.lock.is_live(now));
+    let (mut live, mut expired): (Vec<LockCopy>, Vec<LockCopy>) =
+        holds.into_iter().partition(|held| held.lock.is_live(now));
     if live.len() > 1 {
         live.iter_mut().try_for_each(|held| look_up(history, held).map(drop))?;
         let rivals = live.into_iter().map(|held| (Hold::new(held.lock.clone(), held.acquired.unwrap_or(now)), held));
@@ -71,7 +72,7 @@ pub fn weigh(history: &History, view: &View, facts: &Facts) -> Result<Standing> 
 }
 
 /// Traces a file's lock through history, and fills in its acquire time.
-pub fn look_up(history: &History, held: &mut Held) -> Result<Option<Trace>> {
+pub fn look_up(history: &History, held: &mut LockCopy) -> Result<Option<Trace>> {
     let Some((commit, file, id)) = &held.found_at else { return Ok(None) };
     let trace = history.trace(*commit, id, file)?;
     held.acquired = trace.as_ref().map(|trace| trace.hold.acquired);

@@ -23,7 +23,7 @@ pub struct Step {
     pub quoted_at: Option<Time>,
     /// When that commit counts as made, from `Backlock-Order`.
     pub order: Option<Time>,
-    pub pretext: Option<Pretext>,
+    pub reason: Option<ReleaseReason>,
 }
 
 impl Step {
@@ -35,7 +35,7 @@ impl Step {
 
 /// Why a `Lock released:` line is no ordinary release.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Pretext {
+pub enum ReleaseReason {
     /// It takes back an acquire that lost a race to this holder.
     Withdrawn(Holder),
     /// It clears this branch's copy of a lock whose hold had ended elsewhere. Only older releases write it.
@@ -51,7 +51,7 @@ pub struct ClaimStep {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Said {
+pub struct LockMessage {
     /// Oldest first.
     pub steps: Vec<Step>,
     pub claims: Vec<ClaimStep>,
@@ -73,9 +73,9 @@ pub struct Said {
     pub trunk: Option<String>,
 }
 
-impl Said {
+impl LockMessage {
     pub fn parse(message: &str) -> Self {
-        let mut said = Said::default();
+        let mut said = LockMessage::default();
         let (mut group, mut quoted_at) = (0, None);
         for line in message.lines().map(|line| line.trim().trim_start_matches(['*', '-', '>', ' '])) {
             let (key, value) = line.split_once(':').unwrap_or((line, ""));
@@ -135,10 +135,10 @@ impl Said {
             "trunk" => return self.trunk = Some(value.to_owned()),
             "withdrawn" => {
                 let winner = Holder::as_typed(value.rsplit(' ').next().unwrap_or_default());
-                group.iter_mut().for_each(|step| step.pretext = Some(Pretext::Withdrawn(winner.clone())));
+                group.iter_mut().for_each(|step| step.reason = Some(ReleaseReason::Withdrawn(winner.clone())));
                 return self.withdraws = true;
             }
-            "catch-up" => return group.iter_mut().for_each(|step| step.pretext = Some(Pretext::CatchUp)),
+            "catch-up" => return group.iter_mut().for_each(|step| step.reason = Some(ReleaseReason::CatchUp)),
             "status" => {
                 return self
                     .chosen
@@ -223,6 +223,6 @@ fn read_step(key: &str, value: &str, quoted_at: Option<Time>) -> Option<Step> {
         by: None,
         quoted_at,
         order: None,
-        pretext: None,
+        reason: None,
     })
 }

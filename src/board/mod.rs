@@ -14,19 +14,20 @@ mod row;
 mod status;
 mod trunk;
 mod versions;
+mod view;
+pub mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 pub use branches::Branch;
-pub use facts::{Held, Place};
+pub use facts::{LockCopy, Place};
 pub use naming::spare;
 pub use row::{ItemReport, LockReport, Row};
+pub use view::View;
 
-use super::write::written_statuses;
-use super::{Session, View};
 use crate::backlog::lookup::{Candidate, looks_like_an_id, matching};
-use crate::backlog::{ItemId, Placed, Sheet, Status, Unread};
+use crate::backlog::{BacklogFile, ItemId, Placed, Status, Unread};
 use crate::error::{Error, Result};
 use crate::git::Id;
 use crate::history::History;
@@ -62,13 +63,11 @@ pub struct Board<'a> {
 }
 
 impl<'a> Board<'a> {
-    pub fn load(session: &'a Session<'a>, view: &'a View<'a>, scope: Scope) -> Result<Self> {
-        let repo = session.repo;
-        let history = session.history(&view.settings);
+    pub fn load(history: History<'a>, view: &'a View<'a>, scope: Scope) -> Result<Self> {
+        let repo = history.repo;
         let head = repo.head()?;
         let base = view.trunk.as_ref().map(|trunk| trunk.tip).or(head);
         let (versions, naming) = Versions::load(&history, base, head, scope)?;
-        versions.faults().into_iter().for_each(|fault| session.warn(fault));
         let (family, mut records) = (versions.family(), followed_records(&history, view, &versions, &naming)?);
         let typed = if let Scope::Only(typed) = scope { typed } else { &[] };
         let resolve = |typed: &ItemId| (typed.clone(), lookup::resolve(repo, &versions, &records, typed));
@@ -98,7 +97,7 @@ impl<'a> Board<'a> {
             trunk::survey(&history, &naming, base, matches!(scope, Scope::All).then_some(forgotten), &mut facts)?;
             trunk::add_ends(&history, &naming, base, view.now, &mut facts)?;
         }
-        let written = written_statuses(repo)?;
+        let written = written::read(repo)?;
         let weigh =
             |(id, facts): (ItemId, Facts)| Ok((id.clone(), row(&history, view, &naming, written.get(&id), id, facts)?));
         let mut rows = facts.into_iter().map(weigh).collect::<Result<_>>()?;
@@ -166,6 +165,11 @@ impl<'a> Board<'a> {
         self.get(self.versions.aliases[usize::from(!is_working)].of(id)).or_else(by_title)
     }
 
+    /// Why each backlog file that cannot be read cannot.
+    pub fn faults(&self) -> Vec<String> {
+        self.versions.faults()
+    }
+
     /// The working files in which no item is found.
     pub fn unread(&self) -> impl Iterator<Item = Unread> {
         self.versions.unread()
@@ -182,12 +186,12 @@ impl<'a> Board<'a> {
     }
 
     /// Every backlog file of the working tree, the trunk and HEAD.
-    pub fn sheets(&self) -> impl Iterator<Item = &Sheet> {
+    pub fn sheets(&self) -> impl Iterator<Item = &BacklogFile> {
         self.versions.all()
     }
 
     /// The hold with its acquire time, which costs a walk through history, and the commit that last wrote it.
-    pub fn traced(&self, held: &Held) -> Result<(Held, Option<Id>)> {
+    pub fn traced(&self, held: &LockCopy) -> Result<(LockCopy, Option<Id>)> {
         let mut held = held.clone();
         let written_in = holds::look_up(&self.history, &mut held)?.map(|trace| trace.renewed.id);
         Ok((held, written_in))
@@ -225,7 +229,7 @@ fn place_record(records: &mut BTreeMap<ItemId, Record>, id: ItemId, mut record: 
 
 /// Adds what the trunk, the ledger and the working tree hold.
 fn add_own_locks(facts: &mut Facts, view: &View, base: Option<Id>) {
-    let held = |lock: &Lock, place| Held {
+    let held = |lock: &Lock, place| LockCopy {
         lock: lock.clone(),
         place,
         set_at: None,
@@ -235,15 +239,17 @@ fn add_own_locks(facts: &mut Facts, view: &View, base: Option<Id>) {
     };
     for placed in &facts.copies.trunk {
         let found_at = base.map(|base| (base, placed.file.clone(), placed.entry.id.clone()));
-        facts.holds.extend(placed.entry.unit.lock.held().map(|lock| Held { found_at, ..held(lock, Place::Trunk) }));
+        facts.holds.extend(placed.entry.unit.lock.held().map(|lock| LockCopy { found_at, ..held(lock, Place::Trunk) }));
     }
     for lock in facts.copies.working.iter().filter_map(|placed| placed.entry.unit.lock.held()) {
         if facts.copies.head.iter().all(|placed| placed.entry.unit.lock.held() != Some(lock)) {
-            facts.holds.push(Held { is_published: false, ..held(lock, Place::WorkingTree) });
+            facts.holds.push(LockCopy { is_published: false, ..held(lock, Place::WorkingTree) });
         }
     }
     let Some(record) = &facts.record else { return };
-    facts.holds.extend(record.lock.held().map(|lock| Held { acquired: record.acquired, ..held(lock, Place::Ledger) }));
+    facts
+        .holds
+        .extend(record.lock.held().map(|lock| LockCopy { acquired: record.acquired, ..held(lock, Place::Ledger) }));
     facts.settings.extend(record.outcome.iter().filter(|outcome| outcome.status != Status::Unset).map(|outcome| {
         Setting {
             status: outcome.status.clone(),

@@ -21,7 +21,7 @@ pub struct Facts {
     /// Whether the checked-out branch has changed the item.
     pub touched_here: bool,
     pub record: Option<Record>,
-    pub holds: Vec<Held>,
+    pub holds: Vec<LockCopy>,
     pub changes: Vec<LockChange>,
     pub settings: Vec<Setting>,
     /// The trunk's changes of the Status, the last first, as far back as they matter.
@@ -40,7 +40,7 @@ pub enum Place {
 
 /// A lock that someone has written somewhere, live or not.
 #[derive(Clone, Debug)]
-pub struct Held {
+pub struct LockCopy {
     pub lock: Lock,
     pub place: Place,
     /// When a branch wrote this value.

@@ -7,7 +7,7 @@ use crate::backlog::ItemId;
 use crate::git::Commit;
 use crate::holds::{End, Event};
 use crate::lock::Time;
-use crate::lock::message::Verb;
+use crate::message::Verb;
 use crate::pattern::{Pattern, Reach};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -6,8 +6,8 @@ use super::mark::{ItemHistory, Mark, Source, Subject};
 use super::replay::{self, Moment, Replayed};
 use super::report::{Event, EventKind, HoldEnd, HoldReport};
 use crate::holds::{self, End, How, Timeline};
-use crate::lock::message::Verb;
 use crate::lock::{Holder, Span, Time};
+use crate::message::Verb;
 
 pub struct Trail {
     /// Each with its rank.

@@ -1,12 +1,12 @@
 //! The Status that an acquire found, to which a release with no other goes back.
 
-use super::{Board, Held, Row};
+use super::{Board, LockCopy, Row};
 use crate::backlog::{Spelled, Status, StatusChange};
 use crate::error::Result;
 
 impl Board<'_> {
     /// What ending this hold does to the Status. Work that was in the backlog goes back there, unapproved.
-    pub fn stop(&self, row: &Row, held: &Held) -> Result<StatusChange> {
+    pub fn stop(&self, row: &Row, held: &LockCopy) -> Result<StatusChange> {
         let committed = [(self.head, &row.head), (self.base, &row.trunk)].into_iter();
         let mut committed = committed.filter_map(|(commit, placed)| commit.zip(placed.as_ref()));
         let started = committed.clone().find(|(_, placed)| placed.entry.unit.status == Status::InProgress);

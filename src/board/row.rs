@@ -5,13 +5,13 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
-use super::facts::{Held, Place};
+use super::facts::{LockCopy, Place};
 use crate::backlog::{ItemId, Placed, Status, StatusChange};
 use crate::error::{Error, Kind};
 use crate::holds::Timeline;
 use crate::ledger::Record;
-use crate::lock::message::Ended;
 use crate::lock::{Holder, Lock, LockValue, Time};
+use crate::message::Ended;
 
 #[derive(Clone, Debug)]
 pub struct Row {
@@ -34,11 +34,11 @@ pub struct Row {
     /// A Status typed into the working file and not yet committed.
     pub typed_status: Option<Status>,
     /// Live ones first, the strongest first.
-    pub holds: Vec<Held>,
+    pub holds: Vec<LockCopy>,
     /// The live locks on the tasks above and below it.
-    pub kin: Vec<(ItemId, Held)>,
+    pub kin: Vec<(ItemId, LockCopy)>,
     /// Every copy of those that any branch has.
-    pub copies: Vec<Held>,
+    pub copies: Vec<LockCopy>,
     pub timeline: Timeline,
     /// What a merge would take for live locks, if nothing told it better.
     pub lingering: Vec<Ended>,
@@ -70,16 +70,16 @@ impl LockReport {
 }
 
 impl Row {
-    pub fn live(&self, now: Time) -> impl Iterator<Item = &Held> {
+    pub fn live(&self, now: Time) -> impl Iterator<Item = &LockCopy> {
         self.holds.iter().filter(move |held| held.lock.is_live(now))
     }
 
-    pub fn held_by(&self, holder: &Holder) -> Option<&Held> {
+    pub fn held_by(&self, holder: &Holder) -> Option<&LockCopy> {
         self.holds.iter().find(|held| held.lock.holder == *holder)
     }
 
     /// The live lock that stands against `holder`.
-    pub fn rival_of(&self, holder: &Holder, now: Time) -> Option<&Held> {
+    pub fn rival_of(&self, holder: &Holder, now: Time) -> Option<&LockCopy> {
         self.live(now).next().filter(|held| held.lock.holder != *holder)
     }
 
@@ -164,7 +164,7 @@ impl Row {
         })
     }
 
-    pub fn refusal(&self, rival: &Held, now: Time) -> Error {
+    pub fn refusal(&self, rival: &LockCopy, now: Time) -> Error {
         held_by(&self.id, rival, now)
     }
 
@@ -184,7 +184,7 @@ impl Row {
     }
 }
 
-fn held_by(id: &ItemId, rival: &Held, now: Time) -> Error {
+fn held_by(id: &ItemId, rival: &LockCopy, now: Time) -> Error {
     let Lock { holder, expires } = &rival.lock;
     let message =
         format!("{id} is held by {holder} until {expires} ({} from now), {}", *expires - now, rival.place.located());

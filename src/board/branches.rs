@@ -6,14 +6,14 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::facts::{Facts, Held, Place, Seen, Setting};
+use super::View;
+use super::facts::{Facts, LockCopy, Place, Seen, Setting};
 use super::naming::Naming;
-use crate::backlog::{ItemId, Placed, Sheet, Status};
+use crate::backlog::{BacklogFile, ItemId, Placed, Status};
 use crate::error::Result;
 use crate::git::{Id, Ref, Repo};
 use crate::history::{Events, History, order_of};
 use crate::ledger::work_branches;
-use crate::protocol::View;
 
 pub struct Branch {
     /// `main`, `origin/main` or `HEAD`
@@ -119,7 +119,7 @@ pub fn survey(
             {
                 let is_published = view.remote.is_none() || published.contains(&set.commit.id);
                 let found_at = Some((branch.tip, placed.file.clone(), placed.entry.id.clone()));
-                facts.holds.push(Held {
+                facts.holds.push(LockCopy {
                     lock: lock.clone(),
                     place: place.clone(),
                     set_at: Some(set_at),
@@ -174,17 +174,17 @@ struct Tip<'h> {
     everywhere: Option<Items>,
 }
 
-type Items = FxHashMap<ItemId, (Rc<Sheet>, usize)>;
+type Items = FxHashMap<ItemId, (Rc<BacklogFile>, usize)>;
 
 impl Tip<'_> {
     fn find(&mut self, id: &ItemId, likely: Option<Utf8PathBuf>) -> Result<Option<Rc<Placed>>> {
-        let index = |sheets: Vec<Rc<Sheet>>| -> Result<Items> {
+        let index = |sheets: Vec<Rc<BacklogFile>>| -> Result<Items> {
             let mut items = Items::default();
             for (sheet, (at, id)) in
                 sheets.iter().flat_map(|sheet| sheet.ids().enumerate().map(move |each| (sheet, each)))
             {
                 let is_foremost =
-                    |(other, index): &(Rc<Sheet>, usize)| other.item(*index).standing < sheet.item(at).standing;
+                    |(other, index): &(Rc<BacklogFile>, usize)| other.item(*index).standing < sheet.item(at).standing;
                 let id = self.naming.id_in(self.history, self.tree, id)?;
                 if !items.get(&id).is_some_and(is_foremost) {
                     items.insert(id, (Rc::clone(sheet), at));

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use camino::Utf8Path;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::versions::{Sheets, Versions, overlaid};
+use super::versions::{BacklogFiles, Versions, overlaid};
 use crate::backlog::{ItemId, Name, successors};
 use crate::error::Result;
 use crate::git::Id;
@@ -31,19 +31,19 @@ pub struct Naming {
     pub follows_checkout: bool,
     trunk_tree: Id,
     /// The files whose IDs can change, as the trunk has them and as the board names them.
-    trunk: Sheets,
-    reference: Sheets,
+    trunk: BacklogFiles,
+    reference: BacklogFiles,
     has_loose_ids: bool,
     by_tree: RefCell<FxHashMap<Id, Rc<Aliases>>>,
 }
 
-fn loose(sheets: &Sheets) -> Sheets {
+fn loose(sheets: &BacklogFiles) -> BacklogFiles {
     sheets.iter().filter(|(_, sheet)| sheet.is_loose()).map(|(path, sheet)| (path.clone(), Rc::clone(sheet))).collect()
 }
 
 /// The files that two versions do not have alike.
-fn differing<'a>(one: &'a Sheets, other: &'a Sheets) -> BTreeSet<&'a Utf8Path> {
-    let source = |sheets: &'a Sheets, path| sheets.get(path).map(|sheet| &sheet.source);
+fn differing<'a>(one: &'a BacklogFiles, other: &'a BacklogFiles) -> BTreeSet<&'a Utf8Path> {
+    let source = |sheets: &'a BacklogFiles, path| sheets.get(path).map(|sheet| &sheet.source);
     one.keys()
         .chain(other.keys())
         .filter(|path| source(one, *path) != source(other, *path))
@@ -51,8 +51,8 @@ fn differing<'a>(one: &'a Sheets, other: &'a Sheets) -> BTreeSet<&'a Utf8Path> {
         .collect()
 }
 
-fn lists_the_same(one: &Sheets, other: &Sheets) -> bool {
-    let listed = |sheets: &Sheets, path: &Utf8Path| -> Vec<(ItemId, String)> {
+fn lists_the_same(one: &BacklogFiles, other: &BacklogFiles) -> bool {
+    let listed = |sheets: &BacklogFiles, path: &Utf8Path| -> Vec<(ItemId, String)> {
         sheets
             .get(path)
             .iter()
@@ -82,7 +82,7 @@ impl Naming {
         Ok(Naming { follows_checkout, has_loose_ids, trunk_tree, trunk, reference, by_tree: RefCell::default() })
     }
 
-    pub fn aliases(&self, version: &Sheets) -> Aliases {
+    pub fn aliases(&self, version: &BacklogFiles) -> Aliases {
         let named = self.follow(&loose(version), None).into_iter();
         Aliases(named.filter(|(name, id)| name.id != *id).map(|(name, id)| (name.id, id)).collect())
     }
@@ -132,13 +132,13 @@ impl Naming {
     }
 
     /// The tasks of the files in which a version differs, and `also` that one, each with the board's ID for it.
-    fn follow(&self, version: &Sheets, also: Option<Name>) -> Vec<(Name, ItemId)> {
+    fn follow(&self, version: &BacklogFiles, also: Option<Name>) -> Vec<(Name, ItemId)> {
         let mut files = differing(version, &self.reference);
         files.retain(|path| {
             [version, &self.reference].iter().any(|sheets| sheets.get(*path).is_some_and(|sheet| sheet.has_loose_ids()))
         });
         files.extend(also.iter().map(|name| name.file.as_path()));
-        let names = |sheets: &Sheets| -> Vec<Name> {
+        let names = |sheets: &BacklogFiles| -> Vec<Name> {
             files.iter().filter_map(|path| sheets.get(*path)).flat_map(|sheet| sheet.names()).collect()
         };
         let (mut old, mut new) = (names(version), names(&self.reference));

@@ -4,9 +4,9 @@
 mod read;
 mod write;
 
-use super::{Lock, Time};
+use crate::lock::{Lock, Time};
 
-pub use read::{Pretext, Said, Step};
+pub use read::{LockMessage, ReleaseReason, Step};
 pub use write::Message;
 
 pub const SUBJECT: &str = "chore(backlog):";
@@ -76,7 +76,7 @@ mod tests {
         let first = acquire("BL-1", "ann-1@2026-04-18T16:00Z", "2026-04-18T14:00Z");
         let mut second = acquire("Two words", "ben-1@2026-04-18T17:00Z", "2026-04-18T15:00Z");
         second.transfer(&Transfer::Handoff, &Holder::as_typed("cy-1"));
-        let said = Said::parse(&format!(
+        let said = LockMessage::parse(&format!(
             "Work (squashed)\n\n* {}\n* {}",
             first.text(),
             second.text().replace('\n', "\r\n    ")
@@ -96,7 +96,7 @@ mod tests {
         let mut message = Message::default();
         message.lock(Verb::Released, &ItemId::new("BL-1"), None);
         message.transfer(&Transfer::Override { reason }, &Holder::as_typed("lead-1"));
-        let said = Said::parse(&message.text());
+        let said = LockMessage::parse(&message.text());
         assert_eq!((said.steps.len(), said.acquired.len()), (1, 0));
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::mark::{Mark, Source};
 use crate::holds::{End, Event, Hold, HoldHistory, How, Timeline};
-use crate::lock::message::Verb;
 use crate::lock::{Span, Time};
+use crate::message::Verb;
 
 /// A mark, and when it happened.
 pub struct Moment<'a> {

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::git::{Id, Repo};
 use crate::history::History;
 use crate::holds::{Basis, End, Event, How, Timeline};
-use crate::lock::message::Verb;
+use crate::message::Verb;
 
 pub fn read(history: &History, commits: &[Id], histories: &mut Histories) -> Result<()> {
     for commit in commits {

@@ -1,0 +1,180 @@
+//! `log`: the audit trail. Every commit is read for [`mark`]s; [`replay`] matches them to the holds of each item's
+//! timeline; and [`trail`] tells those as events. It writes nothing.
+
+mod branches;
+mod ledger;
+mod mark;
+mod replay;
+mod report;
+mod stats;
+mod trail;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+pub use report::{Event, EventKind, HoldEnd, HoldReport, LogReport};
+pub use stats::HolderStats;
+
+use crate::backlog::ItemId;
+use crate::board::{Scope, View};
+use crate::error::{Kind, Result};
+use crate::history::History;
+use crate::holds::How;
+use crate::ledger::work_branches;
+use crate::lock::Holder;
+use crate::message::Verb;
+use crate::pattern::{Case, Pattern, Reach, overlap};
+use crate::presence::{Refusal, Roster};
+use crate::protocol::{self, Freshness, Session};
+use mark::{ItemHistory, Mark, Subject};
+
+#[derive(Clone, Debug)]
+pub struct LogRequest {
+    /// An item, or a path or pattern whose claims are wanted.
+    pub name: Option<String>,
+    pub by: Option<Holder>,
+    /// What to report besides the events.
+    pub sections: Vec<Section>,
+    pub freshness: Freshness,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Section {
+    Refusals,
+    Timeline,
+    Stats,
+}
+
+/// What a user's word may name.
+struct Name {
+    id: ItemId,
+    /// The IDs that the item which it names has, and has had.
+    items: Vec<ItemId>,
+    pattern: Option<(Pattern, Reach)>,
+    case: Case,
+}
+
+impl Name {
+    fn covers(&self, subject: &Subject) -> bool {
+        match (subject, &self.pattern) {
+            (Subject::Item(id), _) => *id == self.id || self.items.contains(id),
+            // `**` covers a file named like any item, but that is not what was asked.
+            (Subject::Claim(claimed, _), Some((pattern, _))) if self.id.is_numbered() => claimed == pattern,
+            (Subject::Claim(claimed, reach), Some(named)) => {
+                overlap((claimed, *reach), (&named.0, named.1), self.case).is_some()
+            }
+            (Subject::Claim(..), None) => false,
+        }
+    }
+
+    fn was_wanted_in(&self, refusal: &Refusal) -> bool {
+        let listed = refusal.wanted.split(", ").map(|each| each.split(" and ").next().unwrap_or(each));
+        listed.chain([refusal.wanted.as_str()]).any(|each| {
+            self.covers(&Subject::Item(ItemId::new(each)))
+                || Pattern::parse(each).is_ok_and(|pattern| self.covers(&Subject::Claim(pattern, Reach::Tree)))
+        })
+    }
+}
+
+/// What the commits say of each wanted item and pattern.
+struct Histories<'a> {
+    wanted: Option<&'a Name>,
+    all: BTreeMap<Subject, ItemHistory>,
+    /// How many marks there are.
+    count: usize,
+}
+
+impl Histories<'_> {
+    fn of(&mut self, subject: &Subject) -> Option<&mut ItemHistory> {
+        self.wanted.is_none_or(|name| name.covers(subject)).then(|| self.all.entry(subject.clone()).or_default())
+    }
+
+    /// Adds the marks of one commit, oldest first.
+    fn add(&mut self, subject: &Subject, mut marks: Vec<Mark>) {
+        let mut ended: Option<usize> = None;
+        for index in 0..marks.len() {
+            (marks[index].rank, self.count) = (self.count, self.count + 1);
+            match marks[index].end() {
+                Some(end) if end.how == How::Reported => {}
+                Some(_) => ended = Some(index).filter(|_| marks[index].verb != Some(Verb::Released)),
+                None => {
+                    if let Some(ended) = ended.take() {
+                        (marks[index].follows, marks[ended].is_followed) = (marks[ended].end().cloned(), true);
+                    }
+                }
+            }
+        }
+        self.of(subject).into_iter().for_each(|history| history.marks.append(&mut marks));
+    }
+}
+
+pub fn log(session: &Session, request: &LogRequest) -> Result<LogReport> {
+    let (view, fresh) = protocol::look(session, request.freshness)?;
+    if session.repo.is_shallow() {
+        session.warn("this clone is shallow, so earlier events are missing; `git fetch --unshallow` brings them");
+    }
+    let name = request.name.as_deref().map(|typed| name(session, &view, typed)).transpose()?;
+    let (mut events, mut holds) = trails(session, &view, name.as_ref())?;
+    if let Some(name) = name.as_ref().filter(|name| events.is_empty() && name.id.is_numbered()) {
+        session.board(&view, Scope::Only(std::slice::from_ref(&name.id)))?.row(&name.id)?;
+    }
+    let is_wanted = |holder: &Holder| request.by.as_ref().is_none_or(|by| by == holder);
+    events.retain(|event| event.parties().any(is_wanted));
+    holds.retain(|hold| is_wanted(&hold.holder));
+    let wants = |section| request.sections.contains(&section);
+    let refusals = wants(Section::Refusals).then(|| refusals(session, &view, name.as_ref(), &is_wanted)).transpose()?;
+    let stats = wants(Section::Stats).then(|| stats::per_holder(&holds, &events, &is_wanted));
+    Ok(LogReport { events, refusals, holds: wants(Section::Timeline).then_some(holds), stats, now: view.now, fresh })
+}
+
+fn name(session: &Session, view: &View, typed: &str) -> Result<Name> {
+    let with_reach = |pattern| protocol::reach(session, view, &pattern).map(|reach| (pattern, reach));
+    let (id, pattern) = (ItemId::new(typed), protocol::pattern(session, typed).ok().map(with_reach).transpose()?);
+    let is_path = pattern.as_ref().is_some_and(|(pattern, _)| {
+        !pattern.is_literal() || session.repo.working_path(pattern.as_str().into()).is_ok_and(|path| path.exists())
+    });
+    let mut items = Vec::new();
+    if !id.is_numbered() && !is_path {
+        match session.board(view, Scope::Only(std::slice::from_ref(&id)))?.row(&id) {
+            Ok(row) => items.extend(row.ids().cloned()),
+            Err(ambiguous) if ambiguous.kind == Kind::Usage => return Err(ambiguous),
+            Err(_) => {}
+        }
+    }
+    Ok(Name { id, items, pattern, case: session.repo.case() })
+}
+
+/// Every event and every hold, oldest first.
+fn trails(session: &Session, view: &View, wanted: Option<&Name>) -> Result<(Vec<Event>, Vec<HoldReport>)> {
+    let (repo, mut histories) = (session.repo, Histories { wanted, all: BTreeMap::new(), count: 0 });
+    let in_ledger = repo.parents_first(view.ledger.tip.as_slice(), |_| true)?;
+    ledger::read(repo, view, &in_ledger, &mut histories)?;
+    let (in_ledger, branches) = (FxHashSet::from_iter(in_ledger), work_branches(repo, &view.settings)?);
+    let tips = view.trunk.iter().map(|trunk| trunk.tip).chain(branches.iter().map(|each| each.tip)).chain(repo.head()?);
+    let work = repo.parents_first(&tips.collect::<Vec<_>>(), |commit| !in_ledger.contains(commit))?;
+    branches::read(&History::new(repo, &view.settings), &work, &mut histories)?;
+    let (mut events, mut holds) = (Vec::new(), Vec::new());
+    for (subject, mut history) in histories.all {
+        branches::separate_retakes(repo, &mut history.marks)?;
+        let trail = trail::tell(&subject, &history, view.settings.ttl, view.now);
+        events.extend(trail.events);
+        holds.extend(trail.holds);
+    }
+    events.sort_by_key(|(rank, event)| (event.at, *rank));
+    holds.sort_by_key(|hold| hold.from);
+    Ok((events.into_iter().map(|(_, event)| event).collect(), holds))
+}
+
+fn refusals(
+    session: &Session,
+    view: &View,
+    name: Option<&Name>,
+    is_wanted: &dyn Fn(&Holder) -> bool,
+) -> Result<Vec<Refusal>> {
+    let everyone = Roster::last_known(session.repo, &view.settings)?.all;
+    let mut refusals: Vec<Refusal> = everyone.into_iter().flat_map(|each| each.refusals).collect();
+    refusals.retain(|refusal| is_wanted(&refusal.holder) && name.is_none_or(|name| name.was_wanted_in(refusal)));
+    refusals.sort_by_key(|refusal| refusal.at);
+    Ok(refusals)
+}
