@@ -11,6 +11,8 @@ use crate::backlog::{ItemId, Unit};
 use crate::error::Result;
 use crate::git::Id;
 use crate::history::{History, Trace};
+use crate::holds::{Basis, Hold};
+use crate::lock::{Span, Time};
 use crate::merge::{Ahead, Contest, Evidence, Side, Sides, Story};
 
 const SHALLOW: &str = "this shallow clone lacks the commit; run `git fetch --unshallow`, then `backlock resolve`";
@@ -78,9 +80,10 @@ impl<'a> Inquiry<'a> {
         let (mut stories, mut events) = (Sides::<Story>::default(), Vec::new());
         for side in Side::BOTH {
             if let (Some(tip), Some(other)) = (&tips[side], &tips[side.other()]) {
-                // Between two holds, all that matters is whether this side ended the other's.
-                let rival = traces[side].as_ref().and(traces[side.other()].as_ref());
-                let since = rival.and_then(|rival| rival.hold.exactly_acquired());
+                let holds = [side, side.other()].map(|side| traces[side].as_ref().map(|trace| &trace.hold));
+                let since = holds[0]
+                    .zip(holds[1])
+                    .and_then(|(own, rival)| matters_since(own, rival, self.history.settings.max_ttl));
                 let (own, id) = (self.own(tip.commit, other.commit)?, self.id_at(tip, &ids[side]));
                 let (story, own_events) = self.history.story((tip.commit, &id, &tip.file), &own, since)?;
                 stories[side] = story;
@@ -178,4 +181,11 @@ impl<'a> Inquiry<'a> {
         };
         Ok(versions.find(wanted)?.map(|version| Tip { commit: version.commit, file: version.path }))
     }
+}
+
+/// Between two holds, all that matters on one's side is whether it ended the rival and, of a lock that was typed,
+/// whether it follows the end of one just like it.
+fn matters_since(own: &Hold, rival: &Hold, max_ttl: Span) -> Option<Time> {
+    let alike = Time::from_seconds(own.lock.expires.seconds() - max_ttl.seconds());
+    rival.exactly_acquired().map(|at| if own.basis == Basis::Stated { at } else { at.min(alike) })
 }

@@ -1,11 +1,12 @@
-//! Whether this process runs inside a git hook. Git sets no variable that says so: a pre-push hook gets the same
-//! environment as an alias, which is free to commit.
+//! What the git that started this process is doing. No variable says so: a pre-push hook gets the same environment as
+//! an alias, which is free to commit, and the hook of an amend the same as that of a new commit.
 
 use std::env::var_os;
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use super::QUEUED_VARIABLE;
+use super::{Commit, QUEUED_VARIABLE};
+use crate::lock::Time;
 
 pub fn is_in_hook() -> bool {
     // Git gives the first to all that it starts, and the second to the hooks of a commit.
@@ -14,6 +15,18 @@ pub fn is_in_hook() -> bool {
         && (var_os("GIT_INDEX_FILE").is_some()
             || is_under_backlock()
             || calling_git().is_some_and(|arguments| runs_hooks(&arguments)))
+}
+
+/// The author time of the commit whose hook this is.
+pub fn author_time() -> Option<Time> {
+    let date = std::env::var("GIT_AUTHOR_DATE").ok()?;
+    Some(Time::from_seconds(date.strip_prefix('@')?.split(' ').next()?.parse().ok()?))
+}
+
+/// Whether the commit whose hook this is replaces `head`. An amend keeps the author time, which is quicker to ask.
+pub fn is_amending(head: &Commit) -> bool {
+    let is_amend = |word: &String| word.len() > "--a".len() && "--amend".starts_with(word);
+    author_time() == Some(head.authored) && calling_git().is_some_and(|arguments| arguments.iter().any(is_amend))
 }
 
 /// Whether a git that backlock started has started this process.

@@ -22,7 +22,7 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use caller::is_in_hook;
+pub use caller::{author_time, is_amending, is_in_hook};
 pub use command::{Git, Output};
 pub use gix::ObjectId as Id;
 pub use network::{Cause, Push, PushFailure, QUEUED_VARIABLE, Remote};

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use rustc_hash::FxHashSet;
 
 use super::History;
 use crate::backlog::{BacklogFile, Entry, Item, ItemId, Notice, Placed, Spelled, Status};
@@ -82,6 +83,20 @@ impl History<'_> {
             .find(id)
             .map(|item| ItemAtCommit::new(&commit, blob, &sheet, &item))
             .min_by_key(|seen| seen.lock.is_none()))
+    }
+
+    /// Whether the item had this very lock at some commit up to `tip`, as it has one that a revert brings back.
+    pub fn has_had(&self, tip: Id, id: &ItemId, likely: &Utf8Path, lock: &Lock) -> Result<bool> {
+        let (mut pending, mut seen) = (Vec::from_iter(self.item_at(tip, id, likely)?), FxHashSet::default());
+        while let Some(here) = pending.pop() {
+            if here.lock.as_ref() == Some(lock) {
+                return Ok(true);
+            }
+            if here.commit.committed + self.settings.max_ttl >= lock.expires && seen.insert(here.commit.id) {
+                pending.extend(self.in_parents(&here)?);
+            }
+        }
+        Ok(false)
     }
 
     /// The item in each parent that has it.

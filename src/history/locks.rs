@@ -175,6 +175,10 @@ impl Reader<'_> {
         }
         if let Some(new) = after {
             let hold = self.hold_of(new, before, step, at)?;
+            // Without dates, only expiries can order refreshes, so one that a later line cuts short is left out.
+            let is_cut_short =
+                |old: &Hold| old.written.is_none() && old.id() == hold.id() && old.lock.expires > new.expires;
+            self.events.retain(|each| !matches!(&each.event, Event::Held(old) if is_cut_short(old)));
             self.push(Event::Held(Hold { lock: new.clone(), written: date, ..hold }), step, false);
         }
         Ok(())
@@ -219,5 +223,82 @@ impl Reader<'_> {
             (None, _) => None,
         };
         Ok(known.unwrap_or(Hold { basis: Basis::Dated, ..Hold::new(new.clone(), at) }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::sample::select;
+
+    use super::*;
+    use crate::holds::Timeline;
+    use crate::lock::Span;
+    use crate::message::{Ended, Message};
+    use crate::property;
+
+    /// The messages of commands that follow one another, each with its time, and the hold that they leave.
+    fn commands(id: &ItemId, choices: &[(&str, u8, i64)]) -> (Vec<(String, Time)>, Option<Hold>) {
+        let (mut messages, mut held) = (Vec::new(), None::<Hold>);
+        for (index, (name, act, skew)) in (0..).zip(choices) {
+            let at = Time::from_seconds(1_800_000_000 + index + skew * 60);
+            let lock = |holder: &Holder| Lock { holder: holder.clone(), expires: at + Span::minutes(600) };
+            let (someone, mut message) = (Holder::as_typed(name), Message::default());
+            let next = match (&held, act) {
+                (Some(hold), 0) => Some(Hold::new(lock(hold.holder()), hold.acquired)),
+                (Some(hold), 1) if *hold.holder() != someone => Some(Hold::new(lock(&someone), at)),
+                (Some(_), _) => None,
+                (None, _) => Some(Hold::new(lock(&someone), at)),
+            };
+            let begins = next.as_ref().is_some_and(|next| next.acquired == at);
+            let verb = if begins { Verb::Acquired } else { next.as_ref().map_or(Verb::Released, |_| Verb::Refreshed) };
+            message.lock(verb, id, next.as_ref().map(|next| &next.lock));
+            if begins {
+                message.acquired(id, at);
+            }
+            if let Some(old) = held.filter(|_| verb != Verb::Refreshed) {
+                match (begins, act) {
+                    (true, _) => message.transfer(&Transfer::Handoff, old.holder()),
+                    (false, 2) => message.transfer(&Transfer::Override { reason: "away".into() }, &someone),
+                    (false, _) => {}
+                }
+                message.ended(id, &Ended { lock: old.lock, acquired: old.acquired });
+            }
+            messages.push((message.text(), at));
+            held = next;
+        }
+        (messages, held)
+    }
+
+    fn read(id: &ItemId, message: String, at: Time) -> Vec<Event> {
+        let (null, parsed) = (Id::null(gix::hash::Kind::Sha1), Rc::new(LockMessage::parse(&message)));
+        let (parents, author) = (Vec::new(), "Ann".into());
+        let commit =
+            Commit { id: null, tree: null, parents, is_boundary: false, author, authored: at, committed: at, message };
+        let events = LockChange::in_message(id, &Rc::new(commit), &parsed).events(&|_, _| Ok(None)).unwrap();
+        events.into_iter().map(|each| each.event).collect()
+    }
+
+    #[test]
+    fn commands_leave_the_same_holder_squashed_or_not() {
+        let choices = vec((select(&["ann-1", "ben-1"][..]), 0..4u8, -5..5i64), 1..8);
+        property::check(1000, choices, |choices| {
+            let (id, now) = (ItemId::new("BL-1"), Time::from_seconds(1_800_001_000));
+            let (messages, held) = commands(&id, &choices);
+            let quoted: String = messages.iter().map(|(text, _)| format!("* {text}\n")).collect();
+            let squashed = read(&id, format!("Work\n\n{quoted}"), now);
+            let holders = |events: Vec<Event>| {
+                let timeline: Timeline = events.into_iter().collect();
+                timeline.standing(now).iter().map(|hold| (hold.acquired, hold.holder().clone())).collect::<Vec<_>>()
+            };
+            let expected = Vec::from_iter(held.map(|hold| (hold.acquired, hold.lock.holder)));
+            assert_eq!(holders(squashed.clone()), expected);
+            // The branch may be there beside its squash. Only its files show which hold a refresh belongs to.
+            let beside = messages
+                .into_iter()
+                .filter(|(text, _)| !text.contains("refreshed"))
+                .flat_map(|(text, at)| read(&id, text, at));
+            assert_eq!(holders(beside.chain(squashed).collect()), expected);
+        });
     }
 }

@@ -133,7 +133,11 @@ impl Timeline {
         // Of equal values, the first that is dated is the original. A later one counts only as a refresh of its own.
         values.sort_by_key(|hold| (&hold.lock, hold.acquired, hold.written.is_none(), hold.written));
         values.dedup_by(|copy, first| copy.lock == first.lock && (copy.written.is_none() || copy.id() != first.id()));
-        values.sort_by_key(|hold| (hold.written.is_none(), hold.written, hold.lock.expires));
+        // Where a squash has dropped a date, expiries give the order.
+        let are_dated = values.iter().all(|hold| hold.written.is_some());
+        values.sort_by_key(|hold| {
+            (hold.written != Some(hold.acquired), hold.written.filter(|_| are_dated), hold.lock.expires)
+        });
         let last = *values.last()?;
         Some(HoldHistory { end: self.end_of(last), last, values })
     }

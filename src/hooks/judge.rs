@@ -24,14 +24,21 @@ pub fn item_values(settings: &Settings, item: &Touched, at: Time) -> Vec<Finding
     found
 }
 
-/// How and where a lock change is committed. `remedy` is given the backlog files that would be split off.
+/// How and where a lock change is committed. Bringing back a lock that the item has had is none. `remedy` is given the
+/// backlog files that would be split off.
 pub fn lock_changes<'a>(
-    settings: &Settings,
+    history: &History,
     delta: &Delta,
     items: impl IntoIterator<Item = &'a Touched>,
     at: Time,
     remedy: impl FnOnce(&[&Utf8Path]) -> String,
 ) -> Vec<Finding> {
+    let (settings, parent) = (history.settings, delta.sides.first().and_then(|side| side.parent));
+    // A partial clone may lack the history, and the lock then counts as new.
+    let is_restored = |item: &Touched| {
+        let had = |(parent, lock)| history.has_had(parent, item.item.id(), &item.item.placed.file, lock);
+        parent.zip(item.lock().held()).is_some_and(|each| had(each).unwrap_or(false))
+    };
     let moved: Vec<&Touched> = items.into_iter().filter(|item| item.verb(at).is_some()).collect();
     if moved.is_empty() {
         return Vec::new();
@@ -44,7 +51,11 @@ pub fn lock_changes<'a>(
         let applies = settings.protocol == Protocol::SharedRef && item.replaced(at).is_none();
         ownership::lock_off_ref(item, at, settings.lock_ref.as_str()).filter(|_| applies)
     };
-    moved.into_iter().flat_map(|item| [off_ref(item), bundles::bundled(item, at, &bundle)]).flatten().collect()
+    let faults = |item: &Touched| {
+        let found: Vec<Finding> = [off_ref(item), bundles::bundled(item, at, &bundle)].into_iter().flatten().collect();
+        if found.is_empty() || is_restored(item) { Vec::new() } else { found }
+    };
+    moved.into_iter().flat_map(faults).collect()
 }
 
 /// Unreadable backlog files, conflict markers and append-only files.

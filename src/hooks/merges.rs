@@ -27,10 +27,17 @@ pub fn squashed(repo: &Repo, message: &str) -> Option<Id> {
     repo.commit(tip).is_ok().then_some(tip)
 }
 
+fn read(repo: &Repo, name: &str) -> Result<String> {
+    Ok(files::read_text(&repo.git_dir().join(name))?.unwrap_or_default())
+}
+
+pub fn being_squashed(repo: &Repo) -> Result<Option<Id>> {
+    Ok(squashed(repo, &read(repo, SQUASH_MSG)?))
+}
+
 /// The commits that are being merged or squashed into HEAD.
 pub fn being_merged(repo: &Repo) -> Result<Vec<Id>> {
-    let read = |name: &str| files::read_text(&repo.git_dir().join(name)).map(Option::unwrap_or_default);
-    Ok(read(MERGE_HEAD)?.lines().filter_map(parse_id).chain(squashed(repo, &read(SQUASH_MSG)?)).collect())
+    Ok(read(repo, MERGE_HEAD)?.lines().filter_map(parse_id).chain(being_squashed(repo)?).collect())
 }
 
 /// The commit at which a cherry-pick or a rebase has stopped.

@@ -12,6 +12,7 @@ mod merges;
 mod past;
 mod push;
 mod server;
+mod sources;
 mod staged;
 mod tree;
 mod you;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::delta::Delta;
-use super::{Report, graded, judge, merges};
+use super::{Report, graded, judge, merges, sources};
 use crate::backlog::{ItemId, Placed};
 use crate::config::{self, Protocol, Settings};
 use crate::error::{Error, Kind, Result};
@@ -84,6 +84,16 @@ pub fn judge_commits(history: &History, commits: &[Id], report: &mut Report) -> 
     Ok(run.acquisitions)
 }
 
+/// With the tip that it squashes, if its message names one.
+fn parents_of(repo: &Repo, commit: &Commit) -> Vec<Id> {
+    commit.parents.iter().copied().chain(merges::squashed(repo, &commit.message)).collect()
+}
+
+/// What the commit would itself introduce if it had this tree.
+pub fn delta_of(history: &History, commit: &Commit, tree: Id) -> Result<Delta> {
+    Delta::new(history, &[parents_of(history.repo, commit), sources::of(history.repo, commit)?].concat(), tree)
+}
+
 struct Run<'a> {
     history: &'a History<'a>,
     found: Vec<Finding>,
@@ -96,9 +106,7 @@ impl Run<'_> {
     fn judge(&mut self, commit: &Commit) -> Result<()> {
         let (history, at) = (self.history, commit.authored);
         let settings = history.settings;
-        let parents =
-            [commit.parents.clone(), Vec::from_iter(merges::squashed(history.repo, &commit.message))].concat();
-        let delta = Delta::new(history, &parents, commit.tree)?;
+        let (parents, delta) = (parents_of(history.repo, commit), delta_of(history, commit, commit.tree)?);
         let (items, said) = (delta.items(), LockMessage::parse(&commit.message));
         let mut found = judge::whole_files(history, &delta)?;
         for item in &items {
@@ -119,7 +127,7 @@ impl Run<'_> {
             1 => bundles::split_past(&short(commit.id), &commit.message, at, backlog),
             _ => format!("{}\n{}", bundles::split_merge(), rewrite(commit)),
         };
-        found.extend(judge::lock_changes(settings, &delta, own, at, remedy));
+        found.extend(judge::lock_changes(history, &delta, own, at, remedy));
         self.filed.extend(delta.filed().into_iter().map(|(id, filed)| (id, (commit.id, filed))));
         self.found.extend(graded(settings, found).into_iter().map(|finding| blame(finding, commit)));
         Ok(())
@@ -189,7 +197,6 @@ pub fn named(finding: Finding, commit: Id) -> Finding {
     Finding { message, commit: Some(commit.to_string()), ..finding }
 }
 
-/// After `--amend` pre-commit would compare the correction with the fault, and might take it for a theft.
 fn rewrite(commit: &Commit) -> String {
     let id = short(commit.id);
     let how = match commit.parents.len() {

@@ -1,12 +1,14 @@
 //! pre-commit and `check --staged`. A commit that changes no backlog file reads no backlog and starts no git.
 
+use std::rc::Rc;
+
 use camino::Utf8Path;
 
 use super::delta::Delta;
 use super::you::You;
-use super::{Report, claims, graded, judge, merges, past};
+use super::{Report, claims, graded, judge, merges, past, sources};
 use crate::error::Result;
-use crate::git::{Id, Repo};
+use crate::git::{self, Commit, Id, Repo};
 use crate::history::History;
 use crate::ledger::{Ledger, Record};
 use crate::lock::{Holder, Lock, Time};
@@ -14,12 +16,15 @@ use crate::message::{LockMessage, Verb};
 use crate::rules::{Finding, Level, Rule, Touched, bundles, files, ownership, values};
 use crate::{clock, identity};
 
-/// Judges the index and, if the commit may go ahead, remembers who acquires in it as this worktree's.
+/// Judges the index and, if the commit may go ahead, remembers who acquires in it as this worktree's, and what it is
+/// made from.
 pub fn pre_commit(repo: &Repo) -> Result<Report> {
     let (mut report, acquirers) = judge_index(repo, None)?;
     if report.denials() == 0 {
         let remembered = acquirers.iter().try_for_each(|holder| identity::remember(repo, holder));
-        report.warnings.extend(remembered.err().map(|error| error.message));
+        let copied: Vec<Id> = merges::being_squashed(repo)?.into_iter().chain(merges::being_picked(repo)?).collect();
+        let noted = git::author_time().map_or(Ok(()), |authored| sources::note(repo, authored, &copied));
+        report.warnings.extend(remembered.and(noted).err().map(|error| error.message));
     }
     Ok(report)
 }
@@ -33,6 +38,8 @@ struct Staged<'a> {
     delta: Delta,
     /// HEAD and what is being merged into it.
     parents: Vec<Id>,
+    /// The commit that is being amended, and all that the one in its place will change.
+    amended: Option<(Rc<Commit>, Delta)>,
     holder: Option<Holder>,
     now: Time,
 }
@@ -45,10 +52,14 @@ fn judge_index(repo: &Repo, holder: Option<Holder>) -> Result<(Report, Vec<Holde
     let parents = [Vec::from_iter(repo.head()?), merges::being_merged(repo)?].concat();
     let sources = [parents.clone(), Vec::from_iter(merges::being_picked(repo)?)].concat();
     let delta = Delta::new(&history, &sources, repo.staged_tree()?)?;
-    let staged = Staged { history: &history, delta, parents, holder, now: clock::now()? };
+    let head = parents.first().map(|head| repo.commit(*head)).transpose()?.filter(|head| git::is_amending(head));
+    let whole = |head: Rc<Commit>| Ok((Rc::clone(&head), past::delta_of(&history, &head, delta.tree)?));
+    let amended = head.map(whole).transpose()?;
+    let staged = Staged { history: &history, delta, parents, amended, holder, now: clock::now()? };
     let items = staged.delta.items();
     let mut found = judge::whole_files(&history, &staged.delta)?;
     found.extend(staged.judge_items(&items, &mut report)?);
+    found.extend(staged.lock_changes(&items));
     found.extend(merges::misresolved(&history, &staged.delta, &staged.parents, &LockMessage::default(), staged.now)?);
     found.extend(report.optional("duplicate IDs", judge::duplicates(&history, &staged.delta)).unwrap_or_default());
     found.extend(report.optional("claims", staged.trespasses()).unwrap_or_default());
@@ -76,14 +87,39 @@ impl Staged<'_> {
             if record.as_ref().is_none_or(|record| record.lock.live(self.now).is_none()) {
                 found.extend(values::in_progress_unlocked(item));
             }
-            found.extend(self.against_holders(item, record.as_ref(), &mut you)?);
+            let mut against = self.against_holders(item, record.as_ref(), &mut you)?;
+            if let Some(whole) = against.as_ref().map_or(Ok(None), |_| self.without_the_amended(item))? {
+                against = self.against_holders(&whole, record.as_ref(), &mut you)?;
+            }
+            found.extend(against);
         }
-        let remedy = |backlog: &[&Utf8Path]| match self.delta.sides.len() {
-            1 => bundles::split_staged(backlog),
-            _ => bundles::split_merge(),
-        };
-        found.extend(judge::lock_changes(settings, &self.delta, items, self.now, remedy));
         Ok(found)
+    }
+
+    /// An amend is judged whole, as pre-push will judge it.
+    fn lock_changes(&self, items: &[Touched]) -> Vec<Finding> {
+        let Some((head, whole)) = &self.amended else {
+            let remedy = |backlog: &[&Utf8Path]| match self.delta.sides.len() {
+                1 => bundles::split_staged(backlog),
+                _ => bundles::split_merge(),
+            };
+            return judge::lock_changes(self.history, &self.delta, items, self.now, remedy);
+        };
+        let (items, message) = (whole.items(), LockMessage::parse(&head.message));
+        let own = items.iter().filter(|item| !bundles::quotes_lock_commit(&message, item.item.id()));
+        judge::lock_changes(self.history, whole, own, head.authored, bundles::split_amend)
+    }
+
+    /// The item as the amend of a commit that nobody else has seen leaves it, beside its version before that commit.
+    fn without_the_amended(&self, item: &Touched) -> Result<Option<Touched>> {
+        let Some((head, whole)) = &self.amended else { return Ok(None) };
+        let repo = self.history.repo;
+        let published: Vec<Id> = repo.refs("refs/remotes/")?.iter().map(|each| each.tip).collect();
+        if repo.commits_between(&published, &[head.id])?.is_empty() {
+            return Ok(None);
+        }
+        let changed = whole.items().into_iter().find(|each| each.item.id() == item.item.id());
+        Ok(Some(changed.unwrap_or_else(|| Touched::born(item.item.clone()))))
     }
 
     /// `stolen-lock` or, failing that, `locked-edit`.

@@ -11,7 +11,7 @@ use crate::board::{Board, ItemReport, Place, Row, Scope};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
 use crate::identity::{self, Source};
-use crate::lock::{Holder, Span};
+use crate::lock::{Holder, Lock, Span};
 use crate::message::Verb;
 use crate::text::some_of;
 
@@ -180,7 +180,7 @@ fn acquisition(session: &Session, board: &Board, row: &Row, terms: Terms) -> Res
     };
     let former = row.holds.first();
     Ok(match former.filter(|held| held.lock.is_live(view.now) && held.place != Place::WorkingTree) {
-        None => Some(Move::new(row, Verb::Acquired, Some(lock), former, status)),
+        None => Some(Move::new(row, Verb::Acquired, Some(unlike_the_shown(row, lock)), former, status)),
         Some(mine) => {
             let is_in_place =
                 if view.is_shared() { mine.place == Place::Ledger } else { mine.is_published && !terms.worktree };
@@ -188,6 +188,13 @@ fn acquisition(session: &Session, board: &Board, row: &Row, terms: Terms) -> Res
             (!is_settled).then(|| Move::new(row, Verb::Refreshed, Some(mine.lock.clone()), former, status))
         }
     })
+}
+
+/// Git merges by text, so a new hold with the very lock of an ended one would be dropped along with that.
+fn unlike_the_shown(row: &Row, lock: Lock) -> Lock {
+    let is_shown =
+        [&row.head, &row.trunk].into_iter().flatten().any(|placed| placed.entry.unit.lock.held() == Some(&lock));
+    Lock { expires: lock.expires + Span::from_seconds(is_shown.into()), ..lock }
 }
 
 /// Without repeats, in the order given.

@@ -44,6 +44,11 @@ pub fn split_staged(backlog: &[&Utf8Path]) -> String {
     format!("Commit the backlog by itself, then commit the rest:\n  {}", commit_backlog(&lock_subject(), backlog))
 }
 
+pub fn split_amend(backlog: &[&Utf8Path]) -> String {
+    let lock = commit_backlog(&lock_subject(), backlog);
+    format!("Commit without --amend. If the backlog is among what is staged, commit that by itself first:\n  {lock}")
+}
+
 /// Git makes no partial commit in the middle of a merge.
 pub fn split_merge() -> String {
     "Keep the Lock as one side has it. Change it afterwards, with `backlock acquire`, `refresh` or `release`.".into()

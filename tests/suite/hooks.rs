@@ -47,12 +47,13 @@ fn the_hint_splits_a_bundle_under_later_commits_and_keeps_its_time() {
 }
 
 #[test]
-fn code_amended_into_a_lock_commit_is_caught_at_the_push() {
+fn code_amended_into_a_lock_commit_is_caught_at_the_commit_and_at_the_push() {
     let ann = project("");
     let message =
         format!("chore(backlog): lock {ONE} for ann-1\n\nLock acquired: {ONE} -> Lock: {}", lock("ann-1", "11:00"));
     ann.take(ONE, "ann-1", "11:00").commit(&message);
-    ann.code("two").try_git("commit -qa --amend --no-edit").is_quiet();
+    ann.code("two").try_git("commit -qa --amend --no-edit").is_denied_by("bundled-lock").says("without --amend");
+    ann.git("commit -qa --amend --no-edit --no-verify");
     ann.try_push().is_denied_by("bundled-lock").follow_hint(&ann);
     assert_eq!(ann.git("log -1 --format=%B HEAD~"), message);
     ann.try_push().is_quiet();

@@ -22,6 +22,8 @@ mod forks;
 mod guard;
 mod harness;
 mod help;
+mod holds;
+mod honest;
 mod hooks;
 mod hooks_layouts;
 mod identity;

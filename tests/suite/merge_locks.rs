@@ -1,7 +1,14 @@
 //! The lock rule, row by row. Each case is joined by merge and by rebase, from both sides.
 
+use std::cell::Cell;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
 use crate::backlog::{FILE, FREE, NOTICE, field, lock, notices, summary_status};
 use crate::merging::{ID, Joined, Step, diverged, join, joins, refresh, release, set, take};
+use crate::property;
 use crate::world::{Repo, time};
 
 const HANDOFF: &str = "Backlock-Handoff: from ann-1";
@@ -259,42 +266,49 @@ fn notices_from_two_sides_never_conflict() {
     assert_eq!(one.text, other.text);
 }
 
-/// Up to four steps that follow the protocol, on a branch where `holder` has the lock if anyone does.
-fn random_steps(rng: &mut fastrand::Rng, mut holder: Option<&'static str>) -> Vec<Step> {
+/// The minutes until a step, the minutes that its lock lasts, and choices of a holder, an act and a Status.
+type Choice = (u32, u32, &'static str, u8, &'static str);
+
+fn choices() -> impl Strategy<Value = Vec<Choice>> {
+    let holders = select(&["ann-1", "ben-1", "cy-1"][..]);
+    let statuses = select(&["ready", "ready", "blocked", "to-be-tested", "done"][..]);
+    vec((1..80u32, 20..260u32, holders, 0..6u8, statuses), 1..5)
+}
+
+/// Steps that follow the protocol, on a branch where `holder` has the lock if anyone does.
+fn steps_of(choices: &[Choice], mut holder: Option<&'static str>) -> Vec<Step> {
     let clock = |minute: u32| format!("{:02}:{:02}", 10 + minute / 60, minute % 60);
     let mut minute = 0;
-    let step = |_| {
-        minute += rng.u32(1..80);
-        let (now, expiry) = (clock(minute), clock(minute + rng.u32(20..260)));
-        let someone = rng.choice(["ann-1", "ben-1", "cy-1"]).unwrap();
-        let (step, next) = match (holder, rng.u8(0..6)) {
+    let step = |&(wait, ttl, someone, act, status): &Choice| {
+        minute += wait;
+        let (now, expiry) = (clock(minute), clock(minute + ttl));
+        let (step, next) = match (holder, act) {
             (None, _) => (take(&now, someone, &expiry), Some(someone)),
             (Some(same), 0 | 1) => (refresh(&now, same, &expiry), holder),
             (Some(same), 2) if same != someone => (take(&now, someone, &expiry).saying(HANDOFF), Some(someone)),
             (_, 3) => (release(&now, "ready").saying(OVERRIDE), None),
-            _ => (release(&now, rng.choice(["ready", "ready", "blocked", "to-be-tested", "done"]).unwrap()), None),
+            _ => (release(&now, status), None),
         };
         holder = next;
         step
     };
-    let mut steps: Vec<Step> = (0..4).map(step).collect();
-    steps.truncate(rng.usize(1..5));
-    steps
+    choices.iter().map(step).collect()
 }
 
 #[test]
 fn a_rebase_never_ends_with_another_holder_than_a_merge() {
-    for seed in 0..8 {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let holder = rng.bool().then_some("ann-1");
-        let [left, right] = [(); 2].map(|()| random_steps(&mut rng, holder));
+    let compared = Cell::new(0);
+    let cases = property::check(10, (any::<bool>(), choices(), choices()), |(is_held, left, right)| {
+        let holder = is_held.then_some("ann-1");
+        let [left, right] = [left, right].map(|choices| steps_of(&choices, holder));
         let all = joins(&diverged(&Vec::from_iter(holder.map(|_| ann())), &left, &right));
         let holders: Vec<Option<&str>> = all
             .iter()
             .map(|joined| field(&joined.text, ID, "Lock").split('@').next().filter(|_| joined.outcome.succeeded()))
             .collect();
-        let agree = holders[0] == holders[1]
-            && holders[2..].iter().all(|each| each.is_none() || holders[0].is_none() || *each == holders[0]);
-        assert!(agree, "seed {seed}: {holders:?}\n{left:?}\n{right:?}");
-    }
+        let rebased: Vec<_> = holders[2..].iter().filter(|each| each.is_some() && holders[0].is_some()).collect();
+        assert!(holders[0] == holders[1] && rebased.iter().all(|each| **each == holders[0]), "{holders:?}");
+        compared.update(|count| count + u32::from(!rebased.is_empty()));
+    });
+    assert!(compared.get() * 2 >= cases, "only {} of {cases} cases could be joined in both ways", compared.get());
 }

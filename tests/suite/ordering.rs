@@ -71,7 +71,7 @@ fn a_release_from_a_branch_that_never_had_the_lock_frees_it_before_and_after_it_
     ann.backlock("acquire BL-1").ok();
     ann.at("09:10").git("switch -q work");
     ann.backlock("release BL-1").ok();
-    assert_eq!(ben.holder_of("BL-1"), "nobody");
+    assert_eq!(ben.holder_of("BL-0001"), "nobody");
     ann.git("switch -q main");
     ann.git("merge -q work");
     ann.git("push -q");

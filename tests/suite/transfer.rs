@@ -46,7 +46,7 @@ fn a_squash_that_lost_the_record_of_passing_a_lock_on_is_mended_by_rewording() {
         ann.by("ben-1").at("09:20").backlock("acquire BL-1").ok();
         ann.git("switch -q main");
         ann.at("09:30").git("merge -q --squash work");
-        ann.try_commit("Land the work").is_quiet();
+        ann.commit("Land the work");
         ann.try_push().is_denied_by("stolen-lock").says("reword it, to include their messages");
         let messages = ann.git("log --reverse --format=%B origin/main..work");
         ann.cmd("git commit -q --amend -m 'Land the work' -m").arg(messages).run().is_quiet();
