@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::files;
 use crate::git::{Id, Repo, parse_id};
 use crate::history::History;
+use crate::holds::Timeline;
 use crate::lock::{Holder, Time};
 use crate::message::LockMessage;
 use crate::rules::{Finding, Touched, ownership};
@@ -80,7 +81,12 @@ fn misresolved_item(
     if repo.is_ancestor(first.began.id, kept)? {
         return Ok(None);
     }
-    let events = history.item_events(&repo.commits_between(&[dropped], &[kept])?, id)?;
-    let timeline = events.into_iter().map(|each| each.event).collect();
+    let own_events = |tip: Id, other: Id| history.item_events(&repo.commits_between(&[other], &[tip])?, id);
+    let on_kept = own_events(kept, dropped)?;
+    // A hold that the kept side has had and replaced was judged in the commit that did so.
+    if on_kept.iter().map(|each| each.event.clone()).collect::<Timeline>().has_seen(&first.hold) {
+        return Ok(None);
+    }
+    let timeline = history.timeline_for(&first, &[on_kept, own_events(dropped, kept)?].concat())?;
     Ok(ownership::misresolved(item, &timeline, &first.hold, &second.hold))
 }

@@ -83,13 +83,12 @@ pub fn stolen_then(item: &Touched, timeline: &Timeline, old: &Hold, new: &Hold) 
     Some(Finding { hint: format!("{}\n{IF_SQUASHED}", finding.hint), ..finding })
 }
 
-/// `stolen-lock`, for a merge that keeps the hold of one parent and drops that of another. `timeline` is what the kept
-/// side knows: a hold that it has had and replaced was judged in the commit that did so.
+/// `stolen-lock`, for a merge that keeps the hold of one parent and drops that of another.
 pub fn misresolved(item: &Touched, timeline: &Timeline, dropped: &Hold, kept: &Hold) -> Option<Finding> {
     let is_noticed =
         item.item.notices().any(|notice| notice.winner == *kept.holder() && notice.loser == *dropped.holder());
     let came_second = kept.exactly_acquired().is_some() && winner(dropped, kept) == (dropped, Reason::AcquiredFirst);
-    let is_stolen = came_second && !is_noticed && timeline.end_of(dropped).is_none() && !timeline.has_seen(dropped);
+    let is_stolen = came_second && !is_noticed && timeline.end_of(dropped).is_none();
     is_stolen.then(|| taken(item.item.spot(Field::Lock), &dropped.lock, &kept.lock))
 }
 
