@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::acquire::distinct;
-use super::write::{self, Move, Onto, Plan};
+use super::write::{self, Move, Onto, Plan, race};
 use super::{ClaimReport, Session, Targets, claims, release, transfer};
 use crate::backlog::{ItemId, StatusChange};
 use crate::board::{Board, ItemReport, Place, Row, Scope};
@@ -58,6 +58,7 @@ pub(super) fn renewal(session: &Session, board: &Board, row: &Row, ttl: Option<S
     let view = board.view;
     let lock = view.lock_for(&session.me.holder, ttl, view.settings.ttl)?;
     let held = release::own_hold(session, board, row)?;
+    race::undecided(board, row, &session.me.holder)?.map_or(Ok(()), Err)?;
     let is_live = held.lock.is_live(view.now);
     if !is_live && row.status.is_closed() {
         let message = format!(
@@ -81,9 +82,10 @@ fn all_own(session: &Session, board: &Board) -> Result<(Targets, Option<Error>)>
     for (row, held) in board.rows().filter_map(|row| Some((row, row.held_by(holder)?))) {
         let is_forgotten = !held.lock.is_live(now)
             && (row.status.is_finished() || now - held.lock.expires > board.view.settings.max_ttl);
-        match row.rival_of(holder, now) {
+        let refusal = row.rival_of(holder, now).map(|rival| row.refusal(rival, now));
+        match refusal.or(race::undecided(board, row, holder)?) {
             _ if is_forgotten => {}
-            Some(rival) => outraced = Some(row.refusal(rival, now)),
+            Some(refusal) => outraced = Some(refusal),
             None => targets.ids.push(row.id.clone()),
         }
         if !losses.is_empty() {

@@ -113,6 +113,20 @@ fn a_lock_that_was_never_pushed_is_not_yours_once_another_has_the_item() {
 }
 
 #[test]
+fn an_acquire_that_was_never_confirmed_can_be_neither_kept_nor_passed_on() {
+    let [ann, ben] = Protocol::Branch.team().workers(["ann", "ben"]);
+    let rival = format!("(cd {:?} && backlock acquire BL-1 --holder ben-1) >/dev/null", ben.root);
+    ann.backlock("acquire BL-2").ok();
+    ann.shimmed("acquire BL-1", &format!("is push && {{ {rival}; git \"$@\"; kill_backlock; }}")).run().fails();
+    for command in ["refresh BL-1", "handoff BL-1 --to cat-1", "refresh"] {
+        ann.at("09:10").backlock(command).exits(3).says("ben-1").says("backlock acquire BL-0001");
+    }
+    assert_eq!([ONE, TWO].map(|id| ann.expiry_of(id)), ["11:00", "11:10"]);
+    ann.backlock("acquire BL-1").exits(3).says("ben-1");
+    ben.backlock("refresh BL-1").ok();
+}
+
+#[test]
 fn a_read_only_backlog_is_left_whole_and_the_answer_is_true() {
     for team in teams() {
         let ann = team.worker("ann");

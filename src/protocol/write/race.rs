@@ -14,6 +14,7 @@ use crate::board::{Board, LockCopy, Place, Row, Scope};
 use crate::error::{Context, Error, Kind, Result};
 use crate::files;
 use crate::git::{Push, Repo};
+use crate::holds::Basis;
 use crate::lock::{Holder, LockValue, Time};
 use crate::message::{Ended, Message, Verb};
 use crate::protocol::{Reads, Session, fetch};
@@ -58,9 +59,17 @@ pub fn ungranted(board: &Board, rows: &[&Row], holder: &Holder) -> Result<Vec<It
         };
         let Some(trace) = board.history.trace(*commit, id, file)? else { continue };
         let is_granted = grants.get(&row.id) == Some(&(holder.clone(), trace.hold.acquired));
-        ids.extend((!is_granted && !trace.was_handed_on(id)).then(|| row.id.clone()));
+        let was_raced = trace.hold.basis == Basis::Stated && !trace.was_handed_on(id);
+        ids.extend((was_raced && !is_granted).then(|| row.id.clone()));
     }
     Ok(ids)
+}
+
+/// The refusal for a holder who would keep or pass on a lock that it was never granted, and that a rival may have been.
+pub fn undecided(board: &Board, row: &Row, holder: &Holder) -> Result<Option<Error>> {
+    let Some(rival) = rival_for(row, holder, board.view.now) else { return Ok(None) };
+    let hint = format!("Your acquire was not confirmed. Run `backlock acquire {}` to decide the race.", row.id.typed());
+    Ok(ungranted(board, &[row], holder)?.pop().map(|_| rival.refusal.hint(hint)))
 }
 
 /// Finishes the race of an acquire that was interrupted between its push and its second look.
