@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::mark::{ItemHistory, Mark, Source, Subject};
 use super::replay::{self, Moment, Replayed};
 use super::report::{Event, EventKind, HoldEnd, HoldReport};
-use crate::holds::{self, End, How, Timeline};
+use crate::holds::{self, End, How, Reason, Timeline};
 use crate::lock::{Holder, Span, Time};
 use crate::message::Verb;
 
@@ -16,7 +16,13 @@ pub struct Trail {
 }
 
 pub fn tell(subject: &Subject, history: &ItemHistory, ttl: Span, now: Time) -> Trail {
-    let timeline = history.marks.iter().map(|mark| mark.event.clone()).collect::<Timeline>().as_of(now);
+    let events = |in_ledger: bool| {
+        let marks = history.marks.iter().filter(move |mark| (mark.source == Source::Ledger) == in_ledger);
+        marks.map(|mark| mark.event.clone())
+    };
+    // What the ledger has dropped is gone, whatever the date of the commit.
+    let mut timeline = events(false).collect::<Timeline>().as_of(now);
+    timeline.extend(events(true));
     let holds = replay::holds(&timeline, &history.marks, ttl);
     let mut builder = EventBuilder { subject, events: Vec::new(), collided: FxHashSet::default() };
     let (mut previous, mut running) = (None, Vec::<&Replayed>::new());
@@ -60,6 +66,17 @@ pub fn tell(subject: &Subject, history: &ItemHistory, ttl: Span, now: Time) -> T
     Trail { events: builder.in_order(), holds }
 }
 
+/// Whether `next` has the item in place of `each`, though this machine's clock may be behind that. The ledger has an
+/// order of its own; on branches, a takeover counts for as long as it runs.
+fn displaces(next: &Replayed, each: &Replayed, now: Time) -> bool {
+    if [next, each].iter().all(|hold| hold.start.mark.source == Source::Ledger) {
+        return next.start.rank > each.start.rank && !each.hold.lock.is_live(next.start.at);
+    }
+    next.end.is_none()
+        && next.hold.lock.is_live(now)
+        && holds::winner(each.hold, next.hold) == (next.hold, Reason::TookOver)
+}
+
 /// The ledger has one holder at a time whatever the clocks say, unless a lock there was written over.
 fn collide(timeline: &Timeline, earlier: &Replayed, later: &Replayed) -> bool {
     let was_written_over = earlier.how() == Some(&How::Replaced) && earlier.until() == later.start.at;
@@ -78,12 +95,9 @@ fn report(subject: &Subject, each: &Replayed, later: &[Replayed], closings: &[Ti
         How::Withdrawal(_) => HoldEnd::Withdrawn,
         How::Outraced | How::Replaced => HoldEnd::Lost,
     });
-    // This machine's clock may be behind a takeover.
-    let is_taken_over =
-        later.iter().any(|next| next.start.mark.source == Source::Ledger && !lock.is_live(next.start.at));
     let end = match ended.zip(each.end.as_ref()) {
         Some((end, (_, moment))) if lock.is_live(moment.at) || moment.is_approximate => end,
-        None if lock.is_live(now) && !is_taken_over => HoldEnd::Live,
+        None if lock.is_live(now) && !later.iter().any(|next| displaces(next, each, now)) => HoldEnd::Live,
         _ => HoldEnd::Expired,
     };
     let is_resumed = || later.iter().any(|next| next.hold.holder() == &lock.holder);

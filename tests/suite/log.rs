@@ -284,3 +284,29 @@ fn with_the_remote_away_the_last_known_trail_shows() {
     std::fs::rename(ann.world.path("remote.git"), ann.world.path("gone.git")).unwrap();
     ann.backlock("log").ok().says("acquire").warns("last known");
 }
+
+fn live_holders(repo: &Repo) -> Vec<String> {
+    let holds = repo.backlock("log BL-1 --timeline --json").rows("holds", &["end", "holder"]);
+    holds.iter().filter_map(|hold| hold.strip_prefix("live ")).map(str::to_owned).collect()
+}
+
+#[test]
+fn the_live_hold_is_the_one_that_status_shows_when_a_clock_is_hours_fast() {
+    for team in crate::team::teams() {
+        let [ann, fast] = team.workers(["ann", "fast"]);
+        fast.at("14:00").backlock("acquire BL-1").ok();
+        fast.at("14:05").backlock("release BL-1").ok();
+        ann.at("09:10").backlock("acquire BL-1").ok();
+        assert_eq!(live_holders(&ann), ["ann-1"]);
+        fast.at("14:20").backlock("acquire BL-1").ok();
+        assert_eq!((live_holders(ann.at("09:20")), ann.holder_of("BL-0001")), (vec!["fast-1".into()], "fast-1".into()));
+    }
+}
+
+#[test]
+fn a_lock_that_a_fast_clock_cleared_from_the_ledger_is_not_live() {
+    let (ann, ben) = team("--shared-ref");
+    ann.backlock("acquire BL-1").ok();
+    ben.at("14:00").backlock("sweep --fix").ok();
+    assert_eq!((live_holders(ann.at("09:10")), ann.holder_of("BL-0001")), (vec![], "nobody".into()));
+}
