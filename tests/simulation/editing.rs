@@ -6,7 +6,7 @@ use crate::team::Protocol;
 use crate::world::Repo;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+pub enum Side {
     Ours,
     Theirs,
 }
@@ -88,41 +88,42 @@ impl Episode<'_> {
         }
     }
 
-    /// Resolves conflicts as a careful person would: all prose stays, and the trunk's version of a disputed row.
     fn settle(&mut self, repo: &Repo, trunk: Side) {
-        let text = repo.backlog();
-        let (mut settled, mut rest) = (String::new(), text.as_str());
-        while let Some((before, hunk)) = rest.split_once("<<<<<<< ") {
-            let (ours, theirs) = after_line(hunk).split_once("=======\n").unwrap();
-            let (theirs, after) = theirs.split_once(">>>>>>> ").unwrap();
-            let (kept, other) = if trunk == Side::Ours { (ours, theirs) } else { (theirs, ours) };
-            let is_disputed = |line: &str| {
-                !other.contains("### ")
-                    && row_name(line).is_some_and(|name| kept.lines().any(|each| row_name(each) == Some(name)))
-            };
-            settled.extend(
-                [before, kept].into_iter().chain(other.split_inclusive('\n').filter(|line| !is_disputed(line))),
-            );
-            if other.lines().any(is_disputed) {
-                self.record("conflict in fields", "");
-                self.settled_by_hand(&settled);
-            } else {
-                self.record("conflict in prose", "");
-            }
-            rest = after_line(after);
+        let (text, conflicts) = settled(&repo.backlog(), trunk);
+        repo.write(FILE, text);
+        for disputed in conflicts {
+            self.record(if disputed.is_some() { "conflict in fields" } else { "conflict in prose" }, "");
+            disputed.iter().for_each(|id| self.settled_by_hand(id));
         }
-        repo.write(FILE, settled + rest);
     }
 
-    /// A person who chose between two versions of the last item in `text` has ended backlock's promises about it.
-    fn settled_by_hand(&mut self, text: &str) {
-        let Some((_, heading)) = text.rsplit_once("### ") else { return };
-        let id = heading.split(' ').next().unwrap();
+    /// A person who chose between two versions of an item has ended backlock's promises about it.
+    fn settled_by_hand(&mut self, id: &str) {
         self.promises.done.remove(id);
         if self.team.protocol == Protocol::Branch {
             self.promises.grants.retain(|(item, _), _| item != id);
         }
     }
+}
+
+/// Resolves conflicts as a careful person would: all prose stays, and the trunk's version of a disputed row. With the
+/// text comes, for each conflict, the item whose row was disputed.
+pub fn settled(text: &str, trunk: Side) -> (String, Vec<Option<String>>) {
+    let (mut settled, mut rest, mut conflicts) = (String::new(), text, Vec::new());
+    while let Some((before, hunk)) = rest.split_once("<<<<<<< ") {
+        let (ours, theirs) = after_line(hunk).split_once("=======\n").unwrap();
+        let (theirs, after) = theirs.split_once(">>>>>>> ").unwrap();
+        let (kept, other) = if trunk == Side::Ours { (ours, theirs) } else { (theirs, ours) };
+        let is_disputed = |line: &str| {
+            !other.contains("### ")
+                && row_name(line).is_some_and(|name| kept.lines().any(|each| row_name(each) == Some(name)))
+        };
+        settled.extend([before, kept].into_iter().chain(other.split_inclusive('\n').filter(|line| !is_disputed(line))));
+        let heading = settled.rsplit_once("### ").filter(|_| other.lines().any(is_disputed));
+        conflicts.push(heading.map(|(_, heading)| heading.split(' ').next().unwrap().to_owned()));
+        rest = after_line(after);
+    }
+    (settled + rest, conflicts)
 }
 
 fn commit(repo: &Repo) {

@@ -11,8 +11,9 @@ use crate::world::{Repo, time};
 
 const CLONES: usize = 4;
 const FIRST_ITEMS: usize = 6;
-/// No clock is more minutes than this from the true time.
+/// No clock is more minutes than this from the true time, but for one fast clock in every fourth world.
 pub const MOST_SKEW: i64 = 4;
+const FAST_SKEW: i64 = 5 * 60;
 
 /// How often each kind of thing happened.
 pub type Tally = BTreeMap<String, u64>;
@@ -22,6 +23,8 @@ pub type Tally = BTreeMap<String, u64>;
 pub enum Sabotage {
     ForcedPush,
     DriverKeepsOurs,
+    /// The same driver, but only where the merge is asked who holds an item.
+    OnlookerKeepsOurs,
 }
 
 pub struct Holder {
@@ -37,9 +40,17 @@ pub struct Holder {
     pub text: BTreeSet<String>,
 }
 
+impl Holder {
+    pub fn is_fast(&self) -> bool {
+        self.skew > MOST_SKEW
+    }
+}
+
 pub struct Episode<'a> {
     pub team: Team,
     pub holders: Vec<Holder>,
+    /// A clone that takes no lock and pushes nothing.
+    pub onlooker: Repo,
     pub rng: fastrand::Rng,
     pub sabotage: Option<Sabotage>,
     pub promises: Promises,
@@ -49,6 +60,8 @@ pub struct Episode<'a> {
     pub remote_is_away: bool,
     /// The holders that acted in this step.
     pub acted: BTreeSet<usize>,
+    /// The item of the last lock command that named one.
+    pub last_item: Option<String>,
     seed: u64,
     diary: Vec<String>,
     tally: &'a mut Tally,
@@ -83,8 +96,17 @@ impl<'a> Episode<'a> {
                 });
             }
         }
+        if seed.is_multiple_of(4) {
+            holders[0].skew = FAST_SKEW;
+        }
+        // With no reflog, the hooks take none of its trial merges for its own work.
+        let onlooker = team.member_with("onlooker", "-c core.logAllRefUpdates=false");
+        if sabotage == Some(Sabotage::OnlookerKeepsOurs) {
+            onlooker.git("config merge.backlock.driver true");
+        }
         Episode {
             team,
+            onlooker,
             holders,
             rng,
             sabotage,
@@ -93,6 +115,7 @@ impl<'a> Episode<'a> {
             step: 0,
             remote_is_away: false,
             acted: BTreeSet::new(),
+            last_item: None,
             seed,
             diary: Vec::new(),
             tally,
@@ -122,7 +145,8 @@ impl<'a> Episode<'a> {
             0..24 => self.acquire(who),
             24..30 => self.acquire_next(who),
             30..38 => self.refresh(),
-            38..54 => self.release(),
+            38..51 => self.release(),
+            51..54 => self.override_lock(who),
             54..57 => self.handoff(who),
             // Under `branch`, a kill can leave the checkout behind its own pushed commit until the next lock command.
             _ if self.holders[who].was_interrupted && self.team.protocol == Protocol::Branch => self.acquire(who),
@@ -163,8 +187,12 @@ impl<'a> Episode<'a> {
         self.holders[who].repo.at(&self.time_at(self.clock_of(who))).clone()
     }
 
-    pub fn record(&mut self, kind: &str, detail: &str) {
+    pub fn count(&mut self, kind: &str) {
         *self.tally.entry(kind.to_owned()).or_default() += 1;
+    }
+
+    pub fn record(&mut self, kind: &str, detail: &str) {
+        self.count(kind);
         self.diary.push(format!("{:4} {} {kind} {detail}", self.step, self.time_at(self.minute)));
     }
 }
@@ -174,6 +202,7 @@ impl Drop for Episode<'_> {
         if !std::thread::panicking() {
             return;
         }
+        self.holders.iter().for_each(|holder| println!("{}'s clock: {:+} minutes", holder.name, holder.skew));
         println!("{}\nReplay with SIMULATION_SEED={} SIMULATION_STEPS={}", self.diary.join("\n"), self.seed, self.step);
         if std::env::var_os("SIMULATION_KEEP").is_some() {
             println!("The repositories are kept in {}", self.team.world.path("").display());

@@ -27,7 +27,7 @@ pub struct Promises {
     lock_tip: Option<String>,
 }
 
-fn minute_of(time: &str) -> i64 {
+pub fn minute_of(time: &str) -> i64 {
     (NaiveDateTime::parse_from_str(&time[..16], "%Y-%m-%dT%H:%M").unwrap().and_utc() - start()).num_minutes()
 }
 
@@ -44,6 +44,11 @@ impl Episode<'_> {
         {
             let names = [*other, who].map(|each| &self.holders[each].name);
             assert!(*until <= now, "two live holders of {id}: {names:?}");
+        }
+        if self.holders[asker].is_fast() {
+            // A fast clock takes a lock over while its holder still counts on it.
+            let others = self.promises.grants.iter_mut().filter(|((item, _), _)| item == id);
+            others.for_each(|(_, until)| *until = self.minute - MOST_SKEW);
         }
         let status = self.turn_of(asker).backlock("status --offline --json");
         let items = status.ok().json()["items"].take();
@@ -81,6 +86,10 @@ impl Episode<'_> {
         self.check_lock_ref(&refs);
         self.check_nothing_is_stranded();
         self.promises.remote_refs = refs;
+        // Trial merges are slow, and a disagreement lasts.
+        if let Some(id) = self.last_item.clone().filter(|_| !self.remote_is_away && self.rng.u8(..3) == 0) {
+            self.check_one_holder(&id);
+        }
     }
 
     pub fn check_text(&self) {
@@ -116,7 +125,7 @@ impl Episode<'_> {
 
     /// What an onlooker would see in a week if everyone stopped now, as each item's ID and Status.
     fn in_a_week(&self) -> Vec<(String, String)> {
-        let status = self.team.host.at(&self.time_at(self.minute + A_WEEK)).backlock("status --all --json");
+        let status = self.onlooker.at(&self.time_at(self.minute + A_WEEK)).backlock("status --all --json");
         let items = status.ok().json()["items"].take();
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         let read = |item: &Value| {

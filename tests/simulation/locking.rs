@@ -14,6 +14,8 @@ impl Episode<'_> {
     fn run(&mut self, who: usize, args: &str) -> Outcome {
         let call = self.rng.u8(1..=5);
         let (fault, script) = match self.rng.u8(..100) {
+            // Nobody would know which lock it had taken over early.
+            _ if self.holders[who].is_fast() => ("", String::new()),
             0..7 => ("", format!("nth {call} && kill_backlock")),
             7..14 => ("", format!("nth {call} && {{ git \"$@\"; kill_backlock; }}")),
             14..24 => (" with a push that reports failure", PUSH_LANDS_BUT_FAILS.to_owned()),
@@ -37,6 +39,8 @@ impl Episode<'_> {
         if matches!(outcome.code, None | Some(0)) && !args.starts_with("new") {
             self.holders[who].was_interrupted = outcome.code.is_none();
         }
+        self.last_item =
+            args.split(' ').find(|word| word.starts_with("BL-")).map(str::to_owned).or(self.last_item.take());
         let kind = format!("{}{fault}: {ending}", args.split(' ').next().unwrap());
         self.record(&kind, &format!("({}: {args}) {script:.30}", self.holders[who].name));
         outcome
@@ -65,24 +69,39 @@ impl Episode<'_> {
     }
 
     /// Commands in one clone queue. Under `branch`, the racer with the earlier clock waits seconds for the other to
-    /// back off, which would be most of the run's time.
-    fn can_race(&self, who: usize, rival: usize) -> bool {
+    /// back off, which would be most of the run's time if it were not rare.
+    fn can_race(&mut self, who: usize, rival: usize) -> bool {
         let (who, rival) = (&self.holders[who], &self.holders[rival]);
-        who.clone != rival.clone && (self.team.protocol == Protocol::Shared || rival.skew < who.skew)
+        let is_quick = self.team.protocol == Protocol::Shared || rival.skew < who.skew;
+        who.clone != rival.clone && (is_quick || self.rng.u8(..6) == 0)
     }
 
-    /// The rival asks for the same item between the other's decision and its push.
+    /// The rival asks for the same item between the other's decision and its push. The other may be killed after that
+    /// push, and then runs it again, perhaps after trying a `refresh`.
     fn race(&mut self, who: usize, rival: usize, id: &str) -> Outcome {
         let (won, now) = (self.team.world.path("rival-won"), self.time_at(self.clock_of(rival)));
         let (place, name) = (self.turn_of(rival).root, &self.holders[rival].name);
         let command = format!("BACKLOCK_NOW={now} backlock acquire {id} --holder {name}");
-        let script = format!("is push && nth 1 && (cd {place:?} && {command} && : >{won:?}) >/dev/null 2>&1");
-        let outcome = self.run_with(who, &format!("acquire {id}"), " in a race", &script);
+        let (fault, then) = match self.rng.u8(..3) {
+            0 if !self.holders[who].is_fast() => (" in a race, killed after its push", "git \"$@\"; kill_backlock;"),
+            _ => (" in a race", ""),
+        };
+        let script =
+            format!("is push && nth 1 && {{ (cd {place:?} && {command} && : >{won:?}) >/dev/null 2>&1; {then} }}");
+        let outcome = self.run_with(who, &format!("acquire {id}"), fault, &script);
         if std::fs::remove_file(won).is_ok() {
             self.record("race won by the rival", &self.holders[rival].name.clone());
             self.granted(rival, id);
         }
-        outcome
+        if outcome.code.is_some() {
+            return outcome;
+        }
+        self.onlooker.backlock("status").ok();
+        self.check_one_holder(id);
+        if self.rng.bool() && self.run_with(who, &format!("refresh {id}"), " after a kill in a race", "").succeeded() {
+            self.granted(who, id);
+        }
+        self.run_with(who, &format!("acquire {id}"), " after a kill in a race", "")
     }
 
     pub fn acquire_next(&mut self, who: usize) {
@@ -138,6 +157,18 @@ impl Episode<'_> {
         self.gave_up(who, &id, &outcome);
         if outcome.succeeded() {
             self.granted_as_seen_by(who, to, &id);
+        }
+    }
+
+    /// Breaks a lock. Its holder may take the item again at once, by a clock that puts this before the override.
+    pub fn override_lock(&mut self, who: usize) {
+        let Some((id, victim)) = self.some_grant().filter(|(_, victim)| *victim != who) else { return };
+        let outcome = self.run(who, &format!("override {id} --of {} --reason stuck --yes", self.holders[victim].name));
+        if matches!(outcome.code, Some(0) | None) {
+            self.promises.grants.remove(&(id.clone(), victim));
+        }
+        if outcome.succeeded() && self.rng.bool() && self.run(victim, &format!("acquire {id}")).succeeded() {
+            self.granted(victim, &id);
         }
     }
 

@@ -13,6 +13,7 @@ pub mod team;
 #[path = "../suite/world.rs"]
 pub mod world;
 
+mod agreement;
 mod editing;
 mod episode;
 mod invariants;
@@ -57,4 +58,10 @@ fn a_broken_compare_and_swap_is_caught() {
 #[should_panic(expected = "text lost")]
 fn a_broken_merge_is_caught() {
     Episode::new(Protocol::Branch, 1, Some(Sabotage::DriverKeepsOurs), &mut Tally::default()).play(EPISODE_STEPS);
+}
+
+#[test]
+#[should_panic(expected = "and the merge of")]
+fn a_merge_that_names_another_holder_is_caught() {
+    Episode::new(Protocol::Branch, 1, Some(Sabotage::OnlookerKeepsOurs), &mut Tally::default()).play(EPISODE_STEPS);
 }

@@ -1,0 +1,103 @@
+//! `status`, `log`, the merge and `lost-lock` name one holder. They are asked in a clone that only looks on.
+
+use std::collections::BTreeSet;
+
+use crate::backlog::{FILE, field, has_markers};
+use crate::editing::{Side, settled};
+use crate::episode::Episode;
+use crate::invariants::minute_of;
+use crate::team::Protocol;
+
+const NOBODY: &str = "nobody";
+
+impl Episode<'_> {
+    /// The onlooker must have fetched.
+    pub fn check_one_holder(&mut self, id: &str) {
+        self.onlooker.at(&self.time_at(self.minute));
+        let status = self.onlooker.backlock("status --offline --json").ok().json();
+        let item = status["items"].as_array().unwrap().iter().find(|item| item["id"] == id);
+        let live = item.map(|item| &item["lock"]).filter(|lock| lock["live"] == true);
+        let holder = live.map_or(NOBODY, |lock| lock["holder"].as_str().unwrap());
+        let agrees = |who: &str, named: &str| {
+            assert!(named == holder, "two answers for {id}: status names {holder}, and {who} names {named}");
+        };
+
+        let log = self.onlooker.backlock(&format!("log {id} --offline --timeline --json"));
+        // Of racers that are both still live, the first has the item.
+        let first =
+            log.rows("holds", &["end", "from", "holder"]).into_iter().filter(|hold| hold.starts_with("live ")).min();
+        agrees("log", first.as_ref().and_then(|hold| hold.rsplit(' ').next()).unwrap_or(NOBODY));
+
+        let branches = self.branches_that_lock(id);
+        let mut askers = Vec::new();
+        if self.team.protocol == Protocol::Branch {
+            match self.holder_after_merging(id, &branches) {
+                // An end on a branch that never had the lock changes no line, so git has nothing to merge.
+                Some(named) if holder == NOBODY && named != NOBODY && self.has_named_end(id, &named) => {}
+                Some(named) => agrees(&format!("the merge of {branches:?}"), &named),
+                None => self.count("holder left to a person by the merge"),
+            }
+            askers.extend(branches.iter().filter_map(|branch| {
+                Some((self.live_holder(&self.onlooker.git(&format!("show {branch}:{FILE}")), id)?, branch.as_str()))
+            }));
+        } else {
+            askers.extend(log.rows("holds", &["holder"]).into_iter().rev().take(2).map(|last| (last, "main")));
+        }
+        for (asker, branch) in askers.into_iter().filter(|_| holder != NOBODY) {
+            match self.rival_in_warning(id, &asker, branch) {
+                Some(rival) => agrees(&format!("lost-lock, to {asker} on {branch},"), &rival),
+                // The ledger keeps only the last end, and whoever gave the item up needs no warning.
+                None if self.team.protocol == Protocol::Shared => {}
+                None => agrees(&format!("lost-lock, silent on {branch},"), &asker),
+            }
+        }
+        self.count("holder compared");
+    }
+
+    /// The published branches with lock commits for the item that the trunk lacks, in any order.
+    fn branches_that_lock(&mut self, id: &str) -> Vec<String> {
+        let sources = self.onlooker.git(&format!("log --format=%S --remotes ^origin/main '--grep=^Lock .*: {id}'"));
+        let mut branches = Vec::from_iter(sources.lines().map(str::to_owned).collect::<BTreeSet<_>>());
+        self.rng.shuffle(&mut branches);
+        branches
+    }
+
+    fn has_named_end(&self, id: &str, holder: &str) -> bool {
+        let ends = self.onlooker.git(&format!("log --remotes --format=%B '--grep=Backlock-Ended: {id} {holder}@'"));
+        let ended = format!("Backlock-Ended: {id} {holder}@");
+        ends.split(&ended).skip(1).any(|expiry| minute_of(expiry) > self.minute)
+    }
+
+    fn live_holder(&self, text: &str, id: &str) -> Option<String> {
+        let (holder, expiry) = text.contains(&format!("### {id}")).then(|| field(text, id, "Lock"))?.split_once('@')?;
+        (minute_of(expiry) > self.minute).then(|| holder.to_owned())
+    }
+
+    /// `None` if a merge leaves the item's own fields in conflict.
+    fn holder_after_merging(&self, id: &str, branches: &[String]) -> Option<String> {
+        let repo = &self.onlooker;
+        repo.git("checkout -q --detach origin/main");
+        let is_settled = branches.iter().all(|branch| {
+            let merge = repo.try_git(&format!("-c core.hooksPath=none merge -q --no-edit {branch}"));
+            if merge.succeeded() {
+                return true;
+            }
+            merge.expect(has_markers(&repo.backlog()) || merge.mentions("CONFLICT"), "a conflict");
+            let (text, conflicts) = settled(&repo.backlog(), Side::Ours);
+            repo.write(FILE, text).commit("Merge");
+            !conflicts.iter().flatten().any(|disputed| disputed == id)
+        });
+        let holder = self.live_holder(&repo.backlog(), id).unwrap_or(NOBODY.to_owned());
+        repo.git("checkout -q main");
+        is_settled.then_some(holder)
+    }
+
+    /// Whom `lost-lock` names if `asker` pushes the branch.
+    fn rival_in_warning(&self, id: &str, asker: &str, branch: &str) -> Option<String> {
+        let push = self.onlooker.by(asker).try_git(&format!("push --dry-run origin {branch}:refs/heads/probe"));
+        let (_, warning) = push.ok().stderr.split_once(&format!("your lock on {id} "))?;
+        let warning = warning.lines().next()?;
+        let (_, rest) = warning.split_once("has gone to ").or(warning.split_once("overlaps that of "))?;
+        Some(rest.split(',').next()?.to_owned())
+    }
+}
