@@ -23,6 +23,15 @@ impl Episode<'_> {
         };
 
         let log = self.onlooker.backlock(&format!("log {id} --offline --timeline --json"));
+        // A lock that a fast clock took over early and gave up stands again on its branch, but no merge reads a clock.
+        let is_given_up_early = |event: &String| {
+            let mut words = event.strip_prefix("takeover ").into_iter().flat_map(|rest| rest.split(' '));
+            words.next().is_some_and(|at| minute_of(at) > self.minute) && words.next() != Some(holder)
+        };
+        let events = log.rows("events", &["kind", "at", "holder"]);
+        if self.team.protocol == Protocol::Branch && events.iter().any(is_given_up_early) {
+            return self.count("holder in doubt after an early takeover");
+        }
         // Of racers that are both still live, the first has the item.
         let first =
             log.rows("holds", &["end", "from", "holder"]).into_iter().filter(|hold| hold.starts_with("live ")).min();
