@@ -7,9 +7,17 @@ use bstr::ByteSlice;
 use camino::Utf8Path;
 use rustc_hash::FxHashMap;
 
+use super::values::with_values;
 use super::{Document, Field, Format, Item, ItemId, Standing, Status, lines, table};
 use crate::lock::LockValue;
 use crate::text::{NotText, line_end, one_line};
+
+pub const NOTE_LABELS: [&str; 2] = ["Notes", "Blocker"];
+
+/// A release's note and blocker, each with its label.
+pub fn labelled_notes(note: &Option<String>, blocker: &Option<String>) -> Vec<(&'static str, String)> {
+    NOTE_LABELS.into_iter().zip([note, blocker]).filter_map(|(label, text)| Some((label, text.clone()?))).collect()
+}
 
 /// What a command does to one item. It is applied to each version of the file (committed, staged, working) in turn.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +28,8 @@ pub struct Amendment {
     pub lock: Option<LockValue>,
     pub status: StatusChange,
     pub test: Option<String>,
+    /// Names and values of any other fields.
+    pub fields: Vec<(String, String)>,
     /// Labels and texts, each added to the item as `**Label:** text`.
     pub notes: Vec<(&'static str, String)>,
     /// Whether the ledger has the Status, so that one which the layout cannot spell need not be written.
@@ -143,6 +153,8 @@ pub enum Unwritable {
     NotText(#[from] NotText),
     #[error("is laid out so that a change to {0} would not read back, or would alter other items")]
     Garbled(ItemId),
+    #[error("has {0} in a table with no `{1}` column")]
+    NoColumn(ItemId, String),
 }
 
 impl Amendment {
@@ -182,7 +194,15 @@ pub fn amend(
 ) -> Result<Vec<u8>, Unwritable> {
     // With a last newline, every line can be removed or followed alike.
     let added = if source.ends_with(b"\n") { "" } else { line_end(source) };
-    let closed = [source, added.as_bytes()].concat();
+    let mut closed = [source, added.as_bytes()].concat();
+    // One field of each item at a time, since two may be on one line.
+    for turn in 0..amendments.iter().map(|each| each.fields.len()).max().unwrap_or(0) {
+        let document = Document::parse(&closed, path, format)?;
+        let by_id = document.by_id();
+        let values: Vec<_> =
+            amendments.iter().filter_map(|each| each.item_in(&by_id).zip(each.fields.get(turn))).collect();
+        closed = with_values(&document, &values)?;
+    }
     let document = Document::parse(&closed, path, format)?;
     let by_id = document.by_id();
     let found =
@@ -228,7 +248,7 @@ fn follow_in_summaries(document: &Document, rewrites: &[(&Item, Rewrite)], edits
     }
 }
 
-fn note_start(label: &str) -> String {
+pub(super) fn note_start(label: &str) -> String {
     format!("**{label}:**")
 }
 

@@ -76,7 +76,7 @@ impl BacklogFile {
     }
 
     /// Whether an item is just as one of another version is.
-    pub(super) fn has_same(&self, index: usize, other: &BacklogFile, other_index: usize) -> bool {
+    pub fn has_same(&self, index: usize, other: &BacklogFile, other_index: usize) -> bool {
         let (own, others) = (&self.outlines[index].0, &other.outlines[other_index].0);
         self.text_of(index) == other.text_of(other_index) && own.id == others.id && own.annex().eq(others.annex())
     }

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use camino::Utf8PathBuf;
 
+use super::body::with_body;
 use super::edit::inline;
 use super::summary::Table;
-use super::{Document, Field, Item, ItemId, Serial, Status, Vocabulary, table};
-use crate::lock::{FREE, Time};
+use super::{Document, Entry, Field, Item, ItemId, Serial, Status, Vocabulary, table};
+use crate::lock::{FREE, LockValue, Time};
+use crate::text::one_line;
 
 /// What is known of an item when it is filed, as the user typed it.
 #[derive(Clone, Debug, Default)]
@@ -17,12 +19,26 @@ pub struct Draft {
     pub priority: Option<String>,
     pub effort: Option<String>,
     pub deps: Vec<ItemId>,
+    pub body: String,
 }
 
 /// A file with the new item in it.
 pub struct Filed {
     pub path: Utf8PathBuf,
     pub text: Vec<u8>,
+}
+
+/// Why an item cannot be filed in a file, said after that file's name.
+#[derive(Debug, thiserror::Error)]
+pub enum Unfileable {
+    #[error("would show a new item only as text, as in a code fence, a comment or HTML that is left open")]
+    Hidden,
+    #[error("has {0} already")]
+    Twin(ItemId),
+    #[error("would read the title as a Lock")]
+    TitleIsLock,
+    #[error("would not read the body as the item's text")]
+    Body,
 }
 
 /// How a new item gets its ID.
@@ -40,6 +56,28 @@ impl Document<'_> {
 
     pub fn file(&self, id: Option<&ItemId>, draft: &Draft, now: Time) -> Filed {
         self.layout.add(self, id, draft, now)
+    }
+
+    /// The same with the draft's body, and the new item as it will be read, unless that would harm what is there.
+    pub fn file_checked(&self, id: Option<&ItemId>, draft: &Draft, now: Time) -> Result<(Filed, Entry), Unfileable> {
+        let filed = self.file(id, draft, now);
+        let after = Document::parse(&filed.text, &filed.path, self.file.format).map_err(|_| Unfileable::Hidden)?;
+        let is_own_file = filed.path != self.file.path;
+        let old = self.items().filter(|_| !is_own_file).map(|item| Some(item.title())).chain([None]);
+        let first_new = || after.items().zip(old).find(|(item, old)| Some(item.title()) != *old).map(|(item, _)| item);
+        let is_added = is_own_file || after.items().count() > self.items().count();
+        let item = id.map_or_else(first_new, |id| after.find(id)).filter(|_| is_added).ok_or(Unfileable::Hidden)?;
+        if after.items().filter(|other| other.id == item.id && other.standing == item.standing).count() > 1 {
+            return Err(Unfileable::Twin(item.id.clone()));
+        }
+        let entry = Entry::of(item);
+        if entry.unit.lock != LockValue::Free {
+            return Err(Unfileable::TitleIsLock);
+        }
+        if one_line(&draft.body).is_empty() {
+            return Ok((filed, entry));
+        }
+        Ok((with_body(&after, item.at, &draft.body).ok_or(Unfileable::Body)?, entry))
     }
 
     /// The last item of the file's main series: of the prefix that most have, since a short list of bugs may follow it.

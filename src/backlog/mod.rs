@@ -1,6 +1,7 @@
 //! The Markdown backlog, read without loss: a document keeps its source bytes and knows where each part lies, so
 //! whatever an edit does not touch is written back as it was. Only `layouts` knows how an item is written. Pure.
 
+mod body;
 mod compare;
 mod document;
 mod edit;
@@ -25,6 +26,7 @@ mod strays;
 pub mod summary;
 pub mod table;
 mod unread;
+mod values;
 mod vocabulary;
 pub mod yaml;
 
@@ -32,18 +34,19 @@ use camino::Utf8Path;
 
 pub use compare::{Change, compare};
 pub use document::{Document, Part};
-pub use edit::{Amendment, Edits, Rewrite, Spelled, StatusChange, amend, notes_below};
+pub use edit::{Amendment, Edits, NOTE_LABELS, Rewrite, Spelled, StatusChange, amend, labelled_notes, notes_below};
 pub use entry::{Entry, Pace, Standing, Unit, foremost};
 pub use fields::Field;
 pub use file::{BacklogFile, Placed};
-pub use filing::{Draft, Filed, Numbering};
+pub use filing::{Draft, Filed, Numbering, Unfileable};
 pub use format::{Choices, Format, LayoutName};
 pub use id::{ItemId, Serial};
 pub use item::{Item, Parts};
 pub use notice::{Notice, is_notice};
-pub use recognise::{Name, successors};
+pub use recognise::{Name, are_alike, successors};
 pub use status::Status;
 pub use unread::Unread;
+pub use values::{is_field_name, same_value};
 pub use vocabulary::Vocabulary;
 
 fn has_stem(path: &Utf8Path, stems: &[&str]) -> bool {

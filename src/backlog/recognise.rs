@@ -135,6 +135,11 @@ impl<'a> Pairs<'a> {
     }
 }
 
+/// Whether two items with one ID have titles so alike that they are one item.
+pub fn are_alike(one: &str, other: &str) -> bool {
+    one == other || likeness(&plain_words(one), &plain_words(other)) >= ALIKE
+}
+
 /// A title that only gained or lost words is alike, however many they are.
 fn likeness(one: &[String], other: &[String]) -> f64 {
     let (short, long) = if one.len() < other.len() { (one, other) } else { (other, one) };

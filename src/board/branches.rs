@@ -30,6 +30,7 @@ pub struct Branch {
 pub fn list(repo: &Repo, view: &View, trunk: Option<Id>) -> Result<Vec<Branch>> {
     let current = repo.current_branch()?.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));
     let mut refs = work_branches(repo, &view.settings)?;
+    refs.retain(|each| each.branch_name() != super::SYNC_BRANCH);
     if current == "HEAD" {
         refs.extend(repo.head()?.map(|tip| Ref { name: current.clone(), tip }));
     }
@@ -144,6 +145,7 @@ pub fn survey(
                     seen: Seen {
                         commit: Some(set.commit),
                         trunk: set.seen_trunk,
+                        expected: Vec::new(),
                         replaced: statuses.iter().map(|event| event.before.clone()).collect(),
                     },
                 });

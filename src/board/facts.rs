@@ -69,6 +69,8 @@ pub struct Seen {
     pub commit: Option<Id>,
     /// Each Status that the branch, or the ledger ahead of the trunk, replaced on the way.
     pub replaced: Vec<Status>,
+    /// Each Status that a sync had written, and that had yet to reach the trunk.
+    pub expected: Vec<Status>,
     /// The trunk that the writer had fetched. With it, no clock is needed.
     pub trunk: Option<Id>,
 }

@@ -4,12 +4,15 @@
 mod branches;
 mod facts;
 mod family;
+mod fate;
 mod found;
 mod holds;
+mod level;
 mod lookup;
 mod losses;
 mod naming;
 mod order;
+mod overlay;
 mod row;
 mod status;
 mod trunk;
@@ -18,12 +21,15 @@ mod view;
 pub mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
 pub use branches::Branch;
 pub use facts::{LockCopy, Place};
+pub use fate::{Address, Fate};
+pub use level::{SYNC_BRANCH, Version};
 pub use naming::spare;
+pub use overlay::Overlay;
 pub use row::{ItemReport, LockReport, Row};
+pub use versions::BacklogFiles;
 pub use view::View;
 
 use crate::backlog::lookup::{Candidate, looks_like_an_id, matching};
@@ -67,7 +73,7 @@ impl<'a> Board<'a> {
         let repo = history.repo;
         let head = repo.head()?;
         let base = view.trunk.as_ref().map(|trunk| trunk.tip).or(head);
-        let (versions, naming) = Versions::load(&history, base, head, scope)?;
+        let (versions, naming) = Versions::load(&history, view, base, head, scope)?;
         let (family, mut records) = (versions.family(), followed_records(&history, view, &versions, &naming)?);
         let typed = if let Scope::Only(typed) = scope { typed } else { &[] };
         let resolve = |typed: &ItemId| (typed.clone(), lookup::resolve(repo, &versions, &records, typed));
@@ -132,6 +138,11 @@ impl<'a> Board<'a> {
         named.clone().ok().filter(is_own).or_else(|| self.rows().filter(was_named).find(is_own)).map_or(named, Ok)
     }
 
+    /// An item that a user named, on a board of all items.
+    pub fn look_up(&self, typed: &ItemId) -> Result<&Row> {
+        self.known(&lookup::resolve(self.history.repo, &self.versions, &BTreeMap::new(), typed)?)
+    }
+
     /// The rows that these words name, each once.
     pub fn each_once<'b>(
         &'b self,
@@ -145,8 +156,6 @@ impl<'a> Board<'a> {
 
     /// The item that one of a row's Deps names: by its ID, or by the title of a task in the same file.
     pub fn dependency(&self, row: &Row, id: &ItemId) -> Option<&Row> {
-        let is_working =
-            row.working.as_ref().zip(row.current.as_ref()).is_some_and(|(one, other)| Rc::ptr_eq(one, other));
         let by_title = || {
             let file = &row.current.as_ref().filter(|_| !looks_like_an_id(id))?.file;
             let beside: Vec<(&Row, &Placed)> = self
@@ -162,12 +171,12 @@ impl<'a> Board<'a> {
                 .collect();
             found.first().copied().filter(|_| found.len() == 1 && row.position.is_some())
         };
-        self.get(self.versions.aliases[usize::from(!is_working)].of(id)).or_else(by_title)
+        self.get(self.versions.aliases[usize::from(!row.is_changed_here())].of(id)).or_else(by_title)
     }
 
-    /// Why each backlog file that cannot be read cannot.
+    /// Why each backlog file that cannot be read cannot, and each change in the ledger that does not fit its file.
     pub fn faults(&self) -> Vec<String> {
-        self.versions.faults()
+        [self.versions.faults(), self.versions.misfits.clone()].concat()
     }
 
     /// The working files in which no item is found.
@@ -256,7 +265,12 @@ fn add_own_locks(facts: &mut Facts, view: &View, base: Option<Id>) {
             at: outcome.at.or(record.ending.as_ref().map(|ending| ending.at)).unwrap_or(view.now),
             reopens: outcome.reopened,
             place: Place::Ledger,
-            seen: Seen { commit: None, replaced: outcome.replaced.clone(), trunk: outcome.trunk },
+            seen: Seen {
+                commit: None,
+                replaced: outcome.replaced.clone(),
+                expected: outcome.expected.clone(),
+                trunk: outcome.trunk,
+            },
         }
     }));
 }

@@ -71,13 +71,13 @@ pub fn spare(id: &ItemId, is_taken: impl Fn(&ItemId) -> bool) -> ItemId {
 
 impl Naming {
     pub fn new(history: &History, versions: &Versions, base: Option<Id>, head: Option<Id>) -> Result<Self> {
-        let (repo, trunk, working) = (history.repo, loose(&versions.trunk), loose(&versions.working));
+        let (repo, trunk, working) = (history.repo, loose(&versions.bare_trunk), loose(&versions.working));
         let trunk_tree = repo.tree_of(base)?;
         let follows_checkout = !lists_the_same(&trunk, &working) && {
             let fork = base.zip(head).map(|(base, head)| repo.merge_base(base, head)).transpose()?.flatten();
             !lists_the_same(&loose(&overlaid(history, &trunk, trunk_tree, repo.tree_of(fork)?)?), &working)
         };
-        let reference = if follows_checkout { working } else { trunk.clone() };
+        let reference = if follows_checkout { working } else { loose(&versions.trunk) };
         let has_loose_ids = reference.values().any(|sheet| sheet.has_loose_ids());
         Ok(Naming { follows_checkout, has_loose_ids, trunk_tree, trunk, reference, by_tree: RefCell::default() })
     }

@@ -116,6 +116,11 @@ impl Row {
         versions.into_iter().map(|placed| (placed.entry.id.clone(), placed.entry.title.clone())).collect()
     }
 
+    /// Whether this checkout has changed or filed the item.
+    pub fn is_changed_here(&self) -> bool {
+        self.working.as_ref().zip(self.current.as_ref()).is_some_and(|(working, current)| Rc::ptr_eq(working, current))
+    }
+
     /// Any version that there is.
     pub fn placed(&self) -> Option<&Placed> {
         let anywhere = [&self.current, &self.working, &self.head].into_iter().flatten().next();

@@ -34,11 +34,12 @@ fn rival_change<'f>(facts: &'f Facts, setting: &Setting) -> Option<(usize, &'f S
 }
 
 /// Whether the change falls short of the setting and was made in ignorance of it. It lost to the setting while it lay
-/// on a branch, and does not win by being merged.
+/// on a branch, and does not win by being merged. Nor does an older Status that a sync was already bringing.
 fn is_late_arrival(change: &StatusEvent, setting: &Setting) -> bool {
     let is_replaced = setting.place == Place::Ledger && setting.seen.replaced.contains(&change.after);
     let is_unaware = change.commanded.is_some_and(|at| !change.reopens || at < setting.at);
-    progress(&change.after) < progress(&setting.status) && (is_replaced || is_unaware)
+    let is_stale_sync = setting.seen.expected.contains(&change.after) || (change.is_synced && is_replaced);
+    is_stale_sync || (progress(&change.after) < progress(&setting.status) && (is_replaced || is_unaware))
 }
 
 /// Applies the settings in turn. Finished work is only undone by someone who knew that it was finished.
@@ -59,7 +60,7 @@ fn progress(status: &Status) -> u8 {
 fn is_later(repo: &Repo, setting: &Setting, change: &StatusEvent, landed: Option<Time>) -> Result<bool> {
     let changed = repo.commit(change.commit)?;
     let changed_at = landed.unwrap_or(changed.committed).max(order_of(&changed));
-    let Seen { commit, replaced, trunk } = &setting.seen;
+    let Seen { commit, replaced, trunk, .. } = &setting.seen;
     // A shallow clone's first commit seems to set everything; when the trunk really did so is unknown.
     if changed.is_boundary {
         let is_progress = commit.is_none() && (progress(&setting.status) >= progress(&change.after) || setting.reopens);

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
 
-use super::Scope;
 use super::family::Family;
 use super::naming::{Aliases, Naming};
+use super::overlay::{self, Overlay, Pending};
+use super::{Scope, View};
 use crate::backlog::{BacklogFile, ItemId, Placed, Unread, foremost};
 use crate::error::Result;
 use crate::git::{Id, Scan};
@@ -18,10 +19,16 @@ pub type BacklogFiles = BTreeMap<Utf8PathBuf, Rc<BacklogFile>>;
 
 pub struct Versions {
     pub working: BacklogFiles,
+    /// With the changes that wait in the ledger laid over it.
     pub trunk: BacklogFiles,
-    head: BacklogFiles,
+    pub head: BacklogFiles,
     /// The board's IDs for those three, in that order.
     pub aliases: [Aliases; 3],
+    /// The trunk as it is committed.
+    pub bare_trunk: BacklogFiles,
+    pub pending: Vec<Pending>,
+    /// Why each of those that cannot be laid over the trunk cannot.
+    pub misfits: Vec<String>,
 }
 
 /// One item in each version. An ID that was filed twice has several copies.
@@ -45,12 +52,28 @@ pub fn overlaid(history: &History, sheets: &BacklogFiles, from: Id, to: Id) -> R
 }
 
 impl Versions {
-    pub fn load(history: &History, base: Option<Id>, head: Option<Id>, scope: Scope) -> Result<(Self, Naming)> {
+    pub fn load(
+        history: &History,
+        view: &View,
+        base: Option<Id>,
+        head: Option<Id>,
+        scope: Scope,
+    ) -> Result<(Self, Naming)> {
         let trunk_tree = history.repo.tree_of(base)?;
         let trunk: BacklogFiles =
             history.sheets(trunk_tree)?.into_iter().map(|sheet| (sheet.path.clone(), sheet)).collect();
         let in_head = overlaid(history, &trunk, trunk_tree, history.repo.tree_of(head)?)?;
-        let mut versions = Versions { trunk, head: in_head, working: BacklogFiles::new(), aliases: Default::default() };
+        let pending = overlay::pending(history, view, &trunk, base)?;
+        let laid = Overlay::of_trunk(&trunk, &pending, history.settings);
+        let mut versions = Versions {
+            working: BacklogFiles::new(),
+            trunk: laid.sheets,
+            head: in_head,
+            aliases: Default::default(),
+            bare_trunk: trunk,
+            pending,
+            misfits: laid.faults,
+        };
         // Looking for untracked files reads every folder, so it is left out when the items are found without it.
         if let Scope::Only(_) = scope {
             versions.read_working(history, Scan::Tracked)?;

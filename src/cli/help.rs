@@ -14,9 +14,10 @@ use crate::error::{Context, Error, Result};
 use crate::text::count;
 
 /// A command that is in no group is listed under the last.
-const GROUPS: [(&str, &[&str]); 7] = [
+const GROUPS: [(&str, &[&str]); 8] = [
     ("Set up", &["init", "install", "doctor", "whoami", "uninstall"]),
     ("Take and finish work", &["next", "acquire", "refresh", "release", "handoff", "new"]),
+    ("Keep the backlog", &["set", "sync"]),
     ("Claim paths", &["claim", "unclaim", "heartbeat"]),
     ("See what is going on", &["status", "log", "check"]),
     ("Mend", &["resolve", "renumber", "sweep", "override"]),

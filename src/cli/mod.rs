@@ -13,6 +13,7 @@ mod output;
 mod overview;
 mod session;
 mod setup;
+mod syncing;
 mod timeline;
 
 use std::process::ExitCode;
@@ -47,6 +48,8 @@ enum Command {
     Claiming(claiming::Command),
     #[command(flatten)]
     Overview(overview::Command),
+    #[command(flatten)]
+    Syncing(syncing::Command),
     #[command(flatten)]
     Log(log::Command),
     #[command(flatten)]
@@ -89,6 +92,7 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
         Command::Claiming(command) => with_session(holder, |session| claiming::run(command, session, printer)),
         Command::Locking(command) => with_session(holder, |session| locking::run(command, session, printer)),
         Command::Overview(command) => with_session(holder, |session| overview::run(command, session, printer)),
+        Command::Syncing(command) => with_session(holder, |session| syncing::run(command, session, printer)),
         Command::Log(command) => with_session(holder, |session| log::run(command, session, printer)),
         Command::Checking(command) => checking::run(command, holder, printer),
         Command::Guard(guard::Command::Guard) => Ok(guard::run(holder, printer)),

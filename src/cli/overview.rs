@@ -1,5 +1,7 @@
 //! The commands that show and tidy the backlog, and `whoami`.
 
+use std::io::Read;
+
 use camino::Utf8PathBuf;
 use clap::Subcommand;
 use serde_json::json;
@@ -7,10 +9,11 @@ use serde_json::json;
 use super::output::{self, CAUTION, Exit, GOOD, Lines, Printer};
 use crate::backlog::{Draft, ItemId};
 use crate::board::ItemReport;
-use crate::error::Result;
+use crate::error::{Context, Error, Result};
 use crate::identity::{self, Identity, Source};
 use crate::lock::{Holder, Time};
 use crate::protocol::{self, Filing, Freshness, Leftover, Listing, Session, StatusReport, Tidy};
+use crate::text::{self, MAX_FILE_BYTES};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -30,7 +33,8 @@ pub enum Command {
     /// File an item under a fresh ID, in the file's own style
     #[command(after_help = "Examples:
   backlock new 'Export to CSV' --file backlog/epics/E01-reports/BACKLOG.md
-  backlock new 'Page the orders' --status ready --priority P1 --deps BL-0428")]
+  backlock new 'Page the orders' --status ready --priority P1 --deps BL-0428
+  backlock new 'Fix the export' --body - < report.md")]
     New {
         /// One line that says what the work is
         title: String,
@@ -49,6 +53,9 @@ pub enum Command {
         /// The items that must be done first
         #[arg(long, value_name = "ID,…", value_delimiter = ',')]
         deps: Vec<ItemId>,
+        /// Its text, in Markdown; - reads it from standard input
+        #[arg(long, value_name = "TEXT|-", allow_hyphen_values = true)]
+        body: Option<String>,
     },
     /// List expired locks, locks on closed items, and spent ledger records
     #[command(after_help = "Examples:
@@ -84,9 +91,12 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
                 protocol::status(session, listing, if offline { Freshness::Offline } else { Freshness::Fetch })?;
             printer.result(&report, |out| write_status(out, &report, listing));
         }
-        Command::New { title, file, status, priority, effort, deps } => {
-            let item =
-                protocol::file(session, &Filing { file, draft: Draft { title, status, priority, effort, deps } })?;
+        Command::New { title, file, status, priority, effort, deps, body } => {
+            let body = if body.as_deref() == Some("-") { read_body()? } else { body.unwrap_or_default() };
+            let item = protocol::file(
+                session,
+                &Filing { file, draft: Draft { title, status, priority, effort, deps, body } },
+            )?;
             printer.result(&json!({ "item": item }), |out| {
                 out.labelled(GOOD, "filed", format!("{} in {}: {}", item.id, item.file, item.title));
             });
@@ -98,6 +108,13 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
         Command::Whoami { set, unset } => whoami(session, (unset || set.is_some()).then_some(set), printer)?,
     }
     Ok(Exit::DONE)
+}
+
+fn read_body() -> Result<String> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).context("read the body")?;
+    text::check(&bytes).map_err(|why| Error::input(format!("the body cannot be read: {why}")))?;
+    Ok(String::from_utf8_lossy(text::without_bom(&bytes)).into_owned())
 }
 
 fn whoami(session: &Session, stored: Option<Option<Holder>>, printer: Printer) -> Result<()> {

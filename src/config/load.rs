@@ -1,6 +1,8 @@
 //! Where settings come from: the working tree, a commit, and the trunk's choice of protocol.
 
-use super::{FILE, Protocol, Settings};
+use serde::Deserialize;
+
+use super::{FILE, Protocol, Settings, WriteBack};
 use crate::error::{Error, Kind, Result};
 use crate::git::{Id, Repo};
 
@@ -33,20 +35,22 @@ impl Settings {
         }
     }
 
-    /// Adopts the trunk's shared ref, if it has one.
+    /// Adopts the trunk's shared ref and its write-back, if it has one.
     pub fn follow(&mut self, repo: &Repo, trunk: Id) -> Result<()> {
-        #[derive(serde::Deserialize)]
+        #[derive(Deserialize)]
         #[serde(rename_all = "kebab-case")]
         struct Choice {
             protocol: Option<Protocol>,
             lock_ref: Option<super::LockRef>,
+            write_back: Option<toml::Value>,
         }
         let Some(blob) = repo.blob_at(repo.commit(trunk)?.tree, FILE.into())? else { return Ok(()) };
         let bytes = repo.blob(blob, FILE.into())?;
-        // Only these two keys are read, so that a mistake elsewhere in the trunk's file cannot block the commit
+        // Only these keys are read, so that a mistake elsewhere in the trunk's file cannot block the commit
         // that corrects it.
         match toml::from_str::<Choice>(&String::from_utf8_lossy(crate::text::without_bom(&bytes))) {
-            Ok(Choice { protocol: Some(Protocol::SharedRef), lock_ref }) => {
+            Ok(Choice { protocol: Some(Protocol::SharedRef), lock_ref, write_back }) => {
+                self.write_back = write_back.and_then(|value| WriteBack::deserialize(value).ok()).unwrap_or_default();
                 self.protocol = Protocol::SharedRef;
                 self.lock_ref = lock_ref.unwrap_or(Settings::default().lock_ref);
             }

@@ -31,10 +31,22 @@ pub enum Protocol {
     SharedRef,
 }
 
+/// What writes a Status, a note or a new item into the backlog files, under the shared ref.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WriteBack {
+    /// The command itself, to the working file.
+    #[default]
+    Release,
+    /// `sync` alone.
+    Sync,
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
     pub protocol: Protocol,
+    pub write_back: WriteBack,
     pub remote: Option<GitName>,
     pub lock_ref: LockRef,
     pub trunk: Option<GitName>,
@@ -79,6 +91,7 @@ impl Default for Settings {
     fn default() -> Self {
         Settings {
             protocol: Protocol::Branch,
+            write_back: WriteBack::default(),
             remote: None,
             lock_ref: LockRef("refs/locks/backlog".into()),
             trunk: None,
@@ -128,6 +141,11 @@ impl Settings {
         ];
         if let Some((key, _)) = spans.iter().find(|(_, span)| span.seconds() == 0) {
             return Err(Error::new(Kind::Settings, format!("{FILE}: `{key}` must be a second or more")));
+        }
+        if settings.write_back == WriteBack::Sync && settings.protocol != Protocol::SharedRef {
+            let message =
+                format!("{FILE}: `write-back = \"sync\"` needs `protocol = \"shared-ref\"`, whose ledger it uses");
+            return Err(Error::new(Kind::Settings, message).hint("Set that protocol, or remove `write-back`."));
         }
         // A team that lowers the ceiling alone does not expect the default lengths to break it.
         settings.ttl = settings.ttl.min(settings.max_ttl);

@@ -10,7 +10,7 @@ use crate::backlog::{ItemId, Notice, Placed, Status};
 use crate::error::Result;
 use crate::git::{Commit, Id, parse_id};
 use crate::lock::Time;
-use crate::message::{LockMessage, Step};
+use crate::message::{LockMessage, Step, is_sync};
 
 /// One change of one item's Status.
 #[derive(Clone, Debug)]
@@ -25,6 +25,8 @@ pub struct StatusEvent {
     pub seen_trunk: Option<Id>,
     /// When a lock command made the change, if one did. A squash may bring it to the trunk much later.
     pub commanded: Option<Time>,
+    /// Whether `sync` made it, which only repeats what the ledger said.
+    pub is_synced: bool,
 }
 
 #[derive(Debug, Default)]
@@ -77,6 +79,7 @@ impl History<'_> {
                     reopens: true,
                     seen_trunk: seen_trunk(&said),
                     commanded: commanded(&commit, &said, id),
+                    is_synced: false,
                 });
             }
         }
@@ -144,5 +147,6 @@ fn status_event(commit: &Commit, said: &LockMessage, introduced: &Introduced) ->
         reopens,
         seen_trunk: seen_trunk(said),
         commanded: commanded(commit, said, &change.id),
+        is_synced: is_sync(&commit.message),
     })
 }

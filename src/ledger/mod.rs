@@ -3,6 +3,7 @@
 
 mod claim;
 mod record;
+mod waiting;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -13,6 +14,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 
 pub use claim::{Claim, Claims};
 pub use record::{Outcome, Record, Task};
+pub use waiting::{Edit, FieldEdit, Waiting};
 
 use crate::backlog::{ItemId, Placed, Serial};
 use crate::config::Settings;
@@ -27,6 +29,7 @@ const VERSION: u32 = 1;
 const ITEMS: &str = "items";
 pub const CLAIMS: &str = "claims";
 const IDS: &str = "ids";
+const WAITING: &str = "waiting";
 
 /// Any name as one that every file system and every ref can have.
 pub fn encoded(name: &str) -> String {
@@ -70,6 +73,9 @@ pub struct Update {
     pub dropped: Vec<ItemId>,
     pub claims: Option<Claims>,
     pub reserved: Option<Serial>,
+    pub waiting: Vec<Waiting>,
+    /// The numbers of the waiting changes that go.
+    pub settled: Vec<u64>,
 }
 
 /// An item's record in two commits of the ledger.
@@ -157,6 +163,25 @@ impl<'a> Ledger<'a> {
         Ok(self.item_files()?.keys())
     }
 
+    fn waiting_files(&self) -> Result<BTreeMap<u64, TreeFile>> {
+        if !self.repo.is_folder_at(self.tree, WAITING.into())? {
+            return Ok(BTreeMap::new());
+        }
+        let number =
+            |file: &TreeFile| file.path.file_name()?.parse().ok().filter(|each| waiting_path(*each) == file.path);
+        let files = self.repo.files(self.tree, &|path| path.starts_with(WAITING))?;
+        Ok(files.into_iter().filter_map(|file| Some((number(&file)?, file))).collect())
+    }
+
+    /// The changes that wait for `sync`, each with its number, the oldest first.
+    pub fn waiting(&self) -> Result<Vec<(u64, Waiting)>> {
+        let mut all = Vec::new();
+        for (number, file) in self.waiting_files()? {
+            all.extend(Waiting::parse(&self.blob_text(file.blob, &file.path)?).map(|change| (number, change)));
+        }
+        Ok(all)
+    }
+
     pub fn claims(&self) -> Result<Claims> {
         Ok(Claims::parse(&self.text(CLAIMS.into())?.unwrap_or_default()))
     }
@@ -201,6 +226,12 @@ impl<'a> Ledger<'a> {
         }
         texts.extend(update.claims.iter().map(|claims| (CLAIMS.into(), Some(claims.to_string()))));
         texts.extend(update.reserved.iter().map(|last| (ids_path(&last.prefix), Some(format!("{}\n", last.id())))));
+        texts.extend(update.settled.iter().map(|number| (waiting_path(*number), None)));
+        if !update.waiting.is_empty() {
+            let last = self.waiting_files()?.into_keys().next_back().unwrap_or(0);
+            let numbered = update.waiting.iter().zip(1..).map(|(change, index)| (last.saturating_add(index), change));
+            texts.extend(numbered.map(|(number, change)| (waiting_path(number), Some(change.to_string()))));
+        }
         let mut edits = Vec::new();
         for (path, text) in texts {
             edits.push((path, text.map(|text| self.repo.write_blob(text.as_bytes())).transpose()?));
@@ -218,6 +249,10 @@ pub fn item_path(id: &ItemId) -> Utf8PathBuf {
 fn id_of(path: &Utf8Path) -> Option<ItemId> {
     let name = path.as_str().strip_prefix(ITEMS)?.strip_prefix('/')?;
     Some(ItemId::new(&percent_decode_str(name).decode_utf8_lossy()))
+}
+
+fn waiting_path(number: u64) -> Utf8PathBuf {
+    format!("{WAITING}/{number:06}").into()
 }
 
 fn ids_path(prefix: &str) -> Utf8PathBuf {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use camino::Utf8PathBuf;
 
-use crate::backlog::{ItemId, Status};
+use crate::backlog::{ItemId, Status, labelled_notes};
 use crate::git::{Id, parse_id};
 use crate::holds::{End, Event, Hold, How};
 use crate::lock::{BadLock, Holder, LockValue, Time, written};
@@ -47,31 +47,43 @@ pub struct Outcome {
     pub reopened: bool,
     /// What earlier releases recorded and the trunk had yet to hear of. It may still arrive there with their work.
     pub replaced: Vec<Status>,
+    /// What a sync had written by then. If it reaches the trunk later, it is no newer word.
+    pub expected: Vec<Status>,
     pub test: Option<String>,
     pub note: Option<String>,
     pub blocker: Option<String>,
 }
 
+impl Outcome {
+    pub fn notes(&self) -> Vec<(&'static str, String)> {
+        labelled_notes(&self.note, &self.blocker)
+    }
+}
+
 /// The lines of a file, each taken once by its name.
-struct Lines<'a>(Vec<&'a str>);
+pub(super) struct Lines<'a>(Vec<&'a str>);
 
 impl<'a> Lines<'a> {
-    fn take_all(&mut self, name: &str) -> Vec<&'a str> {
+    pub fn of(text: &'a str) -> Self {
+        Lines(text.lines().map(str::trim).filter(|line| !line.is_empty()).collect())
+    }
+
+    pub fn take_all(&mut self, name: &str) -> Vec<&'a str> {
         let value = |line: &'a str| line.split_once(':').filter(|(each, _)| each.trim().eq_ignore_ascii_case(name));
         let taken = self.0.extract_if(.., |line| value(line).is_some());
         taken.filter_map(value).map(|(_, value)| value.trim()).collect()
     }
 
     /// Of a line that is given twice the first counts. The second goes too, or it would count once the first is cleared.
-    fn take(&mut self, name: &str) -> Option<&'a str> {
+    pub fn take(&mut self, name: &str) -> Option<&'a str> {
         self.take_all(name).first().copied()
     }
 
-    fn text(&mut self, name: &str) -> Option<String> {
+    pub fn text(&mut self, name: &str) -> Option<String> {
         self.take(name).map(one_line)
     }
 
-    fn time(&mut self, name: &str) -> Option<Time> {
+    pub fn time(&mut self, name: &str) -> Option<Time> {
         self.take(name)?.parse().ok()
     }
 
@@ -98,6 +110,7 @@ impl<'a> Lines<'a> {
             trunk: self.take("Trunk").and_then(parse_id),
             reopened: self.take("Reopened") == Some("yes"),
             replaced: replaced.filter(|status| *status != Status::Unset).collect(),
+            expected: self.take_all("Expected").into_iter().map(Status::parse).collect(),
             test: self.text("Test"),
             note: self.text("Note"),
             blocker: self.text("Blocker"),
@@ -137,7 +150,7 @@ impl Record {
     }
 
     pub fn parse(id: ItemId, text: &str) -> Self {
-        let mut lines = Lines(text.lines().map(str::trim).filter(|line| !line.is_empty()).collect());
+        let mut lines = Lines::of(text);
         lines.take("Item");
         let (lock, acquired, outcome, ending) = (lines.lock(), lines.time("Acquired"), lines.outcome(), lines.ending());
         // By itself, a line of one of those names is someone's own.
@@ -180,6 +193,7 @@ impl fmt::Display for Record {
             line("Trunk", outcome.trunk.map(|trunk| trunk.to_string()))?;
             line("Reopened", yes(outcome.reopened))?;
             outcome.replaced.iter().try_for_each(|status| line("Replaced", Some(status.to_string())))?;
+            outcome.expected.iter().try_for_each(|status| line("Expected", Some(status.to_string())))?;
             line("Test", outcome.test.clone())?;
             line("Note", outcome.note.clone())?;
             line("Blocker", outcome.blocker.clone())?;

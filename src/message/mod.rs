@@ -10,6 +10,12 @@ pub use read::{LockMessage, ReleaseReason, Step};
 pub use write::Message;
 
 pub const SUBJECT: &str = "chore(backlog):";
+pub const SYNC_SUBJECT: &str = "sync the files with the ledger";
+
+/// Whether a commit is one that `sync` made, or a merge or a squash that quotes it.
+pub fn is_sync(message: &str) -> bool {
+    message.contains(SYNC_SUBJECT)
+}
 const ARROW: &str = " -> Lock:";
 
 /// A hold as `Backlock-Ended` names it.

@@ -1,18 +1,24 @@
-//! `new`: filing an item in a working file.
+//! `new`: filing an item in a working file, or in the ledger for `sync` to write.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Session, ids};
-use crate::backlog::{BacklogFile, Document, Draft, Filed, Item, ItemId, Numbering, is_archive};
-use crate::board::ItemReport;
+use super::write::{self, Proposal};
+use super::{Reads, Session, ids};
+use crate::backlog::{
+    BacklogFile, Document, Draft, Edits, Filed, Item, ItemId, Numbering, Serial, Unfileable, is_archive,
+};
+use crate::board::{Address, BacklogFiles, Board, Fate, ItemReport, Scope, Version, View};
 use crate::clock;
-use crate::config::Settings;
+use crate::config::{Protocol, Settings, WriteBack};
 use crate::error::{Error, Result};
 use crate::files::Change;
 use crate::git::Scan;
-use crate::lock::LockValue;
+use crate::ledger::{Edit, Update, Waiting};
+use crate::lock::Time;
+use crate::message::Message;
 use crate::text::{one_line, some_of};
 
 pub struct Filing {
@@ -21,65 +27,171 @@ pub struct Filing {
     pub draft: Draft,
 }
 
-pub fn file(session: &Session, Filing { file, draft }: &Filing) -> Result<ItemReport> {
+pub fn file(session: &Session, request: &Filing) -> Result<ItemReport> {
+    let Filing { file, draft } = request;
     if one_line(&draft.title).is_empty() {
         return Err(Error::usage("the title is empty"));
     }
     let settings = Settings::load(session.repo)?;
-    let path = file_to_use(session, &settings, file.as_deref())?;
+    if settings.write_back == WriteBack::Sync
+        && let Some(report) =
+            write::publish(session, Reads::Backlog, |view| in_ledger(session, view, file.as_deref(), draft))?
+    {
+        return Ok(report);
+    }
+    let is_backlog = |path: &Utf8Path| settings.is_backlog(path);
+    let working = || {
+        let files = session.repo.working_files(Scan::Untracked, &is_backlog)?.into_iter();
+        Ok(files.map(|(path, text)| (path.clone(), Rc::new(BacklogFile::new(&path, text, &settings.format)))).collect())
+    };
+    let path = file_to_use(session, &settings, file.as_deref(), working)?;
     // Whatever is wrong with the file must be found out before an ID is spent on it.
     let source = read_for_filing(session, &path)?;
     let numbering = parse(&source, &path, &settings)?.numbering();
     session.repo.rehearse_file(&path, &source)?;
     let write = |id: Option<ItemId>| {
         let source = read_for_filing(session, &path)?;
-        let document = parse(&source, &path, &settings)?;
-        let filed = document.file(id.as_ref(), draft, clock::now()?);
-        let report = read_back(session, &settings, &document, &filed, id.as_ref(), &path)?;
+        let (filed, report) = filed(&parse(&source, &path, &settings)?, &path, id.as_ref(), draft, clock::now()?)?;
+        if filed.path != path {
+            check_free(&settings, &filed.path, session.repo.read_file(&filed.path)?.is_some())?;
+        }
         let old = if filed.path == path { source.clone() } else { Vec::new() };
         session.repo.write_file(&filed.path, Change { old, new: filed.text }).map(|()| report)
     };
     match numbering {
+        Numbering::Like(like) if settings.protocol == Protocol::SharedRef => {
+            // The fetch may bring a trunk that has another write-back.
+            let reserve = |view: &View| match view.settings.write_back == settings.write_back {
+                true => ids::reserve(session, view, like.as_ref()).map(|(proposal, id)| (proposal, Some(id))),
+                false => Ok((None, None)),
+            };
+            session.with_clone_lock(|| match write::publish(session, Reads::Backlog, reserve)? {
+                Some(id) => write(Some(id)),
+                None => self::file(session, request),
+            })
+        }
         Numbering::Like(like) => ids::with_fresh_id(session, like.as_ref(), |id| write(Some(id))),
         Numbering::Words => session.with_clone_lock(|| write(None)),
     }
 }
 
-/// The new item as it will be read, unless filing it would harm what is there.
-fn read_back(
+/// Files the item for `sync` to write, and reserves its ID in the same commit. A file that this checkout has and the
+/// trunk lacks is part of the work here, so nothing is proposed for it.
+fn in_ledger(
     session: &Session,
-    settings: &Settings,
-    before: &Document,
-    filed: &Filed,
-    id: Option<&ItemId>,
-    path: &Utf8Path,
-) -> Result<ItemReport> {
-    let (file, after) = (filed.path.clone(), parse(&filed.text, &filed.path, settings)?);
-    if file != path && (!settings.is_backlog(&file) || session.repo.read_file(&file)?.is_some()) {
-        return Err(Error::input(format!("the item would be {file}, which exists already or is no backlog file"))
-            .hint("Let `backlog` in .backlock.toml cover the whole folder."));
+    view: &View,
+    typed: Option<&Utf8Path>,
+    draft: &Draft,
+) -> Result<(Option<Proposal>, Option<ItemReport>)> {
+    let (board, settings) = (session.board(view, Scope::Files)?, &view.settings);
+    let (laid, mut known) = (board.laid_files(), board.files(Version::Working).clone());
+    // What the trunk has removed or renamed is not the checkout's own.
+    let fork = board.files_at_fork()?;
+    known.retain(|path, _| !fork.contains_key(path));
+    let is_list = |sheet: &BacklogFile| !sheet.items().any(|item| item.is_file());
+    let has_folder =
+        |path: &Utf8Path| laid.values().any(|other| other.path.parent() == path.parent() && !is_list(other));
+    known.retain(|path, sheet| is_list(sheet) || !has_folder(path));
+    known.extend(laid.clone());
+    let path = file_to_use(session, settings, typed, || Ok(known.clone()))?;
+    if settings.write_back != WriteBack::Sync || (known.contains_key(&path) && !laid.contains_key(&path)) {
+        return Ok((None, None));
     }
-    let old = before.items().filter(|_| file == path).map(|item| Some(item.title())).chain([None]);
-    let first_new = || after.items().zip(old).find(|(item, old)| Some(item.title()) != *old).map(|(item, _)| item);
-    let is_added = |_: &&Item| file != path || after.items().count() > before.items().count();
-    let Some(item) = id.map_or_else(first_new, |id| after.find(id)).filter(is_added) else {
-        return Err(Error::input(format!(
-            "a new item would be only text in {file}, as in a code fence, a comment or HTML that is left open"
-        ))
-        .hint("Close it, then try again."));
+    let sheet = laid.get(&path);
+    if let Some(why) = sheet.and_then(|sheet| sheet.fault) {
+        return Err(Error::input(format!("{path} cannot be read: {why}")));
+    }
+    let document = parse(sheet.map_or(b"", |sheet| &sheet.source), &path, settings)?;
+    let reserved = match document.numbering() {
+        Numbering::Like(like) => Some(ids::next_serial(session, &board, like.as_ref())?),
+        Numbering::Words => None,
     };
-    if after.items().filter(|other| other.id == item.id && other.standing == item.standing).count() > 1 {
-        return Err(Error::usage(format!("{file} has {} already", item.id)).hint("Give the new task other words."));
+    let (filed, report) = filed(&document, &path, reserved.as_ref().map(Serial::id).as_ref(), draft, view.now)?;
+    let edit = if filed.path == path {
+        Edit::Item { draft: draft.clone(), twins: document.items().filter(|item| item.title() == report.title).count() }
+    } else {
+        check_free(settings, &filed.path, laid.contains_key(&filed.path))?;
+        Edit::File { text: String::from_utf8_lossy(&filed.text).into_owned() }
+    };
+    let (id, title) = (report.id.clone(), report.title.clone());
+    let message = Message::about(format!("file {id} for {}", session.me.holder));
+    let waiting = vec![Waiting { id, title, file: filed.path, at: view.now, trunk: board.base, edit }];
+    let settled = board.settled().map(|each| each.number).collect();
+    let update = Update { reserved, waiting, settled, ..Update::default() };
+    Ok((Some(write::propose(session, view, &update, message)?), Some(report)))
+}
+
+/// Gives a fresh ID to each item in the ledger whose own the trunk has given to another, one commit for each.
+pub(super) fn refile_displaced(session: &Session) -> Result<()> {
+    let refile = |view: &View| {
+        let board = Board::load(session.history(&view.settings), view, Scope::Files)?;
+        let displaced = board.pending().iter().filter(|each| each.fate == Fate::Displaced);
+        let Some(old) = displaced.clone().next().map(|each| Address::of(&each.change)) else { return Ok((None, None)) };
+        let serial = ids::next_serial(session, &board, old.id.serial().as_ref())?;
+        let (id, mut update) = (serial.id(), Update { reserved: Some(serial), ..Update::default() });
+        for each in displaced.filter(|each| Address::of(&each.change) == old) {
+            update.settled.push(each.number);
+            update.waiting.push(renumbered(&each.change, &id, &view.settings));
+        }
+        let message = Message::about(format!("file {} anew as {id}", old.id));
+        Ok((Some(write::propose(session, view, &update, message)?), Some((old, id))))
+    };
+    while let Some((old, id)) = write::publish(session, Reads::Backlog, refile)? {
+        session.warn(format!("the trunk has given {} to another item, so \"{:.60}\" is now {id}", old.id, old.title));
     }
-    let unit = item.unit();
-    if unit.lock != LockValue::Free {
-        return Err(Error::usage("the title would be read as a Lock").hint("Reword it."));
+    Ok(())
+}
+
+fn renumbered(change: &Waiting, id: &ItemId, settings: &Settings) -> Waiting {
+    let mut change = Waiting { id: id.clone(), ..change.clone() };
+    if let Edit::File { text } = &mut change.edit {
+        let sheet = BacklogFile::new(&change.file, text.clone().into_bytes(), &settings.format);
+        if let Some(item) = sheet.items().next() {
+            let mut edits = Edits::default();
+            edits.replace(item.id_in_source(), id.as_str());
+            *text = String::from_utf8_lossy(&edits.apply(&sheet.source)).into_owned();
+            change.file = item.path_as(id, &sheet.path).unwrap_or(change.file);
+        }
     }
-    Ok(ItemReport { id: item.id.clone(), title: item.title().into(), file, status: unit.status, lock: None })
+    change
+}
+
+/// The file with the new item, and that item as it will be read.
+fn filed(
+    document: &Document,
+    path: &Utf8Path,
+    id: Option<&ItemId>,
+    draft: &Draft,
+    now: Time,
+) -> Result<(Filed, ItemReport)> {
+    let (filed, entry) = document.file_checked(id, draft, now).map_err(|why| {
+        let message = format!("{path} {why}");
+        match why {
+            Unfileable::Hidden => Error::input(message).hint("Close it, then try again."),
+            Unfileable::Twin(_) => Error::usage(message).hint("Give the new task other words."),
+            Unfileable::TitleIsLock | Unfileable::Body => Error::usage(message).hint("Reword it."),
+        }
+    })?;
+    let file = filed.path.clone();
+    Ok((filed, ItemReport { id: entry.id, title: entry.title, file, status: entry.unit.status, lock: None }))
+}
+
+/// For an item that is a file of its own.
+fn check_free(settings: &Settings, file: &Utf8Path, exists: bool) -> Result<()> {
+    if settings.is_backlog(file) && !exists {
+        return Ok(());
+    }
+    Err(Error::input(format!("the item would be {file}, which exists already or is no backlog file"))
+        .hint("Let `backlog` in .backlock.toml cover the whole folder."))
 }
 
 /// The list to add to or, where each item is a file, the latest of those that the new one goes beside.
-fn file_to_use(session: &Session, settings: &Settings, typed: Option<&Utf8Path>) -> Result<Utf8PathBuf> {
+fn file_to_use(
+    session: &Session,
+    settings: &Settings,
+    typed: Option<&Utf8Path>,
+    sheets: impl FnOnce() -> Result<BacklogFiles>,
+) -> Result<Utf8PathBuf> {
     let named = typed.map(|typed| session.repo.path_from_top(typed)).transpose()?;
     if let Some(path) = named
         .clone()
@@ -95,9 +207,10 @@ fn file_to_use(session: &Session, settings: &Settings, typed: Option<&Utf8Path>)
         settings.is_backlog(path) && !is_archive(path) && is_within
     };
     let mut choices: BTreeMap<Utf8PathBuf, (Option<ItemId>, Utf8PathBuf)> = BTreeMap::new();
-    for (path, text) in session.repo.working_files(Scan::Untracked, &is_active)? {
-        let sheet = BacklogFile::new(&path, text, &settings.format);
+    let mut all = Vec::new();
+    for (path, sheet) in sheets()?.into_iter().filter(|(path, _)| is_active(path)) {
         let id = sheet.items().next().filter(Item::is_file).map(|item| item.id);
+        all.push(path.clone());
         if sheet.count() > 0 || sheet.fault.is_some() || sheet.unread().is_some() {
             let place = path.parent().filter(|_| id.is_some()).unwrap_or(&path).to_owned();
             let latest = choices.entry(place).or_default();
@@ -106,6 +219,7 @@ fn file_to_use(session: &Session, settings: &Settings, typed: Option<&Utf8Path>)
     }
     match (named, choices.len()) {
         (_, 1) => Ok(choices.into_values().map(|(_, path)| path).collect()),
+        (_, 0) if all.len() == 1 => Ok(all.into_iter().collect()),
         (Some(path), 0) => Err(Error::usage(format!("{path} is not a backlog file")).hint(format!(
             "Name a file that matches {}, or add it to `backlog` in .backlock.toml.",
             some_of(&settings.backlog, 5)

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Freshness, Reads, Session, fetch, write};
+use super::write::{self, Proposal};
+use super::{Freshness, Reads, Session, fetch};
 use crate::backlog::{BacklogFile, ItemId, Serial};
 use crate::board::{Board, Scope, View};
 use crate::error::{Error, Result};
@@ -11,34 +12,37 @@ use crate::ledger::Update;
 use crate::message::Message;
 
 /// The next ID with the prefix and the padding of `like`, or with none, those of most of the backlog's items.
+pub(super) fn next_serial(session: &Session, board: &Board, like: Option<&Serial>) -> Result<Serial> {
+    let view = board.view;
+    let mut serials: Vec<Serial> = Vec::new();
+    let mut add =
+        |sheet: &BacklogFile| serials.extend(sheet.ids().chain(&sheet.listed_ids()).filter_map(ItemId::serial));
+    board.sheets().for_each(&mut add);
+    each_other_sheet(session, board, &mut add)?;
+    serials.extend(view.ledger.ids()?.filter_map(ItemId::serial));
+    let like = like.cloned().unwrap_or_else(|| commonest(&serials));
+    serials.extend(view.ledger.reserved(&like.prefix)?);
+    let highest = serials.iter().filter(|each| each.prefix == like.prefix).map(|each| each.number).max().unwrap_or(0);
+    let serial = Serial { number: highest.saturating_add(1), ..like };
+    serial.id().serial().ok_or_else(|| Error::input(format!("there is no ID above {}-{highest}", serial.prefix)))
+}
+
+/// The next ID, and the commit that reserves it.
+pub(super) fn reserve(session: &Session, view: &View, like: Option<&Serial>) -> Result<(Option<Proposal>, ItemId)> {
+    let serial = next_serial(session, &session.board(view, Scope::Files)?, like)?;
+    let (id, message) = (serial.id(), Message::about(format!("reserve {} for {}", serial.id(), session.me.holder)));
+    Ok((Some(write::propose(session, view, &Update { reserved: Some(serial), ..Update::default() }, message)?), id))
+}
+
 fn fresh_id(session: &Session, like: Option<&Serial>) -> Result<ItemId> {
-    let next = |view: &View| {
-        let board = session.board(view, Scope::Files)?;
-        let mut serials: Vec<Serial> = Vec::new();
-        let mut add =
-            |sheet: &BacklogFile| serials.extend(sheet.ids().chain(&sheet.listed_ids()).filter_map(ItemId::serial));
-        board.sheets().for_each(&mut add);
-        each_other_sheet(session, &board, &mut add)?;
-        serials.extend(view.ledger.ids()?.filter_map(ItemId::serial));
-        let like = like.cloned().unwrap_or_else(|| commonest(&serials));
-        serials.extend(view.ledger.reserved(&like.prefix)?);
-        let highest =
-            serials.iter().filter(|each| each.prefix == like.prefix).map(|each| each.number).max().unwrap_or(0);
-        let serial = Serial { number: highest.saturating_add(1), ..like };
-        serial.id().serial().ok_or_else(|| Error::input(format!("there is no ID above {}-{highest}", serial.prefix)))
-    };
     // Without a reservation nothing is granted, so the last known branches will do.
     if !View::last_known(session.repo)?.is_shared() {
         let (view, _) = fetch::look(session, Freshness::Fetch)?;
         if !view.is_shared() {
-            return Ok(next(&view)?.id());
+            return Ok(next_serial(session, &session.board(&view, Scope::Files)?, like)?.id());
         }
     }
-    write::publish(session, Reads::Backlog, |view| {
-        let serial = next(view)?;
-        let (id, message) = (serial.id(), Message::about(format!("reserve {} for {}", serial.id(), session.me.holder)));
-        Ok((Some(write::propose(session, view, &Update { reserved: Some(serial), ..Update::default() }, message)?), id))
-    })
+    write::publish(session, Reads::Backlog, |view| reserve(session, view, like))
 }
 
 /// Calls `write` with a fresh ID, while no other command in this clone can pick the same.

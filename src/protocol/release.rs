@@ -49,7 +49,7 @@ pub fn release(session: &Session, request: &Release) -> Result<Vec<ItemReport>> 
 }
 
 /// What a typed Status means for this item.
-fn status_for(session: &Session, board: &Board, row: &Row, typed: &str) -> Status {
+pub(super) fn status_for(session: &Session, board: &Board, row: &Row, typed: &str) -> Status {
     let is_strict = row.placed().is_none_or(|placed| placed.entry.is_strict);
     let status = Vocabulary { format: &board.view.settings.format, is_strict }.status(typed);
     if !status.is_known() {

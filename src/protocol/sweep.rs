@@ -6,7 +6,7 @@ use super::claims::{self, Table};
 use super::write::{self, Move, Onto, Plan};
 use super::{Freshness, Reads, Session, fetch};
 use crate::backlog::{Status, StatusChange};
-use crate::board::{Board, LockCopy, Place, Row, Scope};
+use crate::board::{Board, LockCopy, Place, Row, Scope, View};
 use crate::error::Result;
 use crate::holds::End;
 use crate::ledger::{Claim, Update};
@@ -26,6 +26,7 @@ pub enum LeftoverKind {
     ExpiredLock,
     LockOnClosed,
     SettledRecord,
+    SettledChange,
     LapsedClaim,
 }
 
@@ -54,6 +55,13 @@ pub fn sweep(session: &Session, tidy: Tidy) -> Result<Vec<Leftover>> {
             item: row.id.to_string(),
             holder: None,
             message: "the trunk has caught up with its record in the ledger".into(),
+            fixable: true,
+        }));
+        found.extend(board.settled().map(|each| Leftover {
+            kind: LeftoverKind::SettledChange,
+            item: each.change.id.to_string(),
+            holder: None,
+            message: "the trunk has caught up with a change that waited in the ledger".into(),
             fixable: true,
         }));
         found.extend(lapsed(&Table::load(session.repo, &view)?)?.iter().map(|claim| Leftover {
@@ -101,6 +109,7 @@ fn fix(session: &Session) -> Result<()> {
             (),
         ))
     })?;
+    drop_settled_changes(session)?;
     claims::change_claims(
         session,
         |view| lapsed(&Table::load(session.repo, view)?),
@@ -109,6 +118,25 @@ fn fix(session: &Session) -> Result<()> {
             Ok(())
         },
     )
+}
+
+/// Drops the waiting changes that the trunk has caught up with. The last known state says whether there are any.
+pub(super) fn drop_settled_changes(session: &Session) -> Result<()> {
+    let settled = |view: &View| -> Result<Vec<u64>> {
+        Ok(session.board(view, Scope::Files)?.settled().map(|each| each.number).collect())
+    };
+    if settled(&View::last_known(session.repo)?)?.is_empty() {
+        return Ok(());
+    }
+    write::publish(session, Reads::Backlog, |view| {
+        let settled = settled(view)?;
+        if settled.is_empty() {
+            return Ok((None, ()));
+        }
+        let message =
+            Message::about(format!("drop {} that the trunk has caught up with", count(settled.len(), "change")));
+        Ok((Some(write::propose(session, view, &Update { settled, ..Update::default() }, message)?), ()))
+    })
 }
 
 fn stale_locks<'b>(board: &'b Board) -> impl Iterator<Item = (&'b Row, &'b LockCopy, Leftover)> {

@@ -56,6 +56,8 @@ fn every_command_prints_one_object_for_json_whether_it_succeeds_or_not() {
         "release BL-1",
         "handoff BL-2 --to bob-desk",
         "new Export",
+        "set BL-1 --priority P0",
+        "sync",
         "claim src",
         "unclaim --all",
         "heartbeat --once",

@@ -5,8 +5,10 @@ pub mod merging;
 pub mod outcome;
 #[path = "../../src/property.rs"]
 pub mod property;
-pub mod setup;
+pub mod set;
+mod setup;
 pub mod shim;
+mod sync;
 pub mod team;
 pub mod world;
 

@@ -66,6 +66,14 @@ fn status_value(old: &str, new: &Spelled, words: Vocabulary) -> Option<String> {
     words.word_for(&new.status).or_else(usual).map(str::to_owned)
 }
 
+/// A Priority as a file with this Status may have it. Backlog.md has three words of its own.
+fn priority_value<'t>(typed: &'t str, status: &str, words: Vocabulary) -> &'t str {
+    let is_tools =
+        [Status::Rejected, Status::Backlog].into_iter().any(|each| status_value(status, &each.into(), words).is_none());
+    let word = words.priority(typed).and_then(|rank| ["high", "high", "medium", "low", "low"].get(usize::from(rank)));
+    word.copied().filter(|_| is_tools).unwrap_or(typed)
+}
+
 impl Layout for FrontMatter {
     fn name(&self) -> &'static str {
         "front-matter"
@@ -179,6 +187,46 @@ impl Layout for FrontMatter {
         edits.replace(item.at + old_place.start..item.at + old_place.end, new_entry);
     }
 
+    fn other_value(&self, item: &Item, name: &str) -> Option<String> {
+        keys(item.text).0.iter().find(|key| item.is_named(key.name, name)).map(|key| one_line(&key.words()))
+    }
+
+    fn set(&self, item: &Item, name: &str, value: &str, source: &[u8], edits: &mut Edits) -> bool {
+        let ((keys, span), words) = (keys(item.text), item.words());
+        let (field, old) = (words.field(name.as_bytes()), keys.iter().find(|key| item.is_named(key.name, name)));
+        let status = keys.iter().find(|key| words.field(key.name) == Some(Field::Status)).map(Key::words);
+        let value = match field {
+            _ if lock::is_nothing(value) => String::new(),
+            Some(Field::Priority) => priority_value(value, &status.unwrap_or_default(), words).to_owned(),
+            _ => one_line(value),
+        };
+        let eol = line_end(source);
+        let is_list =
+            field == Some(Field::Deps) || old.is_some_and(|key| matches!(key.value(), Some(yaml::Value::List(_))));
+        let new = match old {
+            _ if is_list => {
+                let members: Vec<String> =
+                    value.split(',').map(str::trim).filter(|each| !each.is_empty()).map(yaml::scalar).collect();
+                let kept =
+                    old.and_then(|key| key.with_members(&members.iter().map(String::as_bytes).collect::<Vec<_>>()));
+                kept.unwrap_or_else(|| {
+                    let listed: String = members.iter().map(|each| format!("{eol}  - {each}")).collect();
+                    let list = if members.is_empty() { " []" } else { &listed };
+                    let below = old.into_iter().flat_map(|key| key.text.lines_with_terminator().skip(1));
+                    let comments: Vec<u8> = below.filter(|line| line.starts_with(b"#")).flatten().copied().collect();
+                    [old.map_or(&b"dependencies"[..], |key| key.name), b":", list.as_bytes(), eol.as_bytes(), &comments]
+                        .concat()
+                })
+            }
+            Some(key) => key.with_value(&value),
+            None if value.is_empty() => return true,
+            None => format!("{}: {}{eol}", item.name_for(name).to_lowercase(), yaml::scalar(&value)).into_bytes(),
+        };
+        let place = old.map_or(span.end..span.end, |key| key.at..key.at + key.text.len());
+        edits.replace(item.at + place.start..item.at + place.end, new);
+        true
+    }
+
     fn spelling(&self, _: &Document, _: &Item, _: &Status) -> Option<Vec<u8>> {
         None
     }
@@ -200,8 +248,7 @@ impl Layout for FrontMatter {
         let old =
             keys.iter().find(|key| words.field(key.name) == Some(Field::Status)).map(Key::words).unwrap_or_default();
         let spelled = |status: Status| status_value(&old, &status.into(), words);
-        let (status, is_tools) =
-            (draft.status(words), spelled(Status::Rejected).is_none() || spelled(Status::Backlog).is_none());
+        let status = draft.status(words);
         let value = spelled(status.clone()).or_else(|| spelled(Status::Ready)).unwrap_or_default();
         let mut lines = vec!["---".to_owned()];
         let mut add = |name: &str, value: Option<&str>| {
@@ -211,12 +258,7 @@ impl Layout for FrontMatter {
         add("title", Some(&draft.title));
         add("status", Some(&value));
         add("created_date", named(&keys, "created_date").map(|_| now.rfc3339()[..16].replace('T', " ")).as_deref());
-        let in_tools_words =
-            |typed: &str| ["high", "high", "medium", "low", "low"].get(usize::from(words.priority(typed)?)).copied();
-        add(
-            "priority",
-            draft.priority.as_deref().map(|typed| in_tools_words(typed).filter(|_| is_tools).unwrap_or(typed)),
-        );
+        add("priority", draft.priority.as_deref().map(|typed| priority_value(typed, &old, words)));
         add("effort", draft.effort.as_deref());
         add("lock", named(&keys, "lock").map(|_| lock::FREE));
         lines.push(if draft.deps.is_empty() { "dependencies: []" } else { "dependencies:" }.into());

@@ -4,7 +4,7 @@ mod find;
 
 use bstr::ByteSlice;
 
-use super::{File, Found, Layout, assumed_status, is_assumed, new_values, written_statuses};
+use super::{File, Found, Layout, assumed_status, is_assumed, new_values, quoted_like, written_statuses};
 use crate::backlog::edit::inline;
 use crate::backlog::fields::{FieldBlock, FieldLine};
 use crate::backlog::item::{Parts, Reading, Value};
@@ -12,7 +12,8 @@ use crate::backlog::label::Label;
 use crate::backlog::summary::Table;
 use crate::backlog::vocabulary::TICKS;
 use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, ItemId, Rewrite, Spelled, Status, Vocabulary, lines, strays, table,
+    Document, Draft, Edits, Field, Filed, Item, ItemId, Rewrite, Spelled, Status, Vocabulary, lines, markdown, strays,
+    table,
 };
 use crate::lock::{BadLock, FREE, Time};
 use crate::text::line_end;
@@ -36,6 +37,15 @@ impl<'a> Shape<'a> {
 
     fn lines(&self, field: Field) -> impl Iterator<Item = &FieldLine<'a>> {
         self.block.lines.iter().chain(&self.strays).filter(move |line| line.field == Some(field))
+    }
+
+    /// A field by any name. One that backlock does not know makes no block by itself, so it may stand alone, in bold.
+    fn named(&self, item: &Item<'a>, name: &str) -> Option<FieldLine<'a>> {
+        let is_it = |line: &FieldLine| item.is_named(line.name(), name);
+        let bold = markdown::structural(&item.text[self.heading.len()..]).filter(|(_, line)| line.starts_with(b"**"));
+        let mut alone = bold.filter_map(|(at, line)| FieldLine::labelled(at, line, item.words()));
+        let in_block = self.block.lines.iter().chain(&self.strays).find(|line| is_it(line)).cloned();
+        in_block.or_else(|| alone.find(|line| line.field.is_none() && is_it(line)))
     }
 
     fn label(&self) -> Label {
@@ -114,8 +124,24 @@ impl Layout for Headings {
                     value
                 }
             });
-        set_fields(source, item, &shape, new_values(rewrite, status, old), edits);
+        // A Lock typed twice is one lock; a second Status or Test may be someone's own text.
+        let lines = |field| shape.lines(field).take(if field == Field::Lock { usize::MAX } else { 1 }).collect();
+        let values =
+            new_values(rewrite, status, old).map(|(field, value)| (item.words().name_of(field), lines(field), value));
+        set_fields(source, item, &shape, values, edits);
         rewrite.append_notes(item, source, edits);
+    }
+
+    fn other_value(&self, item: &Item, name: &str) -> Option<String> {
+        Some(Shape::of(item).named(item, name)?.value().into_owned())
+    }
+
+    fn set(&self, item: &Item, name: &str, value: &str, source: &[u8], edits: &mut Edits) -> bool {
+        let shape = Shape::of(item);
+        let old = shape.named(item, name);
+        let value = quoted_like(old.as_ref().map_or(b"", FieldLine::written), inline(value));
+        set_fields(source, item, &shape, [(item.name_for(name), old.iter().collect(), value)].into_iter(), edits);
+        true
     }
 
     fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, _: Time) -> Filed {
@@ -186,28 +212,27 @@ fn mark_heading(item: &Item, shape: &Shape, new: &Spelled, rewrite: &Rewrite, ed
     !has_field && if is_done { is_ticked } else { is_blank }
 }
 
-fn set_fields(
+/// Gives each field's lines a value, or adds a line with its name if it has none.
+fn set_fields<'v>(
     source: &[u8],
     item: &Item,
     shape: &Shape,
-    values: impl Iterator<Item = (Field, Vec<u8>)>,
+    values: impl Iterator<Item = (&'v str, Vec<&'v FieldLine<'v>>, Vec<u8>)>,
     edits: &mut Edits,
 ) {
     let (start, block) = (item.at + shape.heading.len(), &shape.block);
     let eol = line_end(source).as_bytes();
     let mut new_block = Vec::new();
-    for (field, value) in values {
-        let name = item.words().name_of(field).as_bytes();
+    for (name, lines, value) in values {
+        let name = name.as_bytes();
         let in_cell = |is_row: bool| if is_row { table::escape(&value) } else { value.clone() };
-        let mut lines = shape.lines(field).peekable();
-        if lines.peek().is_none() {
+        if lines.is_empty() {
             match block.new_line(name, &in_cell(block.lines.iter().any(FieldLine::is_row))) {
                 Some(line) => edits.insert_below(source, start + block.span.end, &line),
                 None => new_block.extend([eol, b"**", name, b":** ", &value].concat()),
             }
         }
-        // A Lock typed twice is one lock; a second Status or Test may be someone's own text.
-        for line in lines.take(if field == Field::Lock { usize::MAX } else { 1 }) {
+        for line in lines {
             edits.replace(
                 start + line.at..start + line.at + line.line.len(),
                 block.with_value(line, &in_cell(line.is_row())),

@@ -16,7 +16,7 @@ use super::edit::inline;
 use super::item::{Parts, Reading};
 use super::{Document, Draft, Edits, Field, Filed, Format, Item, ItemId, Numbering, Rewrite, Status, Vocabulary, yaml};
 use crate::lock::{self, Time};
-use crate::text::without_bom;
+use crate::text::{line_end, without_bom};
 
 /// In the order in which they are tried.
 pub const LAYOUTS: [&dyn Layout; 4] = [&front_matter::FrontMatter, &headings::Headings, &rows::Rows, &tasks::Tasks];
@@ -30,6 +30,24 @@ pub(in crate::backlog) trait Layout: Debug + Sync {
 
     /// `source` is the text that the item was found in.
     fn write(&self, item: &Item, rewrite: &Rewrite, source: &[u8], edits: &mut Edits);
+
+    /// The value of a field that means nothing to backlock.
+    fn other_value(&self, item: &Item, name: &str) -> Option<String>;
+
+    /// Sets any field but the Lock, the Status and the Test to a user's text. Says whether there is a place for it.
+    fn set(&self, item: &Item, name: &str, value: &str, source: &[u8], edits: &mut Edits) -> bool;
+
+    /// The source with these lines as the body of an item that has none.
+    fn with_body(&self, item: &Item, lines: &[String], source: &[u8]) -> Vec<u8> {
+        let margin = item.parts().margin.unwrap_or_default();
+        let indented = |line: &str| {
+            if line.is_empty() { margin.trim_ascii_end().to_vec() } else { [margin, line.as_bytes()].concat() }
+        };
+        let lines: Vec<Vec<u8>> = [""].into_iter().chain(lines.iter().map(String::as_str)).map(indented).collect();
+        let mut edits = Edits::default();
+        edits.insert_below(source, item.at + item.text.len(), &lines.join(line_end(source).as_bytes()));
+        edits.apply(source)
+    }
 
     /// `id` is what [`Layout::numbering`] asked for.
     fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, now: Time) -> Filed;

@@ -7,14 +7,17 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use super::{File, Found, Layout, assumed_status, is_assumed, local_id, new_values};
+use super::{File, Found, Layout, assumed_status, is_assumed, local_id, new_values, quoted_like};
+use crate::backlog::edit::inline;
 use crate::backlog::entry::deps;
 use crate::backlog::fields::{bare_name, without_backticks};
 use crate::backlog::item::{Context, Parts, Reading, Value};
 use crate::backlog::label::Label;
 use crate::backlog::markdown::{Kind, Lines};
 use crate::backlog::summary::{SummaryRow, Table, remarked};
-use crate::backlog::{Document, Draft, Edits, Field, Filed, Item, ItemId, Rewrite, Standing, Status, lines, table};
+use crate::backlog::{
+    Document, Draft, Edits, Field, Filed, Item, ItemId, NOTE_LABELS, Rewrite, Standing, Status, lines, table,
+};
 use crate::lock::Time;
 use crate::text::line_end;
 
@@ -88,6 +91,29 @@ impl Layout for Rows {
         }
     }
 
+    fn other_value(&self, item: &Item, name: &str) -> Option<String> {
+        let table = table_of(item, 0);
+        Some(table.cell(item.text, column_named(&table, item, name)?)?.to_str_lossy().replace("\\|", "|"))
+    }
+
+    fn set(&self, item: &Item, name: &str, value: &str, _: &[u8], edits: &mut Edits) -> bool {
+        let table = table_of(item, SAMPLE);
+        let Some(column) = column_named(&table, item, name) else { return false };
+        let value = table::escape(&quoted_like(table.cell(item.text, column).unwrap_or_default(), inline(value)));
+        let row = table.with_cell(&widened(&table, item.text.to_vec(), column), column, &value);
+        edits.replace(item.at..item.at + item.text.len(), row);
+        true
+    }
+
+    /// A remark, which is one line.
+    fn with_body(&self, item: &Item, lines: &[String], source: &[u8]) -> Vec<u8> {
+        let mut edits = Edits::default();
+        let words: Vec<&str> = lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect();
+        let notes = vec![(NOTE_LABELS[0], words.join(" "))];
+        self.write(item, &Rewrite { notes, ..Rewrite::default() }, source, &mut edits);
+        edits.apply(source)
+    }
+
     fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, _: Time) -> Filed {
         let model = document.last_counted().or(document.rows.last()).map(|item| item.at);
         let mut tables = Table::all_in(document.source, 0, document.file.words(false));
@@ -110,6 +136,10 @@ fn table_of<'i>(item: &'i Item, rows: usize) -> Table<'i> {
     let mut lines = item.context.iter().flat_map(|context| context.table.lines_with_terminator());
     let table = Table::headed(0, lines.next().unwrap_or_default(), lines.next().unwrap_or_default(), item.words());
     Table { rows: lines.take(rows).map(|line| SummaryRow { at: 0, line }).collect(), ..table }
+}
+
+fn column_named(table: &Table, item: &Item, name: &str) -> Option<usize> {
+    table.columns.iter().position(|column| item.is_named(column, name)).filter(|column| *column > 0)
 }
 
 /// The row with the empty cells that it left out, up to this column.

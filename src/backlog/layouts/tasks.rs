@@ -10,10 +10,12 @@ use crate::backlog::edit::inline;
 use crate::backlog::fields::FieldLine;
 use crate::backlog::item::{Context, Parts, Reading, Value};
 use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, ItemId, Numbering, Rewrite, Spelled, Status, lines, strays,
+    Document, Draft, Edits, Field, Filed, Item, ItemId, Numbering, Rewrite, Spelled, Status, lines, markdown, strays,
 };
-use crate::lock::Time;
+use crate::lock::{Time, is_nothing};
 use crate::text::line_end;
+
+const DEPS: &str = "Depends on";
 
 #[derive(Debug)]
 pub struct Tasks;
@@ -39,6 +41,13 @@ fn status_of(mark: &[u8]) -> Option<Status> {
 fn entries<'i>(item: &'i Item) -> impl Iterator<Item = FieldLine<'i>> {
     let lines = item.context.iter().flat_map(|context| &context.lines);
     lines.filter_map(|(at, line)| FieldLine::labelled(*at, line, item.words()))
+}
+
+/// The entry of a field by any name.
+fn entry_named<'i>(item: &'i Item, name: &str) -> Option<FieldLine<'i>> {
+    let listed = markdown::structural(item.text).skip(1).filter(|(_, line)| lines::after_bullet(line).is_some());
+    let others = listed.filter_map(|(at, line)| FieldLine::labelled(at, line, item.words()));
+    entries(item).chain(others.filter(|line| line.field.is_none())).find(|line| item.is_named(line.name(), name))
 }
 
 impl Layout for Tasks {
@@ -73,7 +82,11 @@ impl Layout for Tasks {
 
     fn write(&self, item: &Item, rewrite: &Rewrite, source: &[u8], edits: &mut Edits) {
         let Some(context) = &item.context else { return };
-        let mut set = |field: Field, value: Option<Vec<u8>>| set_entry(item, context, field, value, source, edits);
+        let mut set = |field: Field, value: Option<Vec<u8>>| {
+            let lines = entries(item).filter(|line| line.field == Some(field));
+            let lines = lines.take(if field == Field::Lock { usize::MAX } else { 1 }).collect();
+            set_entry(item, context, (item.words().name_of(field), lines), value, source, edits);
+        };
         if let Some(lock) = &rewrite.lock {
             set(Field::Lock, lock.held().map(|lock| lock.to_string().into_bytes()));
         }
@@ -93,6 +106,19 @@ impl Layout for Tasks {
                 &[&context.margin, &b"- "[..], note.as_bytes()].concat(),
             );
         }
+    }
+
+    fn other_value(&self, item: &Item, name: &str) -> Option<String> {
+        Some(entry_named(item, name)?.value().into_owned())
+    }
+
+    fn set(&self, item: &Item, name: &str, value: &str, source: &[u8], edits: &mut Edits) -> bool {
+        let Some(context) = &item.context else { return false };
+        let value = (!is_nothing(value)).then(|| inline(value).into_bytes());
+        let is_deps = item.words().field(name.as_bytes()) == Some(Field::Deps);
+        let label = if is_deps { DEPS } else { item.name_for(name) };
+        set_entry(item, context, (label, entry_named(item, name).into_iter().collect()), value, source, edits);
+        true
     }
 
     fn numbering(&self, document: &Document) -> Numbering {
@@ -125,7 +151,7 @@ impl Layout for Tasks {
         let mut lines = vec![[before_box, b"[", mark, b"] ", &name, inline(&draft.title).as_bytes()].concat()];
         let status = usual_mark(&status).is_none().then(|| inline(status.as_str()));
         for field in Field::ALL {
-            let name = if field == Field::Deps { "Depends on" } else { words.name_of(field) };
+            let name = if field == Field::Deps { DEPS } else { words.name_of(field) };
             let value = if field == Field::Status { status.clone() } else { draft.given(field) };
             lines.extend(
                 value.map(|value| [find::margin(before_box), format!("- {name}: {value}").into_bytes()].concat()),
@@ -180,13 +206,19 @@ fn spelled(item: &Item, new: &Spelled, rewrite: &Rewrite) -> Option<(Vec<u8>, Op
 }
 
 /// Gives a field's entry a value, adding it under the task's words if need be, or with none removes it.
-fn set_entry(item: &Item, context: &Context, field: Field, value: Option<Vec<u8>>, source: &[u8], edits: &mut Edits) {
-    let mut lines = entries(item).filter(|line| line.field == Some(field)).peekable();
-    if let (None, Some(value)) = (lines.peek(), &value) {
-        let entry = [&context.margin, &b"- "[..], item.words().name_of(field).as_bytes(), b": ", value].concat();
+fn set_entry(
+    item: &Item,
+    context: &Context,
+    (name, lines): (&str, Vec<FieldLine>),
+    value: Option<Vec<u8>>,
+    source: &[u8],
+    edits: &mut Edits,
+) {
+    if let (None, Some(value)) = (lines.first(), &value) {
+        let entry = [&context.margin, &b"- "[..], name.as_bytes(), b": ", value].concat();
         edits.insert_below(source, item.at + context.next_line, &entry);
     }
-    for line in lines.take(if field == Field::Lock { usize::MAX } else { 1 }) {
+    for line in lines {
         let new = value.as_ref().map(|value| line.with_value(value, None)).unwrap_or_default();
         edits.replace(item.at + line.at..item.at + line.at + line.line.len(), new);
     }

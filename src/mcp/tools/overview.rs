@@ -96,6 +96,9 @@ pub struct New {
     /// The IDs of the items that must be done first
     #[serde(default, deserialize_with = "list")]
     deps: Vec<String>,
+    /// Its text, in Markdown
+    #[serde(default)]
+    body: String,
 }
 
 impl Tool for New {
@@ -109,6 +112,7 @@ impl Tool for New {
             priority: said(self.priority),
             effort: said(self.effort),
             deps: deps.map(ItemId::new).collect(),
+            body: self.body,
         };
         let filing = Filing { file: said(self.file).map(Into::into), draft };
         Ok(json!({ "item": call.act(|session| protocol::file(session, &filing))? }))

@@ -62,17 +62,27 @@ impl BranchChange {
         let mut amendments = Vec::new();
         for each in &plan.moves {
             let committed = branch.version_of(each);
-            if committed.is_none() && each.lock.is_some() {
+            if committed.is_none() && (each.lock.is_some() || each.keeps_lock) {
                 return Err(not_on_branch(board, &branch, each));
             }
             if each.lock.is_some() && committed.is_some_and(|placed| !placed.entry.takes_lock) {
                 return Err(each.row.no_place_for_a_lock());
             }
             explain(board, &plan, each, committed, &mut message)?;
-            ended_holds(board, &branch, each)?.iter().for_each(|ended| message.ended(&each.name, ended));
+            if !each.keeps_lock {
+                ended_holds(board, &branch, each)?.iter().for_each(|ended| message.ended(&each.name, ended));
+            }
             let status = status_change(each, committed.map_or(&Status::Unset, |placed| &placed.entry.unit.status));
-            let (lock, test, notes) = (Some(each.lock.clone().into()), each.remarks.test.clone(), each.remarks.lines());
-            amendments.push(Amendment { lock, status, test, notes, ..branch.amendment_of(each) });
+            let (lock, test, notes) =
+                ((!each.keeps_lock).then(|| each.lock.clone().into()), each.remarks.test.clone(), each.remarks.lines());
+            amendments.push(Amendment {
+                lock,
+                status,
+                test,
+                fields: each.fields.clone(),
+                notes,
+                ..branch.amendment_of(each)
+            });
         }
         let sets_status = plan.moves.iter().any(|each| matches!(each.status, StatusChange::Set(_)));
         if let Some(trunk) = view.trunk.as_ref().filter(|trunk| sets_status && trunk.branch != branch.pushed_as) {

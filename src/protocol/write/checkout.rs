@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Remarks;
-use crate::backlog::{Amendment, amend, notes_below};
+use super::files::FileChanges;
+use crate::backlog::{Amendment, NOTE_LABELS, amend, notes_below};
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::files::{self, Change};
@@ -40,6 +40,44 @@ pub fn amend_staged_and_working(
     amendments: &[Amendment],
 ) -> Result<Vec<FileUpdate>> {
     rewrite(repo, paths, &staged_entries(repo, paths)?, |path, old| amended(old, path, settings, amendments))
+}
+
+/// A file that git tracks but this working tree leaves out is not started anew.
+pub fn of_working(repo: &Repo, changes: &FileChanges) -> Result<Vec<FileUpdate>> {
+    let tracked = staged_entries(repo, &changes.iter().map(|(path, _)| path.clone()).collect::<Vec<_>>())?;
+    let mut updates = Vec::new();
+    for (path, change) in changes {
+        if tracked.iter().any(|entry| entry.path == *path) && repo.read_file(path)?.is_none() {
+            return Err(Error::input(format!("{path} is tracked, but is not in this working tree"))
+                .hint("Restore it, or add its folder to the sparse checkout."));
+        }
+        updates.push(FileUpdate { path: path.clone(), staged: None, working: Some(change.clone()) });
+    }
+    Ok(updates)
+}
+
+/// The same changes to the index, on top of what is staged.
+pub fn of_staged(repo: &Repo, changes: &FileChanges) -> Result<Vec<FileUpdate>> {
+    let entries = staged_entries(repo, &changes.iter().map(|(path, _)| path.clone()).collect::<Vec<_>>())?;
+    let mut updates = Vec::new();
+    for (path, change) in changes {
+        let old = entries.iter().find(|entry| entry.path == *path);
+        let staged = old.map_or(Ok(change.old.clone()), |entry| repo.blob(entry.blob, path))?;
+        let merged = merge_text(Sides { base: &change.old, ours: &staged, theirs: &change.new }).into_clean();
+        let blob = repo.write_blob(&merged.ok_or_else(|| {
+            Error::input(format!("what you have staged in {path} clashes with the sync"))
+                .hint("Commit it first, or leave out --commit.")
+        })?)?;
+        let staged = Staged {
+            path: path.clone(),
+            blob,
+            stage: 0,
+            executable: old.is_some_and(|old| old.executable),
+            sparse: false,
+        };
+        updates.push(FileUpdate { path: path.clone(), staged: Some(staged), working: None });
+    }
+    Ok(updates)
 }
 
 fn staged_entries(repo: &Repo, paths: &[Utf8PathBuf]) -> Result<Vec<Staged>> {
@@ -161,5 +199,5 @@ pub fn fast_forward(repo: &Repo, settings: &Settings, from: Id, to: Id) -> Resul
 /// A release that was killed after its push has added its remarks to the end of an item, where the user may have added
 /// text too. They go below that text, as they would have, unless they are there already.
 fn with_remarks(Sides { base, ours, theirs }: Sides<&[u8]>) -> Option<Vec<u8>> {
-    notes_below(ours, theirs, &Remarks::LABELS).filter(|_| base.is_empty())
+    notes_below(ours, theirs, &NOTE_LABELS).filter(|_| base.is_empty())
 }

@@ -7,8 +7,8 @@ use camino::Utf8PathBuf;
 use super::checkout::{self, FileUpdate};
 use super::{Move, Plan, Proposal, Remarks, publish};
 use crate::backlog::{Amendment, ItemId, Status, StatusChange};
-use crate::board::{Row, View, spare, written};
-use crate::config::Settings;
+use crate::board::{Place, Row, View, spare, written};
+use crate::config::{Settings, WriteBack};
 use crate::error::Result;
 use crate::holds::End;
 use crate::ledger::{Outcome, Record, Task, Update};
@@ -19,7 +19,7 @@ use crate::text::shell_word;
 
 impl Move {
     /// The Status that others must learn of. The `in-progress` of an acquire is implied by its lock.
-    fn status_to_record(&self) -> Option<Status> {
+    pub(super) fn status_to_record(&self) -> Option<Status> {
         match self.status {
             StatusChange::Keep | StatusChange::Start => None,
             StatusChange::Stop(_) => Some(self.new_status()).filter(|new| *new != self.row.status),
@@ -42,17 +42,29 @@ impl Move {
         record
     }
 
-    /// What a release writes to the working file. Under an override that is only the end of a lock typed there.
-    pub fn amendment_of_release(&self, transfer: Option<&Transfer>) -> Option<(Utf8PathBuf, Amendment)> {
+    /// What a release writes to the working file. Under an override that is only the end of a lock typed there, as it
+    /// is where the rest waits for `sync`.
+    fn amendment_of_release(
+        &self,
+        settings: &Settings,
+        transfer: Option<&Transfer>,
+    ) -> Option<(Utf8PathBuf, Amendment)> {
         let working = self.row.working.as_ref().filter(|_| self.lock.is_none())?;
         let is_typed_there =
             self.former.as_ref().is_some_and(|held| working.entry.unit.lock.holder() == Some(&held.lock.holder));
+        if !self.is_written_here(settings) {
+            let is_own = is_typed_there && self.former.as_ref().is_some_and(|held| held.place != Place::Trunk);
+            let free =
+                Amendment { names: Row::names([&**working]), lock: Some(LockValue::Free), ..Amendment::default() };
+            return is_own.then(|| (working.file.clone(), free));
+        }
         let is_started = working.entry.unit.status == Status::InProgress;
         let amendment = Amendment {
             names: Row::names([&**working]),
             lock: is_typed_there.then_some(LockValue::Free),
             status: self.status_to_record().filter(|_| !is_started).map_or(self.status.clone(), StatusChange::Set),
             test: self.remarks.test.clone(),
+            fields: self.fields.clone(),
             notes: self.remarks.lines(),
             is_in_ledger: true,
         };
@@ -66,6 +78,11 @@ pub(super) fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Resu
     let (mut plan, mut update) = (plan.clone(), Update::default());
     let mut taken: BTreeSet<ItemId> = view.ledger.ids()?.filter(|id| !id.is_numbered()).cloned().collect();
     for each in &mut plan.moves {
+        update.waiting.extend(each.deferred.changes.iter().cloned());
+        update.settled.extend(&each.deferred.replaced);
+        if each.keeps_lock && each.status_to_record().is_none() && each.remarks == Remarks::default() {
+            continue;
+        }
         let record = record_of(
             session,
             view,
@@ -89,12 +106,14 @@ fn record_of(
     mut record: Record,
 ) -> Result<Record> {
     let now = view.now;
-    record.lock = change.lock.clone().into();
-    let continued = change.former.as_ref().filter(|_| !change.begins(now));
-    record.acquired = change.lock.as_ref().map(|_| continued.and_then(|held| held.acquired).unwrap_or(now));
-    let is_mine = record.lock.holder() == Some(&session.me.holder);
-    record.branch = session.repo.current_branch()?.filter(|_| is_mine);
-    record.author = is_mine.then(|| session.signature(view).name);
+    if !change.keeps_lock {
+        record.lock = change.lock.clone().into();
+        let continued = change.former.as_ref().filter(|_| !change.begins(now));
+        record.acquired = change.lock.as_ref().map(|_| continued.and_then(|held| held.acquired).unwrap_or(now));
+        let is_mine = record.lock.holder() == Some(&session.me.holder);
+        record.branch = session.repo.current_branch()?.filter(|_| is_mine);
+        record.author = is_mine.then(|| session.signature(view).name);
+    }
     if let Some(former) = change.former.as_ref().filter(|held| record.lock.holder() != Some(&held.lock.holder)) {
         record.ending = Some(End::new(former.lock.clone(), now, session.me.holder.clone(), transfer.into()));
     }
@@ -105,18 +124,21 @@ fn record_of(
         let on_trunk = change.row.trunk.as_ref().map(|placed| &placed.entry.unit.status);
         let mut replaced = record.outcome.map_or(Vec::new(), |old| [old.replaced, vec![old.status]].concat());
         replaced.retain(|old| ![Some(&status), on_trunk, Some(&Status::Unset)].contains(&Some(old)));
-        record.outcome = Some(Outcome { status, at: Some(now), trunk, reopened, replaced, ..Outcome::default() });
+        let expected = change.deferred.expected.clone();
+        record.outcome =
+            Some(Outcome { status, at: Some(now), trunk, reopened, replaced, expected, ..Outcome::default() });
     }
     if change.remarks != Remarks::default() {
         let (Remarks { test, note, blocker }, old) = (change.remarks.clone(), record.outcome.unwrap_or_default());
-        record.outcome = Some(Outcome { test, note, blocker, ..old });
+        let trunk = if old.status == Status::Unset { view.trunk.as_ref().map(|trunk| trunk.tip) } else { old.trunk };
+        record.outcome = Some(Outcome { test, note, blocker, trunk, ..old });
     }
     Ok(record)
 }
 
 fn working_updates(session: &Session, settings: &Settings, plan: &Plan) -> Result<Vec<FileUpdate>> {
     let (paths, amendments): (Vec<_>, Vec<_>) =
-        plan.moves.iter().filter_map(|each| each.amendment_of_release(plan.transfer.as_ref())).unzip();
+        plan.moves.iter().filter_map(|each| each.amendment_of_release(settings, plan.transfer.as_ref())).unzip();
     checkout::amend_working(session.repo, settings, &paths, &amendments)
 }
 
@@ -124,15 +146,15 @@ fn working_updates(session: &Session, settings: &Settings, plan: &Plan) -> Resul
 pub(super) fn record_in_checkout(session: &Session, plan: &Plan) {
     if let Err(error) = Settings::load(session.repo).and_then(|settings| write_releases(session, &settings, plan)) {
         session.warn(format!(
-            "the release is in the ledger, but not in the working file: {error}. Run the same command again."
+            "the change is in the ledger, but not in the working file: {error}. Run the same command again."
         ));
     }
 }
 
-fn note_written(session: &Session, plan: &Plan) -> Result<()> {
+fn note_written(session: &Session, settings: &Settings, plan: &Plan) -> Result<()> {
     let before = written::read(session.repo)?;
     let mut written = before.clone();
-    for each in &plan.moves {
+    for each in plan.moves.iter().filter(|each| each.is_written_here(settings)) {
         let [committed, working] =
             [&each.row.head, &each.row.working].map(|placed| placed.as_ref().map(|placed| &placed.entry.unit.status));
         match each.status_to_record().filter(|_| each.lock.is_none() && working.is_some()) {
@@ -151,10 +173,28 @@ fn note_written(session: &Session, plan: &Plan) -> Result<()> {
 /// Says whether any file changed.
 pub fn write_releases(session: &Session, settings: &Settings, plan: &Plan) -> Result<bool> {
     let updates = working_updates(session, settings, plan)?;
-    note_written(session, plan)?;
+    note_written(session, settings, plan)?;
     checkout::apply(session.repo, &updates)?;
     for update in &updates {
         session.note(format!("{} has changed; commit it with your work", shell_word(update.path.as_str())));
     }
+    let is_missed = |each: &&Move| {
+        let has_news = each.status_to_record().is_some() || !each.deferred.changes.is_empty();
+        has_news && each.lock.is_none() && each.row.working.is_none() && settings.write_back == WriteBack::Release
+    };
+    for each in plan.moves.iter().filter(is_missed) {
+        session.warn(format!(
+            "{} is not in this working tree, so the change is only in the ledger. `backlock sync` writes it wherever the item is.",
+            each.id()
+        ));
+    }
     Ok(!updates.is_empty())
+}
+
+/// Changes items that only the working tree has, and so no commit can.
+pub fn write_uncommitted(session: &Session, settings: &Settings, moves: &[Move]) -> Result<()> {
+    let (paths, amendments): (Vec<_>, Vec<_>) =
+        moves.iter().filter_map(|each| each.amendment_of_release(settings, None)).unzip();
+    let amendments: Vec<_> = amendments.into_iter().map(|each| Amendment { is_in_ledger: false, ..each }).collect();
+    checkout::apply(session.repo, &checkout::amend_working(session.repo, settings, &paths, &amendments)?)
 }

@@ -3,22 +3,26 @@
 
 mod branch;
 mod checkout;
+mod deferred;
+pub(super) mod files;
 mod ledger;
 mod publish;
 pub(super) mod race;
 mod work_branch;
 
-pub use ledger::write_releases;
+pub use ledger::{write_releases, write_uncommitted};
 pub use publish::{Proposal, propose, publish};
 
 use super::{Reads, Session};
-use crate::backlog::{ItemId, Status, StatusChange};
+use crate::backlog::{ItemId, Status, StatusChange, labelled_notes};
 use crate::board::{Board, ItemReport, LockCopy, LockReport, Place, Row, Scope, View};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
 use crate::lock::{Holder, Lock, Time};
 use crate::message::{Message, Transfer, Verb};
+use crate::text::some_of;
 use branch::BranchChange;
+use deferred::Deferred;
 use work_branch::WorkBranch;
 
 /// What happens to one item.
@@ -36,6 +40,11 @@ pub struct Move {
     pub acquired: Option<Time>,
     pub status: StatusChange,
     pub remarks: Remarks,
+    /// Names and values of other fields that are set.
+    pub fields: Vec<(String, String)>,
+    /// Whether only fields change, so that the verb and the locks say nothing.
+    pub keeps_lock: bool,
+    pub deferred: Deferred,
 }
 
 /// What a release records besides the Status.
@@ -74,14 +83,8 @@ pub struct Done<T> {
 }
 
 impl Remarks {
-    const LABELS: [&str; 2] = ["Notes", "Blocker"];
-
     fn lines(&self) -> Vec<(&'static str, String)> {
-        Remarks::LABELS
-            .into_iter()
-            .zip([&self.note, &self.blocker])
-            .filter_map(|(label, text)| Some((label, text.clone()?)))
-            .collect()
+        labelled_notes(&self.note, &self.blocker)
     }
 }
 
@@ -96,7 +99,14 @@ impl Move {
             acquired: None,
             status,
             remarks: Remarks::default(),
+            fields: Vec::new(),
+            keeps_lock: false,
+            deferred: Deferred::default(),
         }
+    }
+
+    pub fn keeping_lock(row: &Row, status: StatusChange) -> Self {
+        Move { keeps_lock: true, ..Move::new(row, Verb::Released, None, None, status) }
     }
 
     pub fn id(&self) -> &ItemId {
@@ -129,7 +139,12 @@ impl Move {
 
     fn report(&self, place: Place, now: Time) -> ItemReport {
         let lock = self.lock.as_ref().map(|lock| LockReport::new(lock, place, now));
-        ItemReport { status: self.new_status(), lock, ..self.row.report(now) }
+        let before = self.row.report(now);
+        match (self.keeps_lock, &self.status) {
+            (true, StatusChange::Keep) => before,
+            (true, _) => ItemReport { status: self.new_status(), ..before },
+            (false, _) => ItemReport { status: self.new_status(), lock, ..before },
+        }
     }
 }
 
@@ -139,8 +154,11 @@ impl Plan {
     }
 
     fn message(&self, session: &Session, now: Time) -> Message {
-        let mut message = Message::default();
-        for each in &self.moves {
+        let mut message = match self.moves.iter().all(|each| each.keeps_lock) {
+            true => Message::about(format!("update {}", some_of(self.moves.iter().map(|each| &each.name), 4))),
+            false => Message::default(),
+        };
+        for each in self.moves.iter().filter(|each| !each.keeps_lock) {
             message.lock(each.verb, &each.name, each.lock.as_ref());
             if each.begins(now) {
                 message.acquired(&each.name, each.acquired.unwrap_or(now));
@@ -222,7 +240,11 @@ fn prepare<T>(
         answer,
     };
     let (in_ledger, in_files) = plan.moves.into_iter().partition(|each| each.belongs_in_ledger(view));
-    let in_ledger = Plan { transfer: plan.transfer.clone(), ..Plan::of(in_ledger) };
+    let mut in_ledger = Plan { transfer: plan.transfer.clone(), ..Plan::of(in_ledger) };
+    if in_ledger.moves.iter().any(|each| each.status_to_record().is_some() || each.lock.is_none()) {
+        let proposed = board.proposed_files()?;
+        in_ledger.moves.iter_mut().for_each(|each| each.deferred = each.deferred(board, &proposed));
+    }
     Ok(match branch {
         Some(branch) => {
             let change = BranchChange::prepare(session, board, branch, Plan { moves: in_files, ..plan })?;

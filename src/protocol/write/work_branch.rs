@@ -36,16 +36,7 @@ impl WorkBranch {
         let repo = session.repo;
         repo.top()?;
         check_outside_hook()?;
-        for (marker, operation) in OPERATIONS {
-            if repo.git_dir().join(marker).exists()
-                || (marker.ends_with("HEAD") && repo.resolve(marker).is_ok_and(|found| found.is_some()))
-            {
-                let message = format!("a {operation} is in progress, so no lock commit can be made");
-                return Err(
-                    Error::input(message).hint(format!("Finish it with `git {operation} --continue`, then try again."))
-                );
-            }
-        }
+        check_no_operation(repo, "lock commit")?;
         let name = repo.current_branch()?.ok_or_else(|| {
             Error::input("HEAD is detached, and a lock commit needs a branch")
                 .hint("Make one with `git switch -c NAME`.")
@@ -114,6 +105,20 @@ impl WorkBranch {
         Ok((unpushed > 0)
             .then(|| format!("{} on {} went along with the push", count(unpushed, "earlier commit"), self.name)))
     }
+}
+
+pub fn check_no_operation(repo: &Repo, commit: &str) -> Result<()> {
+    for (marker, operation) in OPERATIONS {
+        if repo.git_dir().join(marker).exists()
+            || (marker.ends_with("HEAD") && repo.resolve(marker).is_ok_and(|found| found.is_some()))
+        {
+            let message = format!("a {operation} is in progress, so no {commit} can be made");
+            return Err(
+                Error::input(message).hint(format!("Finish it with `git {operation} --continue`, then try again."))
+            );
+        }
+    }
+    Ok(())
 }
 
 /// The git that runs the hook has already read HEAD, and a push from here would run the hook again.

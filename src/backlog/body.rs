@@ -1,0 +1,63 @@
+//! The body of a new item. It keeps its Markdown, unless that would become part of the backlog's structure.
+
+use bstr::ByteSlice;
+
+use super::{Document, Entry, Filed, Item, lines, markdown};
+use crate::text::one_line;
+
+/// The file with `body` added to the item at this offset. `None` if no way of writing it reads back.
+pub(super) fn with_body(document: &Document, at: usize, body: &str) -> Option<Filed> {
+    let item = document.items().find(|item| item.at == at)?;
+    let typed = lines_of(body);
+    let escaped: Vec<String> = typed.iter().map(|line| escaped(line)).collect();
+    [typed, escaped].into_iter().filter(|lines| is_closed(lines)).find_map(|lines| {
+        let text = item.layout.with_body(item, &lines, document.source);
+        let after = Document::parse(&text, document.file.path, document.file.format).ok()?;
+        let last = lines.last()?.trim();
+        let has_all = |new: &Item| new.annex().next().is_some() || new.text.trim_ascii_end().ends_with_str(last);
+        let is_text = document.items().map(meaning).eq(after.items().map(meaning))
+            && after.items().any(|new| new.at == at && has_all(new));
+        is_text.then(|| document.filed(text.clone()))
+    })
+}
+
+/// Without control characters, and without blank lines at either end.
+fn lines_of(body: &str) -> Vec<String> {
+    let clean = |line: &str| {
+        let parts: Vec<&str> = line.split(|c: char| c.is_control() && c != '\t').collect();
+        parts.join(" ").trim_end().to_owned()
+    };
+    let mut lines: Vec<String> = body.lines().map(clean).skip_while(String::is_empty).collect();
+    while lines.pop_if(|line| line.is_empty()).is_some() {}
+    lines
+}
+
+/// All that the board reads from an item, but for a question that the body may well ask.
+fn meaning(item: &Item) -> impl PartialEq + use<> {
+    let Entry { id, title, unit, priority, effort, deps, .. } = Entry::of(item);
+    (id, title, unit, priority, effort, deps)
+}
+
+/// Whether the lines leave no fence or comment open for a later item to close, and pass for no merge conflict.
+fn is_closed(lines: &[String]) -> bool {
+    let text = lines.join("\n") + "\n\n";
+    let (ticks, tildes) = ("`".repeat(64), "~".repeat(64));
+    let probed =
+        format!("{text}probe\n\n{ticks}\n{ticks}\n{tildes}\n{tildes}\n--> </pre></script></style></textarea>\n");
+    markdown::structural(probed.as_bytes()).any(|(at, _)| at == text.len())
+        && !lines.iter().any(|line| lines::is_conflict_marker(line.as_bytes()))
+}
+
+/// A line that shows the same characters, and means nothing in Markdown or as a field.
+fn escaped(line: &str) -> String {
+    let mut result = String::new();
+    let mut is_leading = true;
+    for c in one_line(line).chars() {
+        if c.is_ascii_punctuation() && (is_leading || "\\:|<>@".contains(c)) {
+            result.push('\\');
+        }
+        result.push(c);
+        is_leading &= c.is_ascii_digit();
+    }
+    result
+}

@@ -1,0 +1,96 @@
+//! Reading and setting an item's fields by their names, known to backlock or not, and finding its notes.
+
+use bstr::ByteSlice;
+
+use super::edit::{Unwritable, inline, note_start};
+use super::fields::without_backticks;
+use super::{Document, Edits, Field, Item, lines, table};
+use crate::lock::is_nothing;
+
+/// The longest name that is still read as a field's label.
+const LONGEST_NAME: usize = 48;
+
+/// Whether a user's word can be written as the name of a field, in every layout.
+pub fn is_field_name(name: &str) -> bool {
+    let is_edge = |c: char| c.is_alphanumeric();
+    let is_plain = name.chars().all(|c| is_edge(c) || " -_/".contains(c));
+    is_plain && name.len() <= LONGEST_NAME && name.starts_with(is_edge) && name.ends_with(is_edge)
+}
+
+/// Whether two values of a field say the same, apart from how they had to be written.
+pub fn same_value(one: &str, other: &str) -> bool {
+    let plain = |value: &str| {
+        let text = inline(&without_backticks(value.as_bytes()).to_str_lossy());
+        if is_nothing(&text) { String::new() } else { text }
+    };
+    plain(one) == plain(other)
+}
+
+impl Item<'_> {
+    /// Whether `written` is the field that a user calls `name`, in any of its names.
+    pub(super) fn is_named(&self, written: &[u8], name: &str) -> bool {
+        match self.words().field(name.as_bytes()) {
+            Some(field) => self.words().field(written) == Some(field),
+            None => written.to_str_lossy().to_lowercase() == name.to_lowercase(),
+        }
+    }
+
+    /// The name that a new field gets.
+    pub(super) fn name_for<'n>(&'n self, name: &'n str) -> &'n str {
+        self.words().field(name.as_bytes()).map_or(name, |field| self.words().name_of(field))
+    }
+
+    /// A field's value, which is empty if there is no such field. A Test that has no field is the last note of one.
+    pub fn value(&self, name: &str) -> String {
+        let reading = self.read();
+        match self.words().field(name.as_bytes()) {
+            Some(Field::Test) if reading.get(Field::Test).is_none() => {
+                self.notes(Field::Test.name()).last().unwrap_or_default()
+            }
+            Some(field) => reading.text(field).to_owned(),
+            None => self.layout.other_value(self, name).unwrap_or_default(),
+        }
+    }
+
+    pub fn has_note(&self, label: &str, text: &str) -> bool {
+        let text = inline(text);
+        self.notes(label).any(|note| note == text)
+    }
+
+    /// The text of each note with this label. One below a table starts with its row's ID, which is left out.
+    fn notes(&self, label: &str) -> impl Iterator<Item = String> {
+        let start = note_start(label);
+        let own = lines::split(self.text).into_iter().map(|line| (line, false));
+        own.chain(self.annex().map(|line| (line, line.starts_with(b">")))).filter_map(move |(line, is_remark)| {
+            let text = line.split_once_str(&start)?.1;
+            let text = if is_remark { text.split_once_str(":")?.1 } else { text };
+            Some(text.to_str_lossy().trim().to_owned())
+        })
+    }
+}
+
+/// The document with one field of each of these items set, in its summary's row too.
+pub(super) fn with_values(document: &Document, values: &[(&Item, &(String, String))]) -> Result<Vec<u8>, Unwritable> {
+    let mut edits = Edits::default();
+    let summaries = if document.rows.is_empty() { document.summaries() } else { Vec::new() };
+    for (item, (name, value)) in values {
+        if !item.layout.set(item, name, value, document.source, &mut edits) {
+            return Err(Unwritable::NoColumn(item.id.clone(), name.clone()));
+        }
+        for summary in &summaries {
+            let column = summary.columns.iter().position(|column| item.is_named(column, name));
+            let column = column.filter(|column| *column > 0 && Some(*column) != summary.title);
+            for (row, column) in summary.rows.iter().filter(|row| row.id() == item.id).zip(column) {
+                let cell = table::escape(inline(value).as_bytes());
+                edits.replace(row.at..row.at + row.line.len(), summary.with_cell(row.line, column, &cell));
+            }
+        }
+    }
+    let result = edits.apply(document.source);
+    let after = Document::parse(&result, document.file.path, document.file.format)?;
+    let outline = |item: &Item| (item.id.clone(), item.title().into_owned(), item.unit());
+    match values.first().filter(|_| !document.items().map(outline).eq(after.items().map(outline))) {
+        Some((item, _)) => Err(Unwritable::Garbled(item.id.clone())),
+        None => Ok(result),
+    }
+}

@@ -1,0 +1,165 @@
+//! Laying the changes that wait in the ledger over a version of the backlog. The board sees the trunk that way, and
+//! `sync` writes what comes of it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::View;
+use super::fate::{Address, Fate, Past, has_filed, is_id_taken};
+use super::versions::BacklogFiles;
+use crate::backlog::{Amendment, BacklogFile, Field, Item, ItemId, amend, same_value};
+use crate::config::Settings;
+use crate::error::Result;
+use crate::git::Id;
+use crate::history::History;
+use crate::ledger::{Edit, Waiting};
+
+/// A change in the ledger, and what the trunk has made of it.
+pub struct Pending {
+    pub number: u64,
+    pub change: Waiting,
+    pub fate: Fate,
+}
+
+pub fn pending(history: &History, view: &View, trunk: &BacklogFiles, tip: Option<Id>) -> Result<Vec<Pending>> {
+    let (mut past, mut all) = (Past::new(history, trunk, tip)?, Vec::<Pending>::new());
+    for (number, change) in view.ledger.waiting()? {
+        let is_for =
+            |filing: &Pending| filing.fate == Fate::Displaced && Address::of(&filing.change) == Address::of(&change);
+        let fate = if all.iter().any(is_for) { Fate::Displaced } else { past.fate(&change)? };
+        all.push(Pending { number, change, fate });
+    }
+    Ok(all)
+}
+
+/// Backlog files that are being changed, none of them on the disk.
+pub struct Overlay<'a> {
+    settings: &'a Settings,
+    pub sheets: BacklogFiles,
+    /// The items that have been filed or changed.
+    pub changed: Vec<ItemId>,
+    /// Why each change that could not be made could not.
+    pub faults: Vec<String>,
+}
+
+impl<'a> Overlay<'a> {
+    pub fn on(sheets: &BacklogFiles, settings: &'a Settings) -> Self {
+        Overlay { settings, sheets: sheets.clone(), changed: Vec::new(), faults: Vec::new() }
+    }
+
+    /// The trunk as the board sees it.
+    pub fn of_trunk(trunk: &BacklogFiles, pending: &[Pending], settings: &'a Settings) -> Self {
+        let mut overlay = Overlay::on(trunk, settings);
+        overlay.file_all(pending);
+        let mut amendments = Amendments::default();
+        for each in pending {
+            if let Fate::Waits(address) = &each.fate
+                && let Some((sheet, item)) = address.find(&overlay.sheets)
+            {
+                amendments.add(sheet, &item, &each.change.edit);
+            }
+        }
+        overlay.amend_all(amendments);
+        overlay
+    }
+
+    /// Adds the new items that these files lack.
+    pub fn file_all(&mut self, pending: &[Pending]) {
+        for Pending { change, fate, .. } in pending.iter().filter(|each| each.change.is_filing()) {
+            let done = match fate {
+                Fate::Over => continue,
+                Fate::Displaced => {
+                    Err("the trunk has given that ID to another; `backlock sync` gives it a fresh one".into())
+                }
+                Fate::Waits(_) if has_filed(change, &self.sheets) => continue,
+                Fate::Waits(_) => self.file(change),
+            };
+            let Waiting { id, title, .. } = change;
+            self.faults.extend(done.err().map(|why| format!("{id} ({title:.60}) waits in the ledger, since {why}")));
+        }
+    }
+
+    fn file(&mut self, change: &Waiting) -> Result<(), String> {
+        let (path, format) = (&change.file, &self.settings.format);
+        if !self.settings.is_backlog(path) {
+            return Err(format!("{path} is no backlog file"));
+        } else if is_id_taken(change, &self.sheets) {
+            return Err("another item here has that ID".into());
+        }
+        let text = match (&change.edit, self.sheets.get(path)) {
+            (Edit::Item { draft, .. }, sheet) => {
+                let empty = BacklogFile::empty(path, None, format);
+                let document = sheet.map_or(&empty, Rc::as_ref).document();
+                let document = document.map_err(|why| format!("{path} cannot be read: {why}"))?;
+                let id = change.id.serial().map(|_| &change.id);
+                document.file_checked(id, draft, change.at).map_err(|why| format!("{path} {why}"))?.0.text
+            }
+            (Edit::File { text }, None) => text.clone().into_bytes(),
+            _ => return Err(format!("{path} exists already")),
+        };
+        self.replace(path, text);
+        self.changed.push(change.id.clone());
+        Ok(())
+    }
+
+    /// An amendment that cannot be made holds up no other.
+    pub fn amend_all(&mut self, amendments: Amendments) {
+        for (path, by_place) in amendments.0 {
+            let all: Vec<Amendment> = by_place.into_values().collect();
+            if self.amend(&path, &all).is_err() {
+                for each in all.chunks(1) {
+                    let fault = self.amend(&path, each).err();
+                    self.faults.extend(fault.map(|why| format!("a change waits in the ledger, since {path} {why}")));
+                }
+            }
+        }
+    }
+
+    fn amend(&mut self, path: &Utf8Path, amendments: &[Amendment]) -> Result<(), String> {
+        let Some(old) = self.sheets.get(path).cloned() else { return Ok(()) };
+        let text = amend(&old.source, path, &self.settings.format, amendments).map_err(|why| why.to_string())?;
+        if text != old.source {
+            let new = self.replace(path, text);
+            let differs = |index: &usize| !old.has_same(*index, &new, *index);
+            self.changed.extend((0..old.count().min(new.count())).filter(differs).map(|index| old.item(index).id));
+        }
+        Ok(())
+    }
+
+    fn replace(&mut self, path: &Utf8Path, text: Vec<u8>) -> Rc<BacklogFile> {
+        let sheet = Rc::new(BacklogFile::new(path, text, &self.settings.format));
+        self.sheets.insert(path.to_owned(), Rc::clone(&sheet));
+        sheet
+    }
+}
+
+/// One amendment for each item, by its file and its place there.
+#[derive(Default)]
+pub struct Amendments(BTreeMap<Utf8PathBuf, BTreeMap<usize, Amendment>>);
+
+impl Amendments {
+    pub fn of(&mut self, sheet: &BacklogFile, item: &Item) -> &mut Amendment {
+        let names = vec![(item.id.clone(), item.title().into_owned())];
+        let blank = Amendment { names, is_in_ledger: true, ..Amendment::default() };
+        self.0.entry(sheet.path.clone()).or_default().entry(item.at).or_insert(blank)
+    }
+
+    /// Adds what the item lacks of an edit.
+    pub fn add(&mut self, sheet: &BacklogFile, item: &Item, edit: &Edit) {
+        match edit {
+            Edit::Field(edit) if !same_value(&item.value(&edit.name), &edit.value) => match edit.name.as_str() {
+                name if name == Field::Test.name() => self.of(sheet, item).test = Some(edit.value.clone()),
+                name => self.of(sheet, item).fields.push((name.to_owned(), edit.value.clone())),
+            },
+            Edit::Note { label, text } if !item.has_note(label, text) => {
+                let (notes, note) = (&mut self.of(sheet, item).notes, (*label, text.clone()));
+                if !notes.contains(&note) {
+                    notes.push(note);
+                }
+            }
+            _ => {}
+        }
+    }
+}
