@@ -30,6 +30,7 @@ mod board;
 mod driver;
 mod hooks;
 mod install;
+mod landing;
 mod log;
 mod protocol;
 

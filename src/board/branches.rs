@@ -14,16 +14,19 @@ use crate::error::Result;
 use crate::git::{Id, Ref, Repo};
 use crate::history::{Events, History, order_of};
 use crate::ledger::work_branches;
+use crate::message::LockMessage;
 
 pub struct Branch {
     /// `main`, `origin/main` or `HEAD`
     pub name: String,
+    /// Without the remote's.
+    pub(super) plain_name: String,
     pub tip: Id,
     /// The commits that the trunk lacks, each before its parents.
     pub commits: Vec<Id>,
     pub is_current: bool,
     is_remote: bool,
-    is_gone: bool,
+    pub(super) is_gone: bool,
 }
 
 /// Every branch that counts and has commits of its own, those with the fewest first.
@@ -45,6 +48,7 @@ pub fn list(repo: &Repo, view: &View, trunk: Option<Id>) -> Result<Vec<Branch>> 
         if is_current || !is_gone {
             branches.push(Branch {
                 name: each.short_name().into(),
+                plain_name: each.branch_name().into(),
                 tip: each.tip,
                 commits: Vec::new(),
                 is_current,
@@ -139,6 +143,7 @@ pub fn survey(
                 facts.settings.push(Setting {
                     status: if is_abandoned { Status::Ready } else { unit.status.clone() },
                     at: order_of(&*repo.commit(set.commit)?),
+                    awaits_landing: LockMessage::parse(&repo.commit(set.commit)?.message).awaits_landing,
                     reopens: statuses.iter().any(|event| event.reopens),
                     place,
                     seen: Seen {

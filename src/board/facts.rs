@@ -6,6 +6,7 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
+use super::landing::LandingFacts;
 use super::versions::Copies;
 use crate::backlog::{ItemId, Placed, Status};
 use crate::git::Id;
@@ -28,6 +29,7 @@ pub struct Facts {
     pub trunk_changes: Vec<StatusEvent>,
     /// When a merge brought the last of them to the trunk.
     pub landed: Option<Time>,
+    pub landing: LandingFacts,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,6 +60,8 @@ pub struct Setting {
     pub status: Status,
     pub at: Time,
     pub reopens: bool,
+    /// Whether it is a `done` that holds only once its branch has landed.
+    pub awaits_landing: bool,
     pub place: Place,
     pub seen: Seen,
 }

@@ -7,8 +7,10 @@ use super::View;
 use super::facts::{Facts, LockCopy, Place};
 use crate::error::Result;
 use crate::history::{History, Trace};
-use crate::holds::{Event, Hold, Timeline, rank};
+use crate::holds::{End, Event, Hold, Timeline, rank};
+use crate::landing;
 use crate::ledger::Record;
+use crate::lock::Time;
 use crate::message::Ended;
 
 #[derive(Clone, Debug, Default)]
@@ -45,6 +47,10 @@ pub fn weigh(history: &History, view: &View, facts: &Facts) -> Result<Standing> 
             its_own.extend(in_ledger());
             has_ended = its_own.as_of(now).end_of(&trace.hold).is_some();
         }
+        if let Some(end) = end_by_closing(history, &mut held, facts, now)?.filter(|_| !has_ended) {
+            timeline.extend([Event::Ended(end)]);
+            has_ended = true;
+        }
         if !has_ended {
             copies.push(held);
         } else if held.lock.is_live(now) {
@@ -69,6 +75,15 @@ pub fn weigh(history: &History, view: &View, facts: &Facts) -> Result<Standing> 
     }
     expired.sort_by_key(|held| Reverse(held.lock.expires));
     Ok(Standing { holds: [live, expired].concat(), copies, lingering, timeline })
+}
+
+fn end_by_closing(history: &History, held: &mut LockCopy, facts: &Facts, now: Time) -> Result<Option<End>> {
+    let closings = &facts.landing.closings;
+    if !closings.is_empty() {
+        look_up(history, held)?;
+    }
+    let hold = held.acquired.map(|acquired| Hold::new(held.lock.clone(), acquired));
+    Ok(hold.and_then(|hold| landing::end_of(&hold, closings, now)).map(|(end, _)| end))
 }
 
 /// Traces a file's lock through history, and fills in its acquire time.

@@ -6,6 +6,7 @@ mod facts;
 mod family;
 mod found;
 mod holds;
+mod landing;
 mod lookup;
 mod losses;
 mod naming;
@@ -96,6 +97,7 @@ impl<'a> Board<'a> {
             let forgotten = Time::from_seconds(view.now.seconds() - view.settings.max_ttl.seconds());
             trunk::survey(&history, &naming, base, matches!(scope, Scope::All).then_some(forgotten), &mut facts)?;
             trunk::add_ends(&history, &naming, base, view.now, &mut facts)?;
+            landing::survey(&history, base, &branches, facts.iter_mut())?;
         }
         let written = written::read(repo)?;
         let weigh =
@@ -255,6 +257,7 @@ fn add_own_locks(facts: &mut Facts, view: &View, base: Option<Id>) {
             status: outcome.status.clone(),
             at: outcome.at.or(record.ending.as_ref().map(|ending| ending.at)).unwrap_or(view.now),
             reopens: outcome.reopened,
+            awaits_landing: false,
             place: Place::Ledger,
             seen: Seen { commit: None, replaced: outcome.replaced.clone(), trunk: outcome.trunk },
         }
@@ -278,10 +281,8 @@ fn row(
     let current = working.clone().filter(|_| is_changed_here).or(trunk.clone());
     let first =
         trunk.as_ref().or(head.as_ref()).or(working.as_ref()).or(facts.elsewhere.as_ref().map(|(placed, _)| placed));
-    let standing = status::standing(history.repo, &facts)?;
     let start = first.map(|placed| placed.entry.unit.status.clone()).unwrap_or_default();
-    let awaits_trunk = standing.iter().any(|setting| facts.trunk_status() != Some(&setting.status));
-    let (mut status, mut status_from) = status::fold((start, Place::Trunk), &standing);
+    let (mut status, mut status_from, awaits_trunk, progress) = landing::weigh(history.repo, view, &facts, start)?;
     let committed = in_head.map(|entry| &entry.unit.status);
     let typed_status = in_working
         .map(|entry| &entry.unit.status)
@@ -308,6 +309,7 @@ fn row(
         status,
         status_from,
         awaits_trunk,
+        progress,
         typed_status,
         holds,
         kin: Vec::new(),

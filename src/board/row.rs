@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use super::facts::{LockCopy, Place};
+use super::landing::Progress;
 use crate::backlog::{ItemId, Placed, Status, StatusChange};
 use crate::error::{Error, Kind};
 use crate::holds::Timeline;
@@ -31,6 +32,7 @@ pub struct Row {
     pub status_from: Place,
     /// Whether a branch or the ledger has set a Status that the trunk has not caught up with.
     pub awaits_trunk: bool,
+    pub progress: Progress,
     /// A Status typed into the working file and not yet committed.
     pub typed_status: Option<Status>,
     /// Live ones first, the strongest first.

@@ -56,7 +56,8 @@ fn progress(status: &Status) -> u8 {
     u8::from(status.is_finished()) + u8::from(status.is_closed())
 }
 
-fn is_later(repo: &Repo, setting: &Setting, change: &StatusEvent, landed: Option<Time>) -> Result<bool> {
+/// Whether the setting was made after the trunk's change, which a merge may have `landed` later than its date.
+pub fn is_later(repo: &Repo, setting: &Setting, change: &StatusEvent, landed: Option<Time>) -> Result<bool> {
     let changed = repo.commit(change.commit)?;
     let changed_at = landed.unwrap_or(changed.committed).max(order_of(&changed));
     let Seen { commit, replaced, trunk } = &setting.seen;

@@ -16,7 +16,7 @@ use crate::text::count;
 /// A command that is in no group is listed under the last.
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Set up", &["init", "install", "doctor", "whoami", "uninstall"]),
-    ("Take and finish work", &["next", "acquire", "refresh", "release", "handoff", "new"]),
+    ("Take and finish work", &["next", "acquire", "refresh", "done", "release", "handoff", "new"]),
     ("Claim paths", &["claim", "unclaim", "heartbeat"]),
     ("See what is going on", &["status", "log", "check"]),
     ("Mend", &["resolve", "renumber", "sweep", "override"]),

@@ -2,6 +2,7 @@
 
 mod checking;
 mod claiming;
+mod done;
 mod findings;
 mod guard;
 mod help;
@@ -43,6 +44,8 @@ enum Command {
     Setup(setup::Command),
     #[command(flatten)]
     Locking(locking::Command),
+    #[command(flatten)]
+    Done(done::Command),
     #[command(flatten)]
     Claiming(claiming::Command),
     #[command(flatten)]
@@ -88,6 +91,7 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
     match command {
         Command::Claiming(command) => with_session(holder, |session| claiming::run(command, session, printer)),
         Command::Locking(command) => with_session(holder, |session| locking::run(command, session, printer)),
+        Command::Done(command) => with_session(holder, |session| done::run(command, session, printer)),
         Command::Overview(command) => with_session(holder, |session| overview::run(command, session, printer)),
         Command::Log(command) => with_session(holder, |session| log::run(command, session, printer)),
         Command::Checking(command) => checking::run(command, holder, printer),

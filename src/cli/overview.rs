@@ -152,10 +152,14 @@ fn write_status(out: &mut Lines, report: &StatusReport, listing: Listing) {
         out.line("");
         out.table(&header(&["CLAIM", "HOLDER", "EXPIRES", "INTENT"]).chain(rows).collect::<Vec<_>>());
     }
-    if !report.conflicts.is_empty() {
+    if !report.conflicts.is_empty() || !report.questions.is_empty() {
         out.line("");
     }
     report.conflicts.iter().for_each(|conflict| out.labelled(CAUTION, "conflict:", &conflict.message));
+    for question in &report.questions {
+        out.labelled(CAUTION, "question:", &question.message);
+        out.line(format!("  {}", question.hint));
+    }
 }
 
 fn time_left(expires: Time, now: Time) -> String {

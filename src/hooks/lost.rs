@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::git::Id;
 use crate::history::{History, LockEvent, Trace};
 use crate::holds::{Event, How, Timeline};
+use crate::landing::Trunk;
 use crate::ledger::{self, Ledger, Record};
 use crate::lock::{Lock, Time};
 use crate::rules::{Finding, Spot, Version, lost};
@@ -115,7 +116,12 @@ impl Search<'_> {
         for commit in repo.commits_between(&[self.tip], &tips)? {
             commits.extend((repo.commit(commit)?.authored + settings.max_ttl >= yours.hold.acquired).then_some(commit));
         }
-        Ok(self.history.timeline_for(yours, &self.history.item_events(&commits, id)?)?.as_of(self.now))
+        let mut timeline = self.history.timeline_for(yours, &self.history.item_events(&commits, id)?)?.as_of(self.now);
+        if let Some(trunk) = settings.find_trunk(repo)?.filter(|_| timeline.histories().len() > 1) {
+            let ends = Trunk::read(self.history, trunk.tip)?.ends(id, &timeline, self.now)?;
+            timeline.extend(ends.into_iter().map(|(end, _)| Event::Ended(end)));
+        }
+        Ok(timeline)
     }
 
     /// The ledger's records of a lock of yours that someone else ended.

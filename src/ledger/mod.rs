@@ -2,6 +2,7 @@
 //! object; it moves no ref and uses no network. `docs/locks.md` gives the format.
 
 mod claim;
+mod finish;
 mod record;
 
 use std::cell::OnceCell;
@@ -12,6 +13,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 pub use claim::{Claim, Claims};
+pub use finish::{Change, Finish, Sample, Work};
 pub use record::{Outcome, Record, Task};
 
 use crate::backlog::{ItemId, Placed, Serial};

@@ -4,6 +4,7 @@ use std::fmt;
 
 use camino::Utf8PathBuf;
 
+use super::{Finish, Work};
 use crate::backlog::{ItemId, Status};
 use crate::git::{Id, parse_id};
 use crate::holds::{End, Event, Hold, How};
@@ -50,6 +51,8 @@ pub struct Outcome {
     pub test: Option<String>,
     pub note: Option<String>,
     pub blocker: Option<String>,
+    /// If it was `done` that set the Status.
+    pub finish: Option<Finish>,
 }
 
 /// The lines of a file, each taken once by its name.
@@ -92,17 +95,25 @@ impl<'a> Lines<'a> {
 
     fn outcome(&mut self) -> Option<Outcome> {
         let replaced = self.take_all("Replaced").into_iter().map(Status::parse);
+        let at = self.time("Status-Set");
         let outcome = Outcome {
             status: Status::parse(self.take("Status").unwrap_or_default()),
-            at: self.time("Status-Set"),
+            at,
             trunk: self.take("Trunk").and_then(parse_id),
             reopened: self.take("Reopened") == Some("yes"),
             replaced: replaced.filter(|status| *status != Status::Unset).collect(),
             test: self.text("Test"),
             note: self.text("Note"),
             blocker: self.text("Blocker"),
+            // An older release keeps these lines when it sets another Status.
+            finish: self.finish().filter(|finish| Some(finish.at) == at),
         };
         (outcome != Outcome::default()).then_some(outcome)
+    }
+
+    fn finish(&mut self) -> Option<Finish> {
+        let (at, branch) = (self.time("Done")?, self.text("Work-Branch"));
+        Some(Finish { at, branch, versions: self.take_all("Work").into_iter().filter_map(Work::parse).collect() })
     }
 
     fn ending(&mut self) -> Option<End> {
@@ -183,6 +194,11 @@ impl fmt::Display for Record {
             line("Test", outcome.test.clone())?;
             line("Note", outcome.note.clone())?;
             line("Blocker", outcome.blocker.clone())?;
+            if let Some(finish) = &outcome.finish {
+                line("Done", Some(finish.at.rfc3339()))?;
+                line("Work-Branch", finish.branch.clone())?;
+                finish.versions.iter().try_for_each(|work| line("Work", Some(work.to_string())))?;
+            }
         }
         if let Some(ending) = &self.ending {
             line("Last", Some(ending.lock.to_string()))?;

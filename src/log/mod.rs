@@ -20,14 +20,15 @@ use crate::backlog::ItemId;
 use crate::board::{Scope, View};
 use crate::error::{Kind, Result};
 use crate::history::History;
-use crate::holds::How;
+use crate::holds::{self, How};
+use crate::landing::Trunk;
 use crate::ledger::work_branches;
 use crate::lock::Holder;
 use crate::message::Verb;
 use crate::pattern::{Case, Pattern, Reach, overlap};
 use crate::presence::{Refusal, Roster};
 use crate::protocol::{self, Freshness, Session};
-use mark::{ItemHistory, Mark, Subject};
+use mark::{ItemHistory, Mark, Source, Subject};
 
 #[derive(Clone, Debug)]
 pub struct LogRequest {
@@ -155,8 +156,18 @@ fn trails(session: &Session, view: &View, wanted: Option<&Name>) -> Result<(Vec<
     let work = repo.parents_first(&tips.collect::<Vec<_>>(), |commit| !in_ledger.contains(commit))?;
     branches::read(&History::new(repo, &view.settings), &work, &mut histories)?;
     let (mut events, mut holds) = (Vec::new(), Vec::new());
+    let reader = History::new(repo, &view.settings);
+    let mut trunk = view.trunk.as_ref().map(|trunk| Trunk::read(&reader, trunk.tip)).transpose()?;
     for (subject, mut history) in histories.all {
         branches::separate_retakes(repo, &mut history.marks)?;
+        if let (Subject::Item(id), Some(trunk)) = (&subject, &mut trunk) {
+            for (end, commit) in
+                trunk.ends(id, &history.marks.iter().map(|mark| mark.event.clone()).collect(), view.now)?
+            {
+                let mark = Mark::new(holds::Event::Ended(end), Source::Quoted, &commit, None);
+                history.marks.push(Mark { rank: histories.count, ..mark });
+            }
+        }
         let trail = trail::tell(&subject, &history, view.settings.ttl, view.now);
         events.extend(trail.events);
         holds.extend(trail.holds);

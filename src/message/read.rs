@@ -67,6 +67,8 @@ pub struct LockMessage {
     pub is_command: bool,
     /// Whether the commit takes back an acquire that lost a race, before any work was done under it.
     pub withdraws: bool,
+    /// Whether the `done` that it writes holds only once the branch has landed, from `Backlock-Landing`.
+    pub awaits_landing: bool,
     /// When the commit counts as made, from `Backlock-Order`, if its date would put it before changes that it knew of.
     pub order: Option<Time>,
     /// The trunk's commit that the writer had fetched, from `Backlock-Trunk`.
@@ -132,6 +134,7 @@ impl LockMessage {
                 self.order = value.parse().ok();
                 return group.iter_mut().for_each(|step| step.order = self.order);
             }
+            "landing" => return self.awaits_landing = true,
             "trunk" => return self.trunk = Some(value.to_owned()),
             "withdrawn" => {
                 let winner = Holder::as_typed(value.rsplit(' ').next().unwrap_or_default());

@@ -4,6 +4,7 @@
 mod acquire;
 mod claims;
 mod conflicts;
+mod done;
 mod fetch;
 mod filing;
 mod heartbeat;
@@ -25,6 +26,7 @@ mod write;
 
 pub use acquire::{Acquire, Acquired, Terms, acquire};
 pub use claims::{ClaimReport, ClaimRequest, claim, intent, pattern, reach, unclaim};
+pub use done::done;
 use fetch::Reads;
 pub use fetch::{Freshness, look};
 pub use filing::{Filing, file};

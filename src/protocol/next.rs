@@ -28,6 +28,8 @@ enum Reason {
     Faulty,
     NotOnBranch,
     NoPlaceForALock,
+    AwaitsLanding,
+    InQuestion,
     NotReady(String),
 }
 
@@ -77,6 +79,10 @@ fn best<'b>(board: &'b Board, needs: Needs) -> Result<&'b Row> {
     for (row, entry) in open {
         let reason = if row.live(now).next().is_some() {
             Reason::LockCopy
+        } else if row.progress.question.is_some() {
+            Reason::InQuestion
+        } else if row.progress.is_awaited {
+            Reason::AwaitsLanding
         } else if !matches!(row.status, Status::Ready | Status::InProgress) {
             Reason::NotReady(row.status.as_str().to_owned())
         } else if row.is_someones_work() {
@@ -92,7 +98,7 @@ fn best<'b>(board: &'b Board, needs: Needs) -> Result<&'b Row> {
             Reason::UnderRejected
         } else if !row.kin.is_empty() {
             Reason::KinHeld
-        } else if !entry.deps.iter().all(|id| board.dependency(row, id).is_some_and(is_done_on_trunk)) {
+        } else if !entry.deps.iter().all(|id| board.dependency(row, id).is_some_and(|dep| dep.progress.is_landed)) {
             Reason::WaitsForDeps
         } else if behind.contains(&row.id) {
             Reason::WaitsItsTurn
@@ -118,15 +124,11 @@ fn best<'b>(board: &'b Board, needs: Needs) -> Result<&'b Row> {
     ready.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, row)| row).ok_or_else(nothing)
 }
 
-fn is_done_on_trunk(row: &Row) -> bool {
-    row.trunk.as_ref().is_some_and(|placed| placed.entry.unit.status == Status::Done)
-}
-
 /// In a file that marks tasks `[P]`: those that wait for an earlier one. No task waits for those that it is part of.
 fn behind_others<'b>(board: &'b Board) -> FxHashSet<&'b ItemId> {
     let paced = board.rows().filter_map(|row| Some((row.position.as_ref()?, row.current.as_ref()?.entry.pace, row)));
     let mut paced: Vec<_> = paced
-        .filter(|(_, pace, row)| *pace != Pace::Free && !is_done_on_trunk(row) && row.status != Status::Rejected)
+        .filter(|(_, pace, row)| *pace != Pace::Free && !row.progress.is_landed && row.status != Status::Rejected)
         .collect();
     paced.sort_by_key(|(position, ..)| *position);
     let mut behind = FxHashSet::default();
@@ -158,6 +160,8 @@ fn nothing_to_pick(board: &Board, passed: &BTreeMap<Reason, Vec<&ItemId>>, items
             Reason::NeedsClarification => "in need of clarification",
             Reason::Faulty => "with an unreadable Lock, or the ID or words of another (`backlock acquire` says which)",
             Reason::NotOnBranch => "not yet committed to the branch that the lock would go on",
+            Reason::AwaitsLanding => "finished, and waiting to land",
+            Reason::InQuestion => "finished, but not seen to land (`backlock status` says what to do)",
             Reason::NotReady(status) if status.is_empty() => "with no Status",
             Reason::NotReady(status) => status,
         };

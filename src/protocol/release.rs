@@ -40,6 +40,10 @@ pub fn release(session: &Session, request: &Release) -> Result<Vec<ItemReport>> 
                 {
                     finished_late.push(row.report(board.view.now));
                 }
+                // The commit that closed the item has freed it.
+                Err(_) if row.holds.is_empty() && row.status == Status::Done && row.progress.closed_at.is_some() => {
+                    finished_late.push(row.report(board.view.now));
+                }
                 Err(error) => return Err(error),
             }
         }

@@ -5,9 +5,11 @@ use serde::Serialize;
 use super::claims::Table;
 use super::conflicts::{self, Conflict};
 use super::{ClaimReport, Freshness, Session, fetch};
+use crate::backlog::ItemId;
 use crate::board::{ItemReport, Row, Scope};
 use crate::config::Protocol;
 use crate::error::Result;
+use crate::landing::Question;
 use crate::lock::{Holder, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +29,16 @@ pub struct StatusReport {
     pub items: Vec<ItemReport>,
     pub claims: Vec<ClaimReport>,
     pub conflicts: Vec<Conflict>,
+    pub questions: Vec<QuestionReport>,
+}
+
+/// Finished work that the trunk does not show, which takes a `done` or a `set`.
+#[derive(Debug, Serialize)]
+pub struct QuestionReport {
+    pub item: ItemId,
+    pub kind: &'static str,
+    pub message: String,
+    pub hint: String,
 }
 
 pub fn status(session: &Session, listing: Listing, freshness: Freshness) -> Result<StatusReport> {
@@ -54,7 +66,25 @@ pub fn status(session: &Session, listing: Listing, freshness: Freshness) -> Resu
         items: listed.into_iter().map(|row| row.report(view.now)).collect(),
         claims: table.standing()?.into_iter().map(ClaimReport::from).collect(),
         conflicts: conflicts::conflicts(session, &table)?,
+        questions: board.rows().filter(|row| row.live(view.now).next().is_none()).filter_map(question).collect(),
     })
+}
+
+fn question(row: &Row) -> Option<QuestionReport> {
+    let (id, typed) = (&row.id, row.id.typed());
+    let (kind, message) = match row.progress.question.as_ref()? {
+        Question::BranchGone(name) => (
+            "branch-gone",
+            format!(
+                "{id} was finished on the branch {name}, which is deleted or not pushed yet, and the trunk does not show that work"
+            ),
+        ),
+        Question::Overdue(since) => ("overdue", format!("{id} was finished at {since}, and the trunk still lacks it")),
+    };
+    let hint = format!(
+        "If it has landed, run `backlock done {typed}` on the trunk. If it never will, run `backlock set {typed} --status ready`."
+    );
+    Some(QuestionReport { item: id.clone(), kind, message, hint })
 }
 
 fn warn_about(session: &Session, row: &Row, now: Time) {

@@ -141,14 +141,17 @@ fn stale_locks<'b>(board: &'b Board) -> impl Iterator<Item = (&'b Row, &'b LockC
 
 /// Whether the record says nothing any more. It still does while it ends a lock that a file shows, or outweighs a branch.
 fn is_settled(board: &Board, row: &Row) -> bool {
-    let Some(record) = row.record.as_ref().filter(|record| record.lock == LockValue::Free) else { return false };
+    let is_closed_out = row.progress.closed_at.is_some() && row.holds.is_empty();
+    let Some(record) = row.record.as_ref().filter(|record| record.lock == LockValue::Free || is_closed_out) else {
+        return false;
+    };
     let shown = [&row.trunk, &row.head].into_iter().flatten().chain(row.elsewhere.as_ref().map(|(placed, _)| placed));
     let ends_a_lock = |ending: &End| {
         shown.clone().any(|placed| {
             placed.entry.unit.lock.live(board.view.now).is_some_and(|lock| lock.holder == ending.lock.holder)
         })
     };
-    let is_ahead_of_trunk = record.outcome.is_some() && row.awaits_trunk;
+    let is_ahead_of_trunk = record.outcome.is_some() && (row.awaits_trunk || row.progress.is_awaited);
     !(is_ahead_of_trunk || record.ending.as_ref().is_some_and(ends_a_lock))
 }
 

@@ -31,6 +31,8 @@ mod install_extras;
 mod install_hooks;
 mod journal;
 mod kills;
+mod landing;
+mod landing_closes;
 mod layouts;
 mod locks;
 mod locks_branch;

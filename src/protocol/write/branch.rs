@@ -55,7 +55,7 @@ impl BranchChange {
             each.name = branch.version_of(each).map_or(each.id(), |placed| &placed.entry.id).clone();
             if let Some(lock) = each.lock.as_ref().filter(|_| each.begins(view.now)) {
                 each.row.timeline = board.timeline_up_to_now(&each.row)?;
-                each.acquired = Some(each.row.timeline.unused_time(&lock.holder, view.now));
+                each.acquired = Some(each.row.timeline.unused_time(&lock.holder, each.row.next_start(view.now)));
             }
         }
         let mut message = plan.message(session, view.now);

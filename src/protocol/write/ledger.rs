@@ -91,21 +91,32 @@ fn record_of(
     let now = view.now;
     record.lock = change.lock.clone().into();
     let continued = change.former.as_ref().filter(|_| !change.begins(now));
-    record.acquired = change.lock.as_ref().map(|_| continued.and_then(|held| held.acquired).unwrap_or(now));
+    record.acquired =
+        change.lock.as_ref().map(|_| continued.and_then(|held| held.acquired).unwrap_or(change.row.next_start(now)));
     let is_mine = record.lock.holder() == Some(&session.me.holder);
     record.branch = session.repo.current_branch()?.filter(|_| is_mine);
     record.author = is_mine.then(|| session.signature(view).name);
     if let Some(former) = change.former.as_ref().filter(|held| record.lock.holder() != Some(&held.lock.holder)) {
         record.ending = Some(End::new(former.lock.clone(), now, session.me.holder.clone(), transfer.into()));
     }
-    if let Some(status) = change.status_to_record() {
+    if let Some(status) = change.status_to_record().map(|_| change.shown_status()) {
         let was_reopened = record.outcome.as_ref().is_some_and(|old| old.reopened && !old.status.is_finished());
-        let (reopened, trunk) =
-            (was_reopened || change.row.status.is_finished(), view.trunk.as_ref().map(|trunk| trunk.tip));
+        let (reopened, trunk) = (
+            was_reopened || change.row.status.is_finished() || change.row.progress.is_awaited,
+            view.trunk.as_ref().map(|trunk| trunk.tip),
+        );
         let on_trunk = change.row.trunk.as_ref().map(|placed| &placed.entry.unit.status);
         let mut replaced = record.outcome.map_or(Vec::new(), |old| [old.replaced, vec![old.status]].concat());
         replaced.retain(|old| ![Some(&status), on_trunk, Some(&Status::Unset)].contains(&Some(old)));
-        record.outcome = Some(Outcome { status, at: Some(now), trunk, reopened, replaced, ..Outcome::default() });
+        record.outcome = Some(Outcome {
+            status,
+            at: Some(now),
+            trunk,
+            reopened,
+            replaced,
+            finish: change.finish.clone(),
+            ..Outcome::default()
+        });
     }
     if change.remarks != Remarks::default() {
         let (Remarks { test, note, blocker }, old) = (change.remarks.clone(), record.outcome.unwrap_or_default());

@@ -16,6 +16,7 @@ use crate::backlog::{ItemId, Status, StatusChange};
 use crate::board::{Board, ItemReport, LockCopy, LockReport, Place, Row, Scope, View};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
+use crate::ledger::Finish;
 use crate::lock::{Holder, Lock, Time};
 use crate::message::{Message, Transfer, Verb};
 use branch::BranchChange;
@@ -36,6 +37,8 @@ pub struct Move {
     pub acquired: Option<Time>,
     pub status: StatusChange,
     pub remarks: Remarks,
+    /// What `done` knows of the work.
+    pub finish: Option<Finish>,
 }
 
 /// What a release records besides the Status.
@@ -96,6 +99,7 @@ impl Move {
             acquired: None,
             status,
             remarks: Remarks::default(),
+            finish: None,
         }
     }
 
@@ -129,7 +133,7 @@ impl Move {
 
     fn report(&self, place: Place, now: Time) -> ItemReport {
         let lock = self.lock.as_ref().map(|lock| LockReport::new(lock, place, now));
-        ItemReport { status: self.new_status(), lock, ..self.row.report(now) }
+        ItemReport { status: self.shown_status(), lock, ..self.row.report(now) }
     }
 }
 
@@ -143,7 +147,10 @@ impl Plan {
         for each in &self.moves {
             message.lock(each.verb, &each.name, each.lock.as_ref());
             if each.begins(now) {
-                message.acquired(&each.name, each.acquired.unwrap_or(now));
+                message.acquired(&each.name, each.acquired.unwrap_or(each.row.next_start(now)));
+            }
+            if each.awaits_landing() {
+                message.trailer("Landing", each.name.as_str());
             }
         }
         self.transfer.iter().for_each(|transfer| message.transfer(transfer, &session.me.holder));

@@ -1,0 +1,81 @@
+//! `done`: the work is finished, and the item will be as soon as the trunk has it.
+
+use super::Session;
+use super::acquire::distinct;
+use super::write::{self, Move, Onto, Plan};
+use crate::backlog::{ItemId, Status, StatusChange};
+use crate::board::{Board, ItemReport, Row, Scope};
+use crate::error::{Error, Kind, Result};
+use crate::landing;
+use crate::ledger::Finish;
+use crate::message::Verb;
+
+pub fn done(session: &Session, ids: &[ItemId]) -> Result<Vec<ItemReport>> {
+    let ids = distinct(ids);
+    let changed = write::change_locks(session, Scope::Only(&ids), Onto::Current, |board| {
+        let (finish, mut moves, mut as_they_were) = (finish(session, board)?, Vec::new(), Vec::new());
+        for row in board.each_once(&ids, |board, id| board.own_row(id, &session.me.holder))? {
+            match finishing(session, board, row, &finish)? {
+                Some(change) => moves.push(change),
+                None => as_they_were.push(row.report(board.view.now)),
+            }
+        }
+        Ok((Plan::of(moves), as_they_were))
+    })?;
+    Ok([changed.items, changed.answer].concat())
+}
+
+/// What the checked-out branch has that the trunk lacks.
+fn finish(session: &Session, board: &Board) -> Result<Finish> {
+    let (repo, view) = (session.repo, board.view);
+    let branch = repo.current_branch()?;
+    // A lock commit on the trunk takes the earlier commits along.
+    let goes_along = !view.is_shared() && view.trunk.as_ref().map(|trunk| &trunk.branch) == branch.as_ref();
+    let mut versions = Vec::new();
+    if let Some((trunk, head)) = board.base.zip(board.head).filter(|_| !goes_along)
+        && let Some(work) = landing::work_of(&board.history, trunk, head)?
+        && !landing::has_landed(repo, trunk, &work)?
+    {
+        versions.push(work);
+    }
+    Ok(Finish { at: view.now, branch: branch.filter(|_| !versions.is_empty()), versions })
+}
+
+/// `None` if the item is done already, and free.
+fn finishing(session: &Session, board: &Board, row: &Row, finish: &Finish) -> Result<Option<Move>> {
+    let (holder, now) = (&session.me.holder, board.view.now);
+    if let Some(rival) = row.rival_of(holder, now) {
+        return Err(row.refusal(rival, now).hint(format!("Leave that to {}.", rival.lock.holder)));
+    }
+    let own = row.held_by(holder);
+    if own.is_none_or(|held| !held.lock.is_live(now)) {
+        row.kin_refusal(holder, now).or_else(|| row.obstacle()).map_or(Ok(()), Err)?;
+    }
+    if row.status == Status::Rejected {
+        let message = format!("{} is rejected, according to {}", row.id, row.status_from);
+        let hint = format!("To take it up again on purpose: `backlock acquire {} --reopen`.", row.id.typed());
+        return Err(Error::new(Kind::Finished, message).hint(hint));
+    }
+    let is_done = row.status == Status::Done && row.progress.is_landed;
+    if is_done && own.is_none() {
+        return Ok(None);
+    }
+    let change = Move::new(row, Verb::Released, None, own.or(row.holds.first()), StatusChange::Set(Status::Done));
+    if !change.belongs_in_ledger(board.view) && row.head.is_none() {
+        return Err(Error::input(format!("{} is not committed on this branch, where `done` would write", row.id))
+            .hint("Commit it, or merge the branch that has it."));
+    }
+    Ok(Some(Move { finish: (!is_done).then(|| finish.clone()), ..change }))
+}
+
+impl Move {
+    /// Whether it calls the item done on the strength of work that the trunk lacks.
+    pub(super) fn awaits_landing(&self) -> bool {
+        self.finish.as_ref().is_some_and(|finish| !finish.versions.is_empty())
+    }
+
+    /// The Status that everybody sees afterwards. The branch's own file says `done` at once.
+    pub(super) fn shown_status(&self) -> Status {
+        if self.awaits_landing() { Status::UnderReview } else { self.new_status() }
+    }
+}

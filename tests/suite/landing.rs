@@ -1,0 +1,244 @@
+//! `done`, and knowing from git alone that the work has landed.
+
+use crate::backlog::{FILE, backlog, with_fields};
+use crate::team::{CODE, LOCK_REF, ONE, Protocol, THREE, TWO, Team, teams, teams_with};
+use crate::world::Repo;
+
+const WORK: &str = "src/export.txt";
+const LINES: &str = "open the file\nwrite the header\nwrite each row\nclose the file\n";
+
+#[derive(Clone, Copy, Debug)]
+pub enum Button {
+    Merge,
+    Rebase,
+    Squash,
+}
+
+impl Team {
+    /// Lands a pushed branch as a host does, with only a title for a message, and deletes the branch.
+    pub fn press(&self, button: Button, branch: &str, title: &str) {
+        let host = &self.host;
+        host.git("pull -q --ff-only");
+        match button {
+            Button::Merge => drop(host.git(&format!("merge -q --no-ff --no-verify -m '{title}' origin/{branch}"))),
+            Button::Rebase => {
+                drop(host.git(&format!("cherry-pick --allow-empty --keep-redundant-commits HEAD..origin/{branch}")))
+            }
+            Button::Squash => {
+                host.git(&format!("merge -q --squash origin/{branch}"));
+                host.commit(title);
+            }
+        }
+        host.git(&format!("push -q --no-verify origin main :{branch}"));
+    }
+
+    /// A clone that has no object of any deleted branch.
+    pub fn newcomer(&self, name: &str) -> Repo {
+        self.member_with(name, "--no-local")
+    }
+}
+
+impl Repo {
+    pub fn status_of(&self, id: &str) -> String {
+        self.shown(id)["status"].as_str().unwrap().to_owned()
+    }
+
+    fn questions(&self) -> Vec<String> {
+        self.backlock("status --json").rows("questions", &["item", "kind"])
+    }
+
+    /// Commits these files and no backlog, as under `write-back = "sync"`.
+    fn commit_code(&self, message: &str) -> &Repo {
+        self.git("add src");
+        self.git(&format!("commit -q -m '{message}'"));
+        self
+    }
+
+    fn push(&self) {
+        self.git("push -q -u origin HEAD");
+    }
+}
+
+/// The second item depends on the first, and the third is blocked.
+pub fn chain() -> String {
+    with_fields(&with_fields(&backlog(3), TWO, &[("Deps", ONE)]), THREE, &[("Status", "blocked")])
+}
+
+/// Ann's branch, with the first item finished on it and pushed.
+fn finished(team: &Team) -> Repo {
+    let ann = team.worker("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").write(WORK, LINES).commit_code("Export");
+    ann.at("09:20").backlock("done BL-1").ok().says("under-review until");
+    ann.push();
+    ann
+}
+
+fn shared() -> Team {
+    Protocol::Shared.team_with(&[(FILE, &chain())])
+}
+
+#[test]
+fn work_is_under_review_until_any_button_lands_it() {
+    for button in [Button::Merge, Button::Rebase, Button::Squash] {
+        for team in teams_with(&[(FILE, &chain())]) {
+            let ann = finished(&team);
+            ann.at("09:30").append(WORK, "log it\n").commit_code("Review fix").push();
+            team.edit_trunk(|host| host.write(CODE, "v2\n"));
+            let ben = team.member("ben");
+            assert_eq!([ben.status_of(ONE), ben.holder_of(ONE), ben.offered()], ["under-review", "nobody", "nothing"]);
+            assert!(ben.questions().is_empty());
+            team.world.at("10:00");
+            team.press(button, "ann", "Some work");
+            team.edit_trunk(|host| host.write(WORK, "rewritten later\n"));
+            for clone in [team.newcomer("cy"), ann] {
+                assert_eq!([clone.status_of(ONE), clone.offered()], ["done", TWO], "{button:?}");
+                clone.backlock("acquire BL-1").exits(3);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_word_in_the_branchs_file_comes_true_only_when_it_lands() {
+    let team = shared();
+    let ann = finished(&team);
+    assert_eq!([ann.field(ONE, "Status"), ann.status_of(ONE)], ["done", "under-review"]);
+    ann.commit("Note it");
+    ann.push();
+    assert_eq!(team.member("ben").status_of(ONE), "under-review");
+    team.press(Button::Squash, "ann", "Some work");
+    assert_eq!([team.host.field(ONE, "Status"), team.newcomer("cy").status_of(ONE)], ["done", "done"]);
+}
+
+#[test]
+fn with_nothing_to_land_it_is_done_now() {
+    for team in teams_with(&[(FILE, &chain())]) {
+        let ann = team.member("ann");
+        assert_eq!(ann.backlock("done BL-1 --json").rows("items", &["id", "status"]), ["BL-0001 done"]);
+        let ben = team.member("ben");
+        assert_eq!([ben.status_of(ONE), ben.offered()], ["done", TWO]);
+        let published = team.published();
+        ben.backlock("done BL-1").ok();
+        assert_eq!(team.published(), published);
+        assert!(ben.at("2026-06-04T09:00:00Z").questions().is_empty());
+    }
+}
+
+#[test]
+fn it_is_refused_under_someone_elses_lock() {
+    for team in teams() {
+        let [ann, ben] = team.workers(["ann", "ben"]);
+        ann.backlock("acquire BL-1").ok();
+        ben.backlock("done BL-2 BL-1").exits(3).says("ann-1");
+        assert_eq!(ben.status_of(TWO), "ready");
+    }
+}
+
+#[test]
+fn a_request_closed_unmerged_is_asked_about_even_if_a_rival_wrote_the_same_file() {
+    let team = shared();
+    finished(&team).git("push -q origin :ann");
+    team.edit_trunk(|host| host.write(WORK, "open the file\ndo it another way\nclose the file\n"));
+    let ben = team.newcomer("ben");
+    assert_eq!([ben.status_of(ONE), ben.offered()], ["under-review", "nothing"]);
+    ben.backlock("status").ok().says("backlock done BL-0001").says("backlock set BL-0001");
+    ben.backlock("sweep --fix").ok();
+    assert_eq!(ben.questions(), ["BL-0001 branch-gone"]);
+    ben.backlock("done BL-1").ok();
+    assert_eq!([ben.status_of(ONE), ben.offered()], ["done", TWO]);
+    assert!(ben.questions().is_empty());
+}
+
+#[test]
+fn other_work_under_the_same_branch_name_does_not_count() {
+    let team = shared();
+    let ann = finished(&team);
+    ann.at("11:00").git("reset -q --hard origin/main");
+    ann.write(WORK, "something else\n").commit_code("Other work").git("push -qf");
+    team.press(Button::Squash, "ann", "Other work");
+    assert_eq!(team.newcomer("cy").questions(), ["BL-0001 branch-gone"]);
+}
+
+#[test]
+fn the_first_of_two_stacked_branches_does_not_finish_the_second() {
+    let team = shared();
+    let ann = team.worker("ann");
+    ann.write(WORK, LINES).commit_code("Export").git("push -q origin HEAD:first");
+    ann.at("09:10").append(WORK, "zip it\n").commit_code("Zip").backlock("done BL-1").ok();
+    team.press(Button::Squash, "first", "Export");
+    assert_eq!(team.newcomer("cy").status_of(ONE), "under-review");
+}
+
+#[test]
+fn a_small_fix_made_on_the_host_does_not_hide_the_work() {
+    let team = shared();
+    finished(&team);
+    let reviewer = team.remote.clone_with("reviewer", "-b ann");
+    reviewer.replace(WORK, "each row", "every row").commit_code("Apply suggestion").push();
+    team.press(Button::Squash, "ann", "Some work");
+    assert_eq!(team.newcomer("cy").status_of(ONE), "done");
+}
+
+#[test]
+fn a_shallow_clone_sees_the_work() {
+    let team = shared();
+    finished(&team);
+    team.press(Button::Squash, "ann", "Some work");
+    team.edit_trunk(|host| host.write(CODE, "v2\n"));
+    assert_eq!(team.member_with("cy", "--no-local --depth 1").status_of(ONE), "done");
+}
+
+#[test]
+fn a_revert_of_the_work_or_a_later_edit_reopens_the_item() {
+    let team = shared();
+    finished(&team);
+    team.world.at("10:00");
+    team.press(Button::Squash, "ann", "Some work");
+    let ben = team.member("ben");
+    ben.backlock("sweep --fix").ok();
+    assert_eq!(ben.status_of(ONE), "done");
+    team.host.at("10:10").git("revert --no-edit HEAD");
+    team.host.git("push -q --no-verify");
+    assert_eq!(ben.offered(), ONE);
+    team.edit_trunk(|host| host.at("10:20").set(ONE, &[("Status", "blocked")]));
+    assert_eq!(ben.status_of(ONE), "blocked");
+}
+
+#[test]
+fn a_week_without_landing_is_asked_about() {
+    for team in teams() {
+        let ann = finished(&team);
+        ann.backlock("acquire BL-2").ok();
+        ann.backlock("release BL-2 --status done").ok();
+        let ben = team.member("ben");
+        assert!(ben.at("2026-05-10T09:00:00Z").questions().is_empty());
+        assert_eq!(ben.at("2026-05-12T09:00:00Z").questions(), ["BL-0001 overdue", "BL-0002 overdue"]);
+    }
+}
+
+#[test]
+fn a_status_that_an_older_release_sets_outranks_the_lines_that_it_keeps() {
+    let team = shared();
+    finished(&team);
+    let by_hand = team.remote.clone_to("ledger");
+    by_hand.git(&format!("fetch -q origin {LOCK_REF}"));
+    by_hand.git("checkout -q FETCH_HEAD");
+    by_hand.replace("items/BL-0001", "Status-Set: 2026-05-04T09:20", "Status-Set: 2026-05-04T09:25").commit("Set");
+    by_hand.git(&format!("push -q origin HEAD:{LOCK_REF}"));
+    team.press(Button::Squash, "ann", "Some work");
+    assert_eq!(team.newcomer("cy").status_of(ONE), "under-review");
+}
+
+#[test]
+fn a_task_with_no_id_lands_too() {
+    let settings = (crate::team::SETTINGS, "backlog = [\"TODO.md\"]\n");
+    let team = Protocol::Shared.team_with(&[settings, ("TODO.md", "- [ ] Export orders\n- [ ] Import orders\n")]);
+    let ann = team.worker("ann");
+    ann.write(WORK, LINES).commit_code("Export").backlock("done export").ok();
+    ann.push();
+    let statuses = |repo: Repo| repo.backlock("status --all --json").rows("items", &["title", "status"]);
+    assert_eq!(statuses(team.member("ben")), ["Export orders under-review", "Import orders ready"]);
+    team.press(Button::Squash, "ann", "Some work");
+    assert_eq!(statuses(team.newcomer("cy")), ["Export orders done", "Import orders ready"]);
+}

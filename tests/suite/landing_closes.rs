@@ -1,0 +1,115 @@
+//! `Closes`, `Fixes` and `Resolves` in the trunk's messages.
+
+use crate::backlog::FILE;
+use crate::landing::{Button, chain};
+use crate::team::{CODE, ONE, Protocol, SETTINGS, TWO, Team, teams, teams_with};
+use crate::world::Repo;
+
+/// Ann takes the first item, and her branch lands at 09:30 with her lock still live.
+fn close(team: &Team, button: Button) -> Repo {
+    let ann = team.worker("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.write(CODE, "v2\n").commit("Export\n\nFixes BL-1");
+    ann.git("push -q -u origin HEAD");
+    assert_eq!(ann.status_of(ONE), "in-progress");
+    team.world.at("09:30");
+    team.press(button, "ann", if let Button::Squash = button { "Export. Closes BL-0001 (#7)" } else { "Merge" });
+    ann
+}
+
+fn say(team: &Team, message: &str) {
+    team.host.git("pull -q --ff-only");
+    team.host.commit(message);
+    team.host.git("push -q --no-verify");
+}
+
+#[test]
+fn it_finishes_the_item_frees_its_lock_and_readies_its_dependants() {
+    for button in [Button::Merge, Button::Rebase, Button::Squash] {
+        for team in teams_with(&[(FILE, &chain())]) {
+            let (ann, ben) = (close(&team, button), team.newcomer("ben"));
+            assert_eq!([ben.status_of(ONE), ben.holder_of(ONE), ben.offered()], ["done", "nobody", TWO], "{button:?}");
+            assert_eq!(ben.logged("BL-1"), ["acquire ann-1", "release ann-1"]);
+            ann.backlock("release BL-1").ok();
+            ben.at("15:00").backlock("acquire BL-1").exits(3);
+        }
+    }
+}
+
+#[test]
+fn a_lock_taken_to_reopen_it_stands_even_within_the_same_second() {
+    for team in teams() {
+        close(&team, Button::Merge);
+        let [ben, cy] = team.workers(["ben", "cy"]);
+        ben.backlock("acquire BL-1 --reopen").ok().never_says("lost");
+        cy.at("09:31").backlock("acquire BL-1 --reopen").exits(3).says("ben-1");
+        assert_eq!(cy.status_of(ONE), "in-progress");
+        assert_eq!(cy.logged("BL-1"), ["acquire ann-1", "release ann-1", "acquire ben-1"]);
+        ben.backlock("release BL-1").ok();
+        assert_eq!(cy.status_of(ONE), "ready");
+    }
+}
+
+#[test]
+fn a_revert_reopens_it_and_a_revert_of_that_closes_it_again() {
+    for (button, options) in [(Button::Merge, "-m 1"), (Button::Squash, "")] {
+        for team in teams() {
+            close(&team, button);
+            let ben = team.member("ben");
+            for (options, status, offered) in [(options, "ready", ONE), ("", "done", TWO)] {
+                team.host.git(&format!("revert --no-edit {options} HEAD"));
+                team.host.git("push -q --no-verify");
+                assert_eq!([ben.status_of(ONE), ben.offered()], [status, offered], "{button:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_revert_that_kept_only_its_title_reopens_an_item_that_the_file_calls_done() {
+    let team = Protocol::Shared.team();
+    close(&team, Button::Squash);
+    team.edit_trunk(|host| host.set(ONE, &[("Status", "done")]));
+    say(&team, "Revert \"Export. Closes BL-0001\" (#8)");
+    assert_eq!(team.member("ben").offered(), ONE);
+}
+
+#[test]
+fn a_status_that_the_trunk_sets_later_stands() {
+    let team = Protocol::Shared.team();
+    close(&team, Button::Squash);
+    team.edit_trunk(|host| host.set(ONE, &[("Status", "done")]));
+    team.edit_trunk(|host| host.set(ONE, &[("Status", "ready")]));
+    assert_eq!(team.member("ben").offered(), ONE);
+}
+
+#[test]
+fn a_local_id_counts_if_it_names_one_task() {
+    let files = [
+        (SETTINGS, "backlog = [\"specs/*/tasks.md\"]\n"),
+        ("specs/a/tasks.md", "- [ ] T001 Export\n- [ ] T002 Import\n- [ ] T003 Zip\n"),
+        ("specs/b/tasks.md", "- [ ] T001 Log in\n- [ ] T002 Log out\n"),
+    ];
+    let team = Protocol::Shared.team_with(&files);
+    say(&team, "Closes T001, b/T002 and T003");
+    let mut done = team.member("ben").backlock("status --all --json").rows("items", &["status", "id"]);
+    done.retain(|row| row.starts_with("done"));
+    assert_eq!(done, ["done a/T003", "done b/T002"]);
+}
+
+#[test]
+fn what_is_kept_of_a_long_trunk_follows_new_commits_and_a_rewrite() {
+    let team = Protocol::Shared.team();
+    let start = team.host.head();
+    say(&team, "Closes BL-1");
+    let commit = "commit refs/heads/main\ncommitter A <a@b> 1777885200 +0000\ndata 4\nWork\n";
+    let stream = format!("{commit}from {}\n{}", team.host.head(), commit.repeat(300));
+    team.remote.cmd("git fast-import --quiet").stdin(stream).run().ok();
+    let ben = team.member("ben");
+    assert_eq!(ben.status_of(ONE), "done");
+    assert!(ben.path(".git/backlock/landing.json").exists());
+    say(&team, "Closes BL-2");
+    assert_eq!([ben.status_of(ONE), ben.status_of(TWO)], ["done", "done"]);
+    team.remote.git(&format!("update-ref refs/heads/main {start}"));
+    assert_eq!(ben.status_of(ONE), "ready");
+}
