@@ -2,6 +2,7 @@
 //! object; it moves no ref and uses no network. `docs/locks.md` gives the format.
 
 mod claim;
+mod finish;
 mod record;
 mod waiting;
 
@@ -13,6 +14,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 pub use claim::{Claim, Claims};
+pub use finish::{Change, Finish, Sample, Work};
 pub use record::{Outcome, Record, Task};
 pub use waiting::{Edit, FieldEdit, Waiting};
 

@@ -18,6 +18,7 @@ use crate::backlog::{ItemId, Status, StatusChange, labelled_notes};
 use crate::board::{Board, ItemReport, LockCopy, LockReport, Place, Row, Scope, View};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
+use crate::ledger::Finish;
 use crate::lock::{Holder, Lock, Time};
 use crate::message::{Message, Transfer, Verb};
 use crate::text::some_of;
@@ -40,6 +41,8 @@ pub struct Move {
     pub acquired: Option<Time>,
     pub status: StatusChange,
     pub remarks: Remarks,
+    /// What `done` knows of the work.
+    pub finish: Option<Finish>,
     /// Names and values of other fields that are set.
     pub fields: Vec<(String, String)>,
     /// Whether only fields change, so that the verb and the locks say nothing.
@@ -99,6 +102,7 @@ impl Move {
             acquired: None,
             status,
             remarks: Remarks::default(),
+            finish: None,
             fields: Vec::new(),
             keeps_lock: false,
             deferred: Deferred::default(),
@@ -142,8 +146,8 @@ impl Move {
         let before = self.row.report(now);
         match (self.keeps_lock, &self.status) {
             (true, StatusChange::Keep) => before,
-            (true, _) => ItemReport { status: self.new_status(), ..before },
-            (false, _) => ItemReport { status: self.new_status(), lock, ..before },
+            (true, _) => ItemReport { status: self.shown_status(), ..before },
+            (false, _) => ItemReport { status: self.shown_status(), lock, ..before },
         }
     }
 }
@@ -161,7 +165,10 @@ impl Plan {
         for each in self.moves.iter().filter(|each| !each.keeps_lock) {
             message.lock(each.verb, &each.name, each.lock.as_ref());
             if each.begins(now) {
-                message.acquired(&each.name, each.acquired.unwrap_or(now));
+                message.acquired(&each.name, each.acquired.unwrap_or(each.row.next_start(now)));
+            }
+            if each.awaits_landing() {
+                message.trailer("Landing", each.name.as_str());
             }
         }
         self.transfer.iter().for_each(|transfer| message.transfer(transfer, &session.me.holder));
