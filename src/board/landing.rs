@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::facts::{Facts, Place, Setting};
 use super::{Branch, Row, View, status};
 use crate::backlog::{ItemId, Status};
+use crate::config::WriteBack;
 use crate::error::Result;
 use crate::git::{Commit, Id, Repo};
 use crate::history::{History, StatusEvent};
@@ -116,7 +117,9 @@ pub fn weigh(repo: &Repo, view: &View, facts: &Facts, start: Status) -> Result<(
     let is_early = |setting: &Setting| setting.status == Status::Done && (setting.awaits_landing || found.is_awaited);
     let status = if last.is_some_and(is_early) { Status::UnderReview } else { status };
     let is_awaited = status == Status::UnderReview && (found.is_awaited || last.is_some_and(is_early));
-    let is_said_to_be = status == Status::Done && in_ledger.is_some();
+    // Where only `sync` writes the files, no branch is on its way with the ledger's word.
+    let is_final = view.settings.write_back == WriteBack::Sync && place == Place::Ledger;
+    let is_said_to_be = status == Status::Done && (in_ledger.is_some() || is_final);
     let is_landed = (facts.trunk_status().is_some() || commit.is_some()) && on_trunk == Status::Done || is_said_to_be;
     let awaited = match finish.filter(|_| is_awaited && found.is_awaited) {
         Some(finish) => {

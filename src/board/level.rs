@@ -7,6 +7,7 @@ use super::overlay::{Amendments, Overlay, Pending};
 use super::versions::{BacklogFiles, overlaid};
 use super::{Board, Place, Row, written};
 use crate::backlog::{BacklogFile, Field, Item, ItemId, Placed, Status, StatusChange, same_value};
+use crate::config::WriteBack;
 use crate::error::Result;
 use crate::ledger::{Edit, FieldEdit, Waiting};
 use crate::lock::LockValue;
@@ -117,7 +118,11 @@ impl Board<'_> {
         for row in self.rows().filter(|row| row.trunk.is_some() && !row.is_filed_twice) {
             let Some((sheet, item)) = find(row, version, &overlay.sheets) else { continue };
             let (unit, is_typed) = (item.unit(), version == Version::Working && row.typed_status.is_some());
-            if let Some(status) = row.status_to_write(&unit.status, written.get(&row.id)).filter(|_| !is_typed) {
+            // The work's own branch brings `done`, with which `under-review` on the trunk would conflict.
+            let is_on_its_way = row.progress.is_awaited && self.view.settings.write_back == WriteBack::Release;
+            if let Some(status) =
+                row.status_to_write(&unit.status, written.get(&row.id)).filter(|_| !is_typed && !is_on_its_way)
+            {
                 amendments.of(sheet, &item).status = StatusChange::Set(status.clone());
             }
             if row.has_outlived(&unit.lock) {

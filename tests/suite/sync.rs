@@ -293,3 +293,47 @@ fn with_no_remote_a_push_is_a_commit() {
     assert_eq!(ann.git("status --porcelain"), "");
     assert!(ann.backlog().contains("Export"));
 }
+
+/// Takes the first item, commits work on it, says that it is done, and pushes.
+fn finish_on_a_branch(team: &Team) -> Repo {
+    let ann = team.worker("ann");
+    run(&ann, &["acquire BL-1"]);
+    ann.write(CODE, "v2\n").commit("Do the work");
+    run(&ann, &["done BL-1"]);
+    ann.commit("Hand it in");
+    ann.git("push -q origin ann");
+    ann
+}
+
+#[test]
+fn finished_work_is_written_as_under_review_and_as_done_once_it_has_landed() {
+    let team = team();
+    let (ann, bot) = (finish_on_a_branch(&team), team.member("bot"));
+    assert_eq!(ann.backlog(), backlog(3));
+    run(&bot, &["sync --push", "sweep --fix"]);
+    assert_eq!(field(&on_trunk(&team), ONE, "Status"), "under-review");
+    team.at_ten().squash("ann");
+    team.remote.git("branch -D ann");
+    run(&bot, &["sync --push"]);
+    assert_eq!(field(&on_trunk(&team), ONE, "Status"), "done");
+    bot.backlock("sync --push").ok().says("level");
+}
+
+#[test]
+fn a_request_that_brings_its_own_status_is_not_given_a_conflict() {
+    let team = Protocol::Shared.team();
+    let ann = team.worker("ann");
+    ann.write(CODE, "v2\n").commit("Do the work");
+    run(&ann, &["done BL-1", "sync --check"]);
+    team.member("bot").backlock("sync --push").ok().says("level");
+}
+
+#[test]
+fn work_that_a_trunk_commit_closed_is_written_under_either_protocol() {
+    for team in crate::team::teams() {
+        team.host.write(CODE, "v2\n").at("09:30").commit("Do it. Closes BL-0002");
+        team.host.git("push -q --no-verify");
+        run(&team.member("bot"), &["sync --push"]);
+        assert_eq!(field(&on_trunk(&team), TWO, "Status"), "done");
+    }
+}

@@ -73,7 +73,7 @@ impl Move {
         let mut expected = Vec::new();
         for status in here.chain(copies.proposed.iter().map(|item| item.unit().status)).chain(as_filed) {
             let is_on_trunk = copies.trunk.as_ref().is_some_and(|item| item.unit().status == status);
-            if !is_on_trunk && status != self.new_status() && !expected.contains(&status) {
+            if !is_on_trunk && status != self.shown_status() && !expected.contains(&status) {
                 expected.push(status);
             }
         }
