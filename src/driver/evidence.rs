@@ -89,6 +89,7 @@ impl<'a> Inquiry<'a> {
         }
         for (side, trace) in Side::BOTH.into_iter().filter_map(|side| Some((side, traces[side].as_ref()?))) {
             stories[side].timeline = self.history.timeline_for(trace, &events)?;
+            stories[side].earliest = self.history.earliest_acquire(trace)?;
             stories[side].hold = Some(trace.hold.clone());
         }
         Ok(stories)

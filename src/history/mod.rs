@@ -4,6 +4,7 @@ mod events;
 mod lineage;
 mod locks;
 mod origins;
+mod squash;
 mod story;
 mod trace;
 

@@ -70,7 +70,8 @@ fn misresolved_item(
     let (repo, id, file) = (history.repo, item.item.id(), &item.item.placed.file);
     let second = history.trace(kept, id, file)?.filter(|trace| trace.hold.holder() == holder);
     let Some((second, first)) = second.zip(history.trace(dropped, id, file)?) else { return Ok(None) };
-    if repo.is_ancestor(first.began.id, kept)? {
+    let may_be_first = history.earliest_acquire(&second)?.is_some_and(|earliest| earliest <= first.hold.acquired);
+    if may_be_first || repo.is_ancestor(first.began.id, kept)? {
         return Ok(None);
     }
     let events = history.item_events(&repo.commits_between(&[dropped], &[kept])?, id)?;

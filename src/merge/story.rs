@@ -35,6 +35,8 @@ pub struct Ahead {
 pub struct Story {
     /// The hold behind the side's present lock.
     pub hold: Option<Hold>,
+    /// The earliest that it may have begun, if its acquire time may be only the date of a squash.
+    pub earliest: Option<Time>,
     /// What both sides know, to be asked about that hold.
     pub timeline: Timeline,
     /// The holds that left the item free on this side since the sides parted, newest first.

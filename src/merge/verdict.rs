@@ -229,6 +229,9 @@ impl<'a> Case<'a> {
         };
         let (won, why) = winner(ours, theirs);
         let (side, lost) = if won == ours { (Side::Ours, theirs) } else { (Side::Theirs, ours) };
+        if let Some(verdict) = self.if_squashed(side.other(), won).filter(|_| why != Reason::TookOver) {
+            return verdict;
+        }
         let why = match why {
             Reason::TookOver => format!("whose lock had expired at {}", lost.lock.expires),
             Reason::Name => "acquired at the same moment, whose name sorts later".to_owned(),
@@ -236,6 +239,13 @@ impl<'a> Case<'a> {
         };
         let reason = format!("{} (acquired {}) keeps it over {}, {why}", won.holder(), won.acquired, lost.holder());
         Verdict { notice: Some(notice(lost, won)), ..Verdict::stands(side, reason) }
+    }
+
+    /// A conflict, if the hold of `side` loses to `rival` only by a date that may be a squash's.
+    fn if_squashed(&self, side: Side, rival: &Hold) -> Option<Verdict> {
+        let (story, holder) = (self.stories[side], self.holder(side)?);
+        let reason = format!("cannot tell when {holder} acquired it: its commit may be a squash that dropped the time");
+        (story.earliest? <= rival.acquired).then(|| Verdict::whole(Pick::Open, reason))
     }
 
     /// The side's hold, if history shows when it began.
@@ -302,6 +312,9 @@ impl<'a> Case<'a> {
         // Finished work does not expire.
         let work = Hold::new(Lock { holder: finisher.clone(), expires: lock.expires.max(began) }, began);
         let why = if stint.is_some() && winner(&work, hold).0 == &work {
+            if let Some(verdict) = self.if_squashed(held, &work) {
+                return verdict;
+            }
             format!("{finisher} acquired it first, at {began}")
         } else if finished.or(stint.map(|stint| stint.at)).is_some_and(|at| !lock.is_live(at)) {
             format!("that had expired at {}", lock.expires)
