@@ -19,6 +19,7 @@ mod clock;
 mod config;
 mod files;
 mod git;
+mod held;
 mod history;
 mod identity;
 mod journal;

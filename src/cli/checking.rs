@@ -8,11 +8,14 @@ use clap::{Args, Subcommand, ValueEnum};
 
 use super::findings::{annotation, write_findings, write_loss};
 use super::output::{self, BAD, CAUTION, Exit, Printer};
+use super::session;
 use crate::error::{Context, Result};
 use crate::git::Repo;
 use crate::hooks::{self, Destination, Report, Route, Update};
+use crate::identity::Identity;
 use crate::install::Event;
 use crate::lock::Holder;
+use crate::protocol::{self, Pushed, Session};
 use crate::text::count;
 
 #[derive(Subcommand)]
@@ -93,12 +96,17 @@ fn run_hook(event: Event, args: &[OsString]) -> Result<Exit> {
         args.get(index).map(|arg| arg.to_string_lossy().into_owned()).or_else(|| variable(name))
     };
     match event {
-        Event::PreCommit => Ok(verdict("commit", &hooks::pre_commit(&Repo::discover()?.offline())?)),
+        Event::PreCommit => {
+            let repo = Repo::discover()?.offline();
+            warn(&hooks::expiry_warnings(&repo).unwrap_or_default());
+            Ok(verdict("commit", &hooks::pre_commit(&repo)?))
+        }
         Event::PrePush => {
             let repo = Repo::discover()?;
             let updates = if args.is_empty() { managed_push(&repo)? } else { updates(Update::sent)? };
             let to =
                 Destination { name: argument(0, "PRE_COMMIT_REMOTE_NAME"), url: argument(1, "PRE_COMMIT_REMOTE_URL") };
+            keep_locks(&repo, &updates);
             Ok(verdict("push", &hooks::pre_push(&repo, &to, &updates)?))
         }
         Event::PreReceive => Ok(verdict("push", &hooks::pre_receive(&Repo::discover()?, &updates(Update::received)?)?)),
@@ -109,6 +117,21 @@ fn run_hook(event: Event, args: &[OsString]) -> Result<Exit> {
         Event::PostRewrite if argument(0, "PRE_COMMIT_REWRITE_COMMAND").as_deref() == Some("amend") => Ok(Exit::DONE),
         Event::PostRewrite => Ok(tell(Route::Rebase)),
     }
+}
+
+/// Renews the pusher's locks, and warns of those that are still running out. Nothing here can fail the push.
+fn keep_locks(repo: &Repo, updates: &[Update]) {
+    let branches = updates.iter().filter_map(|update| Some((update.name.strip_prefix("refs/heads/")?, update.new?)));
+    let pushed: Vec<Pushed> = branches.map(|(branch, tip)| Pushed { branch, tip }).collect();
+    if pushed.is_empty() {
+        return;
+    }
+    let kept = Identity::of(repo, None)
+        .and_then(|me| protocol::accompany_push(&Session::new(repo, me, &session::tell), &pushed));
+    if let Err(error) = kept {
+        warn(&[format!("backlock could not update the ledger, so no lock was renewed: {error}")]);
+    }
+    warn(&hooks::expiry_warnings(repo).unwrap_or_default());
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -107,6 +107,12 @@ impl Remote<'_> {
         if output.succeeded() { Ok(()) } else { Err(self.unreachable(&output)) }
     }
 
+    /// Fetches these refspecs, and no branch.
+    pub fn fetch_only(&self, refspecs: &[String]) -> Result<()> {
+        let output = self.fetch_refs(refspecs.iter().cloned(), &[], &|| {})?;
+        if output.succeeded() { Ok(()) } else { Err(self.unreachable(&output)) }
+    }
+
     /// Fetches, and tries again while the failure is one that passes.
     fn fetch_refs(
         &self,

@@ -4,6 +4,7 @@
 mod arrivals;
 mod claims;
 mod delta;
+mod expiry;
 mod guard;
 mod judge;
 mod lock_ref;
@@ -17,6 +18,7 @@ mod tree;
 mod you;
 
 pub use arrivals::{Loss, Route, arrivals};
+pub use expiry::expiry_warnings;
 pub use guard::guard;
 pub use past::check_range;
 pub use push::{Destination, Update, pre_push};

@@ -21,6 +21,8 @@ pub enum Freshness {
 pub enum Reads {
     Backlog,
     LedgerOnly,
+    /// Nothing else is fetched either. A fetch that the user did not ask for would defeat their `--force-with-lease`.
+    LockRefAlone,
 }
 
 pub(super) fn fetch<'a>(session: &Session<'a>, reads: Reads) -> Result<View<'a>> {
@@ -71,7 +73,10 @@ fn fetch_with(session: &Session, remote: &str, settings: &Settings, reads: Reads
     let read_ahead =
         || drop(trunk.as_ref().map(|trunk| session.history(settings).sheets(session.repo.commit(trunk.tip)?.tree)));
     session
-        .with_remote(remote, |remote| remote.fetch(&refspecs, &needed, &read_ahead))
+        .with_remote(remote, |remote| match reads {
+            Reads::LockRefAlone => remote.fetch_only(&refspecs[..1]),
+            _ => remote.fetch(&refspecs, &needed, &read_ahead),
+        })
         .map_err(|error| queue::with_ref_lock_hint(session.repo, error))?;
     check_forward(session, name, before, session.repo.resolve(&copy)?)
 }

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::claims::Table;
 use super::conflicts::{self, Conflict};
-use super::{ClaimReport, Freshness, Session, fetch};
+use super::{ClaimReport, Freshness, Session, fetch, reminders};
 use crate::backlog::ItemId;
-use crate::board::{ItemReport, Row, Scope};
+use crate::board::{Board, ItemReport, Row, Scope};
 use crate::config::Protocol;
 use crate::error::Result;
 use crate::landing::Question;
@@ -44,8 +44,12 @@ pub struct QuestionReport {
 pub fn status(session: &Session, listing: Listing, freshness: Freshness) -> Result<StatusReport> {
     let (view, fresh) = fetch::look(session, freshness)?;
     let (board, table) = (session.board(&view, Scope::All)?, Table::load(session.repo, &view)?);
+    reminders::forget_ended(session, &board);
     board.unread().for_each(|unread| session.warn(unread.to_string()));
     board.rows().for_each(|row| warn_about(session, row, view.now));
+    for row in board.rows().filter(|row| row.live(view.now).count() > 1) {
+        warn_of_lost_order(session, &board, row)?;
+    }
     for holder in session.me.names(session.repo)? {
         board.losses(&holder)?.into_iter().for_each(|(_, loss)| session.warn(loss.error.message));
         for claim in table.claims.all.iter().filter(|claim| claim.lock.holder == holder) {
@@ -68,6 +72,21 @@ pub fn status(session: &Session, listing: Listing, freshness: Freshness) -> Resu
         conflicts: conflicts::conflicts(session, &table)?,
         questions: board.rows().filter(|row| row.live(view.now).next().is_none()).filter_map(question).collect(),
     })
+}
+
+fn warn_of_lost_order(session: &Session, board: &Board, row: &Row) -> Result<()> {
+    let first = row.holds.first().and_then(|held| held.acquired);
+    for held in row.live(board.view.now).skip(1) {
+        let Some((commit, file, id)) = &held.found_at else { continue };
+        let Some(trace) = board.history.trace(*commit, id, file)? else { continue };
+        if board.history.earliest_acquire(&trace)?.is_some_and(|earliest| Some(earliest) <= first) {
+            session.warn(format!(
+                "{} may have acquired {} first: a squash dropped the time. Agree who keeps it; a merge will stop there.",
+                held.lock.holder, row.id
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn question(row: &Row) -> Option<QuestionReport> {

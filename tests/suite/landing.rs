@@ -181,6 +181,18 @@ fn a_small_fix_made_on_the_host_does_not_hide_the_work() {
 }
 
 #[test]
+fn a_push_records_fixes_that_rewrite_the_work() {
+    for how in ["", "--amend"] {
+        let team = shared();
+        let ann = finished(&team);
+        ann.at("09:40").write(WORK, "use the library\n").git(&format!("commit -q {how} -m Fix src"));
+        ann.git("push -qf");
+        team.press(Button::Squash, "ann", "Some work");
+        assert_eq!(team.newcomer("cy").status_of(ONE), "done", "{how}");
+    }
+}
+
+#[test]
 fn a_shallow_clone_sees_the_work() {
     let team = shared();
     finished(&team);

@@ -60,7 +60,7 @@ impl Move {
     }
 }
 
-pub(super) fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Result<Proposal> {
+pub fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Result<Proposal> {
     // A working file that cannot be written must be found out before the ledger changes.
     checkout::rehearse(session.repo, &working_updates(session, &view.settings, plan)?)?;
     let (mut plan, mut update) = (plan.clone(), Update::default());

@@ -8,10 +8,10 @@ mod publish;
 pub(super) mod race;
 mod work_branch;
 
-pub use ledger::write_releases;
+pub use ledger::{propose_moves, write_releases};
 pub use publish::{Proposal, propose, publish};
 
-use super::{Reads, Session};
+use super::{Reads, Session, reminders};
 use crate::backlog::{ItemId, Status, StatusChange};
 use crate::board::{Board, ItemReport, LockCopy, LockReport, Place, Row, Scope, View};
 use crate::error::{Error, Kind, Result};
@@ -131,7 +131,7 @@ impl Move {
         self.status.applied_to(&was)
     }
 
-    fn report(&self, place: Place, now: Time) -> ItemReport {
+    pub(super) fn report(&self, place: Place, now: Time) -> ItemReport {
         let lock = self.lock.as_ref().map(|lock| LockReport::new(lock, place, now));
         ItemReport { status: self.shown_status(), lock, ..self.row.report(now) }
     }
@@ -183,6 +183,7 @@ pub(super) fn change_locks<T>(
             let mut current = is_eager.then(|| WorkBranch::current(session, view));
             loop {
                 let board = session.board(view, scope)?;
+                reminders::forget_ended(session, &board);
                 let (plan, answer) = decide(&board)?;
                 let branch = match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), current.take(), onto)
                 {
@@ -207,6 +208,7 @@ pub(super) fn change_locks<T>(
                 publish_as_decided(session, &in_ledger)?;
             }
         }
+        reminders::note(session, &done.items);
         Ok(done)
     })
 }

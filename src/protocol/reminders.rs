@@ -1,0 +1,32 @@
+//! Keeping the clone's note of its locks, from which the hooks warn of an expiry.
+
+use super::Session;
+use crate::board::{Board, ItemReport, Row};
+use crate::clock;
+use crate::held::{self, Held};
+
+/// Takes down the locks that a command has just left on these items.
+pub(super) fn note(session: &Session, items: &[ItemReport]) {
+    let Ok(written) = clock::now() else { return };
+    held::edit(session.repo, |all| {
+        for item in items {
+            all.retain(|held| held.id != item.id);
+            all.extend(item.lock.iter().map(|lock| Held {
+                id: item.id.clone(),
+                holder: lock.holder.clone(),
+                written,
+                expires: lock.expires,
+            }));
+        }
+    });
+}
+
+/// Drops those that the board shows to have been ended or renewed some other way.
+pub(super) fn forget_ended(session: &Session, board: &Board) {
+    held::edit(session.repo, |all| {
+        all.retain(|held| {
+            let is_over = |row: &Row| row.held_by(&held.holder).is_none_or(|own| own.lock.expires > held.expires);
+            board.view.now - held.expires < board.view.settings.max_ttl && !board.get(&held.id).is_some_and(is_over)
+        });
+    });
+}
