@@ -137,7 +137,16 @@ pub fn weigh(repo: &Repo, view: &View, facts: &Facts, start: Status) -> Result<(
 /// A landing counts as the trunk's own change of the Status.
 fn as_change(commit: &Commit, before: &Status, after: &Status) -> StatusEvent {
     let (id, before, after) = (ItemId::new(""), before.clone(), after.clone());
-    StatusEvent { id, before, after, commit: commit.id, reopens: false, seen_trunk: None, commanded: None }
+    StatusEvent {
+        id,
+        before,
+        after,
+        commit: commit.id,
+        reopens: false,
+        seen_trunk: None,
+        commanded: None,
+        is_synced: false,
+    }
 }
 
 impl Row {
