@@ -27,10 +27,17 @@ pub fn squashed(repo: &Repo, message: &str) -> Option<Id> {
     repo.commit(tip).is_ok().then_some(tip)
 }
 
+fn read(repo: &Repo, name: &str) -> Result<String> {
+    Ok(files::read_text(&repo.git_dir().join(name))?.unwrap_or_default())
+}
+
+pub fn being_squashed(repo: &Repo) -> Result<Option<Id>> {
+    Ok(squashed(repo, &read(repo, SQUASH_MSG)?))
+}
+
 /// The commits that are being merged or squashed into HEAD.
 pub fn being_merged(repo: &Repo) -> Result<Vec<Id>> {
-    let read = |name: &str| files::read_text(&repo.git_dir().join(name)).map(Option::unwrap_or_default);
-    Ok(read(MERGE_HEAD)?.lines().filter_map(parse_id).chain(squashed(repo, &read(SQUASH_MSG)?)).collect())
+    Ok(read(repo, MERGE_HEAD)?.lines().filter_map(parse_id).chain(being_squashed(repo)?).collect())
 }
 
 /// The commit at which a cherry-pick or a rebase has stopped.
@@ -70,7 +77,8 @@ fn misresolved_item(
     let (repo, id, file) = (history.repo, item.item.id(), &item.item.placed.file);
     let second = history.trace(kept, id, file)?.filter(|trace| trace.hold.holder() == holder);
     let Some((second, first)) = second.zip(history.trace(dropped, id, file)?) else { return Ok(None) };
-    if repo.is_ancestor(first.began.id, kept)? {
+    let may_be_first = history.earliest_acquire(&second)?.is_some_and(|earliest| earliest <= first.hold.acquired);
+    if may_be_first || repo.is_ancestor(first.began.id, kept)? {
         return Ok(None);
     }
     let events = history.item_events(&repo.commits_between(&[dropped], &[kept])?, id)?;

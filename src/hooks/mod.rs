@@ -4,6 +4,7 @@
 mod arrivals;
 mod claims;
 mod delta;
+mod expiry;
 mod guard;
 mod judge;
 mod lock_ref;
@@ -12,11 +13,13 @@ mod merges;
 mod past;
 mod push;
 mod server;
+mod sources;
 mod staged;
 mod tree;
 mod you;
 
 pub use arrivals::{Loss, Route, arrivals};
+pub use expiry::expiry_warnings;
 pub use guard::guard;
 pub use past::check_range;
 pub use push::{Destination, Update, pre_push};

@@ -10,10 +10,10 @@ mod publish;
 pub(super) mod race;
 mod work_branch;
 
-pub use ledger::{write_releases, write_uncommitted};
+pub use ledger::{propose_moves, write_releases, write_uncommitted};
 pub use publish::{Proposal, propose, publish};
 
-use super::{Reads, Session};
+use super::{Reads, Session, reminders};
 use crate::backlog::{ItemId, Status, StatusChange, labelled_notes};
 use crate::board::{Board, ItemReport, LockCopy, LockReport, Place, Row, Scope, View};
 use crate::error::{Error, Kind, Result};
@@ -141,7 +141,7 @@ impl Move {
         self.status.applied_to(&was)
     }
 
-    fn report(&self, place: Place, now: Time) -> ItemReport {
+    pub(super) fn report(&self, place: Place, now: Time) -> ItemReport {
         let lock = self.lock.as_ref().map(|lock| LockReport::new(lock, place, now));
         let before = self.row.report(now);
         match (self.keeps_lock, &self.status) {
@@ -201,6 +201,7 @@ pub(super) fn change_locks<T>(
             let mut current = is_eager.then(|| WorkBranch::current(session, view));
             loop {
                 let board = session.board(view, scope)?;
+                reminders::forget_ended(session, &board);
                 let (plan, answer) = decide(&board)?;
                 let branch = match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), current.take(), onto)
                 {
@@ -225,6 +226,7 @@ pub(super) fn change_locks<T>(
                 publish_as_decided(session, &in_ledger)?;
             }
         }
+        reminders::note(session, &done.items);
         Ok(done)
     })
 }
