@@ -103,7 +103,10 @@ impl Board<'_> {
     /// A version with all written into it that the ledger and the trunk's history know.
     pub fn level(&self, version: Version) -> Result<Overlay<'_>> {
         let mut overlay = Overlay::on(self.files(version), &self.view.settings);
-        overlay.file_all(self.pending());
+        // A list that this version is yet to get from the trunk must not be started a second time.
+        let is_elsewhere =
+            |file| self.files(Version::Trunk).contains_key(file) && !self.files(version).contains_key(file);
+        overlay.file_all(self.pending().iter().filter(|each| !is_elsewhere(&each.change.file)));
         let mut amendments = Amendments::default();
         let remarks = self.last_remarks()?;
         let waiting = self.pending().iter().filter_map(|each| Some((self.row_of(&each.fate)?, &each.change.edit)));

@@ -66,8 +66,8 @@ impl<'a> Overlay<'a> {
     }
 
     /// Adds the new items that these files lack.
-    pub fn file_all(&mut self, pending: &[Pending]) {
-        for Pending { change, fate, .. } in pending.iter().filter(|each| each.change.is_filing()) {
+    pub fn file_all<'p>(&mut self, pending: impl IntoIterator<Item = &'p Pending>) {
+        for Pending { change, fate, .. } in pending.into_iter().filter(|each| each.change.is_filing()) {
             let done = match fate {
                 Fate::Over => continue,
                 Fate::Displaced => {

@@ -53,7 +53,8 @@ impl History<'_> {
     pub fn events(&self, commit: Id) -> Result<Events> {
         let introduced = self.introduced(commit)?;
         let commit = self.repo.commit(commit)?;
-        let is_worth_reading = !introduced.is_empty() || commit.message.contains("Lock");
+        let is_worth_reading =
+            !introduced.is_empty() || ["Lock", "Backlock-Status"].iter().any(|word| commit.message.contains(word));
         let said = Rc::new(if is_worth_reading { LockMessage::parse(&commit.message) } else { LockMessage::default() });
         let mut events = Events::default();
         for each in &introduced {

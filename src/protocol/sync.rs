@@ -12,6 +12,7 @@ use crate::board::{Board, Fate, Overlay, SYNC_BRANCH, Scope, Version, View, writ
 use crate::error::{Error, Kind, Result};
 use crate::git::{Cause, Id};
 use crate::message::is_sync;
+use crate::text::shell_word;
 
 /// How often a sync decides again because another has moved [`SYNC_BRANCH`].
 const MOST_RACES: u32 = 8;
@@ -69,6 +70,12 @@ pub fn sync(session: &Session, mode: SyncMode) -> Result<Synced> {
 /// With no remote, a push is only a commit.
 fn in_checkout(session: &Session, board: &Board, mode: SyncMode) -> Result<Synced> {
     session.repo.top()?;
+    if let Some(trunk) = &board.view.trunk
+        && !files::changes(board, Version::Trunk, &board.files_at_fork()?).is_empty()
+    {
+        let name = shell_word(trunk.reference.short_name());
+        session.note(format!("the trunk has newer backlog files than this checkout; `git merge {name}` brings them"));
+    }
     let level = board.level(Version::Working)?;
     let changes = files::changes(board, Version::Working, &level.sheets);
     let mut synced = Synced::of(session, &level, &changes);

@@ -67,6 +67,7 @@ fn all_that_waited_is_written_once() {
     let published = team.published();
     bot.backlock("sync --push").ok().says("level");
     assert_eq!(team.published(), published);
+    bot.backlock("sync").ok().warns("git merge origin/main");
     bot.git("merge -q origin/main");
     bot.backlock("sync --check").ok();
 }
@@ -336,4 +337,25 @@ fn work_that_a_trunk_commit_closed_is_written_under_either_protocol() {
         run(&team.member("bot"), &["sync --push"]);
         assert_eq!(field(&on_trunk(&team), TWO, "Status"), "done");
     }
+}
+
+#[test]
+fn a_list_that_the_checkout_lacks_is_not_started_again() {
+    let team = team();
+    let ann = team.worker("ann");
+    team.edit_trunk(|host| host.write("van/BACKLOG.md", "- [ ] Wash it\n"));
+    run(&ann, &["new 'Dry it' --file van/BACKLOG.md", "sync"]);
+    assert_eq!(ann.git("status --porcelain"), "");
+    run(&ann, &["sync --push"]);
+    assert_eq!(team.remote.git("show main:van/BACKLOG.md"), "- [ ] Wash it\n- [ ] Dry it");
+}
+
+#[test]
+fn a_shallow_clone_keeps_an_edit_by_hand_too() {
+    let team = team();
+    run(&team.worker("ann"), &["set BL-1 BL-2 --priority P0"]);
+    team.at_ten().edit_trunk(|host| host.set(ONE, &[("Priority", "P3")]));
+    team.edit_trunk(|host| host.write(CODE, "v2\n"));
+    run(&team.member_with("bot", "--no-local --depth 1"), &["sync --push"]);
+    assert_eq!([ONE, TWO].map(|id| field(&on_trunk(&team), id, "Priority").to_owned()), ["P3", "P0"]);
 }

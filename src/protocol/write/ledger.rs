@@ -166,10 +166,10 @@ pub(super) fn record_in_checkout(session: &Session, plan: &Plan) {
 fn note_written(session: &Session, settings: &Settings, plan: &Plan) -> Result<()> {
     let before = written::read(session.repo)?;
     let mut written = before.clone();
-    for each in plan.moves.iter().filter(|each| each.is_written_here(settings)) {
+    for each in &plan.moves {
         let [committed, working] =
             [&each.row.head, &each.row.working].map(|placed| placed.as_ref().map(|placed| &placed.entry.unit.status));
-        match each.status_to_record().filter(|_| each.lock.is_none() && working.is_some()) {
+        match each.status_to_record().filter(|_| each.lock.is_none() && each.is_written_here(settings)) {
             Some(status) => written.insert(each.id().clone(), status),
             // It has been committed or undone, so the same word there later is the user's own.
             None if committed == working => written.remove(each.id()),
