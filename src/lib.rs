@@ -19,6 +19,7 @@ mod clock;
 mod config;
 mod files;
 mod git;
+mod held;
 mod history;
 mod identity;
 mod journal;
@@ -30,6 +31,7 @@ mod board;
 mod driver;
 mod hooks;
 mod install;
+mod landing;
 mod log;
 mod protocol;
 

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
+use super::landing::LandingFacts;
 use super::versions::Copies;
 use crate::backlog::{ItemId, Placed, Status};
 use crate::git::Id;
@@ -28,6 +29,7 @@ pub struct Facts {
     pub trunk_changes: Vec<StatusEvent>,
     /// When a merge brought the last of them to the trunk.
     pub landed: Option<Time>,
+    pub landing: LandingFacts,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,6 +60,8 @@ pub struct Setting {
     pub status: Status,
     pub at: Time,
     pub reopens: bool,
+    /// Whether it is a `done` that holds only once its branch has landed.
+    pub awaits_landing: bool,
     pub place: Place,
     pub seen: Seen,
 }
@@ -69,6 +73,8 @@ pub struct Seen {
     pub commit: Option<Id>,
     /// Each Status that the branch, or the ledger ahead of the trunk, replaced on the way.
     pub replaced: Vec<Status>,
+    /// Each Status that a sync had written, and that had yet to reach the trunk.
+    pub expected: Vec<Status>,
     /// The trunk that the writer had fetched. With it, no clock is needed.
     pub trunk: Option<Id>,
 }

@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use super::facts::{LockCopy, Place};
+use super::landing::Progress;
 use crate::backlog::{ItemId, Placed, Status, StatusChange};
 use crate::error::{Error, Kind};
 use crate::holds::Timeline;
@@ -31,6 +32,7 @@ pub struct Row {
     pub status_from: Place,
     /// Whether a branch or the ledger has set a Status that the trunk has not caught up with.
     pub awaits_trunk: bool,
+    pub progress: Progress,
     /// A Status typed into the working file and not yet committed.
     pub typed_status: Option<Status>,
     /// Live ones first, the strongest first.
@@ -114,6 +116,11 @@ impl Row {
     /// Its ID and title in these versions, by which an amendment finds it.
     pub fn names<'a>(versions: impl IntoIterator<Item = &'a Placed>) -> Vec<(ItemId, String)> {
         versions.into_iter().map(|placed| (placed.entry.id.clone(), placed.entry.title.clone())).collect()
+    }
+
+    /// Whether this checkout has changed or filed the item.
+    pub fn is_changed_here(&self) -> bool {
+        self.working.as_ref().zip(self.current.as_ref()).is_some_and(|(working, current)| Rc::ptr_eq(working, current))
     }
 
     /// Any version that there is.

@@ -2,6 +2,7 @@
 
 mod checking;
 mod claiming;
+mod done;
 mod findings;
 mod guard;
 mod help;
@@ -13,6 +14,7 @@ mod output;
 mod overview;
 mod session;
 mod setup;
+mod syncing;
 mod timeline;
 
 use std::process::ExitCode;
@@ -44,9 +46,13 @@ enum Command {
     #[command(flatten)]
     Locking(locking::Command),
     #[command(flatten)]
+    Done(done::Command),
+    #[command(flatten)]
     Claiming(claiming::Command),
     #[command(flatten)]
     Overview(overview::Command),
+    #[command(flatten)]
+    Syncing(syncing::Command),
     #[command(flatten)]
     Log(log::Command),
     #[command(flatten)]
@@ -88,7 +94,9 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
     match command {
         Command::Claiming(command) => with_session(holder, |session| claiming::run(command, session, printer)),
         Command::Locking(command) => with_session(holder, |session| locking::run(command, session, printer)),
+        Command::Done(command) => with_session(holder, |session| done::run(command, session, printer)),
         Command::Overview(command) => with_session(holder, |session| overview::run(command, session, printer)),
+        Command::Syncing(command) => with_session(holder, |session| syncing::run(command, session, printer)),
         Command::Log(command) => with_session(holder, |session| log::run(command, session, printer)),
         Command::Checking(command) => checking::run(command, holder, printer),
         Command::Guard(guard::Command::Guard) => Ok(guard::run(holder, printer)),

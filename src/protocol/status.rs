@@ -4,10 +4,12 @@ use serde::Serialize;
 
 use super::claims::Table;
 use super::conflicts::{self, Conflict};
-use super::{ClaimReport, Freshness, Session, fetch};
-use crate::board::{ItemReport, Row, Scope};
+use super::{ClaimReport, Freshness, Session, fetch, reminders};
+use crate::backlog::ItemId;
+use crate::board::{Board, ItemReport, Row, Scope};
 use crate::config::Protocol;
 use crate::error::Result;
+use crate::landing::Question;
 use crate::lock::{Holder, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,13 +29,27 @@ pub struct StatusReport {
     pub items: Vec<ItemReport>,
     pub claims: Vec<ClaimReport>,
     pub conflicts: Vec<Conflict>,
+    pub questions: Vec<QuestionReport>,
+}
+
+/// Finished work that the trunk does not show, which takes a `done` or a `set`.
+#[derive(Debug, Serialize)]
+pub struct QuestionReport {
+    pub item: ItemId,
+    pub kind: &'static str,
+    pub message: String,
+    pub hint: String,
 }
 
 pub fn status(session: &Session, listing: Listing, freshness: Freshness) -> Result<StatusReport> {
     let (view, fresh) = fetch::look(session, freshness)?;
     let (board, table) = (session.board(&view, Scope::All)?, Table::load(session.repo, &view)?);
+    reminders::forget_ended(session, &board);
     board.unread().for_each(|unread| session.warn(unread.to_string()));
     board.rows().for_each(|row| warn_about(session, row, view.now));
+    for row in board.rows().filter(|row| row.live(view.now).count() > 1) {
+        warn_of_lost_order(session, &board, row)?;
+    }
     for holder in session.me.names(session.repo)? {
         board.losses(&holder)?.into_iter().for_each(|(_, loss)| session.warn(loss.error.message));
         for claim in table.claims.all.iter().filter(|claim| claim.lock.holder == holder) {
@@ -54,7 +70,40 @@ pub fn status(session: &Session, listing: Listing, freshness: Freshness) -> Resu
         items: listed.into_iter().map(|row| row.report(view.now)).collect(),
         claims: table.standing()?.into_iter().map(ClaimReport::from).collect(),
         conflicts: conflicts::conflicts(session, &table)?,
+        questions: board.rows().filter(|row| row.live(view.now).next().is_none()).filter_map(question).collect(),
     })
+}
+
+fn warn_of_lost_order(session: &Session, board: &Board, row: &Row) -> Result<()> {
+    let first = row.holds.first().and_then(|held| held.acquired);
+    for held in row.live(board.view.now).skip(1) {
+        let Some((commit, file, id)) = &held.found_at else { continue };
+        let Some(trace) = board.history.trace(*commit, id, file)? else { continue };
+        if board.history.earliest_acquire(&trace)?.is_some_and(|earliest| Some(earliest) <= first) {
+            session.warn(format!(
+                "{} may have acquired {} first: a squash dropped the time. Agree who keeps it; a merge will stop there.",
+                held.lock.holder, row.id
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn question(row: &Row) -> Option<QuestionReport> {
+    let (id, typed) = (&row.id, row.id.typed());
+    let (kind, message) = match row.progress.question.as_ref()? {
+        Question::BranchGone(name) => (
+            "branch-gone",
+            format!(
+                "{id} was finished on the branch {name}, which is deleted or not pushed yet, and the trunk does not show that work"
+            ),
+        ),
+        Question::Overdue(since) => ("overdue", format!("{id} was finished at {since}, and the trunk still lacks it")),
+    };
+    let hint = format!(
+        "If it has landed, run `backlock done {typed}` on the trunk. If it never will, run `backlock set {typed} --status ready`."
+    );
+    Some(QuestionReport { item: id.clone(), kind, message, hint })
 }
 
 fn warn_about(session: &Session, row: &Row, now: Time) {

@@ -3,22 +3,27 @@
 
 mod branch;
 mod checkout;
+mod deferred;
+pub(super) mod files;
 mod ledger;
 mod publish;
 pub(super) mod race;
 mod work_branch;
 
-pub use ledger::write_releases;
+pub use ledger::{propose_moves, write_releases, write_uncommitted};
 pub use publish::{Proposal, propose, publish};
 
-use super::{Reads, Session};
-use crate::backlog::{ItemId, Status, StatusChange};
+use super::{Reads, Session, reminders};
+use crate::backlog::{ItemId, Status, StatusChange, labelled_notes};
 use crate::board::{Board, ItemReport, LockCopy, LockReport, Place, Row, Scope, View};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
+use crate::ledger::Finish;
 use crate::lock::{Holder, Lock, Time};
 use crate::message::{Message, Transfer, Verb};
+use crate::text::some_of;
 use branch::BranchChange;
+use deferred::Deferred;
 use work_branch::WorkBranch;
 
 /// What happens to one item.
@@ -36,6 +41,13 @@ pub struct Move {
     pub acquired: Option<Time>,
     pub status: StatusChange,
     pub remarks: Remarks,
+    /// What `done` knows of the work.
+    pub finish: Option<Finish>,
+    /// Names and values of other fields that are set.
+    pub fields: Vec<(String, String)>,
+    /// Whether only fields change, so that the verb and the locks say nothing.
+    pub keeps_lock: bool,
+    pub deferred: Deferred,
 }
 
 /// What a release records besides the Status.
@@ -74,14 +86,8 @@ pub struct Done<T> {
 }
 
 impl Remarks {
-    const LABELS: [&str; 2] = ["Notes", "Blocker"];
-
     fn lines(&self) -> Vec<(&'static str, String)> {
-        Remarks::LABELS
-            .into_iter()
-            .zip([&self.note, &self.blocker])
-            .filter_map(|(label, text)| Some((label, text.clone()?)))
-            .collect()
+        labelled_notes(&self.note, &self.blocker)
     }
 }
 
@@ -96,7 +102,15 @@ impl Move {
             acquired: None,
             status,
             remarks: Remarks::default(),
+            finish: None,
+            fields: Vec::new(),
+            keeps_lock: false,
+            deferred: Deferred::default(),
         }
+    }
+
+    pub fn keeping_lock(row: &Row, status: StatusChange) -> Self {
+        Move { keeps_lock: true, ..Move::new(row, Verb::Released, None, None, status) }
     }
 
     pub fn id(&self) -> &ItemId {
@@ -127,9 +141,14 @@ impl Move {
         self.status.applied_to(&was)
     }
 
-    fn report(&self, place: Place, now: Time) -> ItemReport {
+    pub(super) fn report(&self, place: Place, now: Time) -> ItemReport {
         let lock = self.lock.as_ref().map(|lock| LockReport::new(lock, place, now));
-        ItemReport { status: self.new_status(), lock, ..self.row.report(now) }
+        let before = self.row.report(now);
+        match (self.keeps_lock, &self.status) {
+            (true, StatusChange::Keep) => before,
+            (true, _) => ItemReport { status: self.shown_status(), ..before },
+            (false, _) => ItemReport { status: self.shown_status(), lock, ..before },
+        }
     }
 }
 
@@ -139,11 +158,17 @@ impl Plan {
     }
 
     fn message(&self, session: &Session, now: Time) -> Message {
-        let mut message = Message::default();
-        for each in &self.moves {
+        let mut message = match self.moves.iter().all(|each| each.keeps_lock) {
+            true => Message::about(format!("update {}", some_of(self.moves.iter().map(|each| &each.name), 4))),
+            false => Message::default(),
+        };
+        for each in self.moves.iter().filter(|each| !each.keeps_lock) {
             message.lock(each.verb, &each.name, each.lock.as_ref());
             if each.begins(now) {
-                message.acquired(&each.name, each.acquired.unwrap_or(now));
+                message.acquired(&each.name, each.acquired.unwrap_or(each.row.next_start(now)));
+            }
+            if each.awaits_landing() {
+                message.trailer("Landing", each.name.as_str());
             }
         }
         self.transfer.iter().for_each(|transfer| message.transfer(transfer, &session.me.holder));
@@ -176,6 +201,7 @@ pub(super) fn change_locks<T>(
             let mut current = is_eager.then(|| WorkBranch::current(session, view));
             loop {
                 let board = session.board(view, scope)?;
+                reminders::forget_ended(session, &board);
                 let (plan, answer) = decide(&board)?;
                 let branch = match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), current.take(), onto)
                 {
@@ -200,6 +226,7 @@ pub(super) fn change_locks<T>(
                 publish_as_decided(session, &in_ledger)?;
             }
         }
+        reminders::note(session, &done.items);
         Ok(done)
     })
 }
@@ -222,7 +249,11 @@ fn prepare<T>(
         answer,
     };
     let (in_ledger, in_files) = plan.moves.into_iter().partition(|each| each.belongs_in_ledger(view));
-    let in_ledger = Plan { transfer: plan.transfer.clone(), ..Plan::of(in_ledger) };
+    let mut in_ledger = Plan { transfer: plan.transfer.clone(), ..Plan::of(in_ledger) };
+    if in_ledger.moves.iter().any(|each| each.status_to_record().is_some() || each.lock.is_none()) {
+        let proposed = board.proposed_files()?;
+        in_ledger.moves.iter_mut().for_each(|each| each.deferred = each.deferred(board, &proposed));
+    }
     Ok(match branch {
         Some(branch) => {
             let change = BranchChange::prepare(session, board, branch, Plan { moves: in_files, ..plan })?;
