@@ -8,7 +8,7 @@ use regex::Regex;
 
 const LAYERS: [&str; 4] = [
     "backlog error holds lock merge message pattern rules text",
-    "child clock config files git history identity journal ledger presence",
+    "child clock config files git held history identity journal ledger presence",
     "board driver hooks install landing log protocol",
     "cli mcp",
 ];

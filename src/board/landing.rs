@@ -3,24 +3,26 @@
 
 use std::rc::Rc;
 
-use super::facts::{Facts, Place, Setting};
+use super::facts::{Facts, Place};
 use super::{Branch, Row, View, status};
 use crate::backlog::{ItemId, Status};
 use crate::error::Result;
 use crate::git::{Commit, Id, Repo};
 use crate::history::{History, StatusEvent};
-use crate::landing::{self, Awaited, Item, Landing, Question, Trunk};
+use crate::landing::{self, Awaited, Effect, Item, Landing, Question, Trunk};
 use crate::ledger::{Finish, Outcome, Work};
 use crate::lock::{Span, Time};
 
 #[derive(Default)]
 pub struct LandingFacts {
     landing: Landing,
-    /// Every commit that closed the item, if it has a lock or may get one.
+    /// Every commit that closed the item, whatever came of it.
     pub closings: Vec<Rc<Commit>>,
     /// Whether the ledger's `done` waits for work, and whether a branch still has that.
     is_awaited: bool,
     has_branch: bool,
+    /// Whether a revert stands, even one that later work outweighs.
+    has_revert: bool,
 }
 
 /// Where an item's work stands.
@@ -50,19 +52,20 @@ pub fn survey<'f>(
         let placed = each.copies.trunk.first().map(Rc::as_ref);
         let item = Item { id: placed.map_or(id, |placed| &placed.entry.id), placed };
         let (mut arrivals, mut found) = (trunk.closed(item)?, LandingFacts::default());
-        if let Some((finish, outcome)) = awaited(history.repo, each)? {
+        if let Some((finish, outcome)) = recorded_work(history.repo, each)? {
             let on_branch = on_branches(history, tip, finish, branches)?;
             let arrival = trunk.brought(item, finish, outcome.trunk, on_branch.as_deref())?;
             (found.is_awaited, found.has_branch) = (arrival.is_none(), on_branch.is_some());
             arrivals.extend(arrival);
         }
+        found.has_revert = arrivals.iter().any(|each| each.effect == Effect::Reverts && !each.is_overtaken);
         each.landing = LandingFacts { landing: landing::decide(&arrivals), closings: trunk.closings(item)?, ..found };
     }
     Ok(())
 }
 
 /// The ledger's `done`, if it was said of work that the trunk lacked and the trunk has not set the item back since.
-fn awaited<'f>(repo: &Repo, facts: &'f Facts) -> Result<Option<(&'f Finish, &'f Outcome)>> {
+fn recorded_work<'f>(repo: &Repo, facts: &'f Facts) -> Result<Option<(&'f Finish, &'f Outcome)>> {
     let outcome = facts.record.as_ref().and_then(|record| record.outcome.as_ref());
     let Some((finish, outcome)) = outcome.and_then(|outcome| Some((outcome.finish.as_ref()?, outcome))) else {
         return Ok(None);
@@ -107,31 +110,39 @@ pub fn weigh(repo: &Repo, view: &View, facts: &Facts, start: Status) -> Result<(
         }
     }
     let awaits_trunk = on_trunk != start
+        || found.has_revert
         || standing.iter().any(|setting| facts.trunk_status().is_none() || on_trunk != setting.status);
     let (status, place) = status::fold((on_trunk.clone(), Place::Trunk), &standing);
-    let last = standing.iter().rfind(|setting| setting.place == place && setting.status == status).copied();
-    let finish = facts.record.as_ref().and_then(|record| record.outcome.as_ref()?.finish.as_ref());
-    let in_ledger = finish.filter(|_| standing.iter().any(|setting| setting.place == Place::Ledger));
+    let is_done_there = on_trunk == Status::Done && (facts.trunk_status().is_some() || commit.is_some());
+    let source = standing.iter().rfind(|setting| setting.place == place && setting.status == status).copied();
+    let outcome = facts.record.as_ref().and_then(|record| record.outcome.as_ref());
+    let finish = outcome.and_then(|outcome| outcome.finish.as_ref());
+    let is_vouched_for = outcome.is_some_and(|outcome| outcome.status == Status::Done && finish.is_some())
+        && standing.iter().any(|setting| setting.place == Place::Ledger);
+    let is_landed = is_done_there || (is_vouched_for && status == Status::Done);
     // `done` writes that word into the branch's file, where it comes true when the branch lands.
-    let is_early = |setting: &Setting| setting.status == Status::Done && (setting.awaits_landing || found.is_awaited);
-    let status = if last.is_some_and(is_early) { Status::UnderReview } else { status };
-    let is_awaited = status == Status::UnderReview && (found.is_awaited || last.is_some_and(is_early));
-    let is_said_to_be = status == Status::Done && in_ledger.is_some();
-    let is_landed = (facts.trunk_status().is_some() || commit.is_some()) && on_trunk == Status::Done || is_said_to_be;
-    let awaited = match finish.filter(|_| is_awaited && found.is_awaited) {
-        Some(finish) => {
-            let name = finish.branch.as_deref().unwrap_or("HEAD");
-            Some(Awaited { since: finish.at, lost_branch: (!found.has_branch).then_some(name) })
-        }
-        None if is_awaited || (status == Status::Done && !is_landed) => {
-            last.map(|setting| Awaited { since: setting.at, lost_branch: None })
-        }
-        None => None,
+    let is_early = status == Status::Done && source.is_some_and(|set| set.awaits_landing || found.is_awaited);
+    let is_awaited = is_early || (status == Status::UnderReview && found.is_awaited);
+    let awaited = match finish {
+        Some(finish) if is_awaited && found.is_awaited => Some(found.awaited(finish)),
+        _ if status == Status::Done && !is_landed => source.map(|set| Awaited { since: set.at, lost_branch: None }),
+        _ => None,
     };
     let question = awaited.and_then(|awaited| landing::question(&awaited, view.now));
-    let times = found.closings.iter().map(|commit| commit.committed);
-    let closed_at = times.filter(|at| *at < view.now + view.settings.max_ttl).max();
-    Ok((status, place, awaits_trunk, Progress { is_landed, is_awaited, question, closed_at }))
+    let progress = Progress { is_landed, is_awaited, question, closed_at: found.closed_at(view) };
+    Ok((if is_awaited { Status::UnderReview } else { status }, place, awaits_trunk, progress))
+}
+
+impl LandingFacts {
+    fn awaited<'f>(&self, finish: &'f Finish) -> Awaited<'f> {
+        let name = finish.branch.as_deref().unwrap_or("HEAD");
+        Awaited { since: finish.at, lost_branch: (!self.has_branch).then_some(name) }
+    }
+
+    /// A commit that is dated later than any lock can last ends none.
+    fn closed_at(&self, view: &View) -> Option<Time> {
+        self.closings.iter().map(|commit| commit.committed).filter(|at| *at < view.now + view.settings.max_ttl).max()
+    }
 }
 
 /// A landing counts as the trunk's own change of the Status.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::closing::Mention;
+use super::mention::Mention;
 use crate::files;
 use crate::git::{Id, Repo, parse_id};
 

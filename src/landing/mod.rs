@@ -1,9 +1,11 @@
 //! Whether an item's work has reached the trunk, told from git alone. [`Trunk`] gathers the commits that closed an
 //! item, brought its work or reverted either, and [`decide`] weighs them. The only thing written is a cache.
 
+mod brought;
 mod cache;
-mod closing;
+mod closed;
 mod decision;
+mod mention;
 mod samples;
 mod trunk;
 mod work;

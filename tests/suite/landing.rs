@@ -151,6 +151,31 @@ fn a_request_closed_unmerged_is_asked_about_even_if_a_rival_wrote_the_same_file(
 }
 
 #[test]
+fn set_hands_unmerged_work_out_again_though_its_branch_says_done() {
+    for team in teams() {
+        let ann = finished(&team);
+        ann.commit("Note it");
+        ann.push();
+        team.worker("ben").at("10:00").backlock("set BL-1 --status ready").ok();
+        assert_eq!(team.member("cy").offered(), ONE);
+    }
+}
+
+#[test]
+fn a_sync_before_the_landing_and_one_after_it_leave_the_file_done() {
+    let team = Protocol::Shared.team_with(&[(crate::team::SETTINGS, "write-back = \"sync\"\n")]);
+    finished(&team);
+    let bot = team.member("bot");
+    bot.backlock("sync --push").ok();
+    team.world.at("10:00");
+    team.press(Button::Squash, "ann", "Some work");
+    bot.backlock("sync --push").ok();
+    bot.backlock("sweep --fix").ok();
+    let cy = team.newcomer("cy");
+    assert_eq!([cy.field(ONE, "Status"), cy.status_of(ONE)], ["done", "done"]);
+}
+
+#[test]
 fn other_work_under_the_same_branch_name_does_not_count() {
     let team = shared();
     let ann = finished(&team);

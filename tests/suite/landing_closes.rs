@@ -84,6 +84,15 @@ fn a_status_that_the_trunk_sets_later_stands() {
 }
 
 #[test]
+fn a_command_can_set_the_status_that_the_file_has_had_all_along() {
+    for team in teams() {
+        say(&team, "Closes BL-1");
+        team.member("ann").at("09:10").backlock("set BL-1 --status ready").ok();
+        assert_eq!(team.member("ben").offered(), ONE);
+    }
+}
+
+#[test]
 fn a_local_id_counts_if_it_names_one_task() {
     let files = [
         (SETTINGS, "backlog = [\"specs/*/tasks.md\"]\n"),

@@ -1,15 +1,16 @@
-//! What a commit message says that it closes or reverts. Pure.
+//! What a commit message says that it closes, reverts or sets. Pure.
 
 use serde::{Deserialize, Serialize};
 
 use super::Effect;
 use crate::backlog::ItemId;
 use crate::backlog::lookup::looks_like_an_id;
-use crate::message::SUBJECT;
+use crate::git::{Commit, Id};
+use crate::message::{LockMessage, SUBJECT};
 
 const KEYWORDS: [&str; 3] = ["closes", "fixes", "resolves"];
 
-/// A commit of the trunk whose message closes or reverts something.
+/// A commit of the trunk whose message closes or reverts something, or sets a Status on purpose.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Mention {
     pub commit: String,
@@ -17,12 +18,21 @@ pub struct Mention {
     pub arrival: String,
     pub subject: String,
     pub closes: Vec<ItemId>,
+    pub sets: Vec<ItemId>,
     /// The commits that it reverts or, where a host's squash has kept only the title, that title.
     pub reverts: Vec<String>,
 }
 
-pub fn closed_by(message: &str) -> Vec<ItemId> {
-    let mut closed = Vec::new();
+pub fn is_worth_keeping(message: &str) -> bool {
+    message.contains("Backlock-Status") || !closed_by(message).is_empty() || !reverted_by(message).is_empty()
+}
+
+fn closed_by(message: &str) -> Vec<ItemId> {
+    // Every commit of the trunk comes by here, and few have a keyword.
+    let (mut closed, folded) = (Vec::new(), message.to_ascii_lowercase());
+    if !KEYWORDS.iter().any(|keyword| folded.contains(keyword)) {
+        return closed;
+    }
     // A revert quotes the title that it undoes, and a lock commit quotes titles and reasons.
     let is_quoting = |line: &str| {
         ["Revert \"", "Reapply \"", "Backlock-", "Lock ", SUBJECT].iter().any(|start| line.starts_with(start))
@@ -48,7 +58,7 @@ fn is_item_id(word: &ItemId) -> bool {
     looks_like_an_id(word) && word.as_str().contains(char::is_alphabetic)
 }
 
-pub fn reverted_by(message: &str) -> Vec<String> {
+fn reverted_by(message: &str) -> Vec<String> {
     let named = message.lines().filter_map(|line| unbulleted(line).strip_prefix("This reverts commit "));
     let commits = named.filter_map(|rest| rest.split(|c: char| !c.is_ascii_hexdigit()).next());
     let commits: Vec<String> = commits.filter(|name| name.len() >= 7).map(str::to_owned).collect();
@@ -57,7 +67,7 @@ pub fn reverted_by(message: &str) -> Vec<String> {
 }
 
 /// The first line, without the request's number that a host adds.
-pub fn subject(message: &str) -> &str {
+fn subject(message: &str) -> &str {
     let line = message.lines().next().unwrap_or_default().trim();
     let is_number = |rest: &str| rest.strip_suffix(')').is_some_and(|digits| digits.parse::<u64>().is_ok());
     line.rsplit_once(" (#").filter(|(_, rest)| is_number(rest)).map_or(line, |(title, _)| title)
@@ -68,6 +78,18 @@ fn unbulleted(line: &str) -> &str {
 }
 
 impl Mention {
+    pub fn of(commit: &Commit, arrival: Id) -> Self {
+        let message = &commit.message;
+        Mention {
+            commit: commit.id.to_string(),
+            arrival: arrival.to_string(),
+            subject: subject(message).to_owned(),
+            closes: closed_by(message),
+            sets: LockMessage::parse(message).chosen.into_iter().map(|(id, _)| id).collect(),
+            reverts: reverted_by(message),
+        }
+    }
+
     /// The last of this commit, its revert, the revert of that and so on, and what it did to the work.
     pub fn last_word<'m>(&'m self, later: impl IntoIterator<Item = &'m Mention>) -> (&'m Mention, Effect) {
         later.into_iter().fold((self, Effect::Lands), |(last, effect), next| match (next.reverts(last), effect) {
