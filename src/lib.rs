@@ -26,11 +26,13 @@ mod ledger;
 mod presence;
 
 // Use cases: they return data and print nothing.
+mod archiving;
 mod board;
 mod driver;
 mod hooks;
 mod install;
 mod log;
+mod mend;
 mod protocol;
 
 // Front ends.

@@ -1,51 +1,88 @@
 #!/usr/bin/env bash
-# The CI recipes: actionlint accepts the workflow, and each recipe's check passes honest work and fails a bundle.
+# The workflows that `install --ci` writes: the linters accept them, and their steps do their work as each host runs them.
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 conda_tool actionlint
+conda_tool shellcheck
 pip_tool pyyaml
 use_backlock
 sandbox
 
-RECIPES=$ROOT/docs/recipes
-actionlint "$RECIPES/github-actions.yml"
+SOURCE=https://example.org/backlock.git#0123abcd
+declare -A FILES=([github]=.github/workflows/backlock.yml [gitea]=.gitea/workflows/backlock.yml [gitlab]=.gitlab-ci.yml)
 
-# from_recipe FILE EXPRESSION: what a Python expression makes of the file, which it calls `recipe`.
-from_recipe() {
-  python -c "import sys, yaml; recipe = yaml.safe_load(open(sys.argv[1])); print($2)" "$RECIPES/$1"
-}
-GITHUB=$(from_recipe github-actions.yml 'recipe["jobs"]["rules"]["steps"][-1]["run"]')
-GITLAB=$(from_recipe gitlab-ci.yml '"\n".join(recipe["backlock"]["script"])')
-
-git init -q project
-cd project
-cp "$ROOT/demo/shop.md" BACKLOG.md
-git add . && git commit -qm Start
-take() { sed -i '/^### BL-0002/,/^| Lock/s/Lock | —/Lock | ann-laptop@2026-05-04T16:00Z/' BACKLOG.md; }
-export GIT_AUTHOR_DATE=2026-05-04T14:00:00Z
-
-git switch -qc honest main
-take && git commit -qam Lock
-echo code >app.txt && git add . && git commit -qm Work
-
-git switch -qc bundle main
-printf '[rules]\nbundled-lock = "off"\n' >.backlock.toml
-take && git add . && git commit -qm "Lock, and turn the rule off"
-cd ..
-
-# Each host checks out a detached commit; GitLab fetches no other branch.
-on_github() {
-  git clone -q project "github-$1" && cd "github-$1" && git switch -q --detach "origin/$1"
-  GITHUB_BASE_REF=main TIP=$(git rev-parse HEAD) bash -ec "$GITHUB"
-}
-on_gitlab() {
-  git clone -q --single-branch --branch "$1" project "gitlab-$1" && cd "gitlab-$1" && git switch -q --detach
-  CI_MERGE_REQUEST_TARGET_BRANCH_NAME=main CI_COMMIT_SHA=$(git rev-parse HEAD) bash -ec "$GITLAB"
+# steps HOST JOB: the job's scripts, as one.
+steps() {
+  python - "$SANDBOX/$1/project/${FILES[$1]}" "$2" <<'PYTHON'
+import sys, yaml
+recipe, job = yaml.safe_load(open(sys.argv[1])), sys.argv[2]
+if "jobs" in recipe:
+    print('\nPATH=$(cat "$GITHUB_PATH"):$PATH\n'.join(step["run"] for step in recipe["jobs"][job]["steps"] if "run" in step))
+else:
+    name = {"rules": "backlock", "land": "backlock-land"}[job]
+    print("\n".join(recipe[".backlock"]["before_script"] + recipe[name]["script"]))
+PYTHON
 }
 
-for host in github gitlab; do
-  ("on_$host" honest) || fail "the $host recipe refuses honest work"
-  if ("on_$host" bundle) >"$host.log"; then fail "the $host recipe accepts a bundle"; fi
+# run HOST JOB REPOSITORY BRANCH: in a new clone at a detached commit. GitLab fetches no other branch.
+run() (
+  local clone only=--no-single-branch
+  clone=$(mktemp -d -p "$SANDBOX")
+  [ "$1" != gitlab ] || only=--single-branch
+  git clone -q "$only" --branch "$4" "$3.git" "$clone" && cd "$clone" && git switch -q --detach
+  TIP=$(git rev-parse HEAD)
+  export TIP BASE=origin/main TRUNK=main GITHUB_PATH=$clone.path BACKLOCK_SOURCE=${BUILD_FROM-}
+  export CI_PROJECT_DIR=$SANDBOX CI_PROJECT_URL=$3 CI_COMMIT_SHA=$TIP CI_MERGE_REQUEST_PROJECT_URL=$SANDBOX/$1/team
+  bash -eo pipefail -c "$(steps "$1" "$2")"
+)
+
+# It stands in for the build, and notes how it was asked.
+mkdir bin
+cat >bin/cargo <<'SCRIPT'
+#!/bin/sh
+echo "$*" >>"$HOME/builds"
+mkdir -p "$4/bin" && ln -s "$BACKLOCK" "$4/bin/backlock"
+SCRIPT
+chmod +x bin/cargo
+PATH=$SANDBOX/bin:$PATH
+
+finish() { sed -i "/^| $1 /s/ready/done/; /^### $1/,/^| Lock/s/| ready/| done/" BACKLOG.md; }
+commit() { git add -A && git commit -q --no-verify -m "$1"; }
+
+for host in "${!FILES[@]}"; do
+  step "$host"
+  TEAM=$SANDBOX/$host/team
+  shop "$SANDBOX/$host/project"
+  cd "$SANDBOX/$host/project"
+  backlock install --shared-ref --ci="$host" --source "$SOURCE" >/dev/null
+  commit "Set up"
+  [ "$host" = gitlab ] || actionlint "${FILES[$host]}"
+  for job in rules land; do steps "$host" "$job" | shellcheck --shell=bash -; done
+
+  git switch -qc honest main && finish BL-0002 && echo v2 >src/new.txt && commit Work
+  git switch -qc clash main && echo theirs >src/app.txt && commit Clash
+  git switch -qc bundle main && bundle
+  printf '[rules]\nbundled-lock = "off"\n' >>.backlock.toml && commit "Lock, and turn the rule off"
+  git switch -q main && finish BL-0001 && echo ours >src/app.txt && commit "Other work"
+  git clone -q --bare . "$TEAM.git"
+  git -C "$TEAM.git" update-ref refs/pull/1/head honest
+  git -C "$TEAM.git" update-ref refs/pull/2/head clash
+  git -C "$TEAM.git" branch -qD bundle
+  # GitLab runs a fork's pipeline in the fork, which need not have the trunk.
+  git clone -q --bare . "$TEAM-fork.git"
+  [ "$host" != gitlab ] || git -C "$TEAM-fork.git" update-ref -d refs/heads/main
+
+  expect 0 "" run "$host" rules "$TEAM-fork" honest
+  expect 1 bundled-lock run "$host" rules "$TEAM-fork" bundle
+  [[ $host == gitlab || $SAID == *"::error file=BACKLOG.md,line="* ]] || fail "no annotation names the bundle"
+
+  rm -rf "$HOME/.backlock" "$HOME/builds"
+  git remote add origin "$TEAM.git"
+  backlock acquire BL-0003 && backlock release BL-0003 --status blocked
+  BUILD_FROM=$SOURCE expect 0 "left clash" run "$host" land "$TEAM" main
+  [[ $(git -C "$TEAM.git" show main:BACKLOG.md) =~ \|\ BL-0003[^$'\n']*blocked ]] || fail "sync left the trunk behind"
+  git -C "$TEAM.git" merge-tree --write-tree main honest >/dev/null || fail "the request still conflicts"
+  BUILD_FROM=$SOURCE expect 0 "" run "$host" rules "$TEAM" honest
+  [[ $(wc -l <"$HOME/builds") == 1 ]] || fail "backlock was built twice"
+  grep -q -- "--git ${SOURCE%#*} --rev ${SOURCE#*#}" "$HOME/builds" || fail "the build is not pinned"
 done
-grep -q '^::error file=BACKLOG.md,line=[0-9]*,title=bundled-lock::' github.log || fail "no annotation names the bundle"
-grep -q 'bundled-lock' gitlab.log || fail "the GitLab job does not name the bundle"

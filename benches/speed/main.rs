@@ -16,6 +16,7 @@ mod world;
 mod claims;
 mod commit;
 mod locks;
+mod mend;
 mod merge;
 mod scale;
 mod tasks;
@@ -26,8 +27,9 @@ use world::Place;
 
 type Bench = fn(&Place);
 
-const BENCHES: [(&str, Bench); 8] = [
+const BENCHES: [(&str, Bench); 9] = [
     ("merge", merge::contested),
+    ("mend", mend::fifty_requests),
     ("commit", commit::code_only),
     ("acquire", locks::uncontended),
     ("crowd", locks::crowd),

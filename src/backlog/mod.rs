@@ -1,6 +1,7 @@
 //! The Markdown backlog, read without loss: a document keeps its source bytes and knows where each part lies, so
 //! whatever an edit does not touch is written back as it was. Only `layouts` knows how an item is written. Pure.
 
+pub mod archive;
 mod compare;
 mod document;
 mod edit;

@@ -19,7 +19,7 @@ const GROUPS: [(&str, &[&str]); 7] = [
     ("Take and finish work", &["next", "acquire", "refresh", "release", "handoff", "new"]),
     ("Claim paths", &["claim", "unclaim", "heartbeat"]),
     ("See what is going on", &["status", "log", "check"]),
-    ("Mend", &["resolve", "renumber", "sweep", "override"]),
+    ("Mend", &["mend", "resolve", "renumber", "archive", "sweep", "override"]),
     ("Run agents", &["mcp", "guard", "run"]),
     ("Get help", &["completions", "man"]),
 ];

@@ -68,7 +68,12 @@ fn run_driver(arguments: Driver) -> Result<Exit> {
     let labels = Sides { base: base_label, ours: our_label, theirs: their_label }
         .map(|label| label.filter(|label| !matches!(label.as_str(), "%X" | "%Y" | "%S")));
     let report = driver::drive(&Request { files: Sides { base, ours, theirs }, marker_size, path, labels })?;
-    output::aside(|out| write_decisions(out, &report));
+    output::aside(|out| {
+        write_decisions(out, &report);
+        if report.decisions.iter().any(|decision| decision.kind == DecisionKind::Removed) {
+            out.labelled(STRONG, "hint:", "If it was archived, `backlock resolve` takes the change to the archive.");
+        }
+    });
     Ok(Exit::broken_if(report.conflicts > 0))
 }
 

@@ -1,5 +1,6 @@
 //! The command line: parse a request, call one use case, render its answer.
 
+mod archive;
 mod checking;
 mod claiming;
 mod findings;
@@ -8,6 +9,7 @@ mod help;
 mod locking;
 mod log;
 mod mcp;
+mod mend;
 mod merging;
 mod output;
 mod overview;
@@ -52,6 +54,10 @@ enum Command {
     #[command(flatten)]
     Merging(merging::Command),
     #[command(flatten)]
+    Mend(mend::Command),
+    #[command(flatten)]
+    Archive(archive::Command),
+    #[command(flatten)]
     Checking(checking::Command),
     #[command(flatten)]
     Guard(guard::Command),
@@ -93,6 +99,8 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
         Command::Checking(command) => checking::run(command, holder, printer),
         Command::Guard(guard::Command::Guard) => Ok(guard::run(holder, printer)),
         Command::Merging(command) => merging::run(command, holder, printer),
+        Command::Mend(command) => with_session(holder, |session| mend::run(command, session, printer)),
+        Command::Archive(command) => with_session(holder, |session| archive::run(command, session, printer)),
         Command::Help(command) => help::run(command, printer),
         Command::Mcp(command) => mcp::run(command, holder),
         Command::Setup(command) => setup::run(command, printer),

@@ -7,7 +7,9 @@ use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
 use crate::config::{LockRef, Protocol};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::install::{self, Change, Check, Extra, Guarantee, Health, Init, Initialized, TaskFile};
+use crate::install::{
+    self, Change, Check, Extra, Guarantee, Health, Host, Init, Initialized, Source, TaskFile, Workflow,
+};
 use crate::text::{count, shell_word, some_of};
 
 #[derive(Subcommand)]
@@ -35,7 +37,8 @@ Examples:
   backlock install                      hooks, merge driver and .gitattributes
   backlock install --shared-ref         also make locks exclusive
   backlock install --shared-ref=locks   the same, on an ordinary branch
-  backlock install --agents             also the MCP server and the edit guard")]
+  backlock install --agents             also the MCP server and the edit guard
+  backlock install --ci=github          also a workflow that checks, syncs and mends")]
     Install(Install),
     /// Put the clone back as it was; tracked files are left alone
     #[command(after_help = "Example:
@@ -58,8 +61,14 @@ pub struct Install {
     /// Add a line that calls backlock to hooks kept in the working tree, such as husky's
     #[arg(long)]
     project_hooks: bool,
+    /// Write a workflow that runs `check` on requests, and `sync` and `mend` when the trunk moves
+    #[arg(long, value_name = "HOST")]
+    ci: Option<Host>,
+    /// The repository and commit that the workflow builds backlock from
+    #[arg(long, value_name = "URL#COMMIT", requires = "ci")]
+    source: Option<Source>,
     /// In a bare repository, judge every push in a pre-receive hook
-    #[arg(long, conflicts_with_all = ["shared_ref", "agents", "project_hooks"])]
+    #[arg(long, conflicts_with_all = ["shared_ref", "agents", "project_hooks", "ci"])]
     server: bool,
 }
 
@@ -140,6 +149,7 @@ fn run_install(repo: &Repo, request: Install, printer: Printer) -> Result<Exit> 
         request.shared_ref.map(Extra::SharedRef),
         request.agents.then_some(Extra::Agents),
         request.project_hooks.then_some(Extra::ProjectHooks),
+        request.ci.map(|host| Extra::Ci(Workflow { host, source: request.source })),
     ];
     let extras: Vec<Extra> = extras.into_iter().flatten().collect();
     let done = if request.server { install::install_server(repo)? } else { install::install(repo, &extras)? };

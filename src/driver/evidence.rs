@@ -5,7 +5,7 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::hints::Hints;
+use super::hints::{Hints, Origin};
 use super::search::{Version, Versions};
 use crate::backlog::{ItemId, Unit};
 use crate::error::Result;
@@ -27,7 +27,7 @@ pub struct Inquiry<'a> {
     history: &'a History<'a>,
     path: &'a Utf8Path,
     texts: Sides<&'a [u8]>,
-    labels: &'a Sides<Option<String>>,
+    origin: Origin<'a>,
     hints: Hints,
     /// For each side, once it has been looked for, a commit with that very file.
     exact: Sides<Option<Option<Tip>>>,
@@ -37,18 +37,16 @@ pub struct Inquiry<'a> {
 }
 
 impl<'a> Inquiry<'a> {
-    pub fn new(
-        history: &'a History,
-        path: &'a Utf8Path,
-        texts: Sides<&'a [u8]>,
-        labels: &'a Sides<Option<String>>,
-    ) -> Self {
-        let hints = Hints::of(history.repo);
+    pub fn new(history: &'a History, path: &'a Utf8Path, texts: Sides<&'a [u8]>, origin: Origin<'a>) -> Self {
+        let hints = match origin {
+            Origin::Git(_) => Hints::of(history.repo),
+            Origin::Commits { ours, theirs } => Hints { head: Some(ours), incoming: vec![theirs], rebase: None },
+        };
         Inquiry {
             history,
             path,
             texts,
-            labels,
+            origin,
             hints,
             exact: Sides::default(),
             versions: None,
@@ -159,7 +157,11 @@ impl<'a> Inquiry<'a> {
         let repo = self.history.repo;
         let blob = repo.blob_id(self.texts[side])?;
         // A label is a revision, perhaps followed by a subject or by the file's name on that side.
-        let revision = self.labels[side].as_deref().and_then(|label| label.split([' ', ':']).next());
+        let label = match self.origin {
+            Origin::Git(labels) => labels[side].as_deref(),
+            Origin::Commits { .. } => None,
+        };
+        let revision = label.and_then(|label| label.split([' ', ':']).next());
         if let Some(commit) = revision.and_then(|revision| repo.parse_revision(revision).ok())
             && repo.blob_at(repo.commit(commit)?.tree, self.path)? == Some(blob)
         {

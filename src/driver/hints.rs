@@ -2,6 +2,18 @@
 
 use crate::files;
 use crate::git::{Id, Repo, parse_id};
+use crate::merge::Sides;
+
+/// What is known of the commits that the sides of a merge come from.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    /// Git is merging in this checkout, and may have given the sides labels.
+    Git(&'a Sides<Option<String>>),
+    Commits {
+        ours: Id,
+        theirs: Id,
+    },
+}
 
 #[derive(Default)]
 pub struct Hints {

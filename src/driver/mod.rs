@@ -1,5 +1,7 @@
 //! The merge driver, and the commands that finish what a merge left: `resolve` and `renumber`.
 
+mod archived;
+mod commits;
 mod evidence;
 mod hints;
 mod renumber;
@@ -9,6 +11,7 @@ mod search;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
+pub use commits::{CommitMerge, merge_commits};
 pub use renumber::{Renumbered, renumber};
 pub use resolve::{Resolution, Resolved, resolve};
 
@@ -20,6 +23,7 @@ use crate::merge::markers::{Markers, USUAL_SIZE};
 use crate::merge::{self, Decision, Evidence, Merged, Sides};
 use crate::text::{MAX_FILE_BYTES, NotText};
 use evidence::Inquiry;
+use hints::Origin;
 
 /// What git passes to a merge driver.
 pub struct Request {
@@ -52,10 +56,11 @@ pub fn drive(request: &Request) -> Result<Report> {
     }
     let texts = files.try_map(|file| std::fs::read(file).context(format_args!("read {file}")))?;
     let texts = texts.as_ref().map(Vec::as_slice);
-    let (merged, decisions) = match merge_file(repo.as_ref(), &settings, &request.path, texts, &request.labels) {
-        Ok(result) => result,
-        Err(why) => return merge_lines(request, why),
-    };
+    let (merged, decisions) =
+        match merge_file(repo.as_ref(), &settings, &request.path, texts, Origin::Git(&request.labels)) {
+            Ok(result) => result,
+            Err(why) => return merge_lines(request, why),
+        };
     let conflicts = merged.conflicts();
     crate::files::write(files.ours, &draw(merged, &request.labels, request.marker_size))?;
     Ok(Report { file: request.path.clone(), conflicts, decisions, fallback: None })
@@ -66,7 +71,7 @@ fn merge_file(
     settings: &Settings,
     path: &Utf8Path,
     texts: Sides<&[u8]>,
-    labels: &Sides<Option<String>>,
+    origin: Origin,
 ) -> Result<(Merged, Vec<Decision>), NotText> {
     if settings.is_append_only(path) || path.extension() == Some("jsonl") {
         return Ok((merge::merge_journal(texts)?, Vec::new()));
@@ -74,7 +79,7 @@ fn merge_file(
     let history = repo.map(|repo| History::new(repo, settings));
     let mut inquiry = None;
     let (merged, decisions) = merge::merge_backlog(texts, path, &settings.format, &mut |contest| match &history {
-        Some(history) => inquiry.get_or_insert_with(|| Inquiry::new(history, path, texts, labels)).about(contest),
+        Some(history) => inquiry.get_or_insert_with(|| Inquiry::new(history, path, texts, origin)).about(contest),
         None => Evidence { gap: "the repository cannot be opened".into(), ..Evidence::default() },
     })?;
     // What git settles by itself must come out the same with the driver as without, as it does at a host's button.

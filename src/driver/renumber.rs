@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use super::hints::Hints;
+use super::hints::{Hints, Origin};
 use super::resolve::{settings_in_a_merge, unmerged};
 use super::{draw, merge_file};
 use crate::backlog::lookup::{Candidate, matching};
@@ -242,7 +242,8 @@ fn rewritten(
     // Git may convert line ends on the way to the working tree.
     let base = base.replace("\r\n", "\n").replace("\n", crate::text::line_end(ours));
     let texts = Sides { base: &base, ours, theirs }.map(Vec::as_slice);
-    let (merged, _) = merge_file(Some(repo), settings, path, texts, &Sides::default()).map_err(unreadable)?;
+    let (merged, _) =
+        merge_file(Some(repo), settings, path, texts, Origin::Git(&Sides::default())).map_err(unreadable)?;
     Ok(Some(draw(merged, &Sides::default(), USUAL_SIZE)))
 }
 

@@ -6,7 +6,9 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use super::{Report, by_git, draw, merge_file};
+use super::archived::with_archive;
+use super::{Origin, Report, by_git, draw, merge_file};
+use crate::backlog::archive;
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::files::Change;
@@ -74,6 +76,9 @@ pub fn resolve(repo: &Repo, named: &[Utf8PathBuf]) -> Result<Vec<Resolved>> {
         let message = format!("{path} is neither a backlog file nor an append-only one");
         return Err(Error::usage(message).hint("Resolve it by hand, or add it to `backlog` in .backlock.toml."));
     }
+    // An archive comes first, since changes to the items in it may follow.
+    let mut conflicted = Vec::from_iter(conflicted);
+    conflicted.sort_by_key(|(path, _)| archive::beside(path) != *path);
     conflicted.into_iter().map(|(path, stages)| resolve_file(repo, &settings, path, stages)).collect()
 }
 
@@ -91,10 +96,19 @@ fn resolve_file(repo: &Repo, settings: &Settings, path: Utf8PathBuf, stages: Sid
     };
     let texts = stages.try_map(|blob| blob.map_or(Ok(Vec::new()), |blob| repo.blob(blob, &path)))?;
     let texts = texts.as_ref().map(Vec::as_slice);
-    let (merged, decisions) = match merge_file(Some(repo), settings, &path, texts, &Sides::default()) {
+    let origin = Origin::Git(&Sides::default());
+    let (mut merged, mut decisions) = match merge_file(Some(repo), settings, &path, texts, origin) {
         Ok(result) => result,
         Err(why) => return refused(&why.to_string(), format!("Resolve it by hand, then `git add {typed}`.")),
     };
+    let (beside, mut new_archive) = (archive::beside(&path), None);
+    if !merged.is_clean()
+        && let Some(old) = repo.read_file(&beside)?
+        && let Some(followed) = with_archive(repo, settings, &path, texts, &old, origin)
+    {
+        (merged, decisions) = (followed.merged, followed.decisions);
+        new_archive = Some(Change { old, new: followed.archive });
+    }
     let result = draw(merged, &Sides::default(), USUAL_SIZE);
     // Git may convert line ends on the way to the working tree.
     let is_converted = line_end(&old) == "\r\n" && !texts.ours.contains(&b'\r') && !result.contains(&b'\r');
@@ -109,9 +123,15 @@ fn resolve_file(repo: &Repo, settings: &Settings, path: Utf8PathBuf, stages: Sid
         result = result.replace("\n", "\r\n");
     }
     let conflicts = read(&result).conflicts();
+    let stage =
+        |path: &Utf8Path| repo.git(["--literal-pathspecs", "add", "--sparse", "--", path.as_str()]).shielded().run();
+    if let Some(change) = new_archive {
+        repo.write_file(&beside, change)?;
+        stage(&beside)?;
+    }
     repo.write_file(&path, Change { old, new: result })?;
     if conflicts == 0 {
-        repo.git(["--literal-pathspecs", "add", "--sparse", "--", path.as_str()]).shielded().run()?;
+        stage(&path)?;
     }
     let resolution = if conflicts == 0 { Resolution::Staged } else { Resolution::Conflicted };
     Ok(Resolved { report: report(conflicts, decisions), resolution })

@@ -71,7 +71,7 @@ impl Cause {
 
 impl Remote<'_> {
     /// The time limit is for the remote. A hook may take as long as it would under `git push`.
-    fn run(&self, git: Git, meanwhile: impl FnOnce(), hook: impl Fn() -> PrePush) -> Result<Output> {
+    pub(super) fn run(&self, git: Git, meanwhile: impl FnOnce(), hook: impl Fn() -> PrePush) -> Result<Output> {
         let limit = self.repo.config(PATIENCE_SETTING).and_then(|seconds| seconds.parse::<u32>().ok()).unwrap_or(60);
         // Git's words decide whether a failure is tried again, so they must not be translated.
         let git = git.in_turn_of(self.repo).env("LANGUAGE", "C").within(Duration::from_secs(limit.into()));
@@ -174,7 +174,7 @@ impl Remote<'_> {
         format!("If the remote is only slow, allow it more seconds: `git config {PATIENCE_SETTING} 300`.")
     }
 
-    fn unreachable(&self, output: &Output) -> Error {
+    pub(super) fn unreachable(&self, output: &Output) -> Error {
         let words: Vec<&str> = output.stderr.lines().filter(|line| !line.contains("[up to date]")).collect();
         let error = Error::new(Kind::Unreachable, format!("cannot fetch from {}:\n{}", self.name, words.join("\n")));
         match output.code {
@@ -197,6 +197,18 @@ impl Remote<'_> {
         Ok((git.env("BACKLOCK_URL", self.settings("url").first().cloned().unwrap_or_default()), STAND_IN))
     }
 
+    /// `git push`, and the name to push to. `copies` is the refspec that says where pushed refs are kept here.
+    pub(super) fn push_command(&self, copies: &str) -> Result<(Git, &str)> {
+        let (git, remote) = self.push_target()?;
+        let git = git.args([
+            "-c",
+            &format!("remote.{remote}.fetch={copies}"),
+            "-c",
+            &format!("remote.{remote}.mirror=false"),
+        ]);
+        Ok((git.args(["-c", "advice.pushUpdateRejected=false", "push", "--no-follow-tags"]), remote))
+    }
+
     pub fn push(&self, push: &Push) -> Result<Option<PushFailure>> {
         let spec = |name: &str, new: Option<Id>| format!("{}:{name}", new.map(|id| id.to_string()).unwrap_or_default());
         // Git updates the local copy of a pushed ref by the remote's fetch refspecs, which saves a process.
@@ -214,14 +226,8 @@ impl Remote<'_> {
                 ((*copies).to_owned(), vec!["--no-verify".into(), "--force".into()], refspecs)
             }
         };
-        let (git, remote) = self.push_target()?;
-        let git = git.args([
-            "-c",
-            &format!("remote.{remote}.fetch={copies}"),
-            "-c",
-            &format!("remote.{remote}.mirror=false"),
-        ]);
-        let git = git.args(["-c", "advice.pushUpdateRejected=false", "push", "--quiet", "--no-follow-tags"]);
+        let (git, remote) = self.push_command(&copies)?;
+        let git = git.args(["--quiet"]);
         let (git, trace) = match push {
             Push::Branch { .. } => (git, Trace::new()),
             // Over a file path the server's hook inherits this environment, and it must keep to its own clock.

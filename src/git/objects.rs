@@ -177,9 +177,16 @@ impl Repo {
     }
 
     /// Writes a commit object. No ref moves and no hook runs.
-    pub fn write_commit(&self, tree: Id, parent: Option<Id>, by: &Signature, message: &str) -> Result<Id> {
+    pub fn write_commit(
+        &self,
+        tree: Id,
+        parents: impl IntoIterator<Item = Id>,
+        by: &Signature,
+        message: &str,
+    ) -> Result<Id> {
+        let parents = Vec::from_iter(parents);
         if by.with_key {
-            return self.write_signed(tree, parent, by, message);
+            return self.write_signed(tree, &parents, by, message);
         }
         let author = gix::actor::Signature {
             name: by.name.as_str().into(),
@@ -188,7 +195,7 @@ impl Repo {
         };
         let commit = gix::objs::Commit {
             tree,
-            parents: parent.into_iter().collect(),
+            parents: parents.into(),
             committer: author.clone(),
             author,
             encoding: None,
@@ -199,11 +206,11 @@ impl Repo {
     }
 
     /// Git knows the user's key, its format and the program that signs. The key belongs to the committer.
-    fn write_signed(&self, tree: Id, parent: Option<Id>, by: &Signature, message: &str) -> Result<Id> {
+    fn write_signed(&self, tree: Id, parents: &[Id], by: &Signature, message: &str) -> Result<Id> {
         let date = format!("@{} +0000", by.at.seconds());
         let output = self
             .git(["-c", "i18n.commitEncoding=UTF-8", "commit-tree", "-S", &tree.to_string()])
-            .args(parent.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]))
+            .args(parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]))
             .env("GIT_AUTHOR_NAME", &by.name)
             .env("GIT_AUTHOR_EMAIL", &by.email)
             .env("GIT_AUTHOR_DATE", &date)

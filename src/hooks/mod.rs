@@ -18,7 +18,7 @@ mod you;
 
 pub use arrivals::{Loss, Route, arrivals};
 pub use guard::guard;
-pub use past::check_range;
+pub use past::{check_commit, check_range};
 pub use push::{Destination, Update, pre_push};
 pub use server::pre_receive;
 pub use staged::{check_staged, pre_commit};

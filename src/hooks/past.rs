@@ -29,6 +29,12 @@ pub fn check_range(repo: &Repo, range: &str) -> Result<Report> {
     Ok(report)
 }
 
+/// Judges one commit that has just been made.
+pub fn check_commit(history: &History, commit: Id) -> Result<Report> {
+    let mut report = Report::default();
+    judge_commits(history, &[commit], &mut report).map(|_| report)
+}
+
 /// The settings at a commit. Broken ones would refuse the very commit that mends them, so the last good ones serve.
 pub fn last_readable_settings(repo: &Repo, mut commit: Option<Id>, report: &mut Report) -> Result<Settings> {
     let mut complaint = None;

@@ -2,6 +2,7 @@
 
 mod agents;
 mod attributes;
+mod ci;
 mod discovery;
 mod doctor;
 mod edit;
@@ -24,6 +25,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
+pub use ci::{Host, Source, Workflow};
 pub use doctor::{Check, Guarantee, Health, doctor};
 pub use init::{Init, Initialized, TaskFile, init};
 pub use scripts::Event;
@@ -46,6 +48,7 @@ pub enum Extra {
     Agents,
     /// Add a line to hook scripts that live in the working tree.
     ProjectHooks,
+    Ci(Workflow),
 }
 
 #[derive(Serialize)]
@@ -110,7 +113,27 @@ fn set_up(
         edit.make(repo)?;
         changes.record_tracked(part, &repo.working_path(edit.path)?);
     }
-    changes.conclude(&folder, &Event::IN_A_CLONE)
+    let mut installed = changes.conclude(&folder, &Event::IN_A_CLONE)?;
+    for extra in extras {
+        if let Extra::Ci(workflow) = extra {
+            installed.problems.extend(workflow.left_to_do(repo)?);
+        }
+    }
+    Ok(installed)
+}
+
+/// Adds files to `backlog` in the settings and, in a clone that is set up, to the attributes. Returns the tracked files
+/// that changed.
+pub fn add_to_backlog(repo: &Repo, settings: &Settings, paths: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>> {
+    let patterns = settings.backlog.iter().map(|each| each.as_str()).chain(paths.iter().map(|path| path.as_str()));
+    let edit = Edit::plan(repo, crate::config::FILE, |file| settings_file::with_list(file, "backlog", patterns))?;
+    let Some(edit) = edit.map(Edit::require_in_checkout).transpose()? else { return Ok(Vec::new()) };
+    let (settings, mut edits) = (Settings::parse(&edit.change.new)?, vec![edit]);
+    if repo.config(git_config::DRIVER).is_some() {
+        edits.extend(attributes::complete_tracked(repo, &settings)?.filter(|edit| !edit.out_of_checkout));
+        attributes::set_private(repo, &settings)?;
+    }
+    edits.iter().map(|edit| edit.make(repo).map(|()| edit.path.to_owned())).collect()
 }
 
 const DRIVER_PART: &str = "merge driver";
@@ -134,6 +157,7 @@ fn plan_edits(
             }
             Extra::Agents => edits.extend(agents::plan(repo)?),
             Extra::ProjectHooks => hooks::require_in_project(folder)?,
+            Extra::Ci(workflow) => edits.extend(workflow.plan(repo, settings)?.map(|edit| (ci::PART, edit))),
         }
     }
     edits.into_iter().map(|(part, edit)| Ok((part, edit.require_in_checkout()?))).collect()

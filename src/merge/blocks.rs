@@ -39,7 +39,9 @@ pub fn merge<'a>(
     let mut out = merge.assemble(&slots, done);
     out.push(documents.map(|document| document.tail).either());
     // A row that looked moved may only have had a heading put above it, and have merged by lines.
-    merge.decisions.retain(|decision| decision.kind != DecisionKind::Open || !out.is_clean());
+    merge
+        .decisions
+        .retain(|decision| !matches!(decision.kind, DecisionKind::Open | DecisionKind::Removed) || !out.is_clean());
     (out, merge.decisions)
 }
 
@@ -178,7 +180,7 @@ impl<'m, 'a> Merge<'m, 'a> {
     fn changed_item(&mut self, pieces: Pieces) -> Option<Merged> {
         let model = pieces.ours.or(pieces.theirs)?.item?;
         if is_removed(pieces) {
-            self.decide(&model.id, DecisionKind::Open, "one side removed or moved it, and the other changed it");
+            self.decide(&model.id, DecisionKind::Removed, "one side removed or moved it, and the other changed it");
             return None;
         }
         let (ours, theirs) = pieces.ours.zip(pieces.theirs)?;

@@ -2,6 +2,7 @@
 //!
 //! Every tie is broken by the text itself, never by which side is "ours".
 
+mod archived;
 mod blocks;
 mod fields;
 mod form;
@@ -29,6 +30,7 @@ use std::sync::Arc;
 use camino::Utf8Path;
 use serde::Serialize;
 
+pub use archived::archived_alike;
 pub use journal::merge_journal;
 pub use merged::Merged;
 pub use renumbering::Renumbering;
@@ -53,6 +55,9 @@ pub enum DecisionKind {
     Settled,
     /// The item is left with a conflict.
     Open,
+    /// The same, because one side took it out of the file.
+    #[serde(rename = "open")]
+    Removed,
     /// Each side filed other work under this ID.
     FiledTwice,
 }

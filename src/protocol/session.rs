@@ -68,7 +68,7 @@ impl<'a> Session<'a> {
     }
 
     /// Does `work` while no other backlock in this clone fetches or writes.
-    pub(super) fn with_clone_lock<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn with_clone_lock<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.has_turn.get() || queue::is_inherited(self.repo) {
             return work();
         }
@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
         result
     }
 
-    pub(super) fn with_remote<T>(&self, name: &str, work: impl FnOnce(&Remote) -> Result<T>) -> Result<T> {
+    pub fn with_remote<T>(&self, name: &str, work: impl FnOnce(&Remote) -> Result<T>) -> Result<T> {
         work(&Remote { repo: self.repo, name, waiting: &|what| self.note(format!("waiting for {what}")) })
     }
 

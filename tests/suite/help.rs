@@ -63,6 +63,8 @@ fn every_command_prints_one_object_for_json_whether_it_succeeds_or_not() {
         "log",
         "check",
         "resolve",
+        "mend main",
+        "archive",
         "sweep",
         "override BL-2 --reason gone --yes",
         "guard",

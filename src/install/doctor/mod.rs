@@ -38,7 +38,7 @@ impl Check {
         Check { part: part.to_owned(), health: Health::Ok, message: message.into(), mend: None }
     }
 
-    fn warning(part: &str, message: impl Into<String>, mend: impl Into<String>) -> Self {
+    pub(super) fn warning(part: &str, message: impl Into<String>, mend: impl Into<String>) -> Self {
         Check { health: Health::Warning, mend: Some(mend.into()), ..Check::ok(part, message) }
     }
 
