@@ -31,6 +31,7 @@ mod board;
 mod driver;
 mod hooks;
 mod install;
+mod landing;
 mod log;
 mod mend;
 mod protocol;

@@ -2,6 +2,7 @@
 //! whatever an edit does not touch is written back as it was. Only `layouts` knows how an item is written. Pure.
 
 pub mod archive;
+mod body;
 mod compare;
 mod document;
 mod edit;
@@ -26,6 +27,7 @@ mod strays;
 pub mod summary;
 pub mod table;
 mod unread;
+mod values;
 mod vocabulary;
 pub mod yaml;
 
@@ -33,18 +35,19 @@ use camino::Utf8Path;
 
 pub use compare::{Change, compare};
 pub use document::{Document, Part};
-pub use edit::{Amendment, Edits, Rewrite, Spelled, StatusChange, amend, notes_below};
+pub use edit::{Amendment, Edits, NOTE_LABELS, Rewrite, Spelled, StatusChange, amend, labelled_notes, notes_below};
 pub use entry::{Entry, Pace, Standing, Unit, foremost};
 pub use fields::Field;
 pub use file::{BacklogFile, Placed};
-pub use filing::{Draft, Filed, Numbering};
+pub use filing::{Draft, Filed, Numbering, Unfileable};
 pub use format::{Choices, Format, LayoutName};
 pub use id::{ItemId, Serial};
 pub use item::{Item, Parts};
 pub use notice::{Notice, is_notice};
-pub use recognise::{Name, successors};
+pub use recognise::{Name, are_alike, successors};
 pub use status::Status;
 pub use unread::Unread;
+pub use values::{is_field_name, same_value};
 pub use vocabulary::Vocabulary;
 
 fn has_stem(path: &Utf8Path, stems: &[&str]) -> bool {

@@ -40,6 +40,10 @@ pub fn release(session: &Session, request: &Release) -> Result<Vec<ItemReport>> 
                 {
                     finished_late.push(row.report(board.view.now));
                 }
+                // The commit that closed the item has freed it.
+                Err(_) if row.holds.is_empty() && row.status == Status::Done && row.progress.closed_at.is_some() => {
+                    finished_late.push(row.report(board.view.now));
+                }
                 Err(error) => return Err(error),
             }
         }
@@ -49,7 +53,7 @@ pub fn release(session: &Session, request: &Release) -> Result<Vec<ItemReport>> 
 }
 
 /// What a typed Status means for this item.
-fn status_for(session: &Session, board: &Board, row: &Row, typed: &str) -> Status {
+pub(super) fn status_for(session: &Session, board: &Board, row: &Row, typed: &str) -> Status {
     let is_strict = row.placed().is_none_or(|placed| placed.entry.is_strict);
     let status = Vocabulary { format: &board.view.settings.format, is_strict }.status(typed);
     if !status.is_known() {

@@ -5,8 +5,10 @@ pub mod merging;
 pub mod outcome;
 #[path = "../../src/property.rs"]
 pub mod property;
-pub mod setup;
+pub mod set;
+mod setup;
 pub mod shim;
+mod sync;
 pub mod team;
 pub mod world;
 
@@ -33,6 +35,8 @@ mod install_extras;
 mod install_hooks;
 mod journal;
 mod kills;
+mod landing;
+mod landing_closes;
 mod layouts;
 mod locks;
 mod locks_branch;
