@@ -1,9 +1,8 @@
 //! The locks that were lately taken from a holder, by an override, by a merge, or after they had expired.
 
-use super::trunk::recent_changes;
 use super::{Board, Row};
 use crate::error::{Error, Kind, Result};
-use crate::holds::{End, How};
+use crate::holds::{End, How, Timeline};
 use crate::lock::{Holder, Time};
 
 pub struct Loss {
@@ -15,20 +14,13 @@ impl Board<'_> {
     /// Those of the last `max-ttl`, as the refusals that a refresh would get.
     pub fn losses(&self, holder: &Holder) -> Result<Vec<(&Row, Loss)>> {
         let now = self.view.now;
-        let words = [format!(" {holder}@")];
-        let recent = self.base.map(|base| recent_changes(&self.history, &self.naming, base, now, &words));
-        let on_trunk = recent.transpose()?.unwrap_or_default();
-        let mut losses = Vec::new();
-        for row in self.rows().filter(|row| row.held_by(holder).is_none()) {
-            let mut timeline = row.timeline.clone();
-            for (_, change) in on_trunk.iter().filter(|(id, _)| *id == row.id) {
-                timeline.extend(self.history.lock_events(change)?.into_iter().map(|each| each.event));
-            }
-            let loss =
-                timeline.last_end_for(holder).filter(|end| end.is_loss() && now - end.at <= self.view.settings.max_ttl);
-            losses.extend(loss.map(|end| (row, Loss { at: end.at, error: refusal(row, end, now) })));
-        }
-        Ok(losses)
+        let rows: Vec<&Row> = self.rows().filter(|row| row.held_by(holder).is_none()).collect();
+        let timelines = self.with_recent_trunk(&rows, &format!(" {holder}@"))?;
+        let loss = |row: &Row, timeline: Timeline| {
+            let end = timeline.last_end_for(holder).filter(|end| end.is_loss())?;
+            (now - end.at <= self.view.settings.max_ttl).then(|| Loss { at: end.at, error: refusal(row, end, now) })
+        };
+        Ok(rows.into_iter().zip(timelines).filter_map(|(row, timeline)| Some((row, loss(row, timeline)?))).collect())
     }
 }
 

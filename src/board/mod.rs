@@ -38,6 +38,7 @@ use crate::backlog::{BacklogFile, ItemId, Placed, Status, Unread};
 use crate::error::{Error, Result};
 use crate::git::Id;
 use crate::history::History;
+use crate::holds::Timeline;
 use crate::ledger::Record;
 use crate::lock::{Holder, Lock, Time};
 use facts::{Facts, Seen, Setting};
@@ -199,6 +200,18 @@ impl<'a> Board<'a> {
     /// Every backlog file of the working tree, the trunk and HEAD.
     pub fn sheets(&self) -> impl Iterator<Item = &BacklogFile> {
         self.versions.all()
+    }
+
+    /// Each row's timeline, with what the trunk's recent commits add whose messages have these words.
+    pub fn with_recent_trunk(&self, rows: &[&Row], words: &str) -> Result<Vec<Timeline>> {
+        let mut timelines: Vec<Timeline> = rows.iter().map(|row| row.timeline.clone()).collect();
+        let Some(base) = self.base else { return Ok(timelines) };
+        for (id, change) in trunk::recent_changes(&self.history, &self.naming, base, self.view.now, &[words.into()])? {
+            if let Some(index) = rows.iter().position(|row| row.id == id) {
+                timelines[index].extend(self.history.lock_events(&change)?.into_iter().map(|each| each.event));
+            }
+        }
+        Ok(timelines)
     }
 
     /// The hold with its acquire time, which costs a walk through history, and the commit that last wrote it.

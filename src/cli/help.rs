@@ -20,7 +20,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ("Keep the backlog", &["set", "sync"]),
     ("Claim paths", &["claim", "unclaim", "heartbeat"]),
     ("See what is going on", &["status", "log", "check"]),
-    ("Mend", &["resolve", "renumber", "sweep", "override"]),
+    ("Mend", &["mend", "resolve", "renumber", "archive", "sweep", "override"]),
     ("Run agents", &["mcp", "guard", "run"]),
     ("Get help", &["completions", "man"]),
 ];

@@ -2,12 +2,30 @@
 
 use std::rc::Rc;
 
+use camino::Utf8Path;
+use rustc_hash::FxHashSet;
+
 use super::History;
 use crate::backlog::{Entry, ItemId};
 use crate::error::Result;
 use crate::git::{Commit, Id};
+use crate::lock::Lock;
 
 impl History<'_> {
+    /// Whether the item had this very lock at some commit up to `tip`, as it has one that a revert brings back.
+    pub fn has_had(&self, tip: Id, id: &ItemId, likely: &Utf8Path, lock: &Lock) -> Result<bool> {
+        let (mut pending, mut seen) = (Vec::from_iter(self.item_at(tip, id, likely)?), FxHashSet::default());
+        while let Some(here) = pending.pop() {
+            if here.lock.as_ref() == Some(lock) {
+                return Ok(true);
+            }
+            if here.commit.committed + self.settings.max_ttl >= lock.expires && seen.insert(here.commit.id) {
+                pending.extend(self.in_parents(&here)?);
+            }
+        }
+        Ok(false)
+    }
+
     /// The commit since which the item with this ID and title has existed and been as `is_so` asks. The title tells
     /// it from another item with its ID, and may itself have changed on the way. `None` if it is not so at `tip`.
     pub fn origin(

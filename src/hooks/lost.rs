@@ -11,8 +11,8 @@ use crate::backlog::{Field, ItemId};
 use crate::clock;
 use crate::error::Result;
 use crate::git::Id;
-use crate::history::{History, LockEvent, Trace};
-use crate::holds::{Event, How, Timeline};
+use crate::history::{History, Trace};
+use crate::holds::{End, Event, How, Timeline};
 use crate::landing::Trunk;
 use crate::ledger::{self, Ledger, Record};
 use crate::lock::{Lock, Time};
@@ -87,8 +87,10 @@ impl Search<'_> {
             let theirs = after.entry.unit.lock.live(self.now).filter(|lock| !self.you.are(&lock.holder));
             let trace = theirs.map(|_| history.trace(self.tip, &change.id, &after.file)).transpose()?.flatten();
             let Some(theirs) = trace else { continue };
-            let is_taking = |each: &LockEvent| matches!(&each.event, Event::Ended(end) if end.lock.holder == *yours && matches!(end.how, How::Replaced | How::Override { .. }));
-            if history.item_events(&[theirs.began.id], &change.id)?.iter().any(is_taking) {
+            let is_taking =
+                |end: &End| end.lock.holder == *yours && matches!(end.how, How::Replaced | How::Override { .. });
+            let events = history.item_events(&[theirs.began.id], &change.id)?;
+            if events.iter().filter_map(|each| each.event.end()).any(is_taking) {
                 found.push(lost::gone(self.spot(&change.id)?, yours, &theirs.hold.lock));
             }
         }

@@ -41,37 +41,24 @@ pub fn separate_retakes(repo: &Repo, marks: &mut [Mark]) -> Result<()> {
         if later[0].source == Source::Ledger || later[0].verb == Some(Verb::Refreshed) {
             continue;
         }
-        let is_alike = |end: &End| {
-            let is_it = end.lock.holder == *hold.holder() && end.acquired == Some(hold.acquired);
-            end.how != How::Replaced && (is_it || (end.lock == hold.lock && hold.basis != Basis::Stated))
-        };
-        let may_precede = |mark: &&Mark| later[0].source != Source::Quoted || mark.commit.id == commit;
+        let names_it = |end: &End| end.lock.holder == *hold.holder() && end.acquired == Some(hold.acquired);
+        let is_alike = |end: &End| names_it(end) || (end.lock == hold.lock && hold.basis != Basis::Stated);
         let mut is_retaken = false;
-        for mark in earlier
-            .iter()
-            .filter(|mark| mark.source != Source::Ledger && mark.end().is_some_and(is_alike))
-            .filter(may_precede)
+        for mark in
+            earlier.iter().filter(|mark| mark.end().is_some_and(|end| end.how != How::Replaced && is_alike(end)))
         {
-            is_retaken = is_retaken || repo.is_ancestor(mark.commit.id, commit)?;
+            // A squash is made on top of whatever landed before it, though its lines may be older.
+            let may_precede = later[0].source != Source::Quoted || mark.commit.id == commit;
+            is_retaken = is_retaken || (may_precede && repo.is_ancestor(mark.commit.id, commit)?);
         }
-        if !is_retaken {
-            continue;
-        }
-        let acquired = earlier
-            .iter()
-            .map(|mark| mark.event.clone())
-            .collect::<Timeline>()
-            .unused_time(hold.holder(), hold.acquired);
-        for mark in later {
-            match &mut mark.event {
-                Event::Held(each) if each.id() == hold.id() && repo.is_ancestor(commit, mark.commit.id)? => {
+        let known = || earlier.iter().map(|mark| mark.event.clone()).collect::<Timeline>();
+        let Some(acquired) = is_retaken.then(|| known().unused_time(hold.holder(), hold.acquired)) else { continue };
+        for Mark { event, commit: own, .. } in later {
+            match event {
+                Event::Held(each) if each.id() == hold.id() && repo.is_ancestor(commit, own.id)? => {
                     (each.acquired, each.basis) = (acquired, Basis::Stated)
                 }
-                Event::Ended(end)
-                    if end.lock.holder == *hold.holder()
-                        && end.acquired == Some(hold.acquired)
-                        && repo.is_ancestor(commit, mark.commit.id)? =>
-                {
+                Event::Ended(end) if names_it(end) && repo.is_ancestor(commit, own.id)? => {
                     end.acquired = Some(acquired)
                 }
                 _ => {}

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::takeover::{self, Takeover};
 use super::worktree::{NewWorktree, Worktree};
-use super::write::{self, Move, Onto, Plan, race};
+use super::write::{self, Move, Onto, Plan, grants, race};
 use super::{Session, waiting};
 use crate::backlog::{ItemId, Status, StatusChange};
 use crate::board::{Board, ItemReport, Place, Row, Scope};
@@ -100,8 +100,10 @@ fn take_onto(
     let (changed, commit, mut acquired) = loop {
         let done = write::change_locks(session, scope, onto, |board| {
             let rows = board.each_once(&choose(board, holder)?, Board::row)?;
-            let mut ungranted = race::ungranted(board, &rows, holder)?;
-            ungranted.retain(|id| !decided.contains(id));
+            let mut ungranted = Vec::new();
+            for row in rows.iter().filter(|row| !decided.contains(&row.id)) {
+                ungranted.extend(grants::pending(board, row, holder)?.map(|_| row.id.clone()));
+            }
             Ok(match ungranted.is_empty() {
                 true => acquisitions(session, board, &rows, terms).map(|(plan, answer)| (plan, Step::Taken(answer)))?,
                 false => (Plan::default(), Step::Undecided(ungranted)),

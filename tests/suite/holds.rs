@@ -138,3 +138,19 @@ fn a_branch_that_ends_in_the_name_of_the_lock_ref_is_still_work() {
     ann.git("fetch -q");
     ann.try_push().is_warned_by("lost-lock").says("ben-1");
 }
+
+#[test]
+fn a_worktrees_branch_that_loses_its_race_is_released_where_it_cannot_be_deleted() {
+    for may_delete in [true, false] {
+        let team = Protocol::Branch.team();
+        team.remote.git(&format!("config receive.denyDeletes {}", !may_delete));
+        let [ann, ben] = team.workers(["ann", "ben"]);
+        ben.overtaken("acquire BL-1 --worktree", &ann, "acquire BL-1 --holder ann-1")
+            .run()
+            .exits(3)
+            .never_says("warning");
+        ann.backlock("release BL-1").ok();
+        assert_eq!(ann.holder_of(ONE), "nobody");
+        assert_eq!(team.published().contains("bl-0001") || team.published().contains(ONE), !may_delete);
+    }
+}

@@ -11,7 +11,7 @@ use crate::backlog::{Amendment, Placed, Status, StatusChange};
 use crate::board::{Board, Row};
 use crate::config::Settings;
 use crate::error::{Error, Result};
-use crate::git::{Id, Signature};
+use crate::git::{Id, Push};
 use crate::holds::{Hold, HoldHistory};
 use crate::lock::{Holder, Lock, Time};
 use crate::message::{Ended, Message};
@@ -23,12 +23,12 @@ pub struct BranchChange {
     pub branch: WorkBranch,
     pub commit: Id,
     pub plan: Plan,
-    pub decided_at: Time,
+    decided_at: Time,
     pub remote: Option<String>,
     settings: Settings,
-    pub amendments: Vec<Amendment>,
+    amendments: Vec<Amendment>,
     /// The files that have the items, in any version.
-    pub paths: Vec<Utf8PathBuf>,
+    paths: Vec<Utf8PathBuf>,
     earlier_commits: Option<String>,
 }
 
@@ -39,7 +39,7 @@ impl WorkBranch {
     }
 
     /// One that finds the item on this branch and in the working tree, and so far changes nothing.
-    pub fn amendment_of(&self, change: &Move) -> Amendment {
+    fn amendment_of(&self, change: &Move) -> Amendment {
         let working = change.row.working.as_deref().filter(|_| self.is_checked_out);
         Amendment { names: Row::names(self.version_of(change).into_iter().chain(working)), ..Amendment::default() }
     }
@@ -54,7 +54,7 @@ impl BranchChange {
         for each in &mut plan.moves {
             each.name = branch.version_of(each).map_or(each.id(), |placed| &placed.entry.id).clone();
             if let Some(lock) = each.lock.as_ref().filter(|_| each.begins(view.now)) {
-                each.row.timeline = board.timeline_up_to_now(&each.row)?;
+                each.row.timeline = board.with_recent_trunk(&[&each.row], each.name.as_str())?.remove(0);
                 each.acquired = Some(each.row.timeline.unused_time(&lock.holder, each.row.next_start(view.now)));
             }
         }
@@ -100,8 +100,11 @@ impl BranchChange {
                 &checkout::amend_staged_and_working(session.repo, &view.settings, &paths, &amendments)?,
             )?;
         }
-        let writer = Writer { session, settings: &view.settings, by: session.signature(view), paths: &paths };
-        let commit = writer.commit(branch.tip, &amendments, &message)?;
+        let old_tree = session.repo.commit(branch.tip)?.tree;
+        let commit = match amended_tree(board, old_tree, &paths, &amendments)? {
+            tree if tree == old_tree && message.only_refreshes() => branch.tip,
+            tree => session.repo.write_commit(tree, Some(branch.tip), &session.signature(view), &message.text())?,
+        };
         let earlier_commits = branch.earlier_commits(session.repo, view)?;
         Ok(BranchChange {
             branch,
@@ -123,20 +126,12 @@ impl BranchChange {
         self.plan.moves.iter().filter(move |each| each.begins(self.decided_at) || was_unknown(each))
     }
 
-    /// A later commit to the same files.
-    pub fn followed_by(&self, branch: WorkBranch, commit: Id, amendments: Vec<Amendment>) -> Self {
-        let (remote, paths) = (self.remote.clone(), self.paths.clone());
-        BranchChange {
-            branch,
-            commit,
-            plan: Plan::default(),
-            decided_at: self.decided_at,
-            remote,
-            settings: self.settings.clone(),
-            amendments,
-            paths,
-            earlier_commits: None,
-        }
+    /// Takes back a branch that was made for this commit alone, and says whether that worked.
+    pub fn delete_branch(&self, session: &Session, remote: &str) -> Result<bool> {
+        let name = format!("refs/heads/{}", self.branch.pushed_as);
+        let copy = format!("refs/remotes/{remote}/{}", self.branch.pushed_as);
+        let swap = Push::Swap { name: &name, old: Some(self.commit), new: None, copy: &copy };
+        Ok(session.with_remote(remote, |remote| remote.push(&swap))?.is_none())
     }
 
     pub fn proposal(&self) -> Proposal {
@@ -177,38 +172,16 @@ impl BranchChange {
     }
 }
 
-pub struct Writer<'a> {
-    pub session: &'a Session<'a>,
-    pub settings: &'a Settings,
-    pub by: Signature,
-    pub paths: &'a [Utf8PathBuf],
-}
-
-impl Writer<'_> {
-    /// A child of `parent` with the amendments made. A refresh that changes nothing needs no commit.
-    pub fn commit(&self, parent: Id, amendments: &[Amendment], message: &Message) -> Result<Id> {
-        let repo = self.session.repo;
-        let old_tree = repo.commit(parent)?.tree;
-        let mut edits = Vec::new();
-        for path in self.paths {
-            if let Some(blob) = repo.blob_at(old_tree, path)?.filter(|_| edits.iter().all(|(done, _)| done != path)) {
-                edits.push((
-                    path.clone(),
-                    Some(repo.write_blob(&checkout::amended(
-                        &repo.blob(blob, path)?,
-                        path,
-                        self.settings,
-                        amendments,
-                    )?)?),
-                ));
-            }
+/// The tree with the amendments made in these files.
+fn amended_tree(board: &Board, tree: Id, paths: &[Utf8PathBuf], amendments: &[Amendment]) -> Result<Id> {
+    let (repo, mut edits) = (board.history.repo, Vec::new());
+    for path in BTreeSet::from_iter(paths) {
+        if let Some(blob) = repo.blob_at(tree, path)? {
+            let text = checkout::amended(&repo.blob(blob, path)?, path, &board.view.settings, amendments)?;
+            edits.push((path.clone(), Some(repo.write_blob(&text)?)));
         }
-        let tree = repo.edit_tree(old_tree, edits)?;
-        if tree == old_tree && message.only_refreshes() {
-            return Ok(parent);
-        }
-        repo.write_commit(tree, Some(parent), &self.by, &message.text())
     }
+    repo.edit_tree(tree, edits)
 }
 
 /// The holds that the move ends, and those that had ended but could pass for running: in a copy of their lock, or by
