@@ -52,6 +52,12 @@ impl Timeline {
         self.ends.iter().any(|end| end.lock.holder == *holder)
     }
 
+    /// Whether a record made by `time` says that the holder's hold of `acquired` had ended.
+    pub fn had_ended(&self, holder: &Holder, acquired: Time, time: Time) -> bool {
+        let ends = self.ends.iter().filter(|end| end.how != How::Replaced && end.at <= time);
+        ends.filter(|end| end.lock.holder == *holder).any(|end| end.acquired == Some(acquired))
+    }
+
     pub fn has_seen(&self, hold: &Hold) -> bool {
         self.holds.iter().any(|each| each.id() == hold.id() || each.lock == hold.lock)
     }

@@ -287,7 +287,11 @@ impl<'a> Case<'a> {
         let Some(hold) = self.exact_hold(held) else { return self.unknown_acquire(holder) };
         let acquired = hold.acquired;
         let finished = story.finish.as_ref().map(|finish| finish.at);
-        let was_set_before = *status == self.units.base.status || finished.is_some_and(|at| at < acquired);
+        // An acquire that names the end of the finisher's hold came after it, whatever the clocks say.
+        let was_known = stint.is_some_and(|Stint { holder, acquired: began, .. }| {
+            began.is_some_and(|began| self.stories[held].timeline.had_ended(holder, began, acquired))
+        });
+        let was_set_before = was_known || *status == self.units.base.status || finished.is_some_and(|at| at < acquired);
         if *status == Status::ToBeTested && was_set_before {
             let reason = format!("{holder} acquired it after it was `{status}`, so both stand");
             return Verdict { status: Pick::From(free), ..Verdict::lock_only(held, reason) };

@@ -195,3 +195,14 @@ fn a_release_does_not_end_the_next_hold_in_the_same_squash() {
     team.remote.git("branch -D ann");
     cat.backlock("acquire BL-1").exits(3).says("ann-1");
 }
+
+#[test]
+fn a_tester_with_a_slow_clock_keeps_the_item_that_was_handed_in() {
+    let team = Protocol::Branch.team();
+    let [ann, cat] = team.workers(["ann", "cat"]);
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:20").backlock("release BL-1 --status to-be-tested").ok();
+    cat.at("09:18").backlock("acquire BL-1").ok();
+    land_ann(&team);
+    assert_cat_keeps_it(cat.at("09:30"), "merge");
+}
