@@ -31,7 +31,8 @@ pub fn weigh(history: &History, view: &View, facts: &Facts) -> Result<Standing> 
         events.extend(history.lock_events(change)?);
     }
     let in_ledger = || facts.record.iter().flat_map(Record::events);
-    let mut timeline = events.iter().map(|each| each.event.clone()).chain(in_ledger()).collect::<Timeline>().as_of(now);
+    let mut timeline =
+        events.iter().map(|each| each.event.clone()).chain(in_ledger()).collect::<Timeline>().due_by(now);
     let (mut copies, mut lingering) = (Vec::new(), Vec::new());
     for mut held in facts.holds.iter().cloned() {
         if let Some(takeover) = timeline.takeover_of(&held.lock, now) {
@@ -45,7 +46,7 @@ pub fn weigh(history: &History, view: &View, facts: &Facts) -> Result<Standing> 
         {
             let mut its_own = history.timeline_for(&trace, &events)?;
             its_own.extend(in_ledger());
-            has_ended = its_own.as_of(now).end_of(&trace.hold).is_some();
+            has_ended = its_own.due_by(now).end_of(&trace.hold).is_some();
         }
         if let Some(end) = end_by_closing(history, &mut held, facts, now)?.filter(|_| !has_ended) {
             timeline.extend([Event::Ended(end)]);

@@ -6,7 +6,7 @@ use camino::Utf8Path;
 
 use super::lineage::ItemAtCommit;
 use super::locks::written;
-use super::{History, LockEvent};
+use super::{History, LockEvent, order_of};
 use crate::backlog::ItemId;
 use crate::error::Result;
 use crate::git::{Commit, Id};
@@ -63,17 +63,14 @@ impl History<'_> {
         Ok(Some(Trace { hold: Hold { lock, acquired, basis, written }, began, renewed }))
     }
 
-    /// The timeline to ask about this hold. An end and a lock that do not both state an acquire time are matched by
-    /// their look, and a lock that was written on top of an end is not the hold that it ended, however alike they are.
+    /// The timeline to ask about this hold. A lock that was written after an end is not the hold that it ended, however
+    /// alike they look.
     pub fn timeline_for(&self, trace: &Trace, events: &[LockEvent]) -> Result<Timeline> {
         let hold = &trace.hold;
         let (mut kept, mut outlived) = (vec![Event::Held(hold.clone())], Vec::new());
         for each in events {
             match each.event.end().filter(|end| end.lock.holder == *hold.holder()) {
-                Some(end)
-                    if !(each.is_named && hold.basis == Basis::Stated)
-                        && self.repo.is_ancestor(each.commit.id, trace.began.id)? =>
-                {
+                Some(end) if self.precedes(each, trace)? => {
                     outlived.extend(end.acquired.filter(|at| *at != hold.acquired).map(|at| (at, &end.lock.holder)))
                 }
                 _ => kept.push(each.event.clone()),
@@ -81,6 +78,14 @@ impl History<'_> {
         }
         let is_outlived = |end: &End| end.acquired.is_some_and(|at| outlived.contains(&(at, &end.lock.holder)));
         Ok(kept.into_iter().filter(|event| !event.end().is_some_and(is_outlived)).collect())
+    }
+
+    /// Ancestry tells only where a name cannot, since a squash may land a hold on top of its own end. An older release
+    /// may use one second for two holds, but then states the order.
+    fn precedes(&self, end: &LockEvent, Trace { hold, began, .. }: &Trace) -> Result<bool> {
+        let is_ordered = hold.acquired == began.authored && order_of(began) > order_of(&end.commit).max(began.authored);
+        let is_exact = end.is_named && hold.basis == Basis::Stated;
+        Ok(is_ordered || (!is_exact && self.repo.is_ancestor(end.commit.id, began.id)?))
     }
 
     /// Moves `here` back to the commit that wrote its Lock value, and gives the item in that commit's parents.

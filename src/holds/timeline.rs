@@ -42,7 +42,7 @@ impl FromIterator<Event> for Timeline {
 
 impl Timeline {
     /// Without the ends whose time has not come.
-    pub fn as_of(mut self, now: Time) -> Self {
+    pub fn due_by(mut self, now: Time) -> Self {
         self.ends.retain(|end| end.is_due(now));
         self
     }

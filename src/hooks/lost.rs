@@ -118,7 +118,7 @@ impl Search<'_> {
         for commit in repo.commits_between(&[self.tip], &tips)? {
             commits.extend((repo.commit(commit)?.authored + settings.max_ttl >= yours.hold.acquired).then_some(commit));
         }
-        let mut timeline = self.history.timeline_for(yours, &self.history.item_events(&commits, id)?)?.as_of(self.now);
+        let mut timeline = self.history.timeline_for(yours, &self.history.item_events(&commits, id)?)?.due_by(self.now);
         if let Some(trunk) = settings.find_trunk(repo)?.filter(|_| timeline.histories().len() > 1) {
             let ends = Trunk::read(self.history, trunk.tip)?.ends(id, &timeline, self.now)?;
             timeline.extend(ends.into_iter().map(|(end, _)| Event::Ended(end)));

@@ -21,7 +21,7 @@ pub fn tell(subject: &Subject, history: &ItemHistory, ttl: Span, now: Time) -> T
         marks.map(|mark| mark.event.clone())
     };
     // What the ledger has dropped is gone, whatever the date of the commit.
-    let mut timeline = events(false).collect::<Timeline>().as_of(now);
+    let mut timeline = events(false).collect::<Timeline>().due_by(now);
     timeline.extend(events(true));
     let holds = replay::holds(&timeline, &history.marks, ttl);
     let mut builder = EventBuilder { subject, events: Vec::new(), collided: FxHashSet::default() };

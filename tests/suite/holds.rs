@@ -154,3 +154,15 @@ fn a_worktrees_branch_that_loses_its_race_is_released_where_it_cannot_be_deleted
         assert_eq!(team.published().contains("bl-0001") || team.published().contains(ONE), !may_delete);
     }
 }
+
+#[test]
+fn an_older_releases_second_acquire_within_one_second_outlasts_the_override_of_its_first() {
+    let team = Protocol::Branch.team();
+    let [ann, ben] = team.workers(["ann", "ben"]);
+    ann.backlock("acquire BL-1").ok();
+    let first = ann.git("log -1 --format=%B");
+    ben.backlock("override BL-1 --reason away --yes").ok();
+    ann.commit(&format!("{first}\nBacklock-Order: {}", crate::world::time("09:00:02")));
+    ann.git("push -q");
+    ben.backlock("acquire BL-1").exits(3).says("ann-1");
+}

@@ -37,7 +37,7 @@ impl Tool for Next {
         if acquire || worktree {
             take(call, |session| protocol::acquire_next(session, Terms { ttl, reopen: false, worktree }))
         } else {
-            Ok(json!({ "item": call.look(|session| protocol::next(session))? }))
+            Ok(json!({ "item": call.look(protocol::next)? }))
         }
     }
 }
