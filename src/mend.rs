@@ -197,7 +197,7 @@ impl Mender<'_> {
     }
 
     fn unrelated(&self, branch: &str) -> Left {
-        let reason = format!("in this clone it has no commit in common with {}", self.trunk.branch);
+        let reason = format!("this clone has no commit that it shares with {}", self.trunk.branch);
         let hint = match self.history.repo.is_shallow() {
             true => "Run `git fetch --unshallow`, then try again.",
             false => "Name only branches that were started from the trunk.",

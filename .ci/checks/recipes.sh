@@ -78,7 +78,8 @@ for host in "${!FILES[@]}"; do
 
   rm -rf "$HOME/.backlock" "$HOME/builds"
   git remote add origin "$TEAM.git"
-  backlock acquire BL-0003 && backlock release BL-0003 --status blocked
+  expect 0 acquired backlock acquire BL-0003
+  expect 0 released backlock release BL-0003 --status blocked
   BUILD_FROM=$SOURCE expect 0 "left clash" run "$host" land "$TEAM" main
   [[ $(git -C "$TEAM.git" show main:BACKLOG.md) =~ \|\ BL-0003[^$'\n']*blocked ]] || fail "sync left the trunk behind"
   git -C "$TEAM.git" merge-tree --write-tree main honest >/dev/null || fail "the request still conflicts"

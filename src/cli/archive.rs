@@ -15,7 +15,7 @@ use crate::text::{shell_word, some_of};
 pub enum Command {
     /// Move closed items to the ARCHIVE.md beside them
     #[command(
-        after_help = "Only heading items move, with their summary rows. Closed tasks, table rows and front-matter files stay.
+        after_help = "Heading items move, with their summary rows; tasks, table rows and front-matter files stay.
 It commits nothing.
 
 Examples:

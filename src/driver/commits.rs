@@ -34,18 +34,19 @@ pub fn merge_commits(history: &History, merger: &PlainMerger, ours: Id, theirs: 
     }
     let (mut contested, mut files) = (Vec::new(), Vec::new());
     for (path, file) in plain.files {
+        let origin = Origin::Commits { ours, theirs, lines_conflict: file != FileMerge::Clean };
         // A name that is not UTF-8 is not found again.
         let is_ours = (settings.is_backlog(&path) || settings.is_append_only(&path))
             && repo.blob_at(plain.tree, &path)?.is_some();
         match file {
             FileMerge::Lines { base, ours, theirs } if is_ours => {
-                contested.push((path, Sides { base, ours: Some(ours), theirs: Some(theirs) }));
+                contested.push((path, Sides { base, ours: Some(ours), theirs: Some(theirs) }, origin));
             }
             // Lines that merge cleanly may still leave a lock on a finished item.
             FileMerge::Clean if is_ours => {
                 let commits = Sides { base: repo.merge_base(ours, theirs)?, ours: Some(ours), theirs: Some(theirs) };
                 let blobs = commits.try_map(|commit| repo.blob_at(repo.tree_of(commit)?, &path))?;
-                contested.extend((!blobs.all().contains(&None)).then_some((path, blobs)));
+                contested.extend((!blobs.all().contains(&None)).then_some((path, blobs, origin)));
             }
             FileMerge::Clean => {}
             _ => files.push(path),
@@ -54,12 +55,11 @@ pub fn merge_commits(history: &History, merger: &PlainMerger, ours: Id, theirs: 
     if !files.is_empty() {
         return Ok(CommitMerge::Conflicted { files, decisions: Vec::new() });
     }
-    let origin = Origin::Commits { ours, theirs };
-    let mut merge = Merge { history, origin, tree: plain.tree, settled: BTreeMap::new(), decisions: Vec::new() };
+    let mut merge = Merge { history, tree: plain.tree, settled: BTreeMap::new(), decisions: Vec::new() };
     // An archive comes first, since changes to the items in it may follow.
-    contested.sort_by_key(|(path, _)| archive::beside(path) != *path);
-    for (path, blobs) in contested {
-        if !merge.settle(&path, blobs)? {
+    contested.sort_by_key(|(path, ..)| archive::beside(path) != *path);
+    for (path, blobs, origin) in contested {
+        if !merge.settle(&path, blobs, origin)? {
             files.push(path);
         }
     }
@@ -74,7 +74,6 @@ pub fn merge_commits(history: &History, merger: &PlainMerger, ours: Id, theirs: 
 
 struct Merge<'a> {
     history: &'a History<'a>,
-    origin: Origin<'a>,
     /// As git merged it.
     tree: Id,
     settled: BTreeMap<Utf8PathBuf, Id>,
@@ -83,18 +82,18 @@ struct Merge<'a> {
 
 impl Merge<'_> {
     /// Says whether the file came out clean.
-    fn settle(&mut self, path: &Utf8Path, blobs: Sides<Option<Id>>) -> Result<bool> {
+    fn settle(&mut self, path: &Utf8Path, blobs: Sides<Option<Id>>, origin: Origin) -> Result<bool> {
         let (repo, settings) = (self.history.repo, self.history.settings);
         let read = |blob: Option<Id>| blob.map_or(Ok(Vec::new()), |blob| repo.blob(blob, path));
         let texts = blobs.try_map(read)?;
         let texts = texts.as_ref().map(Vec::as_slice);
-        let Ok((mut merged, mut decisions)) = merge_file(Some(repo), settings, path, texts, self.origin) else {
+        let Ok((mut merged, mut decisions)) = merge_file(Some(repo), settings, path, texts, origin) else {
             return Ok(false);
         };
         if !merged.is_clean() {
             let beside = archive::beside(path);
             let archive = read(self.settled.get(&beside).copied().or(repo.blob_at(self.tree, &beside)?))?;
-            if let Some(followed) = with_archive(repo, settings, path, texts, &archive, self.origin) {
+            if let Some(followed) = with_archive(repo, settings, path, texts, &archive, origin) {
                 self.settled.insert(beside, repo.write_blob(&followed.archive)?);
                 (merged, decisions) = (followed.merged, followed.decisions);
             }

@@ -40,7 +40,7 @@ impl<'a> Inquiry<'a> {
     pub fn new(history: &'a History, path: &'a Utf8Path, texts: Sides<&'a [u8]>, origin: Origin<'a>) -> Self {
         let hints = match origin {
             Origin::Git(_) => Hints::of(history.repo),
-            Origin::Commits { ours, theirs } => Hints { head: Some(ours), incoming: vec![theirs], rebase: None },
+            Origin::Commits { ours, theirs, .. } => Hints { head: Some(ours), incoming: vec![theirs], rebase: None },
         };
         Inquiry {
             history,

@@ -12,6 +12,8 @@ pub enum Origin<'a> {
     Commits {
         ours: Id,
         theirs: Id,
+        /// Whether git has tried its line merge of this file already, and failed.
+        lines_conflict: bool,
     },
 }
 

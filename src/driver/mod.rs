@@ -83,7 +83,8 @@ fn merge_file(
         None => Evidence { gap: "the repository cannot be opened".into(), ..Evidence::default() },
     })?;
     // What git settles by itself must come out the same with the driver as without, as it does at a host's button.
-    let may_be_gits = texts.resolved().is_none() && inquiry.is_none();
+    let is_known_conflict = matches!(origin, Origin::Commits { lines_conflict: true, .. });
+    let may_be_gits = texts.resolved().is_none() && inquiry.is_none() && !is_known_conflict;
     let gits = may_be_gits.then(|| by_git(texts).ok()).flatten().filter(|(_, is_clean)| *is_clean);
     Ok(match gits.filter(|(text, _)| merge::can_stand(text, texts, path, &settings.format)) {
         Some((text, _)) => (Merged::from(&text[..]), Vec::new()),
