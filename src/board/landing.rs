@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::facts::{Facts, Place};
 use super::{Branch, Row, View, status};
 use crate::backlog::{ItemId, Status};
+use crate::config::WriteBack;
 use crate::error::Result;
 use crate::git::{Commit, Id, Repo};
 use crate::history::{History, StatusEvent};
@@ -119,7 +120,9 @@ pub fn weigh(repo: &Repo, view: &View, facts: &Facts, start: Status) -> Result<(
     let finish = outcome.and_then(|outcome| outcome.finish.as_ref());
     let is_vouched_for = outcome.is_some_and(|outcome| outcome.status == Status::Done && finish.is_some())
         && standing.iter().any(|setting| setting.place == Place::Ledger);
-    let is_landed = is_done_there || (is_vouched_for && status == Status::Done);
+    // Where only `sync` writes the files, no branch is on its way with the ledger's word.
+    let is_final = view.settings.write_back == WriteBack::Sync && place == Place::Ledger;
+    let is_landed = is_done_there || (status == Status::Done && (is_vouched_for || is_final));
     // `done` writes that word into the branch's file, where it comes true when the branch lands.
     let is_early = status == Status::Done && source.is_some_and(|set| set.awaits_landing || found.is_awaited);
     let is_awaited = is_early || (status == Status::UnderReview && found.is_awaited);
