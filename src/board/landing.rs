@@ -122,7 +122,7 @@ pub fn weigh(repo: &Repo, view: &View, facts: &Facts, start: Status) -> Result<(
         && standing.iter().any(|setting| setting.place == Place::Ledger);
     // Where only `sync` writes the files, no branch is on its way with the ledger's word.
     let is_final = view.settings.write_back == WriteBack::Sync && place == Place::Ledger;
-    let is_landed = is_done_there || (status == Status::Done && (is_vouched_for || is_final));
+    let is_landed = is_done_there || ((is_vouched_for || is_final) && status == Status::Done);
     // `done` writes that word into the branch's file, where it comes true when the branch lands.
     let is_early = status == Status::Done && source.is_some_and(|set| set.awaits_landing || found.is_awaited);
     let is_awaited = is_early || (status == Status::UnderReview && found.is_awaited);
