@@ -39,7 +39,10 @@ impl<'a> Trunk<'a> {
     pub fn read(history: &'a History<'a>, tip: Id) -> Result<Self> {
         let repo = history.repo;
         let mut cache = Cache::load(repo, tip);
-        let new = repo.commits_between(cache.tip().as_slice(), &[tip])?;
+        let new = match cache.tip() {
+            Some(read) => repo.commits_between(&[read], &[tip])?,
+            None => repo.parents_first(&[tip], |_| true)?,
+        };
         // Parents come first, so what a merge brought lies just before it.
         let (mut mentions, mut arrival, mut next_arrival) = (Vec::new(), tip, Some(tip));
         for id in new.iter().rev() {

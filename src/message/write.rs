@@ -74,7 +74,8 @@ impl Message {
     }
 
     pub fn only_refreshes(&self) -> bool {
-        self.lines.iter().all(|line| line.verb == Verb::Refreshed)
+        let chooses_a_status = self.trailers.iter().any(|trailer| trailer.starts_with("Backlock-Status:"));
+        !chooses_a_status && self.lines.iter().all(|line| line.verb == Verb::Refreshed)
     }
 
     fn subject(&self) -> String {

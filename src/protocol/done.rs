@@ -9,6 +9,7 @@ use crate::error::{Error, Kind, Result};
 use crate::landing;
 use crate::ledger::Finish;
 use crate::message::Verb;
+use crate::text::some_of;
 
 pub fn done(session: &Session, ids: &[ItemId]) -> Result<Vec<ItemReport>> {
     let ids = distinct(ids);
@@ -20,9 +21,21 @@ pub fn done(session: &Session, ids: &[ItemId]) -> Result<Vec<ItemReport>> {
                 None => as_they_were.push(row.report(board.view.now)),
             }
         }
+        if !moves.is_empty() {
+            warn_of_uncommitted(session, board)?;
+        }
         Ok((Plan::of(moves), as_they_were))
     })?;
     Ok([changed.items, changed.answer].concat())
+}
+
+fn warn_of_uncommitted(session: &Session, board: &Board) -> Result<()> {
+    let mut paths = if session.repo.is_bare() { Vec::new() } else { session.repo.dirty_paths()? };
+    paths.retain(|path| !board.view.settings.is_backlog(path));
+    if !paths.is_empty() {
+        session.warn(format!("what is not committed does not count as part of the work: {}", some_of(&paths, 3)));
+    }
+    Ok(())
 }
 
 /// What the checked-out branch has that the trunk lacks.

@@ -126,6 +126,12 @@ fn with_nothing_to_land_it_is_done_now() {
 }
 
 #[test]
+fn it_warns_of_work_that_is_not_committed() {
+    let ann = shared().worker("ann");
+    ann.write(WORK, LINES).backlock("done BL-1").ok().warns("not committed").warns(WORK);
+}
+
+#[test]
 fn it_is_refused_under_someone_elses_lock() {
     for team in teams() {
         let [ann, ben] = team.workers(["ann", "ben"]);
