@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Edit, Installed, discovery, set_up, settings_file};
 use crate::backlog::{BacklogFile, Entry, is_archive};
-use crate::config::{self, Protocol, Settings};
+use crate::config::{self, Protocol, Settings, WriteBack};
 use crate::error::{Error, Result};
 use crate::files::Change;
 use crate::git::{Repo, Scan};
@@ -53,6 +53,13 @@ pub fn init(repo: &Repo, request: &Init) -> Result<Initialized> {
     let is_empty = found.patterns.is_empty() && backlog(repo, &before)?.is_empty();
     let edit = Edit::plan(repo, config::FILE, |file| {
         let mut file = protocol.map_or(Ok(file.to_vec()), |protocol| settings_file::with_protocol(file, protocol))?;
+        match protocol {
+            Some(Protocol::SharedRef) if is_new => file = settings_file::with_write_back(&file, WriteBack::Sync)?,
+            Some(Protocol::Branch) if before.write_back == WriteBack::Sync => {
+                file = settings_file::with_write_back(&file, WriteBack::Release)?;
+            }
+            _ => {}
+        }
         let missing: Vec<&Pattern> = found
             .patterns
             .iter()

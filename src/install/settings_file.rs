@@ -7,7 +7,7 @@ use toml_edit::{Array, Document, Item, Value};
 
 use super::{Edit, marked};
 use crate::backlog::Status;
-use crate::config::{self, LockRef, Protocol, Settings};
+use crate::config::{self, LockRef, Protocol, Settings, WriteBack};
 use crate::error::{Context, Error, Result};
 use crate::git::Repo;
 use crate::text;
@@ -28,6 +28,10 @@ pub fn choose_shared_ref(repo: &Repo, settings: &Settings, lock_ref: Option<&Loc
 
 pub fn with_protocol(file: &[u8], protocol: Protocol) -> Result<Vec<u8>> {
     set(file, "protocol", if protocol == Protocol::SharedRef { "shared-ref" } else { "branch" }.into())
+}
+
+pub fn with_write_back(file: &[u8], write_back: WriteBack) -> Result<Vec<u8>> {
+    set(file, "write-back", if write_back == WriteBack::Sync { "sync" } else { "release" }.into())
 }
 
 pub fn with_list<'a>(file: &[u8], key: &str, values: impl Iterator<Item = &'a str>) -> Result<Vec<u8>> {

@@ -110,7 +110,16 @@ fn backlog_mds_own_statuses_are_written_as_it_has_them() {
     repo.backlock("init").ok();
     repo.backlock("acquire 1").ok();
     repo.backlock("release 1 --status under-review").ok();
+    assert_eq!(repo.read("backlog/tasks/task-1 - Wash.md"), TASK);
+    repo.backlock("sync").ok();
     assert_eq!(repo.read("backlog/tasks/task-1 - Wash.md"), TASK.replace("To Do", "In Review"));
+}
+
+#[test]
+fn the_branch_protocol_can_be_chosen_afterwards() {
+    let repo = project(&[("TODO.md", TODO)]);
+    repo.backlock("init").ok();
+    repo.backlock("init --branch").ok().says("advisory");
 }
 
 #[test]
