@@ -5,6 +5,7 @@ mod branch;
 mod checkout;
 mod deferred;
 pub(super) mod files;
+pub(super) mod grants;
 mod ledger;
 mod publish;
 pub(super) mod race;
@@ -75,6 +76,8 @@ pub enum Onto<'a> {
     Updated,
     /// A new branch from the trunk, named after the first item.
     New(&'a dyn Fn(&Row) -> String),
+    /// Such a branch, once it has been pushed.
+    Pushed(&'a WorkBranch),
 }
 
 /// A plan that has been carried out.
@@ -207,6 +210,7 @@ pub(super) fn change_locks<T>(
                 {
                     (None, ..) => None,
                     (Some(first), _, Onto::New(name)) => Some(WorkBranch::new(&board, name(&first.row))?),
+                    (Some(_), _, Onto::Pushed(branch)) => Some(branch.clone()),
                     (Some(_), Some(branch), _) => Some(branch?),
                     (Some(_), None, _) => Some(WorkBranch::current(session, view)?),
                 };

@@ -1,21 +1,17 @@
 //! The second look of the `branch` protocol. Each racer pushes before it looks, so of any two at least one sees the
 //! other, and only one that sees no rival is granted the lock.
 
-use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use camino::Utf8PathBuf;
-
-use super::branch::{BranchChange, Writer};
+use super::branch::BranchChange;
 use super::work_branch::WorkBranch;
-use super::{Move, Onto, Plan, publish};
-use crate::backlog::{Amendment, ItemId, StatusChange};
-use crate::board::{Board, LockCopy, Place, Row, Scope};
-use crate::error::{Context, Error, Kind, Result};
-use crate::files;
-use crate::git::{Push, Repo};
-use crate::lock::{Holder, LockValue, Time};
-use crate::message::{Ended, Message, Verb};
+use super::{Move, Onto, Plan, grants};
+use crate::backlog::{ItemId, Status, StatusChange};
+use crate::board::{Board, Row, Scope};
+use crate::error::{Error, Kind, Result};
+use crate::holds::Basis;
+use crate::lock::{Holder, Time};
+use crate::message::Verb;
 use crate::protocol::{Reads, Session, fetch};
 
 /// How long the racer that acquired first waits for the others to back off, so that not all of them do.
@@ -27,56 +23,37 @@ struct Rival {
     is_earlier: bool,
 }
 
-/// The last hold on each item that passed its second look in this clone. History cannot show that.
-type Grants = BTreeMap<ItemId, (Holder, Time)>;
-
-fn grants_file(repo: &Repo) -> Utf8PathBuf {
-    repo.common_dir().join("backlock/granted.json")
-}
-
-fn grants(repo: &Repo) -> Result<Grants> {
-    Ok(serde_json::from_slice(&files::read(&grants_file(repo))?.unwrap_or_default()).unwrap_or_default())
-}
-
 pub(super) fn confirm(session: &Session, change: &BranchChange) -> Result<()> {
     let ids: Vec<ItemId> = change.new_holds().map(|each| each.id().clone()).collect();
-    if ids.is_empty() || change.remote.is_none() || change.plan.transfer.is_some() {
+    let Some(remote) = change.remote.as_ref().filter(|_| !ids.is_empty() && change.plan.transfer.is_none()) else {
         return Ok(());
-    }
-    decide(session, &ids, |winner| withdraw(session, change, winner))
+    };
+    let found = |id: &ItemId| {
+        let before = change.branch.version_of(change.new_holds().find(|each| each.id() == id)?)?;
+        Some(before.entry.unit.status.clone())
+    };
+    // A branch that was made for the lock is deleted, if the remote allows that.
+    let own = WorkBranch { tip: change.commit, ..change.branch.clone() };
+    decide(session, &ids, |winner| match own.is_checked_out {
+        true => withdraw(session, &ids, winner, Onto::Current, &found),
+        false if change.delete_branch(session, remote)? => Ok(()),
+        false => withdraw(session, &ids, winner, Onto::Pushed(&own), &found),
+    })
 }
 
-/// Those of the rows that `holder` has pushed a lock on, and that it was never seen to be granted.
-pub fn ungranted(board: &Board, rows: &[&Row], holder: &Holder) -> Result<Vec<ItemId>> {
-    let (grants, mut ids) = (grants(board.history.repo)?, Vec::new());
-    let is_pushed =
-        |held: &&LockCopy| held.lock.is_live(board.view.now) && held.is_published && held.place != Place::Ledger;
-    for row in rows.iter().filter(|_| board.view.remote.is_some() && !board.view.is_shared()) {
-        let Some((commit, file, id)) = row.held_by(holder).filter(is_pushed).and_then(|held| held.found_at.as_ref())
-        else {
-            continue;
-        };
-        let Some(trace) = board.history.trace(*commit, id, file)? else { continue };
-        let is_granted = grants.get(&row.id) == Some(&(holder.clone(), trace.hold.acquired));
-        ids.extend((!is_granted && !trace.was_handed_on(id)).then(|| row.id.clone()));
-    }
-    Ok(ids)
+/// The refusal for a holder who would keep or pass on a lock that it was never granted, and that a rival may have been.
+/// One that was typed is left to the merge.
+pub fn undecided(board: &Board, row: &Row, holder: &Holder) -> Result<Option<Error>> {
+    let Some(rival) = rival_for(row, holder, board.view.now) else { return Ok(None) };
+    let hint = format!("Your acquire was not confirmed. Run `backlock acquire {}` to decide the race.", row.id.typed());
+    Ok(grants::pending(board, row, holder)?
+        .filter(|hold| hold.basis == Basis::Stated)
+        .map(|_| rival.refusal.hint(hint)))
 }
 
 /// Finishes the race of an acquire that was interrupted between its push and its second look.
 pub fn decide_again(session: &Session, ids: &[ItemId]) -> Result<()> {
-    let give_way = |winner: &Holder| {
-        super::change_locks(session, Scope::Only(ids), Onto::Current, |board| {
-            let own = ids
-                .iter()
-                .filter_map(|id| board.get(id))
-                .filter_map(|row| Some((row, row.held_by(&session.me.holder)?)));
-            let moves =
-                own.map(|(row, held)| Ok(Move::new(row, Verb::Released, None, Some(held), board.stop(row, held)?)));
-            Ok((Plan { withdrawn_for: Some(winner.clone()), ..Plan::of(moves.collect::<Result<_>>()?) }, ()))
-        })
-    };
-    decide(session, ids, |winner| give_way(winner).map(drop))
+    decide(session, ids, |winner| withdraw(session, ids, winner, Onto::Current, &|_| None))
 }
 
 fn decide(session: &Session, ids: &[ItemId], withdraw: impl Fn(&Holder) -> Result<()>) -> Result<()> {
@@ -105,11 +82,7 @@ fn look(session: &Session, ids: &[ItemId]) -> Result<Option<Rival>> {
     let rows: Vec<&Row> = ids.iter().filter_map(|id| board.own_row(id, me).ok()).collect();
     let rival = rows.iter().filter_map(|row| rival_for(row, me, view.now)).max_by_key(|rival| rival.is_earlier);
     if rival.is_none() {
-        let mut grants = grants(session.repo)?;
-        for (row, held) in rows.iter().filter_map(|row| Some((row, row.held_by(me)?))) {
-            grants.extend(board.traced(held)?.0.acquired.map(|acquired| (row.id.clone(), (me.clone(), acquired))));
-        }
-        files::write(&grants_file(session.repo), &serde_json::to_vec(&grants).context("note the grant")?)?;
+        grants::note(&board, &rows, me)?;
     }
     Ok(rival)
 }
@@ -124,46 +97,26 @@ fn rival_for(row: &Row, me: &Holder, now: Time) -> Option<Rival> {
     Some(Rival { refusal: row.refusal(held, now), holder: held.lock.holder.clone(), is_earlier })
 }
 
-/// A pushed commit is never rewritten, since others may have fetched it: a release undoes it. A branch that was
-/// made for the lock is deleted.
-fn withdraw(session: &Session, change: &BranchChange, winner: &Holder) -> Result<()> {
-    let (Some(remote), branch) = (&change.remote, &change.branch) else { return Ok(()) };
-    if !branch.is_checked_out {
-        let (name, copy) =
-            (format!("refs/heads/{}", branch.pushed_as), format!("refs/remotes/{remote}/{}", branch.pushed_as));
-        let failure = session.with_remote(remote, |remote| {
-            remote.push(&Push::Swap { name: &name, old: Some(change.commit), new: None, copy: &copy })
-        })?;
-        if failure.is_none() {
-            return Ok(());
+/// A pushed commit is never rewritten, since others may have fetched it: a release undoes it. `found` gives the Status
+/// that the acquire found.
+fn withdraw(
+    session: &Session,
+    ids: &[ItemId],
+    winner: &Holder,
+    onto: Onto,
+    found: &dyn Fn(&ItemId) -> Option<Status>,
+) -> Result<()> {
+    let done = super::change_locks(session, Scope::Only(ids), onto, |board| {
+        let mut plan = Plan { withdrawn_for: Some(winner.clone()), ..Plan::default() };
+        for row in ids.iter().filter_map(|id| board.get(id)) {
+            let Some(held) = row.held_by(&session.me.holder) else { continue };
+            let status =
+                found(&row.id).map_or_else(|| board.stop(row, held), |old| Ok(StatusChange::Stop(old.into())))?;
+            plan.moves.push(Move::new(row, Verb::Released, None, Some(held), status));
         }
-    }
-    let undo = publish::publish(session, Reads::Backlog, |view| {
-        let branch = match branch.is_checked_out {
-            true => WorkBranch::current(session, view)?,
-            false => WorkBranch { tip: change.commit, ..branch.clone() },
-        };
-        let mut message = Message::default();
-        let mut amendments = Vec::new();
-        for each in change.new_holds() {
-            message.lock(Verb::Released, &each.name, None);
-            let acquired = each.acquired.or(each.former.as_ref().and_then(|held| held.acquired));
-            if let Some((lock, acquired)) = each.lock.clone().zip(acquired) {
-                message.ended(&each.name, &Ended { lock, acquired });
-            }
-            let status = change
-                .branch
-                .version_of(each)
-                .map_or(StatusChange::Keep, |placed| StatusChange::Set(placed.entry.unit.status.clone()));
-            amendments.push(Amendment { lock: Some(LockValue::Free), status, ..change.branch.amendment_of(each) });
-        }
-        message.withdrawn(winner);
-        let commit = Writer { session, settings: &view.settings, by: session.signature(view), paths: &change.paths }
-            .commit(branch.tip, &amendments, &message)?;
-        let undo = change.followed_by(branch, commit, amendments);
-        Ok((Some(undo.proposal()), undo))
-    })?;
-    undo.settle(session)
+        Ok((plan, ()))
+    });
+    done.map(drop)
 }
 
 fn unconfirmed(mut error: Error) -> Error {
