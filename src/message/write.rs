@@ -73,8 +73,10 @@ impl Message {
         self.trailers.push(format!("Backlock-{name}: {}\n", one_line(value)));
     }
 
+    /// Whether it says nothing that the files would not, so that a commit which changes none is not needed.
     pub fn only_refreshes(&self) -> bool {
-        self.lines.iter().all(|line| line.verb == Verb::Refreshed)
+        let chooses_status = self.trailers.iter().any(|trailer| trailer.starts_with("Backlock-Status:"));
+        !chooses_status && self.lines.iter().all(|line| line.verb == Verb::Refreshed)
     }
 
     fn subject(&self) -> String {
