@@ -110,7 +110,7 @@ impl Board<'_> {
         let mut amendments = Amendments::default();
         let remarks = self.last_remarks()?;
         let waiting = self.pending().iter().filter_map(|each| Some((self.row_of(&each.fate)?, &each.change.edit)));
-        for (row, edit) in remarks.iter().map(|(row, edit)| (*row, edit)).chain(waiting) {
+        for (row, edit) in waiting.chain(remarks.iter().map(|(row, edit)| (*row, edit))) {
             let Some((sheet, item)) = find(row, version, &overlay.sheets) else { continue };
             let is_own = version != Version::Trunk && row.is_changed_here();
             if !matches!(edit, Edit::Field(edit) if is_own && is_by_hand(edit, &item.value(&edit.name))) {
@@ -153,12 +153,8 @@ impl Board<'_> {
             let (Some(placed), Some(record)) = (&row.trunk, &row.record) else { continue };
             let Some(outcome) = &record.outcome else { continue };
             let Some(seen) = outcome.trunk.filter(|seen| repo.has_object(*seen)) else { continue };
-            let waits = |each: &Pending| self.row_of(&each.fate).is_some_and(|other| other.id == row.id);
             let notes: Vec<Edit> =
                 outcome.notes().into_iter().map(|(label, text)| Edit::Note { label, text }).collect();
-            if (notes.is_empty() && outcome.test.is_none()) || self.pending().iter().any(waits) {
-                continue;
-            }
             let name = Field::Test.name().to_owned();
             let test = outcome.test.clone().map(|value| Edit::Field(FieldEdit { name, value, ..FieldEdit::default() }));
             for edit in test.into_iter().chain(notes) {

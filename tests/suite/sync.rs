@@ -288,6 +288,19 @@ fn a_release_says_when_the_item_is_not_in_the_working_tree() {
 }
 
 #[test]
+fn a_note_that_waits_and_one_in_the_record_are_both_written_in_order() {
+    let team = Protocol::Shared.team();
+    let ann = team.worker("ann");
+    team.edit_trunk(|host| host.file_item(FOUR, "Export"));
+    run(&ann, &["acquire BL-4", "release BL-4 --note first --test fail"]);
+    run(&team.worker("ben"), &["acquire BL-4", "release BL-4 --status done --note second --test pass"]);
+    run(&ann, &["sync --push"]);
+    let text = on_trunk(&team);
+    assert!(text.contains("**Notes:** first\n\n**Notes:** second"), "{text}");
+    assert_eq!(field(&text, FOUR, "Test"), "pass");
+}
+
+#[test]
 fn with_no_remote_a_push_is_a_commit() {
     let ann = Protocol::Shared.project(&crate::world::World::new(), "", &[(SETTINGS, SYNC)]);
     run(&ann, &["new Export", "sync --push", "sync --check"]);
