@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The merge button of a real host: a Gitea on the loopback interface, with main protected. The arguments, if any, are
-# the rounds to play, such as "mended branch squash".
+# the ROUNDS to play. VERBOSE=1 prints what was said in those that pass too.
 # Inputs: src/mend.rs src/landing src/journal src/driver src/protocol src/git
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -12,8 +12,7 @@ use_backlock
 sandbox
 
 AGENTS=(ann bob cat dan eve fay)
-ROUNDS=("mended branch merge" "mended branch squash" "mended release merge" "mended release squash"
-  "synced merge" "synced squash" "synced rebase" "rebased_after_mend")
+ROUNDS=("sync merge squash rebase" "branch merge squash" "release merge squash")
 [ $# = 0 ] || ROUNDS=("$@")
 
 # await WHAT COMMAND...: until the command succeeds.
@@ -64,7 +63,7 @@ INI
     chmod o+x "$SANDBOX" && chown -R nobody "$home"
     user=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups)
   fi
-  local gitea=("${user[@]}" env HOME="$home" "$home/gitea" --work-path "$home" --config "$home/app.ini")
+  local gitea=("${user[@]}" env HOME="$home" GOGC=400 "$home/gitea" --work-path "$home" --config "$home/app.ini")
   expect 0 "" "${gitea[@]}" migrate
   expect 0 "token" "${gitea[@]}" admin user create --username team --email team@example.org --random-password \
     --must-change-password=false --access-token
@@ -83,13 +82,22 @@ same() { [[ $2 == "$3" ]] || fail "$1: expected '$3', got '$2'"; }
 tip() { git ls-remote "$URL" "$1" | cut -f1; }
 clone() { git clone -q "$URL" "$WORK/$1" && cd "$WORK/$1"; }
 
-# project branch|release|sync: eight ready items with a summary table, on a main that takes no push.
-project() {
-  local n
+# publish REPOSITORY: its branches and its ledger become a new repository on the host, whose main takes no push.
+publish() {
   WORK=$(mktemp -d -p "$SANDBOX" shop-XXXXXX)
   REPO=repos/team/${WORK##*/} URL=$HOST/team/${WORK##*/}.git
   api POST user/repos "{\"name\": \"${WORK##*/}\", \"default_branch\": \"main\"}" >/dev/null
-  git init -q "$WORK/start" && cd "$WORK/start"
+  git -C "$1" push -q --no-verify "$URL" 'refs/heads/*' 'refs/locks/*'
+  api POST "$REPO/branch_protections" '{"rule_name": "main", "enable_push": false}' >/dev/null
+  await "Gitea to notice the first push" is_filled
+}
+
+is_filled() { api GET "$REPO" | jq -e '.empty | not' >/dev/null; }
+
+# project branch|release|sync: eight ready items, with a summary table.
+project() {
+  local n
+  git init -q "$SANDBOX/$1" && cd "$SANDBOX/$1"
   {
     printf '# Shop\n\n| ID | Title | Status |\n|---|---|---|\n'
     for n in {1..8}; do echo "| BL-000$n | Task $n | ready |"; done
@@ -103,11 +111,11 @@ project() {
     *) printf 'protocol = "shared-ref"\nwrite-back = "%s"\n' "$1" ;;
   esac >.backlock.toml
   backlock install
-  git add -A && git commit -qm Start && git push -q --no-verify "$URL" main
-  api POST "$REPO/branch_protections" '{"rule_name": "main", "enable_push": false}' >/dev/null
+  git add -A && git commit -qm Start
+  publish .
 }
 
-# work AGENT [FILE]: takes an item, finishes it on a branch of the agent's name, files another, and opens a request.
+# work AGENT [FILE]: takes an item, finishes it on a branch of the agent's name, files another, and pushes.
 work() {
   local item
   clone "$1"
@@ -122,7 +130,6 @@ work() {
   backlock "done" "$item"
   git diff --quiet || git commit -qam "Update the backlog"
   git push -qu origin "$1"
-  request "$1"
 }
 
 request() {
@@ -157,8 +164,8 @@ shown() { backlock status --all --json | jq -r --arg s "$1" '[.items[] | select(
 
 six_are_done() {
   local agent
-  same "done" "$(shown "done")" "$(echo BL-000{1..6})"
-  same "new" "$(shown backlog | wc -w)" "$1"
+  same "items done" "$(shown "done")" "$(echo BL-000{1..6})"
+  same "new items" "$(shown backlog | wc -w)" "$1"
   for agent in "${AGENTS[@]}"; do
     same "$agent's work" "$(cat "$agent.txt")" "$agent"
   done
@@ -179,8 +186,6 @@ close() {
 # synced STYLE: nothing touches a request between its push and the button.
 synced() {
   local agent
-  project sync
-  for agent in "${AGENTS[@]}" gus; do work "$agent"; done
   clone early
   same "under review" "$(shown under-review)" "$(echo BL-000{1..7})"
   close gus
@@ -189,7 +194,7 @@ synced() {
   clone fresh
   [ "$1" != squash ] || same "a squash's message" "$(git log -1 --format=%B)" "A request (#6)"
   six_are_done 7
-  backlock status
+  expect 0 "question: BL-0007" backlock status
   expect 1 "" backlock sync --check
   backlock sync
   files_are_level
@@ -203,55 +208,57 @@ synced() {
   six_are_done 7
   files_are_level
   cmp BACKLOG.md ../fresh/BACKLOG.md
-  backlock status
 }
 
-# mended branch|release STYLE: gus changes the line of code that ann does.
+# mended STYLE
 mended() {
   local agent before
-  project "$1"
-  work ann app.txt
-  for agent in "${AGENTS[@]:1}"; do work "$agent"; done
-  work gus app.txt
   before=$(tip refs/heads/gus)
   clone bot
   for agent in "${AGENTS[@]}"; do
-    merge "$agent" "$2"
+    [ "$agent" != bob ] || cannot_rebase bob
+    merge "$agent" "$1"
     expect 1 "left gus: it conflicts with main in app.txt" backlock mend --push
     echo "$SAID"
   done
   same "the branch with a conflict in code" "$(tip refs/heads/gus)" "$before"
   close gus
   clone fresh
-  backlock status
   six_are_done 6
   files_are_level
 }
 
 # A rebase drops the merge that mended the request.
-rebased_after_mend() {
-  project release
-  work ann
-  work bob
-  merge ann rebase
-  clone bot
-  expect 0 "mended bob" backlock mend --push
-  press bob rebase
-  [[ $ANSWER == *409* ]] || fail "Gitea can now rebase a mended request, so change docs/hosts.md: $ANSWER"
-  merge bob squash
+cannot_rebase() {
+  press "$1" rebase
+  [[ $ANSWER == *"error: 409"* ]] || fail "Gitea has no conflict in rebasing a mended request, as docs/hosts.md says: $ANSWER"
+}
+
+# round sync|branch|release STYLE...: the agents work once, and each further style gets a copy of what they pushed.
+# The seventh agent's request is closed unmerged. It changes the same line of code as the first.
+round() {
+  local agent style pushed=$SANDBOX/$1.git
+  declare -A NUMBER
+  project "$1"
+  work ann app.txt
+  for agent in "${AGENTS[@]:1}"; do work "$agent"; done
+  work gus app.txt
+  git clone -q --mirror "$URL" "$pushed"
+  for style in "${@:2}"; do
+    step "$1, $style"
+    [ "$style" = "$2" ] || publish "$pushed"
+    for agent in "${AGENTS[@]}" gus; do request "$agent"; done
+    if [ "$1" = sync ]; then synced "$style"; else mended "$style"; fi
+  done
 }
 
 play() {
-  local log=$SANDBOX/${1// /-}.log status
+  local log=$SANDBOX/$1.log status
   set +e
-  (
-    set -e
-    declare -A NUMBER
-    $1
-  ) >"$log" 2>&1
+  (set -e; round "$@") >"$log" 2>&1
   status=$?
   [[ $status == 0 && -z ${VERBOSE:-} ]] || cat "$log"
-  echo "$1: status $status (at $SECONDS s)"
+  echo "$*: status $status (at $SECONDS s)"
   return $status
 }
 
@@ -263,8 +270,9 @@ start_gitea
 
 step "the rounds, side by side"
 players=()
-for round in "${ROUNDS[@]}"; do
-  play "$round" </dev/null &
+for each in "${ROUNDS[@]}"; do
+  read -ra words <<<"$each"
+  play "${words[@]}" </dev/null &
   players+=($!)
 done
 for player in "${players[@]}"; do wait "$player" || failed=1; done
