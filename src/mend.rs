@@ -9,11 +9,17 @@ use crate::driver::{CommitMerge, merge_commits};
 use crate::error::{Error, Kind, Result};
 use crate::git::{Advance, Id, PlainMerger, Pushed, Ref, Repo, Signature, Trunk};
 use crate::history::History;
+use crate::lock::{Span, Time};
 use crate::merge::{Decision, DecisionKind};
 use crate::protocol::Session;
 use crate::rules::Level;
 use crate::text::{shell_word, some_of};
 use crate::{clock, hooks};
+
+/// How the message of a mending merge ends.
+const REASON: &str = "Only backlog files conflicted; backlock merged them.";
+/// How long a host may take to move a request's ref after a push to its branch.
+const HOST_LAG: Span = Span::minutes(10);
 
 pub struct Mend {
     /// With none, those that have a request.
@@ -128,7 +134,9 @@ fn branches(session: &Session, remote: Option<&str>, trunk: &Trunk, named: &[Str
     let all = session.repo.refs(&folder)?;
     if let Some(remote) = remote.filter(|_| named.is_empty()) {
         let requested = session.with_remote(remote, |remote| remote.request_tips())?;
-        let found = all.iter().filter(|each| requested.contains(&each.tip)).map(branch);
+        let now = clock::now()?;
+        let has_request = |each: &&Ref| recent_tips(session.repo, each.tip, now).any(|tip| requested.contains(&tip));
+        let found = all.iter().filter(has_request).map(branch);
         return Ok(found.filter(|each| each.name != trunk.branch).collect());
     }
     let mut found: Vec<Branch> = Vec::new();
@@ -144,6 +152,16 @@ fn branches(session: &Session, remote: Option<&str>, trunk: &Trunk, named: &[Str
         }
     }
     Ok(found)
+}
+
+/// The tips that a host may show for a branch's request: its own, and those before the mends that it has just had. The
+/// ref of a closed request never follows, so that branch is soon let be.
+fn recent_tips(repo: &Repo, tip: Id, now: Time) -> impl Iterator<Item = Id> {
+    std::iter::successors(Some(tip), move |tip| {
+        let commit = repo.commit(*tip).ok()?;
+        let is_fresh_mend = commit.message.trim_end().ends_with(REASON) && now - commit.committed < HOST_LAG;
+        commit.parents.first().copied().filter(|_| is_fresh_mend)
+    })
 }
 
 struct Mender<'a> {
@@ -167,10 +185,7 @@ impl Mender<'_> {
             }
             Err(error) => return Err(error),
         };
-        let message = format!(
-            "Merge branch '{}' into {name}\n\nOnly backlog files conflicted; backlock merged them.\n",
-            trunk.branch
-        );
+        let message = format!("Merge branch '{}' into {name}\n\n{REASON}\n", trunk.branch);
         let commit = repo.write_commit(tree, [*tip, trunk.tip], &self.by, &message)?;
         let findings = hooks::check_commit(&self.history, commit)?.findings;
         Ok(match findings.iter().find(|finding| finding.level == Level::Deny) {

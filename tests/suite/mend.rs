@@ -102,6 +102,23 @@ fn with_no_names_it_takes_the_branches_that_have_a_request() {
 }
 
 #[test]
+fn a_request_whose_ref_lags_behind_a_mend_is_mended_again_but_not_for_ever() {
+    let team = neighbours(Protocol::Branch.team(), &["ann"]);
+    let bot = team.member("bot");
+    team.remote.git("update-ref refs/pull/1/head ann");
+    for (time, status, mended) in [
+        ("15:00", "blocked", json!(["ann"])),
+        ("15:01", "ready", json!(["ann"])),
+        ("15:02", "rejected", json!(["ann"])),
+        ("15:11", "done", json!([])),
+    ] {
+        team.edit_trunk(|repo| repo.free(TWO, status));
+        assert!(!team.button_works("ann"));
+        assert_eq!(bot.at(time).backlock("mend --push --json").ok().json()["mended"], mended, "{time}");
+    }
+}
+
+#[test]
 fn without_push_the_commit_is_made_and_no_branch_moves() {
     let team = neighbours(Protocol::Branch.team(), &["ann"]);
     let (bot, before) = (team.member("bot"), team.published());
