@@ -93,12 +93,15 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
         }
         Command::New { title, file, status, priority, effort, deps, body } => {
             let body = if body.as_deref() == Some("-") { read_body()? } else { body.unwrap_or_default() };
-            let item = protocol::file(
+            let protocol::NewItem { item, awaits_sync } = protocol::file(
                 session,
                 &Filing { file, draft: Draft { title, status, priority, effort, deps, body } },
             )?;
             printer.result(&json!({ "item": item }), |out| {
                 out.labelled(GOOD, "filed", format!("{} in {}: {}", item.id, item.file, item.title));
+                if awaits_sync {
+                    out.line("Only the ledger has it until `backlock sync` writes the file.");
+                }
             });
         }
         Command::Sweep { fix } => {

@@ -90,7 +90,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
 
 fn write_synced(out: &mut Lines, synced: &Synced, mode: SyncMode) {
     if synced.files.is_empty() {
-        return out.line("Nothing to write: the files are level with the ledger.");
+        return out.line("Nothing to write: the files are up to date.");
     }
     let what = format!("{} in {}", some_of(&synced.items, 10), some_of(&synced.files, 5));
     let (style, label, next) = match (synced.branch.as_deref(), &synced.commit) {
@@ -98,7 +98,7 @@ fn write_synced(out: &mut Lines, synced: &Synced, mode: SyncMode) {
         (Some(SYNC_BRANCH), _) => (
             GOOD,
             "proposed",
-            format!("The trunk denied the push, so the commit is on {SYNC_BRANCH}. Merge that branch."),
+            format!("The trunk denied the push, so the commit is on {SYNC_BRANCH}. Open a request for that branch."),
         ),
         (Some(branch), _) => (GOOD, "synced", format!("Pushed to {branch}. This checkout is as it was.")),
         (None, Some(_)) => (GOOD, "synced", "Committed on this branch.".to_owned()),

@@ -27,17 +27,23 @@ pub struct Filing {
     pub draft: Draft,
 }
 
-pub fn file(session: &Session, request: &Filing) -> Result<ItemReport> {
+pub struct NewItem {
+    pub item: ItemReport,
+    /// Whether only the ledger has it so far.
+    pub awaits_sync: bool,
+}
+
+pub fn file(session: &Session, request: &Filing) -> Result<NewItem> {
     let Filing { file, draft } = request;
     if one_line(&draft.title).is_empty() {
         return Err(Error::usage("the title is empty"));
     }
     let settings = Settings::load(session.repo)?;
     if settings.write_back == WriteBack::Sync
-        && let Some(report) =
+        && let Some(item) =
             write::publish(session, Reads::Backlog, |view| in_ledger(session, view, file.as_deref(), draft))?
     {
-        return Ok(report);
+        return Ok(NewItem { item, awaits_sync: true });
     }
     let is_backlog = |path: &Utf8Path| settings.is_backlog(path);
     let working = || {
@@ -56,7 +62,10 @@ pub fn file(session: &Session, request: &Filing) -> Result<ItemReport> {
             check_free(&settings, &filed.path, session.repo.read_file(&filed.path)?.is_some())?;
         }
         let old = if filed.path == path { source.clone() } else { Vec::new() };
-        session.repo.write_file(&filed.path, Change { old, new: filed.text }).map(|()| report)
+        session
+            .repo
+            .write_file(&filed.path, Change { old, new: filed.text })
+            .map(|()| NewItem { item: report, awaits_sync: false })
     };
     match numbering {
         Numbering::Like(like) if settings.protocol == Protocol::SharedRef => {

@@ -33,7 +33,7 @@ pub use claims::{ClaimReport, ClaimRequest, claim, intent, pattern, reach, uncla
 pub use done::done;
 use fetch::Reads;
 pub use fetch::{Freshness, look};
-pub use filing::{Filing, file};
+pub use filing::{Filing, NewItem, file};
 pub use heartbeat::{heartbeat, keep_beating, sign_off};
 pub use ids::with_fresh_id;
 pub use next::{acquire_next, next};

@@ -33,6 +33,16 @@ fn squash_sync(team: &Team) {
 }
 
 #[test]
+fn new_says_when_the_file_that_it_names_lacks_the_item() {
+    for (team, awaits_sync) in [(team(), true), (Protocol::Shared.team(), false)] {
+        let ann = team.member("ann");
+        let filed = ann.backlock("new Export").ok();
+        assert_eq!(filed.stdout.contains("until `backlock sync`"), awaits_sync);
+        assert_eq!(ann.read(FILE).contains(FOUR), !awaits_sync);
+    }
+}
+
+#[test]
 fn the_setting_needs_the_shared_ref_and_binds_older_branches() {
     let alone = Protocol::Branch.alone();
     alone.append(SETTINGS, SYNC).backlock("status").exits(2).warns("needs `protocol = \"shared-ref\"`");

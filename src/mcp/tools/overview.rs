@@ -115,7 +115,7 @@ impl Tool for New {
             body: self.body,
         };
         let filing = Filing { file: said(self.file).map(Into::into), draft };
-        Ok(json!({ "item": call.act(|session| protocol::file(session, &filing))? }))
+        Ok(json!({ "item": call.act(|session| protocol::file(session, &filing))?.item }))
     }
 }
 
