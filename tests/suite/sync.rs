@@ -36,8 +36,7 @@ fn squash_sync(team: &Team) {
 fn new_says_when_the_file_that_it_names_lacks_the_item() {
     for (team, awaits_sync) in [(team(), true), (Protocol::Shared.team(), false)] {
         let ann = team.member("ann");
-        let filed = ann.backlock("new Export").ok();
-        assert_eq!(filed.stdout.contains("until `backlock sync`"), awaits_sync);
+        assert_eq!(ann.backlock("new Export").ok().stdout.contains("until `backlock sync`"), awaits_sync);
         assert_eq!(ann.read(FILE).contains(FOUR), !awaits_sync);
     }
 }
