@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::backlog::{FILE, field, has_markers};
-use crate::editing::{Side, settled};
+use crate::editing::Side;
 use crate::episode::Episode;
 use crate::invariants::minute_of;
 use crate::team::Protocol;
@@ -43,6 +43,8 @@ impl Episode<'_> {
             match self.holder_after_merging(id, &branches) {
                 // An end on a branch that never had the lock changes no line, so git has nothing to merge.
                 Some(named) if holder == NOBODY && named != NOBODY && self.has_named_end(id, &named) => {}
+                // Nor does a commit that closes the item.
+                Some(_) if holder == NOBODY && self.promises.closed_by_commit.contains(id) => {}
                 Some(named) => agrees(&format!("the merge of {branches:?}"), &named),
                 None => self.count("holder left to a person by the merge"),
             }
@@ -91,12 +93,12 @@ impl Episode<'_> {
             if merge.succeeded() {
                 return true;
             }
-            merge.expect(has_markers(&repo.backlog()) || merge.mentions("CONFLICT"), "a conflict");
-            let (text, conflicts) = settled(&repo.backlog(), Side::Ours);
-            repo.write(FILE, text).commit("Merge");
+            merge.expect(has_markers(&repo.backlogs()) || merge.mentions("CONFLICT"), "a conflict");
+            let conflicts = repo.settle(Side::Ours);
+            repo.commit("Merge");
             !conflicts.iter().flatten().any(|disputed| disputed == id)
         });
-        let holder = self.live_holder(&repo.backlog(), id).unwrap_or(NOBODY.to_owned());
+        let holder = self.live_holder(&repo.backlogs(), id).unwrap_or(NOBODY.to_owned());
         repo.git("checkout -q main");
         is_settled.then_some(holder)
     }

@@ -1,6 +1,6 @@
 //! The steps that people take with an editor and plain git. The hooks are on, and must let all of it through.
 
-use crate::backlog::{FILE, has_markers};
+use crate::backlog::{ARCHIVE, FILE, has_markers};
 use crate::episode::Episode;
 use crate::team::Protocol;
 use crate::world::Repo;
@@ -16,14 +16,21 @@ impl Episode<'_> {
     pub fn edit(&mut self, who: usize) {
         let (id, word) = (self.some_item(who), format!("remark-{}.", self.step));
         let repo = self.turn_of(who);
-        repo.note(&id, &word).append(&format!("src/{}.txt", self.holders[who].name), &format!("{word}\n"));
-        self.holders[who].text.insert(word);
+        if repo.backlog().contains(&format!("### {id}")) {
+            repo.note(&id, &word);
+            self.holders[who].text.insert(word.clone());
+        }
+        repo.append(&format!("src/{}.txt", self.holders[who].name), &format!("{word}\n"));
         self.record("edit", &format!("({}: {id})", self.holders[who].name));
         match self.rng.u8(..3) {
             0 => {}
             1 => drop(repo.git("add -A")),
             _ => commit(&repo),
         }
+    }
+
+    pub fn commit_all(&mut self, who: usize) {
+        commit(&self.turn_of(who));
     }
 
     pub fn publish(&mut self, who: usize) {
@@ -39,8 +46,8 @@ impl Episode<'_> {
         commit(&repo);
         let merge = repo.try_git("pull -q --no-rebase --no-edit origin main");
         if !merge.succeeded() {
-            merge.expect(has_markers(&repo.backlog()), "markers in a merge that stopped");
-            self.settle(&repo, Side::Theirs);
+            merge.expect(has_markers(&repo.backlogs()), "markers in a merge that stopped");
+            self.settle(who, Side::Theirs);
             repo.commit("Merge the trunk");
         }
         self.caught_up(who);
@@ -52,8 +59,8 @@ impl Episode<'_> {
         commit(&repo);
         let mut rebase = repo.try_git("pull -q --rebase origin main");
         while !rebase.succeeded() {
-            rebase.expect(has_markers(&repo.backlog()), "markers in a rebase that stopped");
-            self.settle(&repo, Side::Ours);
+            rebase.expect(has_markers(&repo.backlogs()), "markers in a rebase that stopped");
+            self.settle(who, Side::Ours);
             repo.git("add -A");
             rebase = repo.try_git("-c core.hooksPath=none rebase --continue");
         }
@@ -66,49 +73,50 @@ impl Episode<'_> {
         self.publish(who);
     }
 
-    /// Puts a holder's branch on the trunk, mostly as a squash, and gives them a new one. The old one may stay.
-    pub fn land(&mut self, who: usize) {
-        self.merge(who);
-        let (old, repo) = (self.holders[who].branch.clone(), self.turn_of(who));
-        self.team.world.at(&self.time_at(self.minute));
-        if self.rng.u8(..4) == 0 {
-            self.team.remote.git(&format!("update-ref refs/heads/main {old}"));
-            self.record("fast-forward", &old);
-        } else {
-            self.team.squash(&old);
-            self.record("squash", &old);
-        }
-        self.promises.trunk_text.extend(self.holders[who].text.iter().cloned());
-        self.holders[who].branch = format!("work{}", self.step);
-        repo.git("fetch -q origin");
-        repo.git(&format!("switch -q --no-track -c {} origin/main", self.holders[who].branch));
-        if self.rng.bool() {
-            self.team.remote.git(&format!("branch -D {old}"));
-            self.record("branch deleted", &old);
-        }
-    }
-
-    fn settle(&mut self, repo: &Repo, trunk: Side) {
-        let (text, conflicts) = settled(&repo.backlog(), trunk);
-        repo.write(FILE, text);
-        for disputed in conflicts {
+    fn settle(&mut self, who: usize, trunk: Side) {
+        for disputed in self.holders[who].repo.settle(trunk) {
             self.record(if disputed.is_some() { "conflict in fields" } else { "conflict in prose" }, "");
-            disputed.iter().for_each(|id| self.settled_by_hand(id));
+            disputed.iter().for_each(|id| self.settled_by_hand(who, id));
         }
     }
 
     /// A person who chose between two versions of an item has ended backlock's promises about it.
-    fn settled_by_hand(&mut self, id: &str) {
-        self.promises.done.remove(id);
+    fn settled_by_hand(&mut self, who: usize, id: &str) {
+        // The trunk's version is the one chosen, so what has landed stands.
+        if !self.promises.landed.contains(id) {
+            self.promises.done.remove(id);
+        }
         if self.team.protocol == Protocol::Branch {
+            self.holders[who].carried.finished.entry(id.to_owned()).and_modify(|stands| *stands = false);
             self.promises.grants.retain(|(item, _), _| item != id);
         }
     }
 }
 
+impl Repo {
+    fn backlog_files(&self) -> impl Iterator<Item = &str> {
+        [FILE, ARCHIVE].into_iter().filter(|file| self.path(file).exists())
+    }
+
+    /// The backlog and its archive, as one text.
+    pub fn backlogs(&self) -> String {
+        self.backlog_files().map(|file| self.read(file)).collect()
+    }
+
+    /// Resolves the conflicts of both files, and gives for each the item whose row was disputed.
+    pub fn settle(&self, trunk: Side) -> Vec<Option<String>> {
+        let settle = |file| {
+            let (text, conflicts) = settled(&self.read(file), trunk);
+            self.write(file, text);
+            conflicts
+        };
+        self.backlog_files().flat_map(settle).collect()
+    }
+}
+
 /// Resolves conflicts as a careful person would: all prose stays, and the trunk's version of a disputed row. With the
 /// text comes, for each conflict, the item whose row was disputed.
-pub fn settled(text: &str, trunk: Side) -> (String, Vec<Option<String>>) {
+fn settled(text: &str, trunk: Side) -> (String, Vec<Option<String>>) {
     let (mut settled, mut rest, mut conflicts) = (String::new(), text, Vec::new());
     while let Some((before, hunk)) = rest.split_once("<<<<<<< ") {
         let (ours, theirs) = after_line(hunk).split_once("=======\n").unwrap();

@@ -6,11 +6,12 @@ use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 
 use crate::backlog::{FILE, backlog};
 use crate::invariants::Promises;
+use crate::landed::Carried;
 use crate::team::{Protocol, SETTINGS, Team};
 use crate::world::{Repo, time};
 
 const CLONES: usize = 4;
-const FIRST_ITEMS: usize = 6;
+const FIRST_ITEMS: usize = 8;
 /// No clock is more minutes than this from the true time, but for one fast clock in every fourth world.
 pub const MOST_SKEW: i64 = 4;
 const FAST_SKEW: i64 = 5 * 60;
@@ -25,6 +26,8 @@ pub enum Sabotage {
     DriverKeepsOurs,
     /// The same driver, but only where the merge is asked who holds an item.
     OnlookerKeepsOurs,
+    /// The trunk gets the work that closes an item, but not the words that say so.
+    ClosingLost,
 }
 
 pub struct Holder {
@@ -36,8 +39,9 @@ pub struct Holder {
     pub branch: String,
     /// Whether a command was killed here and none has succeeded since.
     pub was_interrupted: bool,
-    /// Words that the holder's backlog file must contain.
+    /// Words that the holder's backlog files must contain.
     pub text: BTreeSet<String>,
+    pub carried: Carried,
 }
 
 impl Holder {
@@ -48,6 +52,8 @@ impl Holder {
 
 pub struct Episode<'a> {
     pub team: Team,
+    /// Whether `write-back` is `"sync"`.
+    pub only_sync_writes: bool,
     pub holders: Vec<Holder>,
     /// A clone that takes no lock and pushes nothing.
     pub onlooker: Repo,
@@ -74,7 +80,10 @@ pub fn start() -> DateTime<Utc> {
 impl<'a> Episode<'a> {
     pub fn new(protocol: Protocol, seed: u64, sabotage: Option<Sabotage>, tally: &'a mut Tally) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let team = protocol.team_with(&[(FILE, &backlog(FIRST_ITEMS)), (SETTINGS, "ttl = \"90m\"\n")]);
+        // Half of the seeds, and half of those with a fast clock.
+        let only_sync_writes = protocol == Protocol::Shared && (seed + seed / 4) % 2 == 1;
+        let settings = format!("ttl = \"90m\"\n{}", if only_sync_writes { "write-back = \"sync\"\n" } else { "" });
+        let team = protocol.team_with(&[(FILE, &backlog(FIRST_ITEMS)), (SETTINGS, &settings)]);
         let mut holders = Vec::new();
         for clone in 0..CLONES {
             let branches = [format!("clone{clone}"), format!("linked{clone}")];
@@ -93,6 +102,7 @@ impl<'a> Episode<'a> {
                     branch,
                     was_interrupted: false,
                     text: BTreeSet::new(),
+                    carried: Carried::default(),
                 });
             }
         }
@@ -106,6 +116,7 @@ impl<'a> Episode<'a> {
         }
         Episode {
             team,
+            only_sync_writes,
             onlooker,
             holders,
             rng,
@@ -142,22 +153,32 @@ impl<'a> Episode<'a> {
         }
         let who = self.rng.usize(..self.holders.len());
         match self.rng.u8(..100) {
-            0..24 => self.acquire(who),
-            24..30 => self.acquire_next(who),
-            30..38 => self.refresh(),
-            38..51 => self.release(),
-            51..54 => self.override_lock(who),
-            54..57 => self.handoff(who),
-            // Under `branch`, a kill can leave the checkout behind its own pushed commit until the next lock command.
-            _ if self.holders[who].was_interrupted && self.team.protocol == Protocol::Branch => self.acquire(who),
-            57..72 => self.edit(who),
-            // The rest is plain git, which has nothing to show without its remote.
+            0..20 => self.acquire(who),
+            20..26 => self.acquire_next(who),
+            26..32 => self.refresh(),
+            32..42 => self.release(),
+            42..45 => self.override_lock(who),
+            45..48 => self.handoff(who),
+            48..54 => self.finish(who),
+            54..58 => self.sync(who),
+            _ if self.must_catch_up(who) => self.acquire(who),
+            58..63 => self.set(who),
+            63..75 => self.edit(who),
+            // The rest needs plain git, which has nothing to show without its remote.
             _ if self.remote_is_away => self.edit(who),
-            72..77 => self.file(who),
-            77..84 => self.merge(who),
-            84..91 => self.rebase(who),
+            75..80 => self.file(who),
+            80..84 => self.merge(who),
+            84..89 => self.rebase(who),
+            89..91 => _ = self.mend(who),
+            91..93 => self.archive(who),
+            93 => self.abandon(who),
             _ => self.land(who),
         }
+    }
+
+    /// Under `branch`, a kill can leave the checkout behind its own pushed commit until the next lock command.
+    pub fn must_catch_up(&self, who: usize) -> bool {
+        self.holders[who].was_interrupted && self.team.protocol == Protocol::Branch
     }
 
     fn move_remote(&mut self) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::NaiveDateTime;
 use serde_json::Value;
 
-use crate::backlog::{FILE, has_markers};
+use crate::backlog::{ARCHIVE, FILE, has_markers};
 use crate::episode::{Episode, MOST_SKEW, start};
 use crate::team::{LOCK_REF, Protocol};
 
@@ -17,12 +17,17 @@ const A_WEEK: i64 = 7 * 24 * 60;
 pub struct Promises {
     /// Until which minute each holder was told that it has each item.
     pub grants: BTreeMap<(String, usize), i64>,
-    /// Items whose release as `done` succeeded.
+    /// Items whose release as `done` succeeded, or whose work has landed.
     pub done: BTreeSet<String>,
-    /// Each item and Status that a release may have set, even if it was killed before it could say so.
+    /// Items whose work has reached the trunk, after a `done` or with a `Closes`.
+    pub landed: BTreeSet<String>,
+    pub closed_by_commit: BTreeSet<String>,
+    /// Each item and Status that a command or a landing may have set, even if it was killed before it could say so.
     pub maybe_set: BTreeSet<(String, String)>,
     /// Words that the trunk's backlog must contain.
     pub trunk_text: BTreeSet<String>,
+    /// Words that it must contain after the next `sync`.
+    pub ledger_text: BTreeSet<String>,
     remote_refs: String,
     lock_tip: Option<String>,
 }
@@ -38,18 +43,11 @@ impl Episode<'_> {
 
     /// A command of `asker` has answered that `who` holds the item. By the asker's clock nobody else may.
     pub fn granted_as_seen_by(&mut self, asker: usize, who: usize, id: &str) {
+        self.check_is_not_landed(id, "granted");
         assert!(!self.promises.done.contains(id), "finished work handed out: {id}");
-        let now = self.clock_of(asker);
-        for ((_, other), until) in self.promises.grants.iter().filter(|((item, other), _)| item == id && *other != who)
-        {
-            let names = [*other, who].map(|each| &self.holders[each].name);
-            assert!(*until <= now, "two live holders of {id}: {names:?}");
-        }
-        if self.holders[asker].is_fast() {
-            // A fast clock takes a lock over while its holder still counts on it.
-            let others = self.promises.grants.iter_mut().filter(|((item, _), _)| item == id);
-            others.for_each(|(_, until)| *until = self.minute - MOST_SKEW);
-        }
+        self.check_nobody_else_holds(asker, who, id);
+        self.overtake_early(asker, id);
+        self.holders[asker].carried.grants.insert((id.to_owned(), who));
         let status = self.turn_of(asker).backlock("status --offline --json");
         let items = status.ok().json()["items"].take();
         let is_theirs = |item: &&Value| item["id"] == id && item["lock"]["holder"] == self.holders[who].name;
@@ -58,6 +56,23 @@ impl Episode<'_> {
         self.promises
             .grants
             .insert((id.to_owned(), who), minute_of(item.unwrap()["lock"]["expires"].as_str().unwrap()));
+    }
+
+    pub fn check_nobody_else_holds(&self, asker: usize, who: usize, id: &str) {
+        let now = self.clock_of(asker);
+        for ((_, other), until) in self.promises.grants.iter().filter(|((item, other), _)| item == id && *other != who)
+        {
+            let names = [*other, who].map(|each| &self.holders[each].name);
+            assert!(*until <= now, "two live holders of {id}: {names:?}");
+        }
+    }
+
+    /// A fast clock ends a lock while its holder still counts on it.
+    pub fn overtake_early(&mut self, asker: usize, id: &str) {
+        if self.holders[asker].is_fast() {
+            let others = self.promises.grants.iter_mut().filter(|((item, _), _)| item == id);
+            others.for_each(|(_, until)| *until = self.minute - MOST_SKEW);
+        }
     }
 
     pub fn refused_to_its_holder(&mut self, who: usize, id: &str) {
@@ -94,12 +109,16 @@ impl Episode<'_> {
 
     pub fn check_text(&self) {
         for holder in &self.holders {
-            assert_has_all(&holder.repo.backlog(), &holder.text, &holder.name);
+            assert_has_all(&holder.repo.backlogs(), &holder.text, &holder.name);
         }
     }
 
     fn check_trunk_text(&self) {
-        assert_has_all(&self.remote().git(&format!("show main:{FILE}")), &self.promises.trunk_text, "the trunk");
+        assert_has_all(&self.trunk_backlogs(), &self.promises.trunk_text, "the trunk");
+    }
+
+    pub fn trunk_backlogs(&self) -> String {
+        self.remote().git(&format!("grep -h '' main -- {FILE} {ARCHIVE}"))
     }
 
     /// Read with plain git, the ledger names each holder who was told that it has an item, and only moves forward.
@@ -138,20 +157,32 @@ impl Episode<'_> {
     fn check_nothing_is_stranded(&self) {
         for item in self.in_a_week() {
             let (id, status) = &item;
+            if is_on_offer(status) {
+                self.check_is_not_landed(id, status);
+            }
+            self.check_done_is_earned(id, status);
             let is_open = is_on_offer(status) || status == "backlog";
             assert!(is_open || self.promises.maybe_set.contains(&item), "item stranded: {id} is {status}");
             assert!(status == "done" || !self.promises.done.contains(id), "finished work undone: {id} is {status}");
         }
     }
 
-    /// The onlooker's view is put to the proof: `next` hands a newcomer every item on offer on the trunk.
+    /// The onlooker's view is put to the proof: `next` hands a newcomer every item on offer on the trunk,
+    /// and no other.
     pub fn check_open_items_can_be_taken(&self) {
         let items = self.in_a_week();
         let newcomer = self.team.worker("newcomer");
-        let trunk = newcomer.backlog();
-        for (id, _) in items.iter().filter(|(id, status)| is_on_offer(status) && trunk.contains(id)) {
-            assert_eq!(newcomer.backlock("next --acquire --json").item_id(), *id, "item stranded");
+        let trunk = newcomer.backlogs();
+        let is_there = |id: &str| self.only_sync_writes || trunk.contains(id);
+        let open = items.into_iter().filter(|(id, status)| is_on_offer(status) && is_there(id));
+        let mut open: BTreeSet<String> = open.map(|(id, _)| id).collect();
+        while !open.is_empty() {
+            let next = newcomer.backlock("next --acquire --json");
+            next.expect(next.succeeded(), format_args!("no item stranded, of {open:?}"));
+            self.check_is_not_landed(&next.item_id(), "next");
+            next.expect(open.remove(&next.item_id()), format_args!("one of {open:?}"));
         }
+        newcomer.backlock("next").exits(3);
     }
 }
 

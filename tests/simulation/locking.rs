@@ -11,7 +11,7 @@ is push && for word; do shift; case $word in --force-with-lease*) word=--force ;
 
 impl Episode<'_> {
     /// Runs a command, now and then with a fault.
-    fn run(&mut self, who: usize, args: &str) -> Outcome {
+    pub fn run(&mut self, who: usize, args: &str) -> Outcome {
         let call = self.rng.u8(1..=5);
         let (fault, script) = match self.rng.u8(..100) {
             // Nobody would know which lock it had taken over early.
@@ -29,26 +29,28 @@ impl Episode<'_> {
         let sabotage = if self.sabotage == Some(Sabotage::ForcedPush) { FORCE_THE_PUSH } else { "" };
         let whole = format!("{script}{sabotage}");
         let outcome = if whole.is_empty() { repo.backlock(args) } else { repo.shimmed(args, &whole).run() };
+        let verb = args.split(' ').next().unwrap();
         let ending = match outcome.code {
             None if script.contains("kill_backlock") => "killed",
             Some(0) => "done",
+            Some(1) if verb == "mend" => "left",
             Some(3) => "refused",
             Some(4) if self.remote_is_away => "unreachable",
             _ => panic!("a command is blocked: {outcome:?}"),
         };
-        if matches!(outcome.code, None | Some(0)) && !args.starts_with("new") {
+        if matches!(outcome.code, None | Some(0)) && !matches!(verb, "new" | "sync" | "mend" | "archive") {
             self.holders[who].was_interrupted = outcome.code.is_none();
         }
         self.last_item =
             args.split(' ').find(|word| word.starts_with("BL-")).map(str::to_owned).or(self.last_item.take());
-        let kind = format!("{}{fault}: {ending}", args.split(' ').next().unwrap());
+        let kind = format!("{verb}{fault}: {ending}");
         self.record(&kind, &format!("({}: {args}) {script:.30}", self.holders[who].name));
         outcome
     }
 
-    /// One of the items in a holder's file, with open ones far more likely.
+    /// One of the items in a holder's files, with open ones far more likely.
     pub fn some_item(&mut self, who: usize) -> String {
-        let text = self.holders[who].repo.backlog();
+        let text = self.holders[who].repo.backlogs();
         let mut ids: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix("### ")?.split(' ').next()).collect();
         self.rng.shuffle(&mut ids);
         let any_will_do = self.rng.u8(..10) == 0;
@@ -57,14 +59,21 @@ impl Episode<'_> {
 
     pub fn acquire(&mut self, who: usize) {
         let id = self.some_item(who);
+        self.acquire_item(who, &id);
+    }
+
+    pub fn acquire_item(&mut self, who: usize, id: &str) {
+        if !self.only_sync_writes && !self.holders[who].repo.backlogs().contains(id) {
+            return self.acquire(who);
+        }
         let rival = self.rng.usize(..self.holders.len());
         let outcome = if self.rng.bool() && self.can_race(who, rival) {
-            self.race(who, rival, &id)
+            self.race(who, rival, id)
         } else {
             self.run(who, &format!("acquire {id}"))
         };
         if outcome.succeeded() {
-            self.granted(who, &id);
+            self.granted(who, id);
         }
     }
 
@@ -142,7 +151,11 @@ impl Episode<'_> {
             self.promises.maybe_set.insert((id.clone(), status.to_owned()));
         }
         if outcome.succeeded() && status == "done" {
+            self.holders[who].carried.released_as_done.insert(id.clone());
             self.promises.done.insert(id);
+        }
+        if outcome.succeeded() && !status.is_empty() && self.only_sync_writes {
+            self.promises.ledger_text.insert(note.clone());
         }
         self.keep_if_written(who, note);
     }
@@ -150,7 +163,7 @@ impl Episode<'_> {
     pub fn handoff(&mut self, to: usize) {
         let Some((id, who)) = self.some_grant().filter(|(_, who)| *who != to) else { return };
         // Under `branch`, a lock command needs the item on its own branch.
-        if self.team.protocol == Protocol::Branch && !self.holders[to].repo.backlog().contains(&id) {
+        if self.team.protocol == Protocol::Branch && !self.holders[to].repo.backlogs().contains(&id) {
             return self.acquire(to);
         }
         let outcome = self.run(who, &format!("handoff {id} --to {}", self.holders[to].name));
@@ -172,7 +185,7 @@ impl Episode<'_> {
         }
     }
 
-    fn gave_up(&mut self, who: usize, id: &str, outcome: &Outcome) {
+    pub fn gave_up(&mut self, who: usize, id: &str, outcome: &Outcome) {
         match outcome.code {
             Some(0) | None => drop(self.promises.grants.remove(&(id.to_owned(), who))),
             Some(3) => self.refused_to_its_holder(who, id),
@@ -184,14 +197,15 @@ impl Episode<'_> {
     pub fn file(&mut self, who: usize) {
         let title = format!("title-{}.", self.step);
         if self.run(who, &format!("new {title} --file {FILE}")).succeeded() {
-            self.holders[who].text.insert(title.clone());
+            let text = if self.only_sync_writes { &mut self.promises.ledger_text } else { &mut self.holders[who].text };
+            text.insert(title.clone());
         }
         self.keep_if_written(who, title);
         self.publish(who);
     }
 
     fn keep_if_written(&mut self, who: usize, word: String) {
-        if self.holders[who].repo.backlog().contains(&word) {
+        if self.holders[who].repo.backlogs().contains(&word) {
             self.holders[who].text.insert(word);
         }
     }

@@ -16,8 +16,11 @@ pub mod world;
 mod agreement;
 mod editing;
 mod episode;
+mod finishing;
 mod invariants;
+mod landed;
 mod locking;
+mod requests;
 
 use episode::{Episode, Sabotage, Tally};
 use team::Protocol;
@@ -58,6 +61,12 @@ fn a_broken_compare_and_swap_is_caught() {
 #[should_panic(expected = "text lost")]
 fn a_broken_merge_is_caught() {
     Episode::new(Protocol::Branch, 1, Some(Sabotage::DriverKeepsOurs), &mut Tally::default()).play(EPISODE_STEPS);
+}
+
+#[test]
+#[should_panic(expected = "landed work offered")]
+fn a_landing_that_goes_unseen_is_caught() {
+    Episode::new(Protocol::Shared, 1, Some(Sabotage::ClosingLost), &mut Tally::default()).play(EPISODE_STEPS);
 }
 
 #[test]
