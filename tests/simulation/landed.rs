@@ -45,7 +45,7 @@ impl Episode<'_> {
         self.doubt_finishes(id);
     }
 
-    fn doubt_finishes(&mut self, id: &str) {
+    pub fn doubt_finishes(&mut self, id: &str) {
         let finishes = self.holders.iter_mut().filter_map(|holder| holder.carried.finished.get_mut(id));
         finishes.for_each(|stands| *stands = false);
     }
@@ -54,15 +54,14 @@ impl Episode<'_> {
     pub fn branch_landed(&mut self, who: usize, closed: Option<String>) -> Vec<String> {
         let (promises, holder) = (&mut self.promises, &self.holders[who]);
         promises.trunk_text.extend(holder.text.iter().cloned());
-        if let Some(id) = &closed {
-            promises.grants.retain(|(item, _), _| item != id);
-            promises.closed_by_commit.insert(id.clone());
-        }
+        promises.closed_by_commit.extend(closed.clone());
         let mut landed = Vec::new();
         for (id, stands) in holder.carried.finished.clone().into_iter().chain(closed.map(|id| (id, true))) {
             promises.maybe_set.insert((id.clone(), "done".to_owned()));
             landed.extend(stands.then_some(id));
         }
+        // Whoever holds it meanwhile, as a reviewer may, has no more work to do.
+        promises.grants.retain(|(id, _), _| !landed.contains(id));
         promises.landed.extend(landed.iter().cloned());
         promises.done.extend(landed.iter().cloned());
         landed

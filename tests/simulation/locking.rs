@@ -147,6 +147,9 @@ impl Episode<'_> {
         let options = if status.is_empty() { String::new() } else { format!("--status {status} --note {note}") };
         let outcome = self.run(who, &format!("release {id} {options}"));
         self.gave_up(who, &id, &outcome);
+        if matches!(outcome.code, Some(0) | None) && !status.is_empty() {
+            self.doubt_finishes(&id);
+        }
         if matches!(outcome.code, Some(0) | None) && !matches!(status, "" | "ready") {
             self.promises.maybe_set.insert((id.clone(), status.to_owned()));
         }
