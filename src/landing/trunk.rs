@@ -12,6 +12,7 @@ use crate::backlog::{ItemId, Placed, Status};
 use crate::error::{Error, Result};
 use crate::git::{Commit, Id, parse_id};
 use crate::history::History;
+use crate::message::LockMessage;
 
 /// How many commits a command may read before it is worth storing what they said.
 const WORTH_KEEPING: usize = 200;
@@ -89,10 +90,35 @@ impl<'a> Trunk<'a> {
                 tried.extend(blob.map(Some));
                 return Ok(false);
             }
+            if effect == Effect::Lands && trunk.is_side_effect(later, now, &commit)? {
+                return Ok(false);
+            }
             // After a `git pull` on the trunk, the first parents are those that had not heard of the commit.
             trunk.history.repo.is_ancestor(commit.id, later.id)
         })?;
         Ok(Arrival { commit, effect, is_overtaken: change.is_some() })
+    }
+
+    /// Whether nobody chose the Status that `later` shows: it only came with the start or the end of a hold.
+    fn is_side_effect(&mut self, later: &Commit, item: &Placed, landed: &Commit) -> Result<bool> {
+        let repo = self.history.repo;
+        let version = self.version_at(later, item)?.map(|placed| placed.entry.unit);
+        let Some((unit, parent)) = version.filter(|unit| !unit.status.is_finished()).zip(later.parents.first()) else {
+            return Ok(false);
+        };
+        // A squash may keep no message, and then the lock itself shows that it is older than the landing.
+        let is_older = unit.lock.held().is_some_and(|lock| lock.expires - landed.committed < self.history.settings.ttl);
+        if (unit.status == Status::InProgress && is_older)
+            || self.status_at(&*repo.commit(*parent)?, item)? == Some(unit.status)
+        {
+            return Ok(true);
+        }
+        for id in repo.commits_between(&[*parent], &[later.id])? {
+            if LockMessage::parse(&repo.commit(id)?.message).steps_of(&item.entry.id).next().is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn status_at(&mut self, commit: &Commit, item: &Placed) -> Result<Option<Status>> {

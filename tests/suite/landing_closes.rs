@@ -84,6 +84,30 @@ fn a_status_that_the_trunk_sets_later_stands() {
 }
 
 #[test]
+fn an_older_lock_that_lands_afterwards_does_not_reopen_it() {
+    for button in [Button::Merge, Button::Rebase, Button::Squash] {
+        let team = Protocol::Branch.team();
+        team.worker("ann").backlock("acquire BL-1").ok();
+        team.world.at("09:30");
+        say(&team, "Closes BL-1");
+        team.press(button, "ann", "Other work");
+        team.edit_trunk(|host| host.note(TWO, "A remark."));
+        assert_eq!(team.newcomer("ben").at("15:00").offered(), TWO, "{button:?}");
+    }
+}
+
+#[test]
+fn an_older_release_that_lands_afterwards_does_not_reopen_it() {
+    let team = Protocol::Branch.team();
+    team.member("ann").backlock("acquire BL-1").ok();
+    team.worker("ben").by("ann-1").backlock("release BL-1").ok();
+    team.world.at("09:30");
+    say(&team, "Closes BL-1");
+    team.press(Button::Merge, "ben", "Other work");
+    assert_eq!(team.newcomer("cy").offered(), TWO);
+}
+
+#[test]
 fn a_command_can_set_the_status_that_the_file_has_had_all_along() {
     for team in teams() {
         say(&team, "Closes BL-1");
