@@ -46,7 +46,7 @@ impl Episode<'_> {
                 // Nor does a commit that closes the item.
                 Some(_) if holder == NOBODY && self.promises.closed_by_commit.contains(id) => {}
                 Some(named) => agrees(&format!("the merge of {branches:?}"), &named),
-                None => self.count("holder left to a person by the merge"),
+                None => self.count("holder left open by the merge"),
             }
             askers.extend(branches.iter().filter_map(|branch| {
                 Some((self.live_holder(&self.onlooker.git(&format!("show {branch}:{FILE}")), id)?, branch.as_str()))
@@ -84,7 +84,7 @@ impl Episode<'_> {
         (minute_of(expiry) > self.minute).then(|| holder.to_owned())
     }
 
-    /// `None` if a merge leaves the item's own fields in conflict.
+    /// `None` if a merge leaves the item's own fields in conflict, or lands its work.
     fn holder_after_merging(&self, id: &str, branches: &[String]) -> Option<String> {
         let repo = &self.onlooker;
         repo.git("checkout -q --detach origin/main");
@@ -99,8 +99,12 @@ impl Episode<'_> {
             !conflicts.iter().flatten().any(|disputed| disputed == id)
         });
         let holder = self.live_holder(&repo.backlogs(), id).unwrap_or(NOBODY.to_owned());
+        let merged = repo.backlogs();
+        let is_done = merged.contains(&format!("### {id}")) && field(&merged, id, "Status") == "done";
         repo.git("checkout -q main");
-        is_settled.then_some(holder)
+        // Landing what `done` finished ends a hold that began while the work was under review.
+        let lands_it = is_done && self.holders.iter().any(|each| each.carried.finished.contains_key(id));
+        (is_settled && !lands_it).then_some(holder)
     }
 
     /// Whom `lost-lock` names if `asker` pushes the branch.

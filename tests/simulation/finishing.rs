@@ -46,6 +46,7 @@ impl Episode<'_> {
             return;
         }
         self.status_chosen(&id, status);
+        self.holders[who].carried.chosen.insert(id.clone());
         if status == "blocked" {
             self.promises.grants.remove(&(id, who));
         }

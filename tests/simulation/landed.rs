@@ -10,6 +10,9 @@ use crate::team::Protocol;
 pub struct Carried {
     /// The items that `done` was run for, and whether that stands: it succeeded, and nobody has chosen a Status since.
     pub finished: BTreeMap<String, bool>,
+    /// The items that a command here gave a Status, and those that one released with none.
+    pub chosen: BTreeSet<String>,
+    pub released: BTreeSet<String>,
     pub released_as_done: BTreeSet<String>,
     /// The locks that commands here gave out, each as its item and holder.
     pub grants: BTreeSet<(String, usize)>,
@@ -51,9 +54,15 @@ impl Episode<'_> {
     }
 
     /// Returns the items whose work is known to have landed with the branch.
-    pub fn branch_landed(&mut self, who: usize, closed: Option<String>) -> Vec<String> {
+    pub fn branch_landed(&mut self, who: usize, closed: Option<String>, keeps_messages: bool) -> Vec<String> {
         let (promises, holder) = (&mut self.promises, &self.holders[who]);
         promises.trunk_text.extend(holder.text.iter().cloned());
+        // A Status that the trunk sets after a `Closes` stands. With no message, a release looks like such an edit.
+        let released = holder.carried.released.iter().filter(|_| !keeps_messages);
+        for id in holder.carried.chosen.iter().chain(released).filter(|id| promises.closed_by_commit.contains(*id)) {
+            promises.landed.remove(id);
+            promises.done.remove(id);
+        }
         promises.closed_by_commit.extend(closed.clone());
         let mut landed = Vec::new();
         for (id, stands) in holder.carried.finished.clone().into_iter().chain(closed.map(|id| (id, true))) {

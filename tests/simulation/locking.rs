@@ -149,6 +149,9 @@ impl Episode<'_> {
         self.gave_up(who, &id, &outcome);
         if matches!(outcome.code, Some(0) | None) && !status.is_empty() {
             self.doubt_finishes(&id);
+            self.holders[who].carried.chosen.insert(id.clone());
+        } else if matches!(outcome.code, Some(0) | None) {
+            self.holders[who].carried.released.insert(id.clone());
         }
         if matches!(outcome.code, Some(0) | None) && !matches!(status, "" | "ready") {
             self.promises.maybe_set.insert((id.clone(), status.to_owned()));

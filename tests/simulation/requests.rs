@@ -48,7 +48,7 @@ impl Episode<'_> {
         self.press(button, &old, title);
         self.record(&format!("landed by {button:?}"), &old);
         closed.iter().for_each(|id| self.record("closed by a commit", id));
-        let landed = self.branch_landed(who, closed);
+        let landed = self.branch_landed(who, closed, button != Button::SquashToTitle);
         self.start_afresh(who);
         if self.rng.bool() {
             self.team.remote.git(&format!("branch -D {old}"));
