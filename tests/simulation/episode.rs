@@ -152,7 +152,9 @@ impl<'a> Episode<'a> {
             return self.move_remote();
         }
         let who = self.rng.usize(..self.holders.len());
-        match self.rng.u8(..100) {
+        // That driver loses locks too, so they are left out to show the loss of text.
+        let first = if self.sabotage == Some(Sabotage::DriverKeepsOurs) { 63 } else { 0 };
+        match self.rng.u8(first..100) {
             0..20 => self.acquire(who),
             20..26 => self.acquire_next(who),
             26..32 => self.refresh(),
