@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::backlog::{FILE, field, has_markers};
-use crate::editing::{Side, settled};
+use crate::editing::Side;
 use crate::episode::Episode;
 use crate::invariants::minute_of;
 use crate::team::Protocol;
@@ -43,8 +43,10 @@ impl Episode<'_> {
             match self.holder_after_merging(id, &branches) {
                 // An end on a branch that never had the lock changes no line, so git has nothing to merge.
                 Some(named) if holder == NOBODY && named != NOBODY && self.has_named_end(id, &named) => {}
+                // Nor does a commit that closes the item.
+                Some(_) if holder == NOBODY && self.promises.closed_by_commit.contains(id) => {}
                 Some(named) => agrees(&format!("the merge of {branches:?}"), &named),
-                None => self.count("holder left to a person by the merge"),
+                None => self.count("holder left open by the merge"),
             }
             askers.extend(branches.iter().filter_map(|branch| {
                 Some((self.live_holder(&self.onlooker.git(&format!("show {branch}:{FILE}")), id)?, branch.as_str()))
@@ -82,7 +84,7 @@ impl Episode<'_> {
         (minute_of(expiry) > self.minute).then(|| holder.to_owned())
     }
 
-    /// `None` if a merge leaves the item's own fields in conflict.
+    /// `None` if a merge leaves the item's own fields in conflict, or lands its work.
     fn holder_after_merging(&self, id: &str, branches: &[String]) -> Option<String> {
         let repo = &self.onlooker;
         repo.git("checkout -q --detach origin/main");
@@ -91,14 +93,18 @@ impl Episode<'_> {
             if merge.succeeded() {
                 return true;
             }
-            merge.expect(has_markers(&repo.backlog()) || merge.mentions("CONFLICT"), "a conflict");
-            let (text, conflicts) = settled(&repo.backlog(), Side::Ours);
-            repo.write(FILE, text).commit("Merge");
+            merge.expect(has_markers(&repo.backlogs()) || merge.mentions("CONFLICT"), "a conflict");
+            let conflicts = repo.settle(Side::Ours);
+            repo.commit("Merge");
             !conflicts.iter().flatten().any(|disputed| disputed == id)
         });
-        let holder = self.live_holder(&repo.backlog(), id).unwrap_or(NOBODY.to_owned());
+        let holder = self.live_holder(&repo.backlogs(), id).unwrap_or(NOBODY.to_owned());
+        let merged = repo.backlogs();
+        let is_done = merged.contains(&format!("### {id}")) && field(&merged, id, "Status") == "done";
         repo.git("checkout -q main");
-        is_settled.then_some(holder)
+        // Landing what `done` finished ends a hold that began while the work was under review.
+        let lands_it = is_done && self.holders.iter().any(|each| each.carried.finished.contains_key(id));
+        (is_settled && !lands_it).then_some(holder)
     }
 
     /// Whom `lost-lock` names if `asker` pushes the branch.
