@@ -71,6 +71,17 @@ impl Identity {
         Ok(Identity { holder, source: Source::Session })
     }
 
+    /// A holder for something that this one starts, such as a worktree: its name, then `words`. A tag that ends a
+    /// worktree's own name is dropped, so that names do not grow from one worktree to the next.
+    pub fn offspring(&self, words: &[&str]) -> Result<Holder> {
+        let name = self.holder.as_str();
+        let is_tag = |word: &str| word.len() == 8 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let stem = name.rsplit_once('-').filter(|(_, last)| !self.is_given() && is_tag(last));
+        format!("{}-{}", stem.map_or(name, |(stem, _)| stem), Holder::from_words(words)).parse().map_err(|why| {
+            Error::usage(format!("no holder can be named after {name}: {why}")).hint("Use a shorter name.")
+        })
+    }
+
     fn session_suffix(&self) -> String {
         format!("-for-{}", self.holder)
     }

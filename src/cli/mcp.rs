@@ -1,10 +1,11 @@
 //! `mcp`.
 
+use camino::Utf8PathBuf;
 use clap::Subcommand;
 
 use super::output::Exit;
 use super::session::stop_signals;
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::lock::Holder;
 
 #[derive(Subcommand)]
@@ -17,9 +18,16 @@ the shared ref are renewed. When it ends, its claims are dropped and its locks s
 
 Example:
   claude mcp add backlock -- backlock mcp")]
-    Mcp,
+    Mcp {
+        /// The repository to serve [default: the current folder's]
+        #[arg(long, value_name = "PATH")]
+        repo: Option<Utf8PathBuf>,
+    },
 }
 
-pub fn run(Command::Mcp: Command, holder: Option<Holder>) -> Result<Exit> {
+pub fn run(Command::Mcp { repo }: Command, holder: Option<Holder>) -> Result<Exit> {
+    if let Some(folder) = &repo {
+        std::env::set_current_dir(folder).context(format_args!("open {folder}, which --repo names"))?;
+    }
     crate::mcp::serve(holder, stop_signals()?).map(|()| Exit::DONE)
 }

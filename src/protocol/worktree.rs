@@ -41,8 +41,10 @@ impl NewWorktree {
         // Found out now, a folder that cannot be written costs no lock.
         tempfile::tempfile_in(beside)
             .map_err(|cause| Error::input(format!("cannot make a worktree in {beside}: {cause}")))?;
-        let fresh = || Identity { holder: identity::fresh_holder(&identity::user(), &tag), source: Source::Stored };
-        let identity = if session.me.is_given() { session.me.clone() } else { fresh() };
+        let identity = match session.me.is_given() {
+            true => session.me.clone(),
+            false => Identity { holder: session.me.offspring(&[&tag])?, source: Source::Stored },
+        };
         Ok(NewWorktree { identity, tag, home })
     }
 

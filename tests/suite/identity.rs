@@ -95,3 +95,16 @@ fn hooks_take_every_holder_that_acted_here_for_yours_unless_one_is_given() {
     desk.try_commit("Work").ok();
     desk.worktree("linked").write(CODE, "v3\n").try_commit("Work").fails().says("claimed-path");
 }
+
+#[test]
+fn a_worktrees_holder_begins_with_its_starters_name_and_does_not_grow() {
+    for team in teams() {
+        let mut place = team.member("ann").unnamed();
+        place.backlock("whoami --set ann-laptop").ok();
+        for _ in 0..2 {
+            let taken = place.backlock("next --worktree --json").ok().json();
+            place = place.cd(taken["worktree"]["path"].as_str().unwrap());
+            assert_eq!(whoami(&place).strip_prefix("ann-laptop-").map(str::len), Some(8), "{taken}");
+        }
+    }
+}

@@ -267,6 +267,14 @@ fn outside_a_repository_or_without_the_remote_the_tools_say_so() {
 }
 
 #[test]
+fn the_option_names_the_repository() {
+    let (ann, _) = two_clones(SHARED);
+    let elsewhere = ann.world.folder("empty");
+    Client::start(elsewhere.cmd("backlock mcp --repo ../ann")).ok("acquire", json!({ "id": "BL-1" }));
+    elsewhere.backlock("mcp --repo ../gone").exits(2).warns("--repo");
+}
+
+#[test]
 fn new_work_is_announced() {
     let (ann, _) = two_clones(SHARED);
     let filed = Client::of(&ann).ok("new", json!({ "title": "Export", "status": "ready", "deps": "BL-0001, BL-0002" }));
