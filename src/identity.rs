@@ -34,9 +34,11 @@ pub struct Identity {
 
 impl Identity {
     pub fn of(repo: &Repo, flag: Option<Holder>) -> Result<Self> {
-        if let Some(given) = Identity::given(flag)? {
-            return Ok(given);
-        }
+        Identity::given(flag)?.map_or_else(|| Identity::of_worktree(repo), Ok)
+    }
+
+    /// Who acts in this worktree when no name is given.
+    pub fn of_worktree(repo: &Repo) -> Result<Self> {
         Ok(match files::read_text(&place(repo, "holder"))?.and_then(|stored| stored.trim().parse().ok()) {
             Some(holder) => Identity { holder, source: Source::Stored },
             None => Identity { holder: fresh_holder(&user(), &checkout(repo)?), source: Source::Default },

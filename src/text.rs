@@ -52,6 +52,18 @@ pub fn one_line(text: &str) -> String {
     text.split(breaks).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ").trim().to_owned()
 }
 
+/// Whether a character makes a terminal show the text after it in another order.
+pub fn reorders(c: char) -> bool {
+    matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Another party's words, such that they can neither start a line, nor pad their way to one, nor hide anything.
+pub fn plain_line(text: &str) -> String {
+    // Tag characters spell out text that a model reads and a person does not see.
+    let is_hidden = |c: char| reorders(c) || matches!(c, '\u{E0000}'..='\u{E007F}');
+    one_line(&text.replace(is_hidden, "")).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// A word as it must be typed into a shell, for the commands that hints offer.
 pub fn shell_word(word: &str) -> String {
     let plain = |c: char| c.is_alphanumeric() || "-_./:=+,".contains(c);

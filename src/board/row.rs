@@ -13,6 +13,7 @@ use crate::holds::Timeline;
 use crate::ledger::Record;
 use crate::lock::{Holder, Lock, LockValue, Time};
 use crate::message::Ended;
+use crate::text::shell_word;
 
 #[derive(Clone, Debug)]
 pub struct Row {
@@ -195,5 +196,6 @@ fn held_by(id: &ItemId, rival: &LockCopy, now: Time) -> Error {
     let Lock { holder, expires } = &rival.lock;
     let message =
         format!("{id} is held by {holder} until {expires} ({} from now), {}", *expires - now, rival.place.located());
-    Error::held(&rival.lock, message).hint("Pick other work with `backlock next`.")
+    let ask = format!("backlock say TEXT --to {}", shell_word(holder.as_str()));
+    Error::held(&rival.lock, message).hint(format!("Pick other work with `backlock next`, or ask: `{ask}`."))
 }

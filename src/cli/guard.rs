@@ -52,7 +52,7 @@ pub fn run(holder: Option<Holder>, printer: Printer) -> Exit {
             let warning = format!("backlock guard let this edit through unchecked: {error}");
             output::aside(|out| out.labelled(CAUTION, "warning:", &warning));
             // After exit 0 Claude Code shows its user this member, and not standard error.
-            Printer { json: true }.result(&serde_json::json!({ "systemMessage": warning }), |_| {});
+            Printer::new(true).result(&serde_json::json!({ "systemMessage": warning }), |_| {});
             Exit::DONE
         }
     }

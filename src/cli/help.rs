@@ -14,11 +14,12 @@ use crate::error::{Context, Error, Result};
 use crate::text::count;
 
 /// A command that is in no group is listed under the last.
-const GROUPS: [(&str, &[&str]); 8] = [
+const GROUPS: [(&str, &[&str]); 9] = [
     ("Set up", &["init", "install", "doctor", "whoami", "uninstall"]),
     ("Take and finish work", &["next", "acquire", "refresh", "done", "release", "handoff", "new"]),
     ("Keep the backlog", &["set", "sync"]),
     ("Claim paths", &["claim", "unclaim", "heartbeat"]),
+    ("Talk to other holders", &["say", "inbox"]),
     ("See what is going on", &["status", "log", "check"]),
     ("Mend", &["mend", "resolve", "renumber", "archive", "sweep", "override"]),
     ("Run agents", &["mcp", "guard", "run"]),

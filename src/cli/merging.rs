@@ -53,7 +53,7 @@ pub struct Driver {
 pub fn run(command: Command, holder: Option<Holder>, printer: Printer) -> Result<Exit> {
     match command {
         Command::Resolve { files } => run_resolve(&files, printer),
-        Command::Renumber { id } => with_session(holder, |session| {
+        Command::Renumber { id } => with_session(holder, printer, id, |id, session, printer| {
             let done = driver::renumber(session, &id)?;
             printer.result(&done, |out| write_renumbered(out, &done, session.repo));
             Ok(Exit::DONE)

@@ -12,6 +12,7 @@ mod log;
 mod mcp;
 mod mend;
 mod merging;
+mod messages;
 mod output;
 mod overview;
 mod session;
@@ -52,6 +53,8 @@ enum Command {
     #[command(flatten)]
     Claiming(claiming::Command),
     #[command(flatten)]
+    Messages(messages::Command),
+    #[command(flatten)]
     Overview(overview::Command),
     #[command(flatten)]
     Syncing(syncing::Command),
@@ -80,7 +83,7 @@ pub fn run() -> ExitCode {
         // Only a request for help, or a mistake, pays for putting the help together.
         Err(error) => return ExitCode::from(usage(&help::with_overview().try_get_matches().err().unwrap_or(error)).0),
     };
-    let printer = Printer { json: cli.json };
+    let printer = Printer::new(cli.json);
     ExitCode::from(dispatch(cli.command, cli.holder, printer).unwrap_or_else(|error| printer.failure(&error)).0)
 }
 
@@ -90,7 +93,7 @@ fn usage(error: &clap::Error) -> Exit {
     if error.use_stderr() && wants_json {
         let text = error.to_string();
         let said = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        return Printer { json: true }.failure(&Error::usage(said).hint("See `backlock --help`."));
+        return Printer::new(true).failure(&Error::usage(said).hint("See `backlock --help`."));
     }
     error.print().ok();
     if error.use_stderr() { Exit(Kind::Usage.exit_code()) } else { Exit::DONE }
@@ -98,17 +101,18 @@ fn usage(error: &clap::Error) -> Exit {
 
 fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Result<Exit> {
     match command {
-        Command::Claiming(command) => with_session(holder, |session| claiming::run(command, session, printer)),
-        Command::Locking(command) => with_session(holder, |session| locking::run(command, session, printer)),
-        Command::Done(command) => with_session(holder, |session| done::run(command, session, printer)),
-        Command::Overview(command) => with_session(holder, |session| overview::run(command, session, printer)),
-        Command::Syncing(command) => with_session(holder, |session| syncing::run(command, session, printer)),
-        Command::Log(command) => with_session(holder, |session| log::run(command, session, printer)),
+        Command::Claiming(command) => with_session(holder, printer, command, claiming::run),
+        Command::Messages(command) => with_session(holder, printer, command, messages::run),
+        Command::Locking(command) => with_session(holder, printer, command, locking::run),
+        Command::Done(command) => with_session(holder, printer, command, done::run),
+        Command::Overview(command) => with_session(holder, printer, command, overview::run),
+        Command::Syncing(command) => with_session(holder, printer, command, syncing::run),
+        Command::Log(command) => with_session(holder, printer, command, log::run),
         Command::Checking(command) => checking::run(command, holder, printer),
         Command::Guard(guard::Command::Guard) => Ok(guard::run(holder, printer)),
         Command::Merging(command) => merging::run(command, holder, printer),
-        Command::Mend(command) => with_session(holder, |session| mend::run(command, session, printer)),
-        Command::Archive(command) => with_session(holder, |session| archive::run(command, session, printer)),
+        Command::Mend(command) => with_session(holder, printer, command, mend::run),
+        Command::Archive(command) => with_session(holder, printer, command, archive::run),
         Command::Help(command) => help::run(command, printer),
         Command::Mcp(command) => mcp::run(command, holder),
         Command::Setup(command) => setup::run(command, printer),

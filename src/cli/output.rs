@@ -7,6 +7,8 @@ use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
 use crate::error::Error;
+use crate::protocol::{self, Inbox, Session};
+use crate::text::{self, reorders};
 
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
@@ -72,7 +74,6 @@ impl Lines {
 }
 
 pub fn clean(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
     let plain = anstream::adapter::strip_str(text).to_string().replace('\t', " ");
     plain.chars().filter(|c| *c == '\n' || !(c.is_control() || reorders(*c))).collect()
 }
@@ -93,24 +94,40 @@ pub fn aside(write: impl FnOnce(&mut Lines)) {
 
 /// Where a command's result goes, and in which form.
 #[derive(Clone, Copy)]
-pub struct Printer {
+pub struct Printer<'a> {
     pub json: bool,
+    /// The holder whose messages come along with the result.
+    reader: Option<&'a Session<'a>>,
 }
 
-impl Printer {
+impl<'a> Printer<'a> {
+    pub fn new(json: bool) -> Self {
+        Printer { json, reader: None }
+    }
+
+    pub fn delivering_to(self, reader: &'a Session<'a>) -> Self {
+        Printer { reader: Some(reader), ..self }
+    }
+
     /// Prints `result` as one JSON object, or else what `for_people` writes.
     pub fn result(self, result: &impl Serialize, for_people: impl FnOnce(&mut Lines)) {
+        // What cannot be read now stays unread, and `backlock inbox` says why.
+        let inbox = self.reader.and_then(|reader| protocol::receive(reader).ok()).filter(|inbox| !inbox.is_empty());
         if self.json {
-            std::io::stdout().write_all((crate::text::json(result) + "\n").as_bytes()).ok();
+            let object = match inbox {
+                Some(inbox) => text::json(&WithInbox { result, inbox }),
+                None => text::json(result),
+            };
+            std::io::stdout().write_all((object + "\n").as_bytes()).ok();
         } else {
             let mut lines = Lines::default();
             for_people(&mut lines);
             stdout(lines.0);
+            aside(|out| inbox.iter().flat_map(Inbox::lines).for_each(|line| out.line(line)));
         }
     }
 
     pub fn failure(self, error: &Error) -> Exit {
-        self.result(&serde_json::json!({ "error": error }), |_| {});
         aside(|out| {
             let refused = error.kind.exit_code() == 3;
             out.labelled(
@@ -122,6 +139,14 @@ impl Printer {
                 out.labelled(STRONG, "hint:", hint);
             }
         });
+        self.result(&serde_json::json!({ "error": error }), |_| {});
         Exit(error.kind.exit_code())
     }
+}
+
+#[derive(Serialize)]
+struct WithInbox<T> {
+    #[serde(flatten)]
+    result: T,
+    inbox: Inbox,
 }

@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, channel};
 
 use clap::Args;
 
-use super::output::{self, CAUTION, Exit};
+use super::output::{self, CAUTION, Exit, Printer};
 use crate::error::{Context, Result};
 use crate::git::Repo;
 use crate::identity::Identity;
@@ -32,9 +32,17 @@ pub fn tell(aside: &Aside) {
     });
 }
 
-pub fn with_session(holder: Option<Holder>, work: impl FnOnce(&Session) -> Result<Exit>) -> Result<Exit> {
+/// Runs a command as a holder, whose messages arrive with its result or its failure.
+pub fn with_session<C>(
+    holder: Option<Holder>,
+    printer: Printer,
+    command: C,
+    run: impl FnOnce(C, &Session, Printer) -> Result<Exit>,
+) -> Result<Exit> {
     let repo = Repo::discover()?;
-    work(&Session::new(&repo, Identity::of(&repo, holder)?, &tell))
+    let session = Session::new(&repo, Identity::of(&repo, holder)?, &tell);
+    let printer = printer.delivering_to(&session);
+    Ok(run(command, &session, printer).unwrap_or_else(|error| printer.failure(&error)))
 }
 
 /// Gets a message for each Ctrl-C or request to terminate.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::trace::{PrePush, Trace};
-use super::{Git, Id, Output, Repo, parse_id, refspecs};
+use super::{Git, Id, Output, Ref, Repo, parse_id, refspecs};
 use crate::clock;
 use crate::error::{Error, Kind, Result};
 
@@ -25,8 +25,9 @@ pub enum Push<'a> {
     Branch { commit: Id, name: &'a str },
     /// Moves a ref from `old` (`None`: it must not exist) to `new` (`None`: deletes it), and `copy` along with it.
     Swap { name: &'a str, old: Option<Id>, new: Option<Id>, copy: &'a str },
-    /// Replaces or deletes refs that have one writer. `copies` is the refspec that says where they are kept here.
-    Overwrite { refs: &'a [(String, Option<Id>)], copies: &'a str },
+    /// Replaces refs that have one writer, and deletes the `outdated` ones unless they have moved. `copies` is the
+    /// refspec that says where they are kept here.
+    Overwrite { refs: &'a [(String, Id)], outdated: &'a [Ref], copies: &'a str },
 }
 
 /// A push that reported failure. It may have landed all the same.
@@ -227,9 +228,11 @@ impl Remote<'_> {
                 let lease = format!("--force-with-lease={name}:{}", old.map(|id| id.to_string()).unwrap_or_default());
                 (format!("+{name}:{copy}"), vec!["--no-verify".into(), lease], vec![spec(name, *new)])
             }
-            Push::Overwrite { refs, copies } => {
-                let refspecs = refs.iter().map(|(name, new)| spec(name, *new)).collect();
-                ((*copies).to_owned(), vec!["--no-verify".into(), "--force".into()], refspecs)
+            Push::Overwrite { refs, outdated, copies } => {
+                let leases = outdated.iter().map(|each| format!("--force-with-lease={}:{}", each.name, each.tip));
+                let replaced = refs.iter().map(|(name, new)| format!("+{}", spec(name, Some(*new))));
+                let refspecs = replaced.chain(outdated.iter().map(|each| spec(&each.name, None))).collect();
+                ((*copies).to_owned(), leases.chain(["--no-verify".into()]).collect(), refspecs)
             }
         };
         let (git, remote) = self.push_command(&copies)?;

@@ -10,11 +10,11 @@ use super::{Reads, Session, fetch};
 use crate::board::View;
 use crate::config::Settings;
 use crate::error::{Error, Kind, Result};
-use crate::git::{Id, Push};
+use crate::git::{Id, Push, Ref};
 use crate::identity;
 use crate::lock::{Holder, Time};
 use crate::pattern::any_covers;
-use crate::presence::{MOST_DIRTY_PATHS, MOST_REFUSALS, Presence, Refusal, Roster};
+use crate::presence::{MOST_DIRTY_PATHS, MOST_REFUSALS, Presence, REFS, Refusal, Roster};
 
 #[derive(Debug, Serialize)]
 pub struct Beat {
@@ -99,7 +99,6 @@ pub(super) fn log_refusal(session: &Session, wanted: &str, error: &Error) {
 
 /// Replaces this holder's presence for this checkout, and deletes those that are outdated.
 fn publish_presence(session: &Session, view: &View, change: impl FnOnce(&mut Presence)) -> Result<()> {
-    view.check_remote(session.repo)?;
     let (repo, checkout) = (session.repo, identity::checkout(session.repo)?);
     let roster = Roster::last_known(repo, &view.settings)?;
     let is_own = |each: &&Presence| each.holder == session.me.holder && each.checkout == checkout;
@@ -110,18 +109,30 @@ fn publish_presence(session: &Session, view: &View, change: impl FnOnce(&mut Pre
         .cloned()
         .unwrap_or_else(|| Presence::new(session.me.holder.clone(), checkout.clone()));
     change(&mut presence);
-    let own = (presence.ref_name(repo)?, Some(presence.write(repo, session.signature(view))?));
-    let claims = view.ledger.claims()?.all;
-    let outdated = roster.outdated(&claims, view.now).into_iter().filter(|each| !is_own(each)).take(50);
-    let refs: Vec<(String, Option<Id>)> =
-        [Ok(own)].into_iter().chain(outdated.map(|each| Ok((each.ref_name(repo)?, None)))).collect::<Result<_>>()?;
-    let Some(remote) = &view.remote else { return repo.overwrite_refs(&refs) };
-    let copies = fetch::presence_refspec(session, &view.settings);
-    let push = |refs| session.with_remote(remote, |remote| remote.push(&Push::Overwrite { refs, copies: &copies }));
-    // Someone else may have deleted the outdated ones first, or the remote may forbid deletions.
-    match push(&refs)?.map_or(Ok(None), |failure| if refs.len() > 1 { push(&refs[..1]) } else { Ok(Some(failure)) })? {
-        Some(failure) => Err(Error::new(Kind::Denied, format!("the push to {} failed:\n{}", refs[0].0, failure.words))
-            .hint("Presence needs the right to push below refs/presence/backlock/. Locks and claims work without it.")),
-        None => Ok(()),
-    }
+    let outdated = roster.outdated(&view.ledger.claims()?.all, view.now);
+    push(session, view, &[presence.write(repo, session.signature(view))?], &outdated)
+}
+
+/// Replaces these refs below `refs/presence/backlock/` in one push, which also deletes some of the outdated ones.
+pub(super) fn push(session: &Session, view: &View, refs: &[(String, Id)], outdated: &[Ref]) -> Result<()> {
+    view.check_remote(session.repo)?;
+    let is_replaced = |each: &Ref| refs.iter().any(|(name, _)| *name == each.name);
+    let outdated: Vec<Ref> = outdated.iter().filter(|each| !is_replaced(each)).take(50).cloned().collect();
+    let Some(remote) = &view.remote else {
+        let replaced = refs.iter().map(|(name, commit)| (name.clone(), Some(*commit)));
+        let edits: Vec<_> = replaced.chain(outdated.into_iter().map(|each| (each.name, None))).collect();
+        return session.repo.overwrite_refs(&edits);
+    };
+    let copies = &fetch::presence_refspec(session, &view.settings);
+    let push =
+        |outdated| session.with_remote(remote, |remote| remote.push(&Push::Overwrite { refs, outdated, copies }));
+    let failure = match push(&outdated)? {
+        // Someone else may have deleted the outdated ones first, or the remote may forbid deletions.
+        Some(_) if !outdated.is_empty() => push(&[])?,
+        failure => failure,
+    };
+    failure.map_or(Ok(()), |failure| {
+        Err(Error::new(Kind::Denied, format!("the push below {REFS} failed:\n{}", failure.words))
+            .hint("Heartbeats and messages need the right to push those refs. Locks and claims work without it."))
+    })
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::acquire::distinct;
 use super::write::{self, Move, Onto, Plan};
-use super::{Changed, Reads, Session, claims, fetch, refresh};
+use super::{Changed, Reads, Session, claims, fetch, holders, refresh};
 use crate::backlog::lookup::looks_like_an_id;
 use crate::backlog::{ItemId, StatusChange};
 use crate::board::{Board, Row, Scope};
@@ -12,7 +12,7 @@ use crate::error::{Error, Kind, Result};
 use crate::lock::{Holder, Lock, LockValue, Span, Time};
 use crate::message::{Transfer, Verb};
 use crate::pattern::Pattern;
-use crate::text::one_line;
+use crate::text::{one_line, shell_word};
 
 /// What a user's words turned out to name.
 #[derive(Debug, Default)]
@@ -75,9 +75,11 @@ pub fn handoff(session: &Session, names: &[String], to: &Holder, ttl: Option<Spa
     }
     let ids: Vec<ItemId> = names.iter().map(|name| ItemId::new(name)).collect();
     session.with_clone_lock(|| {
+        let mut is_known = false;
         let done = write::change_locks(session, Scope::Only(&ids), Onto::Current, |board| {
             let targets = targets(session, board, names)?;
             claims::check_handoff(session, board.view, &targets.patterns, to)?;
+            is_known = is_known || holders::is_known(session, board.view, to)?;
             let lock = board.view.lock_for(to, ttl, board.view.settings.ttl)?;
             let hand_on = |id| {
                 let stays = board
@@ -111,6 +113,12 @@ pub fn handoff(session: &Session, names: &[String], to: &Holder, ttl: Option<Spa
         })?;
         let claims =
             if done.answer.is_empty() { Vec::new() } else { claims::hand_off_claims(session, &done.answer, to, ttl)? };
+        if !is_known {
+            let words: Vec<String> = names.iter().map(|name| shell_word(name)).collect();
+            let undo = format!("backlock handoff {} --holder {}", words.join(" "), shell_word(to.as_str()));
+            let me = shell_word(session.me.holder.as_str());
+            session.warn(format!("{} If it was a slip, undo it with `{undo} --to {me}`.", holders::never_seen(to)));
+        }
         Ok(Changed { items: done.items, claims })
     })
 }

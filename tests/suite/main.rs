@@ -52,6 +52,7 @@ mod merge_git;
 mod merge_like_git;
 mod merge_locks;
 mod merge_squashed;
+mod messages;
 mod ordering;
 mod output;
 mod presence;

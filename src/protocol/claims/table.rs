@@ -12,7 +12,7 @@ use crate::lock::{Holder, Time};
 use crate::message::{Message, Verb};
 use crate::pattern::{Case, Pattern};
 use crate::presence::Roster;
-use crate::text::some_of;
+use crate::text::{shell_word, some_of};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct ClaimReport {
@@ -94,8 +94,12 @@ impl<'a> Table<'a> {
         for (other, example) in others.filter_map(|other| Some((other, other.overlap(wanted, self.case)?))) {
             if self.foreign.contains(other) || self.stands(other)? {
                 let message = format!("{} overlaps {}; both cover {example}", wanted.pattern, other.described());
-                let hint =
-                    "Work on other files, claim a narrower pattern, or wait for it with `backlock claim --wait`.";
+                let mut hint =
+                    "Work on other files, claim a narrower pattern, or wait for it with `backlock claim --wait`."
+                        .to_owned();
+                if !self.foreign.contains(other) {
+                    hint += &format!(" To ask: `backlock say TEXT --to {}`.", shell_word(other.lock.holder.as_str()));
+                }
                 return Ok(Some(Error::held(&other.lock, message).hint(hint)));
             }
         }
