@@ -29,6 +29,7 @@ pub struct Placed {
     pub file: Utf8PathBuf,
     /// The item's offset in that file.
     pub at: usize,
+    pub line: usize,
     pub entry: Entry,
 }
 
@@ -159,7 +160,7 @@ impl BacklogFile {
     }
 
     pub fn place(&self, item: &Item) -> Placed {
-        Placed { file: self.path.clone(), at: item.at, entry: Entry::of(item) }
+        Placed { file: self.path.clone(), at: item.at, line: self.line_at(item.at), entry: Entry::of(item) }
     }
 
     pub fn placed(&self) -> impl Iterator<Item = Placed> {

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use super::body::with_body;
 use super::edit::inline;
 use super::summary::Table;
-use super::{Document, Entry, Field, Item, ItemId, Serial, Status, Vocabulary, table};
+use super::{Document, Entry, Field, Item, ItemId, Placed, Serial, Status, Vocabulary, table};
 use crate::lock::{FREE, LockValue, Time};
 use crate::text::one_line;
 
@@ -59,7 +59,7 @@ impl Document<'_> {
     }
 
     /// The same with the draft's body, and the new item as it will be read, unless that would harm what is there.
-    pub fn file_checked(&self, id: Option<&ItemId>, draft: &Draft, now: Time) -> Result<(Filed, Entry), Unfileable> {
+    pub fn file_checked(&self, id: Option<&ItemId>, draft: &Draft, now: Time) -> Result<(Filed, Placed), Unfileable> {
         let filed = self.file(id, draft, now);
         let after = Document::parse(&filed.text, &filed.path, self.file.format).map_err(|_| Unfileable::Hidden)?;
         let is_own_file = filed.path != self.file.path;
@@ -74,10 +74,12 @@ impl Document<'_> {
         if entry.unit.lock != LockValue::Free {
             return Err(Unfileable::TitleIsLock);
         }
+        let line = memchr::memchr_iter(b'\n', &filed.text[..item.at]).count() + 1;
+        let placed = Placed { file: filed.path.clone(), at: item.at, line, entry };
         if one_line(&draft.body).is_empty() {
-            return Ok((filed, entry));
+            return Ok((filed, placed));
         }
-        Ok((with_body(&after, item.at, &draft.body).ok_or(Unfileable::Body)?, entry))
+        Ok((with_body(&after, item.at, &draft.body).ok_or(Unfileable::Body)?, placed))
     }
 
     /// The last item of the file's main series: of the prefix that most have, since a short list of bugs may follow it.

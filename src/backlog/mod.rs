@@ -4,6 +4,7 @@
 pub mod archive;
 mod body;
 mod compare;
+mod content;
 mod document;
 mod edit;
 mod entry;
@@ -34,6 +35,7 @@ pub mod yaml;
 use camino::Utf8Path;
 
 pub use compare::{Change, compare};
+pub use content::Content;
 pub use document::{Document, Part};
 pub use edit::{Amendment, Edits, NOTE_LABELS, Rewrite, Spelled, StatusChange, amend, labelled_notes, notes_below};
 pub use entry::{Entry, Pace, Standing, Unit, foremost};

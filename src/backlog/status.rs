@@ -107,6 +107,11 @@ impl Status {
         matches!(self, Status::Done | Status::Rejected)
     }
 
+    /// Whether its holder has called the work finished, if only for others to review.
+    pub fn is_handed_in(&self) -> bool {
+        self.is_finished() || *self == Status::UnderReview
+    }
+
     /// Closed, or `to-be-tested`.
     pub fn is_finished(&self) -> bool {
         self.is_closed() || *self == Status::ToBeTested

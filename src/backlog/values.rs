@@ -58,7 +58,7 @@ impl Item<'_> {
     }
 
     /// The text of each note with this label. One below a table starts with its row's ID, which is left out.
-    fn notes(&self, label: &str) -> impl Iterator<Item = String> {
+    pub fn notes(&self, label: &str) -> impl Iterator<Item = String> {
         let start = note_start(label);
         let own = lines::split(self.text).into_iter().map(|line| (line, false));
         own.chain(self.annex().map(|line| (line, line.starts_with(b">")))).filter_map(move |(line, is_remark)| {

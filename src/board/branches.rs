@@ -20,7 +20,7 @@ pub struct Branch {
     /// `main`, `origin/main` or `HEAD`
     pub name: String,
     /// Without the remote's.
-    pub(super) plain_name: String,
+    pub plain_name: String,
     pub tip: Id,
     /// The commits that the trunk lacks, each before its parents.
     pub commits: Vec<Id>,

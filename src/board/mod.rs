@@ -2,6 +2,7 @@
 //! tree. Each command decides on it. It writes nothing.
 
 mod branches;
+mod content;
 mod facts;
 mod family;
 mod fate;
@@ -14,6 +15,8 @@ mod losses;
 mod naming;
 mod order;
 mod overlay;
+mod past;
+mod readiness;
 mod row;
 mod status;
 mod trunk;
@@ -29,6 +32,8 @@ pub use fate::{Address, Fate};
 pub use level::{SYNC_BRANCH, Version};
 pub use naming::spare;
 pub use overlay::Overlay;
+pub use past::PastHold;
+pub use readiness::{Readiness, Reason};
 pub use row::{ItemReport, LockReport, Row};
 pub use versions::BacklogFiles;
 pub use view::View;

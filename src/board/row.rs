@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::facts::{LockCopy, Place};
 use super::landing::Progress;
-use crate::backlog::{ItemId, Placed, Status, StatusChange};
+use crate::backlog::{Content, ItemId, Placed, Status, StatusChange};
 use crate::error::{Error, Kind};
 use crate::holds::Timeline;
 use crate::ledger::Record;
@@ -54,8 +54,13 @@ pub struct ItemReport {
     pub id: ItemId,
     pub title: String,
     pub file: Utf8PathBuf,
+    /// Where it starts in that file: in the working tree's, if that has it.
+    pub line: Option<usize>,
     pub status: Status,
     pub lock: Option<LockReport>,
+    /// Its text, where a command gives that.
+    #[serde(flatten)]
+    pub content: Option<Content>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -137,6 +142,7 @@ impl Row {
 
     pub fn report(&self, now: Time) -> ItemReport {
         let is_in_ledger = self.live(now).any(|held| matches!(held.place, Place::Ledger | Place::Branch(_)));
+        let placed = self.working.as_deref().or(self.placed());
         ItemReport {
             id: self.id.clone(),
             title: self
@@ -145,9 +151,11 @@ impl Row {
                 .or(self.record.as_ref().and_then(|record| Some(&record.task.as_ref()?.title)))
                 .cloned()
                 .unwrap_or_default(),
-            file: self.working.as_deref().or(self.placed()).map(|placed| placed.file.clone()).unwrap_or_default(),
+            file: placed.map(|placed| placed.file.clone()).unwrap_or_default(),
+            line: placed.map(|placed| placed.line),
             status: if is_in_ledger { self.status_when_held() } else { self.status.clone() },
             lock: self.holds.first().map(|held| LockReport::new(&held.lock, held.place.clone(), now)),
+            content: None,
         }
     }
 

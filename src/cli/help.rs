@@ -16,7 +16,7 @@ use crate::text::count;
 /// A command that is in no group is listed under the last.
 const GROUPS: [(&str, &[&str]); 9] = [
     ("Set up", &["init", "install", "doctor", "whoami", "uninstall"]),
-    ("Take and finish work", &["next", "acquire", "refresh", "done", "release", "handoff", "new"]),
+    ("Take and finish work", &["next", "show", "acquire", "refresh", "done", "release", "handoff", "new"]),
     ("Keep the backlog", &["set", "sync"]),
     ("Claim paths", &["claim", "unclaim", "heartbeat"]),
     ("Talk to other holders", &["say", "inbox"]),

@@ -15,7 +15,8 @@ use crate::error::{Context, Error, Result};
 use crate::git::is_in_hook;
 use crate::lock::Holder;
 use crate::protocol::{
-    self, Acquire, Acquired, Changed, Override, Refresh, Release, Remarks, Run, Session, Terms, Victim,
+    self, Acquire, Acquired, Changed, Condition, Filter, Override, Refresh, Release, Remarks, Run, Session, Terms,
+    Victim,
 };
 use crate::text::shell_word;
 
@@ -45,11 +46,13 @@ pub enum Command {
     /// Show the best ready, free item, or lock it
     #[command(
         after_help = "Items rank by priority, then smaller effort, then their place in the file, or for BL- items their ID.
-Deps must be done on the trunk.
+Deps must be done on the trunk. An item that you gave up goes behind the others.
 
 Examples:
   backlock next
-  backlock next --acquire --worktree --json"
+  backlock next --acquire --worktree --json
+  backlock next --where Priority=P1 --file 'backlog/epics/E02-*/**'
+  backlock next --status to-be-tested"
     )]
     Next {
         /// Lock it too; on a lost race, move on to the next
@@ -59,6 +62,8 @@ Examples:
         worktree: WorktreeFlag,
         #[command(flatten)]
         ttl: Ttl,
+        #[command(flatten)]
+        filter: Filters,
     },
     /// Extend your locks and claims
     #[command(after_help = "Examples:
@@ -156,6 +161,28 @@ pub struct WorktreeFlag {
     worktree: bool,
 }
 
+#[derive(Args)]
+pub struct Filters {
+    /// Pass over these items
+    #[arg(long, value_name = "ID", num_args = 1..)]
+    skip: Vec<ItemId>,
+    /// Offer items with this Status in place of ready; to-be-tested finds work to verify, never your own
+    #[arg(long, value_parser = status)]
+    status: Option<String>,
+    /// Only items whose field has this value, or lists it; may be repeated
+    #[arg(long = "where", value_name = "FIELD=VALUE")]
+    conditions: Vec<Condition>,
+    /// Only items in the files that this path or pattern covers
+    #[arg(long, value_name = "PATTERN")]
+    file: Option<String>,
+}
+
+impl From<Filters> for Filter {
+    fn from(Filters { skip, status, conditions, file }: Filters) -> Self {
+        Filter { skip, status, conditions, file }
+    }
+}
+
 pub fn status(text: &str) -> Result<String, &'static str> {
     (Status::parse(text) != Status::Unset).then(|| text.to_owned()).ok_or("a Status is a word such as ready or done")
 }
@@ -166,11 +193,12 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
             let terms = Terms { ttl: ttl.ttl, reopen, worktree: worktree.worktree };
             print_acquired(printer, &protocol::acquire(session, &Acquire { ids, wait: wait.wait, terms })?);
         }
-        Command::Next { acquire, worktree: WorktreeFlag { worktree }, ttl } if acquire || worktree => {
-            print_acquired(printer, &protocol::acquire_next(session, Terms { ttl: ttl.ttl, reopen: false, worktree })?);
+        Command::Next { acquire, worktree: WorktreeFlag { worktree }, ttl, filter } if acquire || worktree => {
+            let terms = Terms { ttl: ttl.ttl, reopen: false, worktree };
+            print_acquired(printer, &protocol::acquire_next(session, &filter.into(), terms)?);
         }
-        Command::Next { .. } => {
-            let item = protocol::next(session)?;
+        Command::Next { filter, .. } => {
+            let item = protocol::next(session, &filter.into())?;
             printer.result(&json!({ "item": item }), |out| {
                 out.labelled(GOOD, item.id.as_str(), format!("{} ({})", item.title, item.file))
             });
@@ -251,17 +279,7 @@ fn write_acquired(out: &mut Lines, acquired: &Acquired) {
         let verb = if acquired.already_held.contains(&item.id) { "already yours" } else { "acquired" };
         out.labelled(GOOD, verb, format!("{}{}: {}", item.id, held(item), item.title));
     }
-    for takeover in &acquired.takeovers {
-        let left = if takeover.branches.is_empty() { "No branch of theirs was found." } else { "They left:" };
-        out.line(format!(
-            "{} was last held by {}, whose lock expired at {}. {left}",
-            takeover.item, takeover.holder, takeover.expired
-        ));
-        for branch in &takeover.branches {
-            out.line(format!("  {}", branch.name));
-            branch.commits.iter().for_each(|commit| out.line(format!("    {commit}")));
-        }
-    }
+    acquired.takeovers.iter().for_each(|takeover| out.line(takeover.to_string()));
     if let Some(worktree) = &acquired.worktree {
         out.line(format!(
             "Work on the branch {}, in its own worktree:\n  cd {}",

@@ -29,6 +29,20 @@ pub enum Command {
         /// Do not fetch; show the last known state
         #[arg(long)]
         offline: bool,
+        /// List at most this many items, and as many claims; yours come first
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// Show an item's text, fields, holder and notes, and the work that was left on it
+    #[command(after_help = "Examples:
+  backlock show BL-0428
+  backlock show 'rate-limit the login' --json")]
+    Show {
+        /// The item, by its ID, a short form of that, FILE:LINE or a piece of its title
+        id: ItemId,
+        /// Do not fetch; show the last known state
+        #[arg(long)]
+        offline: bool,
     },
     /// File an item under a fresh ID, in the file's own style
     #[command(after_help = "Examples:
@@ -85,11 +99,14 @@ Example:
 
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
     match command {
-        Command::Status { all, offline } => {
+        Command::Status { all, offline, limit } => {
             let listing = if all { Listing::All } else { Listing::Locked };
-            let report =
-                protocol::status(session, listing, if offline { Freshness::Offline } else { Freshness::Fetch })?;
+            let report = protocol::status(session, listing, freshness(offline))?.limited(limit.unwrap_or(usize::MAX));
             printer.result(&report, |out| write_status(out, &report, listing));
+        }
+        Command::Show { id, offline } => {
+            let item = protocol::show(session, &id, freshness(offline))?;
+            printer.result(&json!({ "item": item }), |out| out.line(item.text().trim_end()));
         }
         Command::New { title, file, status, priority, effort, deps, body } => {
             let body = if body.as_deref() == Some("-") { read_body()? } else { body.unwrap_or_default() };
@@ -111,6 +128,10 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
         Command::Whoami { set, unset } => whoami(session, (unset || set.is_some()).then_some(set), printer)?,
     }
     Ok(Exit::DONE)
+}
+
+fn freshness(offline: bool) -> Freshness {
+    if offline { Freshness::Offline } else { Freshness::Fetch }
 }
 
 fn read_body() -> Result<String> {
@@ -151,7 +172,7 @@ fn write_status(out: &mut Lines, report: &StatusReport, listing: Listing) {
         .concat()
     };
     let header = |names: &[&str]| [names.iter().map(ToString::to_string).collect::<Vec<_>>()].into_iter();
-    if report.items.is_empty() {
+    if report.items.is_empty() && report.left_out.as_ref().is_none_or(|cut| cut.items == 0) {
         out.line(if listing == Listing::All { "The backlog has no items." } else { "No item is locked." });
     } else {
         out.table(
@@ -179,6 +200,12 @@ fn write_status(out: &mut Lines, report: &StatusReport, listing: Listing) {
     for question in &report.questions {
         out.labelled(CAUTION, "question:", &question.message);
         out.line(format!("  {}", question.hint));
+    }
+    if let Some(cut) = &report.left_out {
+        let all =
+            [(cut.items, "item"), (cut.claims, "claim"), (cut.conflicts, "conflict"), (cut.questions, "question")];
+        let some = all.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| text::count(number, noun));
+        out.line(format!("Left out by --limit: {}.", some.collect::<Vec<_>>().join(", ")));
     }
 }
 

@@ -47,6 +47,10 @@ impl Timeline {
         self
     }
 
+    pub fn ends(&self) -> impl Iterator<Item = &End> + Clone {
+        self.ends.iter()
+    }
+
     /// Whether anything may have ended a hold of this holder's. If not, nobody need find out when it began.
     pub fn has_end_for(&self, holder: &Holder) -> bool {
         self.ends.iter().any(|end| end.lock.holder == *holder)

@@ -76,7 +76,7 @@ fn items_in(sheets: &[[Option<Rc<BacklogFile>>; 2]]) -> Vec<Touched> {
 
 /// What makes an item of one side the same as one of another.
 fn key(touched: &Touched) -> (&ItemId, Option<(&Utf8Path, usize)>) {
-    let Placed { file, at, entry } = &touched.item.placed;
+    let Placed { file, at, entry, .. } = &touched.item.placed;
     (&entry.id, (!touched.is_removed).then_some((file, *at)))
 }
 

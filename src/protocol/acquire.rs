@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::takeover::{self, Takeover};
+use super::takeover::{self, EarlierHold};
 use super::worktree::{NewWorktree, Worktree};
 use super::write::{self, Move, Onto, Plan, grants, race};
 use super::{Session, waiting};
@@ -34,7 +34,7 @@ pub struct Acquired {
     pub items: Vec<ItemReport>,
     /// Those of the items that the holder had before.
     pub already_held: Vec<ItemId>,
-    pub takeovers: Vec<Takeover>,
+    pub takeovers: Vec<EarlierHold>,
     pub worktree: Option<Worktree>,
 }
 
@@ -119,7 +119,7 @@ fn take_onto(
     };
     for new in changed {
         if let Some(item) = acquired.items.iter_mut().find(|item| item.id == new.id) {
-            *item = new;
+            *item = ItemReport { content: item.content.take(), ..new };
         }
     }
     if !acquired.already_held.is_empty() && session.me.source == Source::Default {
@@ -144,7 +144,7 @@ fn acquisitions(session: &Session, board: &Board, rows: &[&Row], terms: Terms) -
         }
         moves.extend(change);
     }
-    let items = rows.iter().map(|row| row.report(now)).collect();
+    let items = rows.iter().map(|row| board.describe(row)).collect::<Result<_>>()?;
     Ok((Plan::of(moves), Acquired { holder, items, already_held, takeovers, worktree: None }))
 }
 

@@ -8,7 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::write::{self, Proposal};
 use super::{Reads, Session, ids};
 use crate::backlog::{
-    BacklogFile, Document, Draft, Edits, Filed, Item, ItemId, Numbering, Serial, Unfileable, is_archive,
+    BacklogFile, Document, Draft, Edits, Filed, Item, ItemId, Numbering, Placed, Serial, Unfileable, is_archive,
 };
 use crate::board::{Address, BacklogFiles, Board, Fate, ItemReport, Scope, Version, View};
 use crate::clock;
@@ -173,7 +173,7 @@ fn filed(
     draft: &Draft,
     now: Time,
 ) -> Result<(Filed, ItemReport)> {
-    let (filed, entry) = document.file_checked(id, draft, now).map_err(|why| {
+    let (filed, Placed { file, line, entry, .. }) = document.file_checked(id, draft, now).map_err(|why| {
         let message = format!("{path} {why}");
         match why {
             Unfileable::Hidden => Error::input(message).hint("Close it, then try again."),
@@ -181,8 +181,8 @@ fn filed(
             Unfileable::TitleIsLock | Unfileable::Body => Error::usage(message).hint("Reword it."),
         }
     })?;
-    let file = filed.path.clone();
-    Ok((filed, ItemReport { id: entry.id, title: entry.title, file, status: entry.unit.status, lock: None }))
+    let (id, title, status) = (entry.id, entry.title, entry.unit.status);
+    Ok((filed, ItemReport { id, title, file, line: Some(line), status, lock: None, content: None }))
 }
 
 /// For an item that is a file of its own.

@@ -1,36 +1,60 @@
 //! `next`: the best item that nobody is at work on.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 use std::time::Duration;
 
-use rustc_hash::FxHashSet;
-
-use super::{Acquired, Freshness, Session, Terms, acquire, fetch};
-use crate::backlog::{ItemId, Pace, Status};
-use crate::board::{Board, ItemReport, Row, Scope};
+use super::{Acquired, Freshness, Session, Terms, acquire, claims, fetch};
+use crate::backlog::{Field, ItemId, Status, Vocabulary};
+use crate::board::{Board, ItemReport, Readiness, Reason, Row, Scope};
 use crate::error::{Error, Kind, Result};
 use crate::text::{count, some_of};
 
 /// How many races the `branch` protocol may lose in a row.
 const MOST_RACES: u32 = 64;
 
-/// Why an item that is not finished is not offered.
+/// Which items `next` may offer, as the user typed it.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub skip: Vec<ItemId>,
+    /// In place of `ready`.
+    pub status: Option<String>,
+    /// All must hold.
+    pub conditions: Vec<Condition>,
+    /// A pattern for the item's file.
+    pub file: Option<String>,
+}
+
+/// `FIELD=VALUE`
+#[derive(Clone, Debug)]
+pub struct Condition {
+    name: String,
+    value: String,
+}
+
+impl FromStr for Condition {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (name, value) = text.split_once('=').map_or(("", ""), |(name, value)| (name.trim(), value));
+        match Field::named(name.as_bytes()) {
+            _ if name.is_empty() => Err(Error::usage("write it as FIELD=VALUE, such as Priority=P1")),
+            Some(Field::Status) => Err(Error::usage("the Status has a filter of its own, `status`")),
+            Some(Field::Lock) => Err(Error::usage("only items with no live Lock are offered")),
+            _ => Ok(Condition { name: name.into(), value: value.into() }),
+        }
+    }
+}
+
+/// Why an item that is not closed is not offered.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Reason {
-    LockCopy,
-    SomeonesWork,
-    KinHeld,
-    HasOpenChildren,
-    UnderRejected,
-    WaitsForDeps,
-    WaitsItsTurn,
-    NeedsClarification,
-    Faulty,
+enum Passed {
+    NotReady(Reason),
     NotOnBranch,
     NoPlaceForALock,
-    AwaitsLanding,
-    InQuestion,
-    NotReady(String),
+    OwnWork,
+    Skipped,
+    Filtered,
 }
 
 /// Where the lock would be written, which the item must be committed to.
@@ -41,20 +65,25 @@ enum Needs {
     Trunk,
 }
 
-pub fn next(session: &Session) -> Result<ItemReport> {
+pub fn next(session: &Session, filter: &Filter) -> Result<ItemReport> {
     let (view, _) = fetch::look(session, Freshness::Fetch)?;
     let board = session.board(&view, Scope::All)?;
-    Ok(best(&board, Needs::Nothing)?.report(view.now))
+    board.describe(best(session, &board, filter, &[], Needs::Nothing)?)
 }
 
-pub fn acquire_next(session: &Session, terms: Terms) -> Result<Acquired> {
+pub fn acquire_next(session: &Session, filter: &Filter, terms: Terms) -> Result<Acquired> {
+    acquire_untried(session, filter, &[], terms)
+}
+
+/// `tried` are passed over like the filter's `skip`, but need not exist any more.
+pub(super) fn acquire_untried(session: &Session, filter: &Filter, tried: &[ItemId], terms: Terms) -> Result<Acquired> {
     let choose = |board: &Board, _: &_| {
         let needs = match (board.view.is_shared(), terms.worktree) {
             (_, true) => Needs::Trunk,
             (true, false) => Needs::Nothing,
             (false, false) => Needs::Head,
         };
-        Ok(vec![best(board, needs)?.id.clone()])
+        Ok(vec![best(session, board, filter, tried, needs)?.id.clone()])
     };
     let mut lost = 0;
     loop {
@@ -69,101 +98,83 @@ pub fn acquire_next(session: &Session, terms: Terms) -> Result<Acquired> {
     }
 }
 
-fn best<'b>(board: &'b Board, needs: Needs) -> Result<&'b Row> {
-    let mut passed: BTreeMap<Reason, Vec<&ItemId>> = BTreeMap::new();
-    let mut ready = Vec::new();
-    let items = board.rows().filter_map(|row| Some((row, &row.current.as_ref()?.entry)));
-    let open = items.clone().filter(|(row, _)| !row.status.is_closed());
-    let parents: FxHashSet<&ItemId> = open.clone().flat_map(|(row, _)| board.family.ancestors(&row.id)).collect();
-    let (behind, now) = (behind_others(board), board.view.now);
-    for (row, entry) in open {
-        let reason = if row.live(now).next().is_some() {
-            Reason::LockCopy
-        } else if row.progress.question.is_some() {
-            Reason::InQuestion
-        } else if row.progress.is_awaited {
-            Reason::AwaitsLanding
-        } else if !matches!(row.status, Status::Ready | Status::InProgress) {
-            Reason::NotReady(row.status.as_str().to_owned())
-        } else if row.is_someones_work() {
-            Reason::SomeonesWork
-        } else if parents.contains(&row.id) {
-            Reason::HasOpenChildren
-        } else if board
-            .family
-            .ancestors(&row.id)
-            .filter_map(|id| board.get(id))
-            .any(|above| above.status == Status::Rejected)
+impl Filter {
+    fn wanted(&self, board: &Board) -> Result<Status> {
+        let words = Vocabulary { format: &board.view.settings.format, is_strict: true };
+        match self.status.as_deref().map_or(Status::Ready, |typed| words.status(typed)) {
+            status if status.is_closed() => Err(Error::usage(format!("an item that is {status} is never offered"))
+                .hint("To take one up again on purpose: `backlock acquire ID --reopen`.")),
+            status => Ok(status),
+        }
+    }
+
+    fn has_fields(&self, board: &Board, row: &Row) -> Result<bool> {
+        if self.conditions.is_empty() {
+            return Ok(true);
+        }
+        let all = board.with_content(row, |item, content| {
+            self.conditions.iter().all(|each| content.has(item, &each.name, &each.value))
+        });
+        Ok(all? == Some(true))
+    }
+}
+
+fn best<'b>(session: &Session, board: &'b Board, filter: &Filter, tried: &[ItemId], needs: Needs) -> Result<&'b Row> {
+    let (readiness, wanted, you) = (Readiness::of(board), filter.wanted(board)?, session.me.names(session.repo)?);
+    let skipped = board.each_once(&filter.skip, Board::look_up)?;
+    let files = filter.file.as_deref().map(|typed| claims::pattern(session, typed)).transpose()?;
+    let items = board.rows().filter_map(|row| Some((row, row.current.as_ref()?)));
+    let (mut passed, mut ready) = (BTreeMap::<Passed, Vec<&ItemId>>::new(), Vec::new());
+    for (row, placed) in items.clone().filter(|(row, _)| !row.status.is_closed()) {
+        let entry = &placed.entry;
+        let why = if files.as_ref().is_some_and(|files| !files.covers(&placed.file))
+            || !filter.has_fields(board, row)?
         {
-            Reason::UnderRejected
-        } else if !row.kin.is_empty() {
-            Reason::KinHeld
-        } else if !entry.deps.iter().all(|id| board.dependency(row, id).is_some_and(|dep| dep.progress.is_landed)) {
-            Reason::WaitsForDeps
-        } else if behind.contains(&row.id) {
-            Reason::WaitsItsTurn
-        } else if entry.needs_clarification {
-            Reason::NeedsClarification
-        } else if row.obstacle().is_some() {
-            Reason::Faulty
+            Passed::Filtered
+        } else if let Some(reason) = readiness.reason(row, &wanted) {
+            Passed::NotReady(reason)
+        } else if skipped.iter().any(|each| each.id == row.id) || row.ids().any(|id| tried.contains(id)) {
+            Passed::Skipped
         } else if (needs == Needs::Head && row.head.is_none()) || (needs == Needs::Trunk && row.trunk.is_none()) {
-            Reason::NotOnBranch
+            Passed::NotOnBranch
         } else if needs != Needs::Nothing && !board.view.is_shared() && !entry.takes_lock {
-            Reason::NoPlaceForALock
+            Passed::NoPlaceForALock
         } else {
             // Where there is no Priority, the file's order is the priority.
             let effort = entry.effort.filter(|_| entry.priority.is_some() || !entry.is_in_order);
             ready.push(((entry.priority.unwrap_or(u8::MAX), effort.unwrap_or(u8::MAX), &row.position, &row.id), row));
             continue;
         };
-        passed.entry(reason).or_default().push(&row.id);
+        passed.entry(why).or_default().push(&row.id);
     }
-    let lacks_place = passed.get(&Reason::NoPlaceForALock).and_then(|ids| board.get(ids.first()?));
-    let nothing =
-        || lacks_place.map_or_else(|| nothing_to_pick(board, &passed, items.count()), Row::no_place_for_a_lock);
-    ready.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, row)| row).ok_or_else(nothing)
-}
-
-/// In a file that marks tasks `[P]`: those that wait for an earlier one. No task waits for those that it is part of.
-fn behind_others<'b>(board: &'b Board) -> FxHashSet<&'b ItemId> {
-    let paced = board.rows().filter_map(|row| Some((row.position.as_ref()?, row.current.as_ref()?.entry.pace, row)));
-    let mut paced: Vec<_> = paced
-        .filter(|(_, pace, row)| *pace != Pace::Free && !row.progress.is_landed && row.status != Status::Rejected)
-        .collect();
-    paced.sort_by_key(|(position, ..)| *position);
-    let mut behind = FxHashSet::default();
-    for file in paced.chunk_by(|one, next| one.0.0 == next.0.0) {
-        let (mut all, mut unmarked) = (FxHashSet::default(), FxHashSet::default());
-        for (_, pace, row) in file {
-            let before: &FxHashSet<&ItemId> = if *pace == Pace::Parallel { &unmarked } else { &all };
-            if before.len() > board.family.ancestors(&row.id).filter(|id| before.contains(id)).count() {
-                behind.insert(&row.id);
-            }
-            all.insert(&row.id);
-            unmarked.extend((*pace == Pace::Serial).then_some(&row.id));
+    ready.sort_by_key(|(rank, _)| *rank);
+    // These questions read history, so they are asked only until an item is found.
+    let mut given_up = Vec::new();
+    for (_, row) in ready {
+        if wanted.is_handed_in() && board.handed_in_by(row)?.is_some_and(|holder| you.contains(&holder)) {
+            passed.entry(Passed::OwnWork).or_default().push(&row.id);
+        } else if let Some(at) = board.given_up_at(row, &you)? {
+            given_up.push((at, row));
+        } else {
+            return Ok(row);
         }
     }
-    behind
+    let lacks_place = passed.get(&Passed::NoPlaceForALock).and_then(|ids| board.get(ids.first()?));
+    let nothing = || {
+        lacks_place.map_or_else(|| nothing_to_pick(board, &wanted, &passed, items.count()), Row::no_place_for_a_lock)
+    };
+    given_up.into_iter().min_by_key(|(at, _)| *at).map(|(_, row)| row).ok_or_else(nothing)
 }
 
-fn nothing_to_pick(board: &Board, passed: &BTreeMap<Reason, Vec<&ItemId>>, items: usize) -> Error {
-    let explain = |(reason, ids): (&Reason, &Vec<&ItemId>)| {
-        let why = match reason {
-            Reason::LockCopy => "held",
-            Reason::SomeonesWork => "marked as in progress, with no lock",
-            Reason::KinHeld => "above or below a task that is held",
-            Reason::HasOpenChildren => "with open tasks under them",
-            Reason::UnderRejected => "under a task that is rejected",
-            Reason::WaitsItsTurn => "waiting for earlier tasks that are not done on the trunk",
-            Reason::NoPlaceForALock => "with no Lock field",
-            Reason::WaitsForDeps => "waiting for Deps that are not done on the trunk",
-            Reason::NeedsClarification => "in need of clarification",
-            Reason::Faulty => "with an unreadable Lock, or the ID or words of another (`backlock acquire` says which)",
-            Reason::NotOnBranch => "not yet committed to the branch that the lock would go on",
-            Reason::AwaitsLanding => "finished, and waiting to land",
-            Reason::InQuestion => "finished, but not seen to land (`backlock status` says what to do)",
-            Reason::NotReady(status) if status.is_empty() => "with no Status",
-            Reason::NotReady(status) => status,
+fn nothing_to_pick(board: &Board, wanted: &Status, passed: &BTreeMap<Passed, Vec<&ItemId>>, items: usize) -> Error {
+    let explain = |(why, ids): (&Passed, &Vec<&ItemId>)| {
+        let why = match why {
+            Passed::NotReady(reason) => &reason.to_string(),
+            Passed::NotOnBranch => "not yet committed to the branch that the lock would go on",
+            Passed::NoPlaceForALock => "with no Lock field",
+            Passed::OwnWork => "of your own, for someone else to verify",
+            Passed::Skipped => "skipped",
+            Passed::Filtered => "left out by the filters",
         };
         format!("\n  {} {why}: {}", ids.len(), some_of(ids, 5))
     };
@@ -172,7 +183,7 @@ fn nothing_to_pick(board: &Board, passed: &BTreeMap<Reason, Vec<&ItemId>>, items
         _ if passed.is_empty() => format!(" all is done or rejected ({})", count(items, "item")),
         _ => passed.iter().map(explain).collect(),
     };
-    Error::new(Kind::NothingToPick, format!("no item is ready and free:{why}")).hint(
+    Error::new(Kind::NothingToPick, format!("no item is {wanted} and free:{why}")).hint(
         if board.sheets().next().is_none() {
             "Run `backlock init`, which finds your task files."
         } else {

@@ -30,6 +30,45 @@ pub struct StatusReport {
     pub claims: Vec<ClaimReport>,
     pub conflicts: Vec<Conflict>,
     pub questions: Vec<QuestionReport>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<LeftOut>,
+}
+
+/// How many of each a limit has cut from a report.
+#[derive(Debug, Default, PartialEq, Eq, Serialize)]
+pub struct LeftOut {
+    pub items: usize,
+    pub claims: usize,
+    pub conflicts: usize,
+    pub questions: usize,
+}
+
+impl StatusReport {
+    /// With at most `limit` in each list. What the reader holds is the last to go, and closed items are the first.
+    pub fn limited(mut self, limit: usize) -> Self {
+        let is_anothers = |holder: &Holder| *holder != self.holder;
+        let item_rank = |item: &ItemReport| {
+            let live = item.lock.as_ref().filter(|lock| lock.live);
+            (live.is_none_or(|lock| is_anothers(&lock.holder)), live.is_none(), item.status.is_closed())
+        };
+        let left_out = LeftOut {
+            items: keep_first(&mut self.items, limit, item_rank),
+            claims: keep_first(&mut self.claims, limit, |claim| is_anothers(&claim.holder)),
+            conflicts: keep_first(&mut self.conflicts, limit, |_| ()),
+            questions: keep_first(&mut self.questions, limit, |_| ()),
+        };
+        StatusReport { left_out: (left_out != LeftOut::default()).then_some(left_out), ..self }
+    }
+}
+
+/// Keeps those that rank first, in the order that they had, and says how many went.
+fn keep_first<T, R: Ord>(all: &mut Vec<T>, limit: usize, rank: impl Fn(&T) -> R) -> usize {
+    let mut numbered: Vec<(usize, T)> = all.drain(..).enumerate().collect();
+    numbered.sort_by_key(|(_, each)| rank(each));
+    let cut = numbered.drain(limit.min(numbered.len())..).count();
+    numbered.sort_by_key(|(index, _)| *index);
+    all.extend(numbered.into_iter().map(|(_, each)| each));
+    cut
 }
 
 /// Finished work that the trunk does not show, which takes a `done` or a `set`.
@@ -71,6 +110,7 @@ pub fn status(session: &Session, listing: Listing, freshness: Freshness) -> Resu
         claims: table.standing()?.into_iter().map(ClaimReport::from).collect(),
         conflicts: conflicts::conflicts(session, &table)?,
         questions: board.rows().filter(|row| row.live(view.now).next().is_none()).filter_map(question).collect(),
+        left_out: None,
     })
 }
 

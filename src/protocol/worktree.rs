@@ -132,8 +132,14 @@ fn is_worktree(path: &Utf8Path) -> bool {
     path.join(".git").is_file()
 }
 
+/// The [`slug`] in the name of a branch that `--worktree` has made.
+pub(super) fn made_for(branch: &str) -> Option<&str> {
+    let (slug, tag) = branch.rsplit_once('-')?;
+    (tag.len() == 8 && tag.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(slug)
+}
+
 /// An ID as part of a branch's or a folder's name.
-fn slug(id: &ItemId) -> String {
+pub(super) fn slug(id: &ItemId) -> String {
     let words: Vec<&str> =
         id.as_str().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     if words.is_empty() { "item".into() } else { format!("{:.40}", words.join("-").to_lowercase()) }

@@ -241,5 +241,5 @@ fn a_new_hold_on_the_trunk_does_not_revive_a_finish_that_the_trunk_has_undone() 
     let ben = team.member("ben");
     ben.backlock("acquire BL-1").ok();
     ben.backlock("release BL-1").ok();
-    assert_eq!(ben.offered(), ONE);
+    assert_eq!(ben.by("cat-1").offered(), ONE);
 }

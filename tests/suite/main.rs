@@ -69,6 +69,7 @@ mod run;
 mod saves;
 mod selection;
 mod server;
+mod show;
 mod signing;
 mod team_hooks;
 mod transfer;

@@ -88,7 +88,7 @@ fn being_told_to_stop_stops_the_command_and_frees_the_item() {
     ann.cmd(&format!("sh -c 'kill {}'", running.child().id())).run().ok();
     running.finish().fails();
     assert!(has_stopped(&ann));
-    assert_eq!(ann.offered(), ONE);
+    assert_eq!(ann.by("ben-1").offered(), ONE);
 }
 
 #[test]
@@ -101,5 +101,5 @@ fn the_command_is_stopped_when_the_lock_runs_out_while_the_remote_hangs() {
     running.until_output("stopped");
     ann.write("../answer", "");
     running.finish().exits(4).warns("the command was stopped");
-    assert_eq!(ann.offered(), ONE);
+    assert_eq!(ann.by("ben-1").offered(), ONE);
 }

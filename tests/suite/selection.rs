@@ -99,3 +99,57 @@ fn an_item_that_the_trunk_has_deleted_is_not_offered() {
         assert_eq!(ann.offered(), TWO);
     }
 }
+
+#[test]
+fn filters_narrow_the_choice() {
+    let text = items(&[&[], &[("Effort", "XL")], &[("Effort", "XL"), ("Status", "backlog")]]);
+    let other = item("BL-0009", "Elsewhere");
+    let ann = Protocol::Shared.team_with(&[(FILE, &text), ("web/BACKLOG.md", &other)]).worker("ann");
+    for (filter, id) in [
+        ("--skip bl-1 BL-9", TWO),
+        ("--where effort=xl", TWO),
+        ("--where Effort=XL --status backlog", THREE),
+        ("--file web", "BL-0009"),
+        ("--file 'w*/*.md' --acquire", "BL-0009"),
+    ] {
+        assert_eq!(ann.backlock(&format!("next {filter} --json")).item_id(), id, "{filter}");
+    }
+    ann.backlock("next --where Colour=green").exits(3).warns("4 left out by the filters");
+    for bad in ["--skip BL-404", "--where Effort", "--where Status=ready", "--status done", "--file ../.."] {
+        ann.backlock(&format!("next {bad}")).exits(2);
+    }
+}
+
+#[test]
+fn what_you_gave_up_goes_behind_the_others_for_you_alone() {
+    for team in teams() {
+        let [ann, ben] = team.workers(["ann", "ben"]);
+        let give_up = |who: &crate::world::Repo, id: &str| {
+            who.backlock(&format!("acquire {id}")).ok();
+            who.backlock(&format!("release {id}")).ok();
+        };
+        give_up(ann.at("09:10"), ONE);
+        assert_eq!([ann.offered(), ben.offered()], [TWO, ONE]);
+        give_up(ben.at("09:20"), ONE);
+        assert_eq!([ann.offered(), ben.offered()], [TWO, TWO]);
+        give_up(ann.at("09:30"), THREE);
+        give_up(ann.at("09:40"), TWO);
+        assert_eq!(ann.offered(), ONE);
+        give_up(ann.at("09:50"), ONE);
+        assert_eq!(ann.offered(), THREE);
+    }
+}
+
+#[test]
+fn work_to_verify_is_never_your_own_even_after_another_has_looked_at_it() {
+    for team in teams() {
+        let [ann, ben] = team.workers(["ann", "ben"]);
+        ann.backlock("acquire BL-2").ok();
+        ann.at("09:10").backlock("release BL-2 --status to-be-tested").ok();
+        ann.backlock("next --status to-be-tested").exits(3).warns("your own");
+        assert_eq!(ben.at("09:20").backlock("next --status to-be-tested --acquire --json").item_id(), TWO);
+        ben.at("09:30").backlock("release BL-2").ok();
+        ann.backlock("next --status to-be-tested").exits(3).warns("your own");
+        assert_eq!(ben.backlock("next --status to-be-tested --json").item_id(), TWO);
+    }
+}

@@ -34,6 +34,15 @@ pub(in crate::backlog) trait Layout: Debug + Sync {
     /// The value of a field that means nothing to backlock.
     fn other_value(&self, item: &Item, name: &str) -> Option<String>;
 
+    /// The names of the fields that stand apart from the body.
+    fn field_names(&self, item: &Item) -> Vec<String> {
+        let Parts { keys, fields, .. } = item.parts();
+        let is_header = |index: usize| fields.lines.get(index + 1).is_some_and(|next| next.is_delimiter());
+        let in_block = fields.lines.iter().enumerate().filter(|(index, _)| !is_header(*index));
+        let names = keys.iter().map(|key| key.name).chain(in_block.map(|(_, line)| line.name()));
+        names.map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+    }
+
     /// Sets any field but the Lock, the Status and the Test to a user's text. Says whether there is a place for it.
     fn set(&self, item: &Item, name: &str, value: &str, source: &[u8], edits: &mut Edits) -> bool;
 

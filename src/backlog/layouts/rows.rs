@@ -96,6 +96,10 @@ impl Layout for Rows {
         Some(table.cell(item.text, column_named(&table, item, name)?)?.to_str_lossy().replace("\\|", "|"))
     }
 
+    fn field_names(&self, item: &Item) -> Vec<String> {
+        table_of(item, 0).columns.iter().map(|name| name.to_str_lossy().into_owned()).collect()
+    }
+
     fn set(&self, item: &Item, name: &str, value: &str, _: &[u8], edits: &mut Edits) -> bool {
         let table = table_of(item, SAMPLE);
         let Some(column) = column_named(&table, item, name) else { return false };

@@ -35,9 +35,11 @@ impl Tool for Next {
     fn run(self, call: &mut Call) -> Result<Value> {
         let Next { acquire, worktree, ttl } = self;
         if acquire || worktree {
-            take(call, |session| protocol::acquire_next(session, Terms { ttl, reopen: false, worktree }))
+            take(call, |session| {
+                protocol::acquire_next(session, &Default::default(), Terms { ttl, reopen: false, worktree })
+            })
         } else {
-            Ok(json!({ "item": call.look(protocol::next)? }))
+            Ok(json!({ "item": call.look(|session| protocol::next(session, &Default::default()))? }))
         }
     }
 }
