@@ -76,14 +76,14 @@ fn the_earlier_acquire_wins_whatever_is_checked_out() {
         let team = Protocol::Branch.team();
         // The same lock, typed earlier, in the checkout of whoever mends.
         let bot = team.worker("bot");
-        bot.at("09:30").take(ONE, "ann-1", "12:00").commit("Take it");
+        bot.at("09:30").take(ONE, "ann-1", "13:00").commit("Take it");
         team.world.at(on_branch);
-        team.propose("ann", |repo| repo.take(ONE, "ann-1", "12:00"));
+        team.propose("ann", |repo| repo.take(ONE, "ann-1", "13:00"));
         team.world.at(on_trunk);
-        team.edit_trunk(|repo| repo.take(ONE, "ben-1", "12:00"));
+        team.edit_trunk(|repo| repo.take(ONE, "ben-1", "13:00"));
         bot.at("10:30").backlock("mend ann --push").ok().says(&format!("{ONE}: {winner}"));
         let merged = team.backlog_on("ann");
-        assert_eq!((field(&merged, ONE, "Lock"), notices(&merged).len()), (lock(winner, "12:00").as_str(), 1));
+        assert_eq!((field(&merged, ONE, "Lock"), notices(&merged).len()), (lock(winner, "13:00").as_str(), 1));
         bot.backlock("check --range origin/main..origin/ann").ok();
     }
 }

@@ -74,7 +74,7 @@ fn all_that_waited_is_written_once() {
     }
     assert_eq!(team.remote.git(&format!("ls-tree {LOCK_REF} waiting")), "");
     let published = team.published();
-    bot.backlock("sync --push").ok().says("level");
+    bot.backlock("sync --push").ok().says("up to date");
     assert_eq!(team.published(), published);
     bot.backlock("sync").ok().warns("git merge origin/main");
     bot.git("merge -q origin/main");
@@ -128,7 +128,7 @@ fn what_was_written_and_then_undone_by_hand_does_not_come_back() {
     ann.try_commit("Any words").ok();
     ann.git("push -q");
     team.at_ten().edit_trunk(|host| host.write(FILE, backlog(3)));
-    ann.backlock("sync --push").ok().says("level");
+    ann.backlock("sync --push").ok().says("up to date");
     assert_eq!(on_trunk(&team), backlog(3));
 }
 
@@ -193,7 +193,7 @@ fn a_denied_sync_waits_on_a_branch_that_may_be_closed_or_squashed() {
         assert_eq!([field(&text, id, "Priority"), field(&text, id, "Status")], ["P3", "ready"]);
     }
     assert_eq!([text.matches("— Export").count(), text.matches("— Import").count()], [1, 1]);
-    ann.backlock("sync --push").ok().says("level");
+    ann.backlock("sync --push").ok().says("up to date");
 }
 
 #[test]
@@ -260,7 +260,7 @@ fn what_only_a_branch_says_is_not_written() {
     let ann = team.worker("ann");
     ann.set(ONE, &[("Status", "done")]).commit("Finish");
     ann.git("push -q origin ann");
-    team.member("bot").backlock("sync --push").ok().says("level");
+    team.member("bot").backlock("sync --push").ok().says("up to date");
 }
 
 #[test]
@@ -339,7 +339,7 @@ fn finished_work_is_written_as_under_review_and_as_done_once_it_has_landed() {
     team.remote.git("branch -D ann");
     run(&bot, &["sync --push"]);
     assert_eq!(field(&on_trunk(&team), ONE, "Status"), "done");
-    bot.backlock("sync --push").ok().says("level");
+    bot.backlock("sync --push").ok().says("up to date");
 }
 
 #[test]
@@ -348,7 +348,7 @@ fn a_request_that_brings_its_own_status_is_not_given_a_conflict() {
     let ann = team.worker("ann");
     ann.write(CODE, "v2\n").commit("Do the work");
     run(&ann, &["done BL-1", "sync --check"]);
-    team.member("bot").backlock("sync --push").ok().says("level");
+    team.member("bot").backlock("sync --push").ok().says("up to date");
 }
 
 #[test]
