@@ -15,7 +15,7 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    /// The first heartbeat is sent before this returns: only a holder that has sent one loses its claims by silence.
+    /// The first round is made before this returns, so that the session's first claim is followed by a heartbeat.
     pub fn start(seat: Seat, since: Time, news: Sender<Aside>) -> Keeper {
         let mut rounds = Rounds { seat, since, news, told: Vec::new(), interval: Duration::from_secs(60) };
         rounds.make_one();
@@ -49,10 +49,7 @@ impl Rounds {
     fn make_one(&mut self) {
         let round = |session: Session| {
             self.interval = protocol::upkeep_interval(&session)?;
-            // A remote may refuse heartbeats and still take renewals.
-            let unheard =
-                protocol::heartbeat(&session).err().map(|error| trouble("heartbeats are not getting through", &error));
-            Ok(protocol::keep_alive(&session, self.since)?.into_iter().chain(unheard).collect())
+            protocol::keep_alive(&session, self.since)
         };
         let concerns: Vec<Concern> = self
             .seat

@@ -2,6 +2,7 @@
 //! commit that is replaced each time, so nothing accumulates. This module reads those refs and writes such commits.
 
 pub mod mail;
+pub mod roll;
 
 use camino::Utf8PathBuf;
 use serde::de::DeserializeOwned;
@@ -114,6 +115,15 @@ impl Roster {
         Ok(Roster { all, refs, offline_after: settings.claims.offline_after })
     }
 
+    pub fn find(&self, holder: &Holder, checkout: &str) -> Option<&Presence> {
+        self.all.iter().find(|each| each.holder == *holder && each.checkout == checkout)
+    }
+
+    /// From any checkout.
+    pub fn last_heartbeat(&self, holder: &Holder) -> Option<Time> {
+        self.all.iter().filter(|each| each.holder == *holder).filter_map(|each| each.heartbeat).max()
+    }
+
     pub fn is_online(&self, presence: &Presence, now: Time) -> bool {
         presence.heartbeat.is_some_and(|last| now < last + self.offline_after)
     }
@@ -121,8 +131,7 @@ impl Roster {
     /// When the claim's holder was last heard from, if it has since been silent for too long. A holder that was
     /// already silent when it made the claim is not sending heartbeats, and keeps the claim until its expiry.
     pub fn silent_since(&self, claim: &Claim, now: Time) -> Option<Time> {
-        let last =
-            self.all.iter().filter(|each| each.holder == claim.lock.holder).filter_map(|each| each.heartbeat).max()?;
+        let last = self.last_heartbeat(&claim.lock.holder)?;
         let renewed = claim.renewed.unwrap_or(last);
         let heard = last.max(renewed);
         (renewed <= last + self.offline_after && now >= heard + self.offline_after).then_some(heard)

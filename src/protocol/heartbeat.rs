@@ -1,6 +1,5 @@
 //! Publishing presence: heartbeats with the checkout's dirty paths, and refusals.
 
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
@@ -14,6 +13,7 @@ use crate::git::{Id, Push, Ref};
 use crate::identity;
 use crate::lock::{Holder, Time};
 use crate::pattern::any_covers;
+use crate::presence::roll::{Member, Roll};
 use crate::presence::{MOST_DIRTY_PATHS, MOST_REFUSALS, Presence, REFS, Refusal, Roster};
 
 #[derive(Debug, Serialize)]
@@ -32,41 +32,97 @@ pub(super) fn interval(settings: &Settings) -> Duration {
     (settings.claims.offline_after.duration() / 4).min(Duration::from_secs(60))
 }
 
+/// Sends one now, whoever has the turn.
 pub fn heartbeat(session: &Session) -> Result<Beat> {
     session.with_clone_lock(|| {
         let view = fetch::fetch(session, Reads::LedgerOnly)?;
-        let mut dirty = dirty_paths(session, &view.settings)?;
-        if dirty.len() > MOST_DIRTY_PATHS {
-            session.warn(format!("only the first {MOST_DIRTY_PATHS} dirty paths are published"));
-            dirty.truncate(MOST_DIRTY_PATHS);
-        }
-        let interval = interval(&view.settings);
-        let beat = Beat { holder: session.me.holder.clone(), at: view.now, dirty: dirty.len(), interval };
-        publish_presence(session, &view, |presence| (presence.heartbeat, presence.dirty) = (Some(view.now), dirty))?;
-        Ok(beat)
+        let (mut roll, member) = (Roll::read(session.repo)?, member(session, &view)?);
+        roll.sign_in(member.clone(), view.settings.claims.offline_after);
+        publish_roll(session, &view, &mut roll, &member)?;
+        Ok(Beat::of(member, &view.settings))
     })
 }
 
-/// Sends heartbeats after `last` until `stop` says otherwise, and rides out a remote that is away.
-pub fn keep_beating(session: &Session, mut last: Beat, stop: &Receiver<()>) -> Result<Beat> {
-    while stop.recv_timeout(last.interval) == Err(RecvTimeoutError::Timeout) {
-        match heartbeat(session) {
-            Ok(beat) => last = beat,
-            Err(error) if matches!(error.kind, Kind::Unreachable | Kind::System) => {
-                session.warn(format!("heartbeats are not getting through: {error}"))
-            }
-            Err(error) => return Err(error),
-        }
+impl Beat {
+    pub(super) fn of(member: Member, settings: &Settings) -> Self {
+        let dirty = member.dirty.map_or(0, |paths| paths.len());
+        Beat { holder: member.holder, at: member.at, dirty, interval: interval(settings) }
     }
-    Ok(last)
 }
 
-/// Takes this holder's heartbeat and dirty paths back. Its refusals stay.
+/// This holder as it is now, with something to publish.
+pub(super) fn member(session: &Session, view: &View) -> Result<Member> {
+    let mut dirty = dirty_paths(session, &view.settings)?;
+    if dirty.len() > MOST_DIRTY_PATHS {
+        session.warn(format!("only the first {MOST_DIRTY_PATHS} dirty paths are published"));
+        dirty.truncate(MOST_DIRTY_PATHS);
+    }
+    Ok(Member { dirty: Some(dirty), ..idle_member(session, view)? })
+}
+
+pub(super) fn idle_member(session: &Session, view: &View) -> Result<Member> {
+    let (holder, checkout) = (session.me.holder.clone(), identity::checkout(session.repo)?);
+    Ok(Member { holder, checkout, at: view.now, dirty: None, kept_since: None })
+}
+
+/// Whether this holder cannot wait for the clone's turn: it has no heartbeat out, or one that will soon count as silence.
+pub(super) fn is_overdue(session: &Session, view: &View, roll: &Roll) -> Result<bool> {
+    let last = Roster::last_known(session.repo, &view.settings)?.last_heartbeat(&session.me.holder);
+    let is_old = |last: Time| (view.now - last).seconds() * 3 >= view.settings.claims.offline_after.seconds() * 2;
+    Ok(roll.failure.is_none() && last.is_none_or(is_old))
+}
+
+/// Only a holder that has sent a heartbeat loses its claims by silence, and a session sends none while it is idle.
+pub(super) fn follow_claim(session: &Session) -> Result<()> {
+    session.with_clone_lock(|| {
+        let mut roll = Roll::read(session.repo)?;
+        let is_kept = |each: &&Member| each.holder == session.me.holder && each.kept_since.is_some();
+        let Some(known) = roll.members.iter().find(is_kept).cloned() else { return Ok(()) };
+        let view = View::last_known(session.repo)?;
+        let offline_after = view.settings.claims.offline_after;
+        if view.now < known.at + offline_after && is_overdue(session, &view, &roll)? {
+            let member = Member { kept_since: known.kept_since, ..member(session, &view)? };
+            roll.sign_in(member.clone(), offline_after);
+            // The roll keeps a failure, and the session's next round tells of it.
+            publish_roll(session, &view, &mut roll, &member).ok();
+        }
+        Ok(())
+    })
+}
+
+/// Takes the clone's turn, to publish in one push what the remote has yet to hear of any member.
+pub(super) fn publish_roll(session: &Session, view: &View, roll: &mut Roll, by: &Member) -> Result<()> {
+    let roster = Roster::last_known(session.repo, &view.settings)?;
+    let mut changed = Vec::new();
+    for Member { holder, checkout, at, dirty, .. } in roll.members.iter().cloned() {
+        let Some(dirty) = dirty else { continue };
+        let mut presence = roster.find(&holder, &checkout).cloned().unwrap_or_else(|| Presence::new(holder, checkout));
+        if (presence.heartbeat, &presence.dirty) != (Some(at), &dirty) {
+            (presence.heartbeat, presence.dirty) = (Some(at), dirty);
+            changed.push(presence);
+        }
+    }
+    let published = publish(session, view, &roster, &changed);
+    roll.failure = published.as_ref().err().map(|error| error.message.clone());
+    roll.give_turn_to(by);
+    roll.write(session.repo)?;
+    published
+}
+
+/// Takes this holder's heartbeat and dirty paths back, unless they have lapsed. Its refusals stay.
 pub fn sign_off(session: &Session) -> Result<()> {
     session.with_clone_lock(|| {
-        publish_presence(session, &View::last_known(session.repo)?, |presence| {
-            (presence.heartbeat, presence.dirty) = (None, Vec::new())
-        })
+        let (view, checkout) = (View::last_known(session.repo)?, identity::checkout(session.repo)?);
+        let mut roll = Roll::read(session.repo)?;
+        roll.sign_out(&session.me.holder, &checkout);
+        roll.write(session.repo)?;
+        let roster = Roster::last_known(session.repo, &view.settings)?;
+        let Some(own) = roster.find(&session.me.holder, &checkout).filter(|own| roster.is_online(own, view.now)) else {
+            return Ok(());
+        };
+        let mut gone = own.clone();
+        (gone.heartbeat, gone.dirty) = (None, Vec::new());
+        publish(session, &view, &roster, &[gone])
     })
 }
 
@@ -82,12 +138,14 @@ pub(super) fn log_refusal(session: &Session, wanted: &str, error: &Error) {
     let cut = |text: &str| format!("{text:.1000}");
     let logged = session.with_clone_lock(|| {
         let view = View::last_known(session.repo)?;
-        let (holder, held_by) = (session.me.holder.clone(), error.holder.clone());
-        let refusal = Refusal { at: view.now, holder, wanted: cut(wanted), held_by, message: cut(&error.message) };
-        publish_presence(session, &view, |presence| {
-            presence.refusals.push(refusal);
-            presence.refusals.drain(..presence.refusals.len().saturating_sub(MOST_REFUSALS));
-        })
+        let (holder, checkout) = (session.me.holder.clone(), identity::checkout(session.repo)?);
+        let roster = Roster::last_known(session.repo, &view.settings)?;
+        let mut own =
+            roster.find(&holder, &checkout).cloned().unwrap_or_else(|| Presence::new(holder.clone(), checkout));
+        let held_by = error.holder.clone();
+        own.refusals.push(Refusal { at: view.now, holder, wanted: cut(wanted), held_by, message: cut(&error.message) });
+        own.refusals.drain(..own.refusals.len().saturating_sub(MOST_REFUSALS));
+        publish(session, &view, &roster, &[own])
     });
     if let Err(why) = logged {
         session.note(format!(
@@ -97,25 +155,18 @@ pub(super) fn log_refusal(session: &Session, wanted: &str, error: &Error) {
     }
 }
 
-/// Replaces this holder's presence for this checkout, and deletes those that are outdated.
-fn publish_presence(session: &Session, view: &View, change: impl FnOnce(&mut Presence)) -> Result<()> {
-    let (repo, checkout) = (session.repo, identity::checkout(session.repo)?);
-    let roster = Roster::last_known(repo, &view.settings)?;
-    let is_own = |each: &&Presence| each.holder == session.me.holder && each.checkout == checkout;
-    let mut presence = roster
-        .all
-        .iter()
-        .find(is_own)
-        .cloned()
-        .unwrap_or_else(|| Presence::new(session.me.holder.clone(), checkout.clone()));
-    change(&mut presence);
-    let outdated = roster.outdated(&view.ledger.claims()?.all, view.now);
-    push(session, view, &[presence.write(repo, session.signature(view))?], &outdated)
+fn publish(session: &Session, view: &View, roster: &Roster, changed: &[Presence]) -> Result<()> {
+    let refs =
+        changed.iter().map(|each| each.write(session.repo, session.signature(view))).collect::<Result<Vec<_>>>()?;
+    push(session, view, &refs, &roster.outdated(&view.ledger.claims()?.all, view.now))
 }
 
 /// Replaces these refs below `refs/presence/backlock/` in one push, which also deletes some of the outdated ones.
 pub(super) fn push(session: &Session, view: &View, refs: &[(String, Id)], outdated: &[Ref]) -> Result<()> {
     view.check_remote(session.repo)?;
+    if refs.is_empty() {
+        return Ok(());
+    }
     let is_replaced = |each: &Ref| refs.iter().any(|(name, _)| *name == each.name);
     let outdated: Vec<Ref> = outdated.iter().filter(|each| !is_replaced(each)).take(50).cloned().collect();
     let Some(remote) = &view.remote else {

@@ -1,15 +1,22 @@
-//! Looking after a holder's locks and claims in the background, and noticing those that it has lost.
+//! Looking after a holder's locks and claims in the background, and noticing those that it has lost. Hosts limit how
+//! often a repository is pushed to, so the sessions of a clone take turns, and one push serves them all.
 
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use super::claims::{self, Table};
+use super::heartbeat::{self, Beat};
 use super::write::{self, Onto, Plan};
-use super::{Session, heartbeat, refresh};
+use super::{Reads, Session, fetch, refresh};
 use crate::backlog::ItemId;
 use crate::board::{Place, Row, Scope, View};
 use crate::config::Settings;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
+use crate::ledger::Claim;
 use crate::lock::{Lock, Span, Time};
+use crate::presence::roll::{Member, Roll};
+
+const UNHEARD: &str = "heartbeats are not getting through";
 
 /// Something that the holder must hear of.
 pub struct Concern {
@@ -25,47 +32,139 @@ impl Concern {
     }
 }
 
-/// How often a heartbeat and [`Session::keep_alive`] are due.
-pub fn upkeep_interval(session: &Session) -> Result<Duration> {
-    let settings = Settings::load(session.repo)?;
-    Ok(heartbeat::interval(&settings).min(settings.ttl.min(settings.claims.ttl).duration() / 4))
+/// What a holder has of one kind, and what it must hear about that.
+#[derive(Default)]
+struct Holdings {
+    has_any: bool,
+    concerns: Vec<Concern>,
 }
 
-/// Renews the holder's claims, and its locks in the ledger, that have less than half of their time left. That
-/// includes those that have run out after `since`, as they do while a machine sleeps. It goes by the last fetch,
-/// and never commits on a branch.
+/// How often [`keep_alive`] is due.
+pub fn upkeep_interval(session: &Session) -> Result<Duration> {
+    Ok(interval(&Settings::load(session.repo)?))
+}
+
+fn interval(settings: &Settings) -> Duration {
+    heartbeat::interval(settings).min(settings.ttl.min(settings.claims.ttl).duration() / 4)
+}
+
+/// One round for a session that began at `since`. It fetches, and pushes nothing unless the session holds something.
+/// Claims, and locks in the ledger, are renewed once they have less than half of their time left. That includes those
+/// that have run out after `since`, as they do while a machine sleeps. It never commits on a branch.
 pub fn keep_alive(session: &Session, since: Time) -> Result<Vec<Concern>> {
     session.with_clone_lock(|| {
-        let view = View::last_known(session.repo)?;
-        Ok(keep_claims(session, &view, since)?.into_iter().chain(keep_locks(session, &view, since)?).collect())
+        let (view, unreachable) = match fetch::fetch(session, Reads::LedgerOnly) {
+            Ok(view) => (view, None),
+            Err(error) => (View::last_known(session.repo)?, Some(error.message)),
+        };
+        // The claims are kept alive even if the locks cannot be.
+        let (claims, locks) = (own_claims(session, &view, since)?, keep_locks(session, &view, since));
+        let member = match claims.has_any || locks.as_ref().is_ok_and(|locks| locks.has_any) {
+            true => heartbeat::member(session, &view)?,
+            false => heartbeat::idle_member(session, &view)?,
+        };
+        let unheard = share_turn(session, &view, &Member { kept_since: Some(since), ..member })?;
+        let unheard =
+            unreachable.or(unheard).map(|why| Concern { topic: UNHEARD.into(), message: format!("{UNHEARD}: {why}") });
+        Ok(claims.concerns.into_iter().chain(locks?.concerns).chain(unheard).collect())
     })
 }
 
-fn keep_claims(session: &Session, view: &View, since: Time) -> Result<Vec<Concern>> {
-    let table = Table::load(session.repo, view)?;
-    let (mut due, mut concerns) = (Vec::new(), Vec::new());
-    for claim in table.claims.all.iter().filter(|claim| claim.lock.holder == session.me.holder) {
-        match table.loss(claim)? {
-            Some(loss) => concerns.push(Concern::lost(&claim.pattern, &loss)),
-            None if is_due(view, since, &claim.lock, view.settings.claims.ttl) => due.push(claim.pattern.clone()),
-            None => {}
+/// Sends heartbeats after `last` until `stop` says otherwise, and rides out a remote that is away.
+pub fn keep_beating(session: &Session, mut last: Beat, stop: &Receiver<()>) -> Result<Beat> {
+    let round = || {
+        let view = fetch::fetch(session, Reads::LedgerOnly)?;
+        let member = heartbeat::member(session, &view)?;
+        let unheard = share_turn(session, &view, &member)?;
+        Ok((Beat::of(member, &view.settings), unheard))
+    };
+    while stop.recv_timeout(last.interval) == Err(RecvTimeoutError::Timeout) {
+        match session.with_clone_lock(round) {
+            Ok((beat, None)) => last = beat,
+            Ok((_, Some(why))) => session.warn(format!("{UNHEARD}: {why}")),
+            Err(error) if matches!(error.kind, Kind::Unreachable | Kind::System | Kind::Denied) => {
+                session.warn(format!("{UNHEARD}: {error}"))
+            }
+            Err(error) => return Err(error),
         }
     }
-    if !due.is_empty() {
-        claims::refresh_claims(session, &due, None)?;
-    }
-    Ok(concerns)
+    Ok(last)
 }
 
-fn keep_locks(session: &Session, view: &View, since: Time) -> Result<Vec<Concern>> {
+/// Notes a sign of life. If the member has the turn, it makes the clone's one push: the renewal of everyone's claims
+/// if that is due, and else everyone's heartbeat. The answer is why heartbeats do not get through, if they do not.
+fn share_turn(session: &Session, view: &View, member: &Member) -> Result<Option<String>> {
+    let mut roll = Roll::read(session.repo)?;
+    roll.sign_in(member.clone(), view.settings.claims.offline_after);
+    roll.write(session.repo)?;
+    if member.dirty.is_none() {
+        return Ok(None);
+    }
+    let interval = Span::from_seconds(interval(&view.settings).as_secs() as i64);
+    let has_turn = roll.is_turn_of(member, interval);
+    let kept = kept_claims(session, view, &roll, interval)?;
+    let is_pressing = |claim: &Claim| {
+        let cannot_wait = claim.lock.holder == member.holder && claim.lock.expires <= view.now + interval + interval;
+        is_half_spent(view, &claim.lock, view.settings.claims.ttl) && (has_turn || cannot_wait)
+    };
+    let renewed = if kept.iter().any(is_pressing) { claims::renew(session, &kept) } else { Ok(false) };
+    let has_pushed = matches!(renewed, Ok(true));
+    if (has_turn && !has_pushed) || heartbeat::is_overdue(session, view, &roll)? {
+        // The roll keeps a failure.
+        heartbeat::publish_roll(session, view, &mut roll, member).ok();
+    } else if has_pushed {
+        roll.give_turn_to(member);
+        roll.write(session.repo)?;
+    }
+    renewed.map(|_| roll.failure)
+}
+
+/// The claims of the sessions that have missed no more than one round, each as renewed at its holder's last sign of
+/// life. So no neighbour puts off the time at which a crashed session's claims lapse.
+fn kept_claims(session: &Session, view: &View, roll: &Roll, interval: Span) -> Result<Vec<Claim>> {
+    let as_kept = |claim: Claim| {
+        let keeps = |each: &&Member| {
+            let is_running = view.now <= each.at + interval + interval;
+            each.holder == claim.lock.holder
+                && is_running
+                && each.kept_since.is_some_and(|since| claim.lock.is_live(since))
+        };
+        let heard = roll.members.iter().filter(keeps).map(|each| each.at).max()?;
+        Some(Claim { renewed: claim.renewed.max(Some(heard)), ..claim })
+    };
+    let mut kept = Vec::new();
+    let table = Table::load(session.repo, view)?;
+    for claim in table.claims.all.iter() {
+        if let Some(renewed) = as_kept(claim.clone())
+            && table.loss(claim)?.is_none()
+        {
+            kept.push(renewed);
+        }
+    }
+    Ok(kept)
+}
+
+fn own_claims(session: &Session, view: &View, since: Time) -> Result<Holdings> {
+    let (table, mut own) = (Table::load(session.repo, view)?, Holdings::default());
+    for claim in table.claims.all.iter().filter(|claim| claim.lock.holder == session.me.holder) {
+        match table.loss(claim)? {
+            Some(loss) => own.concerns.push(Concern::lost(&claim.pattern, &loss)),
+            None => own.has_any |= claim.lock.is_live(since),
+        }
+    }
+    Ok(own)
+}
+
+fn keep_locks(session: &Session, view: &View, since: Time) -> Result<Holdings> {
     let (holder, board) = (&session.me.holder, session.board(view, Scope::All)?);
     let losses = board.losses(holder)?;
     let mut concerns: Vec<Concern> = losses.iter().map(|(row, loss)| Concern::lost(&row.id, &loss.error)).collect();
-    let mut due: Vec<ItemId> = Vec::new();
+    let (mut due, mut has_any): (Vec<ItemId>, bool) = (Vec::new(), false);
     for (row, held) in board.rows().filter_map(|row| Some((row, row.held_by(holder)?))) {
+        has_any |= held.lock.is_live(view.now);
         match row.rival_of(holder, view.now) {
             Some(rival) => concerns.push(Concern::lost(&row.id, &row.refusal(rival, view.now))),
-            None if !is_due(view, since, &held.lock, view.settings.ttl) => {}
+            None if !held.lock.is_live(since) || !is_half_spent(view, &held.lock, view.settings.ttl) => {}
             None if held.place == Place::Ledger && view.is_shared() => due.push(row.id.clone()),
             None => concerns.push(reminder(row, &held.lock)),
         }
@@ -77,11 +176,11 @@ fn keep_locks(session: &Session, view: &View, since: Time) -> Result<Vec<Concern
             Ok((Plan::of(renewals.collect()), ()))
         })?;
     }
-    Ok(concerns)
+    Ok(Holdings { has_any, concerns })
 }
 
-fn is_due(view: &View, since: Time, lock: &Lock, ttl: Span) -> bool {
-    lock.is_live(since) && (lock.expires - view.now).seconds() * 2 < ttl.seconds()
+fn is_half_spent(view: &View, lock: &Lock, ttl: Span) -> bool {
+    (lock.expires - view.now).seconds() * 2 < ttl.seconds()
 }
 
 fn reminder(row: &Row, lock: &Lock) -> Concern {

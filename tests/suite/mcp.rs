@@ -1,5 +1,7 @@
 //! `backlock mcp`, spoken to in JSON-RPC as a client would.
 
+mod heartbeats;
+
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::time::{Duration, Instant};

@@ -8,7 +8,7 @@ pub use table::{ClaimReport, Table};
 pub use transfer::{check_handoff, claims_meeting, hand_off_claims, override_claims};
 pub use typed::{pattern, reach};
 
-use super::{Reads, Session, waiting, write};
+use super::{Reads, Session, heartbeat, waiting, write};
 use crate::board::View;
 use crate::error::{Error, Kind, Result};
 use crate::identity;
@@ -68,7 +68,7 @@ pub fn claim(session: &Session, request: &ClaimRequest) -> Result<Vec<ClaimRepor
     };
     let granted = waiting::retry_while_held(session, &some_of(&patterns, 10), request.wait, attempt);
     let noted = match &granted {
-        Ok(_) => identity::remember(session.repo, holder),
+        Ok(_) => identity::remember(session.repo, holder).and_then(|()| heartbeat::follow_claim(session)),
         Err(refusal) if refusal.kind == Kind::Held => {
             View::last_known(session.repo).and_then(|view| note_refusal(session, &view, &wanted(&view)?, refusal))
         }
@@ -131,6 +131,25 @@ pub(super) fn refresh_claims(session: &Session, patterns: &[Pattern], ttl: Optio
                 .map_or_else(|| Ok(table.made.iter().map(ClaimReport::from).collect()), Err))
         },
     )?
+}
+
+/// Renews these claims, of any holders, in one commit, and says whether there was one to make. A claim that has been
+/// lost or given up meanwhile is passed over, and none is shortened.
+pub(super) fn renew(session: &Session, claims: &[Claim]) -> Result<bool> {
+    change_claims(
+        session,
+        |_| Ok(claims.to_vec()),
+        |table, claims| {
+            for claim in claims {
+                let Some(found) = table.find(&claim.lock.holder, &claim.pattern).cloned() else { continue };
+                let lock = table.view.lock_for(&found.lock.holder, None, table.view.settings.claims.ttl)?;
+                if found.lock.expires < lock.expires && table.loss(&found)?.is_none() {
+                    table.grant(Verb::Refreshed, Claim { lock, renewed: claim.renewed, ..found })?;
+                }
+            }
+            Ok(!table.made.is_empty())
+        },
+    )
 }
 
 /// Lets `change` work on the claims that `select` picks, on a fresh table, until the result has landed. If they
