@@ -22,7 +22,7 @@ const GROUPS: [(&str, &[&str]); 9] = [
     ("Talk to other holders", &["say", "inbox"]),
     ("See what is going on", &["status", "log", "check"]),
     ("Mend", &["mend", "resolve", "renumber", "archive", "sweep", "override"]),
-    ("Run agents", &["mcp", "guard", "run"]),
+    ("Run agents", &["mcp", "guard", "recap", "run"]),
     ("Get help", &["completions", "man"]),
 ];
 

@@ -3,6 +3,7 @@
 mod archive;
 mod checking;
 mod claiming;
+mod client_hook;
 mod done;
 mod findings;
 mod guard;
@@ -15,6 +16,7 @@ mod merging;
 mod messages;
 mod output;
 mod overview;
+mod recap;
 mod session;
 mod setup;
 mod syncing;
@@ -71,6 +73,8 @@ enum Command {
     #[command(flatten)]
     Guard(guard::Command),
     #[command(flatten)]
+    Recap(recap::Command),
+    #[command(flatten)]
     Mcp(mcp::Command),
     #[command(flatten)]
     Help(help::Command),
@@ -110,6 +114,7 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
         Command::Log(command) => with_session(holder, printer, command, log::run),
         Command::Checking(command) => checking::run(command, holder, printer),
         Command::Guard(guard::Command::Guard) => Ok(guard::run(holder, printer)),
+        Command::Recap(recap::Command::Recap) => Ok(recap::run(holder, printer)),
         Command::Merging(command) => merging::run(command, holder, printer),
         Command::Mend(command) => with_session(holder, printer, command, mend::run),
         Command::Archive(command) => with_session(holder, printer, command, archive::run),

@@ -154,6 +154,13 @@ impl Repo {
         opened.filter(|other| other.git_dir != self.git_dir).collect()
     }
 
+    /// The clone's other worktree that an absolute path lies in. It may itself lie inside this one.
+    pub fn other_worktree_at(&self, path: &Utf8Path) -> Option<Repo> {
+        let top = path.ancestors().find(|folder| folder.join(".git").exists())?;
+        let other = if Some(top) == self.top.as_deref() { None } else { Repo::open(top).ok() };
+        other.filter(|other| other.common_dir == self.common_dir && other.git_dir != self.git_dir)
+    }
+
     /// A git setting, as it was when the repository was opened.
     pub fn config(&self, key: &str) -> Option<String> {
         self.gix.config_snapshot().string(key).map(|value| value.to_string())

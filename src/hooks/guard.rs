@@ -1,6 +1,6 @@
 //! Whether an agent's pending edit falls under someone else's claim, going by the last fetch.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::claims;
 use crate::clock;
@@ -10,18 +10,38 @@ use crate::git::Repo;
 use crate::lock::Holder;
 use crate::rules::Finding;
 
-/// `file` is absolute and need not exist. It is judged in the repository that it lies in; outside any, it is free.
-pub fn guard(file: &Utf8Path, holder: Option<Holder>) -> Result<Vec<Finding>> {
-    let Some(folder) = file.ancestors().skip(1).find(|folder| folder.is_dir()) else { return Ok(Vec::new()) };
+/// The `files` are absolute and need not exist. Each is judged in the repository that it lies in; outside any, it is
+/// free.
+pub fn guard(files: &[Utf8PathBuf], holder: Option<Holder>) -> Result<Vec<Finding>> {
+    let mut checkouts: Vec<(Repo, Vec<Utf8PathBuf>)> = Vec::new();
+    for file in files {
+        let Some((repo, paths)) = locate(file)? else { continue };
+        match checkouts.iter_mut().find(|(known, _)| known.git_dir() == repo.git_dir()) {
+            Some((_, known)) => known.extend(paths),
+            None => checkouts.push((repo, paths)),
+        }
+    }
+    let mut findings = Vec::new();
+    for (repo, paths) in &checkouts {
+        let mut paths: Vec<&Utf8Path> = paths.iter().map(Utf8PathBuf::as_path).collect();
+        paths.sort();
+        paths.dedup();
+        findings.extend(claims::trespasses(repo, &Settings::load(repo)?, &paths, holder.clone(), clock::now()?)?);
+    }
+    Ok(findings)
+}
+
+/// A file's repository, and the paths in it that an edit of the file changes.
+fn locate(file: &Utf8Path) -> Result<Option<(Repo, Vec<Utf8PathBuf>)>> {
+    let Some(folder) = file.ancestors().skip(1).find(|folder| folder.is_dir()) else { return Ok(None) };
     let repo = match Repo::open(folder) {
-        Err(error) if error.kind == Kind::Usage => return Ok(Vec::new()),
+        Err(error) if error.kind == Kind::Usage => return Ok(None),
         other => other?.offline(),
     };
-    let Ok(path) = repo.path_from_top(file) else { return Ok(Vec::new()) };
+    let Ok(path) = repo.path_from_top(file) else { return Ok(None) };
     // An edit through a symbolic link changes its target.
     let in_real_folder = || Some(folder.canonicalize_utf8().ok()?.join(file.strip_prefix(folder).ok()?));
     let real = file.canonicalize_utf8().ok().or_else(in_real_folder);
-    let target = real.and_then(|real| repo.path_from_top(&real).ok()).filter(|real| *real != path);
-    let paths: Vec<&Utf8Path> = [Some(path.as_path()), target.as_deref()].into_iter().flatten().collect();
-    claims::trespasses(&repo, &Settings::load(&repo)?, &paths, holder, clock::now()?)
+    let target = real.and_then(|real| repo.path_from_top(&real).ok());
+    Ok(Some((repo, [path].into_iter().chain(target).collect())))
 }

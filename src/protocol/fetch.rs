@@ -23,6 +23,8 @@ pub enum Reads {
     LedgerOnly,
     /// Nothing else is fetched either. A fetch that the user did not ask for would defeat their `--force-with-lease`.
     LockRefAlone,
+    /// As that, with presence and messages.
+    NoBranch,
 }
 
 pub(super) fn fetch<'a>(session: &Session<'a>, reads: Reads) -> Result<View<'a>> {
@@ -75,6 +77,7 @@ fn fetch_with(session: &Session, remote: &str, settings: &Settings, reads: Reads
     session
         .with_remote(remote, |remote| match reads {
             Reads::LockRefAlone => remote.fetch_only(&refspecs[..1]),
+            Reads::NoBranch => remote.fetch_only(&refspecs),
             _ => remote.fetch(&refspecs, &needed, &read_ahead),
         })
         .map_err(|error| queue::with_ref_lock_hint(session.repo, error))?;

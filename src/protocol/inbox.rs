@@ -47,6 +47,8 @@ pub enum Selection {
     Unread,
     /// Also those that have been shown, until they expire.
     All,
+    /// The unread ones, which stay so.
+    Preview,
 }
 
 #[derive(Serialize)]
@@ -96,6 +98,11 @@ pub fn receive(session: &Session) -> Result<Inbox> {
     take(session, &Settings::load(session.repo)?, Selection::Unread, ROOM_BESIDE_A_RESULT)
 }
 
+/// What [`receive`] would return.
+pub(super) fn preview(session: &Session) -> Result<Inbox> {
+    take(session, &Settings::load(session.repo)?, Selection::Preview, ROOM_BESIDE_A_RESULT)
+}
+
 /// `inbox`: fetches first, and leaves nothing for later.
 pub fn inbox(session: &Session, freshness: Freshness, selection: Selection) -> Result<Inbox> {
     take(session, &look(session, freshness)?.0.settings, selection, usize::MAX)
@@ -114,7 +121,9 @@ fn take(session: &Session, settings: &Settings, selection: Selection, mut room: 
             let size = json(&arrival).len();
             if inbox.is_empty() || (size <= room && inbox.more == 0) {
                 room = room.saturating_sub(size);
-                receipts.add(reader, id, at);
+                if selection != Selection::Preview {
+                    receipts.add(reader, id, at);
+                }
                 inbox.add(arrival);
             } else {
                 inbox.more += 1;

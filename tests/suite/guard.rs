@@ -1,8 +1,8 @@
-//! `backlock guard`, called as Claude Code calls a PreToolUse hook.
+//! `backlock guard`, called as the agent clients call it before an edit.
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::backlog::lock;
 use crate::outcome::Outcome;
@@ -89,4 +89,116 @@ fn another_case_is_the_same_path_where_git_ignores_case() {
     let ann = under_a_claim();
     ann.git("config core.ignoreCase true");
     ask(&ann, "Write", ann.path("SRC/new.rs")).exits(2).warns("ben-1");
+}
+
+/// Each client's input for an edit of `path`, with the place of "deny" in the answer that it understands.
+fn edits(repo: &Repo, path: &str) -> Vec<(Value, &'static str)> {
+    const NESTED: &str = "/hookSpecificOutput/permissionDecision";
+    let full = repo.path(path);
+    let patch =
+        format!("*** Begin Patch\n*** Add File: notes.txt\n+x\n*** Update File: {path}\n@@\n-a\n+b\n*** End Patch");
+    let call = |tool: &str, input: Value, more: Value| {
+        let mut all =
+            json!({ "hook_event_name": "PreToolUse", "cwd": repo.root, "tool_name": tool, "tool_input": input });
+        all.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        all
+    };
+    let gemini = || json!({ "hook_event_name": "BeforeTool", "timestamp": "t" });
+    let cursor = || json!({ "hook_event_name": "preToolUse", "cwd": "", "workspace_roots": [repo.root] });
+    let copilot = || json!({ "timestamp": "t" });
+    let replacements = json!({ "replacements": [{ "filePath": "a" }, { "filePath": full }] });
+    vec![
+        (call("Edit", json!({ "file_path": full }), json!({})), NESTED),
+        (call("apply_patch", json!({ "command": patch }), json!({})), NESTED),
+        (call("write_file", json!({ "file_path": path }), gemini()), "/decision"),
+        (call("replace", json!({ "file_path": full }), gemini()), "/decision"),
+        (call("Write", json!({ "path": path }), cursor()), "/permission"),
+        (call("Delete", json!({ "file_path": full }), cursor()), "/permission"),
+        (call("create_file", json!({ "filePath": full }), copilot()), NESTED),
+        (call("multi_replace_string_in_file", replacements, copilot()), NESTED),
+        (call("editFiles", json!({ "files": ["a", path] }), copilot()), NESTED),
+        (call("apply_patch", json!({ "input": patch }), copilot()), NESTED),
+        (call("Edit", json!(patch), copilot()), "/permissionDecision"),
+        (json!({ "toolName": "create", "toolArgs": json!({ "path": full }).to_string() }), "/permissionDecision"),
+        (call("write", json!({ "filePath": full }), json!({})), NESTED),
+        (call("apply_patch", json!({ "patchText": patch }), json!({})), NESTED),
+    ]
+}
+
+fn judge(repo: &Repo, input: &Value) -> Outcome {
+    repo.cmd("backlock guard").stdin(input.to_string()).run()
+}
+
+#[test]
+fn every_clients_edit_is_read_and_answered_in_its_own_form() {
+    let ann = under_a_claim();
+    for (input, place) in edits(&ann, CODE) {
+        let refused = judge(&ann, &input);
+        assert_eq!(refused.exits(2).warns("ben-1").json().pointer(place), Some(&json!("deny")), "{input}");
+        assert!(refused.stdout.contains("ben-1"), "{input}");
+    }
+    edits(&ann, "docs/free.md").iter().for_each(|(input, _)| is_let_through(judge(&ann, input)));
+}
+
+#[test]
+fn a_patch_is_judged_by_all_its_headers_and_by_nothing_else() {
+    let ann = under_a_claim();
+    let apply = |patch: &str| judge(&ann, &json!({ "tool_name": "apply_patch", "tool_input": { "command": patch } }));
+    apply("*** Update File: a\r\n*** Move to: src/a b\r\n*** Delete File: src/c\r\n")
+        .exits(2)
+        .warns("src/a b")
+        .warns("src/c");
+    apply("*** Begin Patch\n  *** Add File: src/a\n+x\n").exits(2);
+    is_let_through(apply("*** Update File: a\n@@\n *** Add File: src/a\n+*** Add File: src/b\n"));
+}
+
+#[test]
+fn other_tools_pass_where_a_client_ignores_matchers() {
+    let ann = under_a_claim();
+    for (tool, input) in [
+        ("read_file", json!({ "filePath": CODE })),
+        ("run_in_terminal", json!({ "command": "cat src/app.rs" })),
+        ("Edit", json!({ "command": "view", "path": CODE })),
+        ("mcp_backlock_claim", json!("src")),
+        ("manage_todo_list", Value::Null),
+    ] {
+        is_let_through(judge(&ann, &json!({ "tool_name": tool, "tool_input": input })));
+    }
+}
+
+fn nested_worktree(repo: &Repo, path: &str) -> Repo {
+    repo.git(&format!("worktree add -q --detach {path}"));
+    repo.cd(path)
+}
+
+#[test]
+fn an_agent_that_moves_into_a_worktree_keeps_its_claims() {
+    let ann = project("").unnamed();
+    ann.backlock("claim src").ok();
+    let (moved, apart) = (nested_worktree(&ann, ".claude/worktrees/x"), nested_worktree(&ann, ".worktrees/y"));
+    let started_in = |home: &Repo, repo: &Repo| {
+        let edit = json!({ "cwd": repo.root, "tool_input": { "file_path": CODE } });
+        repo.cmd("backlock guard").env("CLAUDE_PROJECT_DIR", &home.root).stdin(edit.to_string()).run()
+    };
+    is_let_through(ask(&moved, "Edit", CODE));
+    is_let_through(started_in(&ann, &apart));
+    is_let_through(ask(&ann, "Edit", apart.path(CODE)));
+    moved.append(CODE, "more\n").git("add -A");
+    moved.backlock("check --staged").ok().never_says("claim");
+
+    started_in(&moved, &moved).exits(2);
+    ask(&apart, "Edit", CODE).exits(2);
+    ask(&moved.by("ben-1"), "Edit", CODE).exits(2);
+}
+
+#[test]
+fn a_claim_of_a_path_in_another_worktree_protects_the_repositorys_path() {
+    let ann = project("");
+    let (inner, beside) = (nested_worktree(&ann, ".claude/worktrees/x"), ann.worktree("beside"));
+    let typed = [inner.path(CODE), beside.path("docs/**"), ".claude/worktrees/x/lib/*.rs".into()];
+    for (path, pattern) in typed.iter().zip([CODE, "docs/**", "lib/*.rs"]) {
+        assert_eq!(ann.cmd("backlock --json claim").arg(path).run().ok().json()["claims"][0]["pattern"], pattern);
+    }
+    ask(&ann.by("ben-1"), "Edit", CODE).exits(2);
+    ann.cmd("backlock claim").arg(ann.world.repo("other", &[("a", "")]).path("a")).run().exits(2).warns("outside");
 }

@@ -70,6 +70,7 @@ fn every_command_prints_one_object_for_json_whether_it_succeeds_or_not() {
         "sweep",
         "override BL-2 --reason gone --yes",
         "guard",
+        "recap",
         "run BL-1 -- git version",
         "completions bash",
         "man",

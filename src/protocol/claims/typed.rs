@@ -4,18 +4,24 @@ use camino::Utf8Path;
 
 use crate::board::View;
 use crate::error::{Error, Result};
+use crate::git::Repo;
 use crate::pattern::{self, Pattern, Reach};
 use crate::protocol::Session;
 use crate::protocol::acquire::distinct;
 
-/// A pattern as the user typed it, in the folder where they are.
+/// A pattern as the user typed it, in the folder where they are. One that leads into another worktree of the clone,
+/// such as `.claude/worktrees/x`, counts from the top of that worktree.
 pub fn pattern(session: &Session, typed: &str) -> Result<Pattern> {
-    let is_absolute = typed.len() <= pattern::MAX_BYTES && Utf8Path::new(typed).is_absolute();
-    let parsed = match is_absolute {
-        true => Pattern::parse(&format!("./{}", session.repo.path_from_top(typed.into())?)),
-        false => Pattern::parse_in(session.repo.prefix().as_str(), typed),
-    };
-    parsed.map_err(|why| Error::usage(why.to_string()))
+    let repo = session.repo;
+    let usage = |why: pattern::BadPattern| Error::usage(why.to_string());
+    let from_top =
+        |repo: &Repo, full: &Utf8Path| Pattern::parse(&format!("./{}", repo.path_from_top(full)?)).map_err(usage);
+    if typed.len() <= pattern::MAX_BYTES && Utf8Path::new(typed).is_absolute() {
+        return from_top(repo.other_worktree_at(typed.into()).as_ref().unwrap_or(repo), typed.into());
+    }
+    let parsed = Pattern::parse_in(repo.prefix().as_str(), typed).map_err(usage)?;
+    let Ok(full) = repo.top().map(|top| top.join(parsed.as_str())) else { return Ok(parsed) };
+    repo.other_worktree_at(&full).map_or(Ok(parsed), |inner| from_top(&inner, &full))
 }
 
 pub(super) fn patterns(session: &Session, typed: &[String]) -> Result<Vec<Pattern>> {
