@@ -25,7 +25,7 @@ while [ $# -gt 0 ]; do
     -h | --help) usage && exit ;;
     --bin-dir) bin_dir=${2-} && shift $(($# > 1)) ;;
     --bin-dir=*) bin_dir=${1#*=} ;;
-    --shared-ref* | --agents | --project-hooks | --server) options="$options $1" ;;
+    --shared-ref* | --agents | --agents=* | --project-hooks | --server) options="$options $1" ;;
     -*) stop "there is no option $1. See install.sh --help." ;;
     *) if [ -z "$repository" ]; then repository=$1; else stop "name one repository, not both $repository and $1."; fi ;;
   esac

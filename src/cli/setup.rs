@@ -8,7 +8,7 @@ use crate::config::{LockRef, Protocol};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::install::{
-    self, Change, Check, Extra, Guarantee, Health, Host, Init, Initialized, Source, TaskFile, Workflow,
+    self, Change, Check, Client, Extra, Guarantee, Health, Host, Init, Initialized, Source, TaskFile, Workflow,
 };
 use crate::text::{count, shell_word, some_of};
 
@@ -38,12 +38,18 @@ Examples:
   backlock install --shared-ref         also make locks exclusive
   backlock install --shared-ref=locks   the same, on an ordinary branch
   backlock install --agents             also the MCP server and the edit guard
+  backlock install --agents=codex       the same, for this client alone
   backlock install --ci=github          also a workflow that checks, syncs and mends")]
     Install(Install),
     /// Put the clone back as it was; tracked files are left alone
-    #[command(after_help = "Example:
-  backlock uninstall   in any worktree of the clone")]
-    Uninstall,
+    #[command(after_help = "Examples:
+  backlock uninstall            in any worktree of the clone
+  backlock uninstall --agents   also undo `install --agents`, for the whole team")]
+    Uninstall {
+        /// Also take backlock's entries out of the agent clients' files, tracked or not
+        #[arg(long)]
+        agents: bool,
+    },
     /// Prove that git calls each part, and say how to mend what it does not
     #[command(after_help = "Example:
   backlock doctor   exits 1 if a part is broken")]
@@ -55,9 +61,9 @@ pub struct Install {
     /// Make locks exclusive by keeping them on one ref [default: refs/locks/backlog]
     #[arg(long, value_name = "REF", require_equals = true)]
     shared_ref: Option<Option<LockRef>>,
-    /// Add the MCP server, Claude Code's edit guard and a block in AGENTS.md
-    #[arg(long)]
-    agents: bool,
+    /// Give agent clients the MCP server, the edit guard and a guide [default: claude, and those whose files are here]
+    #[arg(long, value_name = "CLIENT", require_equals = true, num_args = 0..=1, value_delimiter = ',')]
+    agents: Option<Vec<Client>>,
     /// Add a line that calls backlock to hooks kept in the working tree, such as husky's
     #[arg(long)]
     project_hooks: bool,
@@ -79,7 +85,10 @@ pub fn run(command: Command, printer: Printer) -> Result<Exit> {
             run_init(&repo, &Init { paths, protocol: branch.then_some(Protocol::Branch) }, printer)
         }
         Command::Install(request) => run_install(&repo, request, printer),
-        Command::Uninstall => run_uninstall(&repo, printer),
+        Command::Uninstall { agents } => {
+            let shared = if agents { install::uninstall_agents(&repo)? } else { Vec::new() };
+            run_uninstall(&repo, shared, printer)
+        }
         Command::Doctor => run_doctor(&repo, printer),
     }
 }
@@ -147,7 +156,7 @@ fn write_next_steps(out: &mut Lines, repo: &Repo, done: &Initialized) {
 fn run_install(repo: &Repo, request: Install, printer: Printer) -> Result<Exit> {
     let extras = [
         request.shared_ref.map(Extra::SharedRef),
-        request.agents.then_some(Extra::Agents),
+        request.agents.map(Extra::Agents),
         request.project_hooks.then_some(Extra::ProjectHooks),
         request.ci.map(|host| Extra::Ci(Workflow { host, source: request.source })),
     ];
@@ -169,12 +178,14 @@ fn run_install(repo: &Repo, request: Install, printer: Printer) -> Result<Exit> 
     Ok(Exit::DONE)
 }
 
-fn run_uninstall(repo: &Repo, printer: Printer) -> Result<Exit> {
-    let changes = install::uninstall(repo)?;
+fn run_uninstall(repo: &Repo, mut changes: Vec<Change>, printer: Printer) -> Result<Exit> {
+    changes.extend(install::uninstall(repo)?);
     printer.result(&serde_json::json!({ "changes": changes }), |out| {
         write_changes(out, "removed", &changes);
         if changes.is_empty() {
             out.line("backlock is not installed here; nothing changed.");
+        } else if changes.iter().any(|change| change.tracked) {
+            out.line("The rest of those files was left alone. Commit the change to share it with the team.");
         } else if !repo.is_bare() {
             out.line("Tracked files were left alone.");
         }

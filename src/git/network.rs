@@ -177,6 +177,12 @@ impl Remote<'_> {
         Ok(listed.text().lines().filter_map(|line| parse_id(line.split('\t').next()?)).collect())
     }
 
+    /// Fails if the remote cannot be read.
+    pub fn answers(&self) -> Result<()> {
+        let listed = self.run(self.repo.git(["ls-remote", "--", self.name, "HEAD"]), || {}, || PrePush::NotRun)?;
+        if listed.succeeded() { Ok(()) } else { Err(self.unreachable(&listed)) }
+    }
+
     pub fn timeout_hint() -> String {
         format!("If the remote is only slow, allow it more seconds: `git config {PATIENCE_SETTING} 300`.")
     }

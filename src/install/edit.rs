@@ -1,7 +1,7 @@
 //! A change to a file that the team shares. All of them are worked out before any is made, so a file that cannot be
 //! read leaves everything as it was.
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::error::{Error, Result};
 use crate::files::Change;
@@ -9,7 +9,7 @@ use crate::git::Repo;
 use crate::text;
 
 pub struct Edit {
-    pub path: &'static Utf8Path,
+    pub path: Utf8PathBuf,
     pub change: Change,
     /// A sparse checkout leaves the file out, and git would not notice a change to it.
     pub out_of_checkout: bool,
@@ -19,10 +19,10 @@ impl Edit {
     /// `None` if `change` leaves the file as it is. A missing file is an empty one.
     pub fn plan(
         repo: &Repo,
-        path: &'static str,
+        path: impl AsRef<Utf8Path>,
         change: impl FnOnce(&[u8]) -> Result<Vec<u8>>,
     ) -> Result<Option<Self>> {
-        let path = Utf8Path::new(path);
+        let path = path.as_ref();
         let (old, out_of_checkout) = match repo.read_file(path)? {
             Some(old) => (old, false),
             None => match repo.staged(&|each| each == path)?.iter().find(|entry| entry.sparse) {
@@ -32,11 +32,11 @@ impl Edit {
         };
         text::check(&old).map_err(|why| Error::input(format!("{path} cannot be read: {why}")))?;
         let new = change(&old)?;
-        Ok((new != old).then_some(Edit { path, change: Change { old, new }, out_of_checkout }))
+        Ok((new != old).then_some(Edit { path: path.to_owned(), change: Change { old, new }, out_of_checkout }))
     }
 
     pub fn make(&self, repo: &Repo) -> Result<()> {
-        repo.write_file(self.path, self.change.clone())
+        repo.write_file(&self.path, self.change.clone())
     }
 
     /// For an edit that was asked for by name, and so cannot be passed over.

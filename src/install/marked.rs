@@ -56,6 +56,11 @@ pub fn append(file: &[u8], lines: &str) -> Vec<u8> {
     [file, format!("{gap}{lines}").replace('\n', text::line_end(file)).as_bytes()].concat()
 }
 
+/// As [`append`], after a blank line if the file has any text.
+pub fn append_paragraph(file: &[u8], lines: &str) -> Vec<u8> {
+    append(file, &format!("{}{lines}", if text::without_bom(file).is_empty() { "" } else { "\n" }))
+}
+
 pub fn is_unterminated(file: &[u8]) -> bool {
     text::without_bom(file).last().is_some_and(|last| *last != b'\n')
 }

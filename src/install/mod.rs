@@ -25,6 +25,7 @@ use std::time::Duration;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
+pub use agents::Client;
 pub use ci::{Host, Source, Workflow};
 pub use doctor::{Check, Guarantee, Health, doctor};
 pub use init::{Init, Initialized, TaskFile, init};
@@ -45,7 +46,8 @@ use state::own_folder;
 pub enum Extra {
     /// Choose the shared-ref protocol, on this ref or else on the one that the settings name.
     SharedRef(Option<LockRef>),
-    Agents,
+    /// Set up these clients, or else Claude Code and those whose files the repository has.
+    Agents(Vec<Client>),
     /// Add a line to hook scripts that live in the working tree.
     ProjectHooks,
     Ci(Workflow),
@@ -111,7 +113,7 @@ fn set_up(
     }
     for (part, edit) in edits {
         edit.make(repo)?;
-        changes.record_tracked(part, &repo.working_path(edit.path)?);
+        changes.record_tracked(part, &repo.working_path(&edit.path)?);
     }
     let mut installed = changes.conclude(&folder, &Event::IN_A_CLONE)?;
     for extra in extras {
@@ -133,7 +135,7 @@ pub fn add_to_backlog(repo: &Repo, settings: &Settings, paths: &[Utf8PathBuf]) -
         edits.extend(attributes::complete_tracked(repo, &settings)?.filter(|edit| !edit.out_of_checkout));
         attributes::set_private(repo, &settings)?;
     }
-    edits.iter().map(|edit| edit.make(repo).map(|()| edit.path.to_owned())).collect()
+    edits.iter().map(|edit| edit.make(repo).map(|()| edit.path.clone())).collect()
 }
 
 const DRIVER_PART: &str = "merge driver";
@@ -155,7 +157,7 @@ fn plan_edits(
                     settings_file::choose_shared_ref(repo, settings, name.as_ref())?.map(|edit| ("protocol", edit)),
                 );
             }
-            Extra::Agents => edits.extend(agents::plan(repo)?),
+            Extra::Agents(clients) => edits.extend(agents::plan(repo, clients)?),
             Extra::ProjectHooks => hooks::require_in_project(folder)?,
             Extra::Ci(workflow) => edits.extend(workflow.plan(repo, settings)?.map(|edit| (ci::PART, edit))),
         }
@@ -194,6 +196,22 @@ pub fn uninstall(repo: &Repo) -> Result<Vec<Change>> {
     receipt.settle(repo)?;
     drop(turn);
     state::forget(repo)?;
+    Ok(changes.list)
+}
+
+/// Takes backlock's entries out of the agent clients' files, and removes the files that hold nothing else.
+pub fn uninstall_agents(repo: &Repo) -> Result<Vec<Change>> {
+    let mut changes = Changes::new(repo);
+    for (part, edit) in agents::plan_removal(repo)?.into_iter().filter(|(_, edit)| !edit.out_of_checkout) {
+        let place = repo.working_path(&edit.path)?;
+        let is_linked = place != repo.top()?.join(&edit.path);
+        if edit.change.new.is_empty() && !is_linked {
+            remove_working_file(repo, &edit.path)?;
+        } else {
+            edit.make(repo)?;
+        }
+        changes.record_tracked(part, &place);
+    }
     Ok(changes.list)
 }
 
@@ -268,6 +286,16 @@ fn update_file(path: &Utf8Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result
         return Ok(false);
     }
     files::replace(&hooks_folder::real(path), files::Change { old, new }).map(|()| true)
+}
+
+/// The folders above it go too, if they are empty now.
+fn remove_working_file(repo: &Repo, path: &Utf8Path) -> Result<()> {
+    let top = repo.top()?;
+    remove_file(&top.join(path))?;
+    for folder in path.ancestors().skip(1).filter(|folder| *folder != "") {
+        fs::remove_dir(top.join(folder)).ok();
+    }
+    Ok(())
 }
 
 fn remove_file(path: &Utf8Path) -> Result<()> {

@@ -49,8 +49,8 @@ impl Receipt {
 
     /// Notes a working file that is about to be made, or to change while it is still all ours.
     pub fn note_edit(&mut self, repo: &Repo, edit: &Edit) -> Result<()> {
-        if repo.read_file(edit.path)?.is_none() || self.is_draft(repo, edit.path) {
-            self.drafts.insert(edit.path.to_owned(), String::from_utf8_lossy(&edit.change.new).into_owned());
+        if repo.read_file(&edit.path)?.is_none() || self.is_draft(repo, &edit.path) {
+            self.drafts.insert(edit.path.clone(), String::from_utf8_lossy(&edit.change.new).into_owned());
         }
         Ok(())
     }
@@ -66,10 +66,7 @@ impl Receipt {
         let mut drafts: Vec<&Utf8Path> = self.drafts.keys().map(Utf8PathBuf::as_path).collect();
         drafts.retain(|path| self.is_draft(repo, path) && staged.iter().all(|entry| entry.path != *path));
         for path in &drafts {
-            let file = repo.top()?.join(path);
-            super::remove_file(&file)?;
-            // Goes only if it is empty now, which the top of a working tree never is.
-            file.parent().map(fs::remove_dir);
+            super::remove_working_file(repo, path)?;
         }
         Ok(drafts)
     }

@@ -55,7 +55,7 @@ fn agents_get_the_guard_the_server_and_a_guide() {
     let repo = fresh();
     repo.backlock("install --agents").ok();
     let guard = &json_in(&repo, SETTINGS)["hooks"]["PreToolUse"][0];
-    assert_eq!(guard["hooks"], json!([{ "type": "command", "command": "backlock guard" }]));
+    assert_eq!(guard["hooks"], json!([{ "type": "command", "command": "backlock guard; exit 0" }]));
     assert!(guard["matcher"].as_str().unwrap().split('|').any(|tool| tool == "Write"));
     let server = json!({ "type": "stdio", "command": "backlock", "args": ["mcp"] });
     assert_eq!(json_in(&repo, ".mcp.json"), json!({ "mcpServers": { "backlock": server } }));

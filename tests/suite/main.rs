@@ -16,6 +16,7 @@ mod archive;
 mod by_hand;
 mod check;
 mod claims;
+mod clients;
 mod code_only;
 mod doctor;
 mod filing;

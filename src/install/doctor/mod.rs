@@ -1,15 +1,16 @@
 //! Finding out whether git will really call each part, by having it do so. Changes nothing.
 
+mod agents;
 mod hooks;
 mod merging;
+mod remote;
 
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
 pub use hooks::checks as hook_checks;
 
-use super::agents;
-use super::hooks_folder::{HooksFolder, mentions};
+use super::hooks_folder::HooksFolder;
 use super::scripts::Event;
 use crate::backlog::BacklogFile;
 use crate::config::{self, LockRef, Protocol, Settings};
@@ -111,7 +112,10 @@ pub fn doctor(repo: &Repo) -> Result<Diagnosis> {
         checks.extend(merging::checks(repo, &settings)?);
         checks.extend(files(repo, &settings)?);
         checks.extend(protocol(repo, &settings)?);
-        checks.extend(agents(repo)?);
+        if obstacle(repo, &settings).is_none() {
+            checks.extend(remote::check(repo, &settings)?);
+        }
+        checks.extend(agents::checks(repo)?);
     }
     let ok = checks.iter().all(|check| check.health != Health::Broken);
     Ok(Diagnosis { ok, checks, guarantee: Guarantee::of(repo)? })
@@ -149,26 +153,6 @@ fn protocol(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
             trunk.reference.short_name()
         );
         Check::warning(PART, message, format!("Commit {} and get it onto {}.", config::FILE, trunk.branch))
-    }))
-}
-
-fn agents(repo: &Repo) -> Result<Option<Check>> {
-    const PART: &str = "agents";
-    let top = repo.top()?;
-    let entries = [(agents::CLAUDE_SETTINGS, agents::GUARD), (agents::MCP_SERVERS, "\"backlock\"")];
-    let files: Vec<&str> =
-        entries.iter().filter(|(file, words)| mentions(&top.join(file), words)).map(|(file, _)| *file).collect();
-    if files.is_empty() {
-        return Ok(None);
-    }
-    let files = files.join(" and ");
-    Ok(Some(match super::on_path() {
-        Some(found) => Check::ok(PART, format!("`backlock` in {files} is {found}")),
-        None => {
-            let binary = super::this_binary()?;
-            let mend = format!("Add {} to PATH.", binary.parent().unwrap_or(&binary));
-            Check::warning(PART, format!("`backlock` in {files} is not on PATH, so an agent cannot start it"), mend)
-        }
     }))
 }
 

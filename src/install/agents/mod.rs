@@ -1,0 +1,78 @@
+//! What coding agents read when they start: the MCP server, the hooks and the guide, in each client's own files.
+//! These files are shared, so they name `backlock` and no machine's path.
+
+mod clients;
+mod entry;
+mod guide;
+mod json;
+mod toml;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use clap::ValueEnum;
+
+pub use clients::Client;
+pub use entry::Entry;
+
+use super::Edit;
+use crate::error::Result;
+use crate::git::Repo;
+
+/// With no `clients`, for Claude Code and those whose files the repository has.
+pub fn plan(repo: &Repo, clients: &[Client]) -> Result<Vec<(&'static str, Edit)>> {
+    let top = repo.top()?;
+    let is_wanted = |client: &Client| match clients {
+        [] => *client == Client::Claude || client.is_used_in(top),
+        _ => clients.contains(client),
+    };
+    edits(repo, entries(repo, is_wanted)?, Entry::add)
+}
+
+/// Takes backlock's entries out of every client's files. A file that has nothing else becomes empty.
+pub fn plan_removal(repo: &Repo) -> Result<Vec<(&'static str, Edit)>> {
+    let mut present = entries(repo, |_| true)?;
+    present.retain(|entry| entry.is_in(&contents(repo, &entry.file)));
+    edits(repo, present, Entry::remove)
+}
+
+fn entries(repo: &Repo, is_wanted: impl Fn(&Client) -> bool) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    for client in Client::value_variants().iter().filter(|client| is_wanted(client)) {
+        entries.extend(client.entries(repo)?);
+    }
+    entries.sort_by_key(Entry::is_guide);
+    Ok(entries)
+}
+
+/// One edit for each file, however many entries and links lead to it.
+fn edits(
+    repo: &Repo,
+    entries: Vec<Entry>,
+    change: impl Fn(&Entry, &[u8]) -> Result<Vec<u8>>,
+) -> Result<Vec<(&'static str, Edit)>> {
+    let mut files: Vec<(Utf8PathBuf, Vec<Entry>)> = Vec::new();
+    for entry in entries {
+        let place = repo.working_path(&entry.file)?;
+        match files.iter_mut().find(|(other, _)| *other == place) {
+            Some((_, entries)) => entries.push(entry),
+            None => files.push((place, vec![entry])),
+        }
+    }
+    let mut edits = Vec::new();
+    for (_, entries) in files {
+        let all = |file: &[u8]| entries.iter().try_fold(file.to_vec(), |file, entry| change(entry, &file));
+        edits.extend(Edit::plan(repo, &entries[0].file, all)?.map(|edit| (part_of(&entries), edit)));
+    }
+    Ok(edits)
+}
+
+fn part_of(entries: &[Entry]) -> &'static str {
+    match (entries.iter().any(Entry::is_server), entries.iter().all(Entry::is_server)) {
+        (true, false) => "server and guard",
+        _ => entries[0].part(),
+    }
+}
+
+/// What a file of the working tree holds; nothing if it is missing or cannot be read.
+pub fn contents(repo: &Repo, path: impl AsRef<Utf8Path>) -> Vec<u8> {
+    repo.read_file(path.as_ref()).ok().flatten().unwrap_or_default()
+}

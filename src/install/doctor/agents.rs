@@ -1,0 +1,65 @@
+//! Whether each agent client that is set up has all its entries, and can start backlock.
+
+use clap::ValueEnum;
+
+use super::Check;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::install::agents::{Client, Entry, contents};
+use crate::install::{on_path, this_binary};
+
+pub fn checks(repo: &Repo) -> Result<Vec<Check>> {
+    let mut all = Vec::new();
+    for client in Client::value_variants() {
+        all.push((*client, client.entries(repo)?));
+    }
+    let mut checks = Vec::new();
+    for (client, entries) in &all {
+        // A file that several clients read does not show which of them is meant.
+        let others = || all.iter().filter(|(other, _)| other != client).flat_map(|(_, entries)| entries);
+        let mut own = entries.iter().filter(|entry| !entry.is_guide() && others().all(|each| each.file != entry.file));
+        if own.any(|entry| entry.is_in(&contents(repo, &entry.file))) {
+            checks.extend(check_client(repo, *client, entries));
+        }
+    }
+    if all.iter().flat_map(|(_, entries)| entries).any(|entry| entry.is_in(&contents(repo, &entry.file))) {
+        checks.push(check_path()?);
+    }
+    Ok(checks)
+}
+
+fn check_client(repo: &Repo, client: Client, entries: &[Entry]) -> Vec<Check> {
+    let name = client.name();
+    let reinstall = format!("`backlock install --agents={name}`");
+    let fault = |entry: &Entry| {
+        let (file, path, part) = (contents(repo, &entry.file), &entry.file, entry.part());
+        let (message, mend) = match entry.add(&file) {
+            Ok(complete) if complete == file => return None,
+            Ok(_) if entry.is_in(&file) => {
+                (format!("the {part} in {path} is out of date"), format!("Run {reinstall}."))
+            }
+            Ok(_) => (format!("{path} lacks the {part}"), format!("Run {reinstall}.")),
+            Err(error) => (error.message, format!("Correct it, then run {reinstall}.")),
+        };
+        Some(Check::warning(&name, message, mend))
+    };
+    let mut checks: Vec<Check> = entries.iter().filter_map(fault).collect();
+    checks.dedup_by(|one, other| one.message == other.message);
+    if checks.is_empty() {
+        let consent = client.consent().map(|consent| format!("; each user must {consent}")).unwrap_or_default();
+        checks.push(Check::ok(&name, format!("it has the server, the guard and the guide{consent}")));
+    }
+    checks
+}
+
+fn check_path() -> Result<Check> {
+    const PART: &str = "agents";
+    Ok(match on_path() {
+        Some(found) => Check::ok(PART, format!("`backlock` on PATH is {found}")),
+        None => {
+            let binary = this_binary()?;
+            let mend = format!("Add {} to PATH.", binary.parent().unwrap_or(&binary));
+            Check::warning(PART, "`backlock` is not on PATH, so an agent cannot start it", mend)
+        }
+    })
+}

@@ -1,0 +1,40 @@
+//! Whether the remote lets this clone write the ledger, as hosted agents' remotes do not.
+
+use super::Check;
+use crate::config::{Protocol, Settings};
+use crate::error::Result;
+use crate::git::{Push, Remote, Repo};
+use crate::identity;
+
+const PART: &str = "remote";
+
+pub fn check(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
+    let Ok(Some(name)) = settings.find_remote(repo) else { return Ok(None) };
+    let (remote, lock_ref) = (Remote { repo, name: &name, waiting: &|_| {} }, settings.lock_ref.as_str());
+    if let Err(error) = remote.answers() {
+        let message = format!("{name} does not answer, so what it accepts is not known");
+        return Ok(Some(Check::warning(PART, message, error.hint.unwrap_or_default())));
+    }
+    let Some(words) = refusal(&remote, lock_ref)? else {
+        return Ok(Some(Check::ok(PART, format!("{name} takes pushes beside {lock_ref}"))));
+    };
+    let takes_branches = !lock_ref.starts_with("refs/heads/") && refusal(&remote, "refs/heads/backlock")?.is_none();
+    let mend = match (takes_branches, settings.protocol) {
+        (true, _) => "Keep the ledger on a branch: `backlock install --shared-ref=locks`.",
+        (false, Protocol::SharedRef) => "Take advisory locks on this branch: `backlock acquire ID --on-branch`.",
+        (false, Protocol::Branch) => {
+            "Do without claims. Locks go on this branch, as with `backlock acquire ID --on-branch`."
+        }
+    };
+    let takes = if takes_branches { "only branches" } else { "at most this branch" };
+    let message = format!("{name} seems to take {takes}, and not {lock_ref}. It said: {words}");
+    Ok(Some(Check::warning(PART, message, mend)))
+}
+
+/// Asks the remote to delete a ref beside `name` that does not exist. That changes nothing and, unlike a dry run,
+/// reaches the remote's rules.
+fn refusal(remote: &Remote, name: &str) -> Result<Option<String>> {
+    let probe = format!("{name}-probe-{}", identity::random_tag());
+    let failure = remote.push(&Push::Swap { name: &probe, old: None, new: None, copy: "refs/backlock/probe" })?;
+    Ok(failure.map(|failure| failure.words.lines().next().unwrap_or_default().trim().to_owned()))
+}
