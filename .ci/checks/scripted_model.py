@@ -1,0 +1,88 @@
+"""A model on loopback for clients.sh. It asks for src/new.txt to be written, once, and then ends its turn.
+
+usage: scripted_model.py FOLDER. It writes its port to FOLDER/port, and adds each request to FOLDER/heard. As a proxy it
+refuses everything, so a client that is pointed at it reaches no other host.
+"""
+
+import json
+import sys
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+FOLDER = Path(sys.argv[1])
+FILE = str(FOLDER / "ann/src/new.txt")
+PATCH = "*** Begin Patch\n*** Add File: notes.txt\n+x\n*** Add File: src/new.txt\n+x\n*** End Patch\n"
+WRITING_TOOLS: dict[str, Json] = {
+    "Write": {"file_path": FILE, "content": "x\n"},
+    "write": {"filePath": FILE, "content": "x\n"},
+    "create": {"path": FILE, "file_text": "x\n"},
+}
+
+
+def anthropic(request: Json) -> list[Json]:
+    """For Claude Code, Copilot and OpenCode."""
+    tool = next((tool["name"] for tool in request.get("tools", []) if tool["name"] in WRITING_TOOLS), None)
+    block: Json = {"type": "text", "text": ""}
+    delta, stop = {"type": "text_delta", "text": "Finished."}, "end_turn"
+    if tool and '"tool_result"' not in json.dumps(request["messages"]):
+        block = {"type": "tool_use", "id": "toolu_1", "name": tool, "input": {}}
+        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(WRITING_TOOLS[tool])}, "tool_use"
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{stop}", "type": "message", "role": "assistant", "model": request["model"], "usage": usage}
+    return [
+        {"type": "message_start", "message": {**message, "content": []}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def openai(request: Json) -> list[Json]:
+    """For Codex."""
+    item: Json = {"type": "custom_tool_call", "call_id": "call_1", "name": "apply_patch", "input": PATCH}
+    if any(each.get("call_id") for each in request["input"]):
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Finished."}]}
+    return [
+        {"type": "response.created", "response": {"id": "resp_1"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": "resp_1"}},
+    ]
+
+
+def google(request: Json) -> list[Json]:
+    """For Gemini."""
+    part: Json = {"functionCall": {"name": "write_file", "args": WRITING_TOOLS["Write"]}}
+    if '"functionResponse"' in json.dumps(request["contents"]):
+        part = {"text": "Finished."}
+    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+
+class Model(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        endings = {"/messages": anthropic, "/responses": openai, ":streamGenerateContent": google}
+        path = self.path.split("?")[0]
+        answer = next((answer for ending, answer in endings.items() if path.endswith(ending)), None)
+        if answer is None:
+            return self.send_error(404)
+        with (FOLDER / "heard").open("ab") as heard:
+            heard.write(body + b"\n")
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in answer(json.loads(body)):
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def do_CONNECT(self) -> None:
+        self.send_error(403)
+
+
+server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
+(FOLDER / "port").write_text(str(server.server_port))
+server.serve_forever()
