@@ -106,7 +106,7 @@ pub fn claimed_path(paths: &[&Utf8Path], claim: &str) -> Option<Finding> {
         Rule::ClaimedPath,
         Spot::in_file(paths.first()?, 1),
         format!("{} {verb} under {claim}", some_of(paths, 10)),
-        "Agree with the holder first, or work elsewhere until the claim ends; `backlock status` fetches the latest.",
+        "Ask the holder with `backlock say TEXT --to PATH`, or work elsewhere; `backlock status` fetches the latest.",
     ))
 }
 

@@ -225,7 +225,9 @@ fn doctor_tells_what_the_remote_takes_and_changes_nothing_there() {
     install(&repo, "--shared-ref");
     let remote = repo.publish();
     remote.backlock("install --server").ok();
-    repo.backlock("doctor").ok().says("ok      remote");
+    assert_unchanged_by(&repo, || {
+        repo.backlock("doctor").ok().says("ok      remote");
+    });
     assert_eq!(remote.git("for-each-ref --format=%(refname)"), "refs/heads/main");
     for (allowed, mend) in [("refs/heads/main", "--on-branch"), ("refs/heads/*", "--shared-ref=locks")] {
         let rule =

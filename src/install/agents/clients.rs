@@ -20,6 +20,7 @@ pub enum Client {
     Codex,
     Cursor,
     Gemini,
+    #[value(alias = "vscode")]
     Copilot,
     Opencode,
 }
@@ -75,7 +76,7 @@ impl Client {
                 Entry::toml_server(".codex/config.toml", codex_server()),
             ],
             Client::Cursor => vec![
-                flat_guard(".cursor/hooks.json", "preToolUse", "Write|Delete"),
+                flat_guard(".cursor/hooks.json", "preToolUse", "Write|Delete|StrReplace|ApplyPatch|EditNotebook"),
                 flat_recap(".cursor/hooks.json", "sessionStart"),
                 // Cursor does not say in which folder it starts a server.
                 Entry::server(

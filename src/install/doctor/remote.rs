@@ -16,7 +16,7 @@ pub fn check(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
         return Ok(Some(Check::warning(PART, message, error.hint.unwrap_or_default())));
     }
     let Some(words) = refusal(&remote, lock_ref)? else {
-        return Ok(Some(Check::ok(PART, format!("{name} takes pushes beside {lock_ref}"))));
+        return Ok(Some(Check::ok(PART, format!("{name} takes refs such as {lock_ref}"))));
     };
     let takes_branches = !lock_ref.starts_with("refs/heads/") && refusal(&remote, "refs/heads/backlock")?.is_none();
     let mend = match (takes_branches, settings.protocol) {
@@ -27,7 +27,7 @@ pub fn check(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
         }
     };
     let takes = if takes_branches { "only branches" } else { "at most this branch" };
-    let message = format!("{name} seems to take {takes}, and not {lock_ref}. It said: {words}");
+    let message = format!("{name} seems to take {takes}, and not {lock_ref}. Git said: {words}");
     Ok(Some(Check::warning(PART, message, mend)))
 }
 
@@ -35,6 +35,6 @@ pub fn check(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
 /// reaches the remote's rules.
 fn refusal(remote: &Remote, name: &str) -> Result<Option<String>> {
     let probe = format!("{name}-probe-{}", identity::random_tag());
-    let failure = remote.push(&Push::Swap { name: &probe, old: None, new: None, copy: "refs/backlock/probe" })?;
+    let failure = remote.push(&Push::Swap { name: &probe, old: None, new: None, copy: "refs/backlock-probe" })?;
     Ok(failure.map(|failure| failure.words.lines().next().unwrap_or_default().trim().to_owned()))
 }
