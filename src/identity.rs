@@ -105,6 +105,26 @@ fn place(repo: &Repo, name: &str) -> Utf8PathBuf {
     repo.git_dir().join("backlock").join(name)
 }
 
+/// The identity's names in this worktree, after those in the worktree that the calling agent has moved here from.
+pub fn names_of_caller(repo: &Repo, identity: &Identity) -> Result<Vec<Holder>> {
+    let here = identity.names(repo)?;
+    let mut names = started_in(repo, identity).map_or(Ok(Vec::new()), |home| identity.names(&home))?;
+    names.retain(|name| !here.contains(name));
+    Ok([names, here].concat())
+}
+
+/// The clone's other worktree in which the calling agent started, and in which its server noted its holders.
+fn started_in(repo: &Repo, identity: &Identity) -> Option<Repo> {
+    // Claude Code tells only its own hooks. Git's must go by where it keeps the worktrees that its agents move into.
+    let told = std::env::var("CLAUDE_PROJECT_DIR").ok().map(Utf8PathBuf::from);
+    let around = || {
+        let worktrees = repo.top().ok()?.ancestors().find(|folder| folder.ends_with(".claude/worktrees"))?;
+        (identity.source != Source::Stored).then(|| worktrees.to_owned())
+    };
+    let current = || Utf8PathBuf::try_from(std::env::current_dir().ok()?).ok();
+    repo.other_worktree_at(&told.or_else(around).or_else(current)?)
+}
+
 pub fn user() -> String {
     ["USER", "USERNAME", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok()).unwrap_or("user".into())
 }

@@ -1,11 +1,9 @@
 //! The holders that a hook treats as you.
 
-use camino::Utf8PathBuf;
-
 use crate::error::Result;
 use crate::git::{Id, Repo, parse_id};
 use crate::history::History;
-use crate::identity::{Identity, Source};
+use crate::identity::{self, Identity};
 use crate::lock::Holder;
 use crate::rules::Version;
 
@@ -17,11 +15,7 @@ pub struct You {
 impl You {
     pub fn in_worktree(repo: &Repo, flag: Option<Holder>) -> Result<Self> {
         let identity = Identity::of(repo, flag)?;
-        let mut names = identity.names(repo)?;
-        if let Some(home) = started_in(repo, &identity) {
-            names.extend(identity.names(&home)?);
-        }
-        Ok(You { names, is_given: identity.is_given() })
+        Ok(You { names: identity::names_of_caller(repo, &identity)?, is_given: identity.is_given() })
     }
 
     pub fn are(&self, holder: &Holder) -> bool {
@@ -45,18 +39,6 @@ impl You {
         }
         Ok(())
     }
-}
-
-/// The clone's other worktree in which the calling agent started, and in which its server noted its holders.
-fn started_in(repo: &Repo, identity: &Identity) -> Option<Repo> {
-    // Claude Code tells only its own hooks. Git's must go by where it keeps the worktrees that its agents move into.
-    let told = std::env::var("CLAUDE_PROJECT_DIR").ok().map(Utf8PathBuf::from);
-    let around = || {
-        let worktrees = repo.top().ok()?.ancestors().find(|folder| folder.ends_with(".claude/worktrees"))?;
-        (identity.source != Source::Stored).then(|| worktrees.to_owned())
-    };
-    let current = || Utf8PathBuf::try_from(std::env::current_dir().ok()?).ok();
-    repo.other_worktree_at(&told.or_else(around).or_else(current)?)
 }
 
 /// Where this worktree's HEAD has been and what moved it there, newest first.

@@ -9,7 +9,7 @@ use super::{ClaimReport, Freshness, Inbox, Listing, Reads, Session, fetch, inbox
 use crate::board::ItemReport;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::identity::{Identity, Source};
+use crate::identity::{self, Identity, Source};
 use crate::lock::Holder;
 
 /// How long the start of a session may wait for the remote.
@@ -33,7 +33,7 @@ pub struct Unread {
 }
 
 pub fn recap(session: &Session) -> Result<Recap> {
-    let mut names = session.me.names(session.repo)?;
+    let mut names = identity::names_of_caller(session.repo, &session.me)?;
     let is_unused = session.me.source == Source::Default && names.len() == 1;
     if !is_unused {
         fetch_briefly(session)?;

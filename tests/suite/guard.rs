@@ -183,6 +183,7 @@ fn an_agent_that_moves_into_a_worktree_keeps_its_claims() {
     is_let_through(ask(&moved, "Edit", CODE));
     is_let_through(started_in(&ann, &apart));
     is_let_through(ask(&ann, "Edit", apart.path(CODE)));
+    moved.backlock("recap").ok().says("claims src");
     moved.append(CODE, "more\n").git("add -A");
     moved.backlock("check --staged").ok().never_says("claim");
 
