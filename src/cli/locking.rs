@@ -1,22 +1,19 @@
 //! The commands that take, keep and give up locks.
 
-use std::ffi::OsString;
 use std::io::IsTerminal;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::output::{self, Exit, GOOD, Lines, Printer};
-use super::session::{Ttl, Wait, stop_signals};
+use super::session::{Ttl, Wait};
 use crate::backlog::{ItemId, Status};
 use crate::board::ItemReport;
-use crate::child::Stdout;
 use crate::error::{Context, Error, Result};
 use crate::git::is_in_hook;
 use crate::lock::Holder;
 use crate::protocol::{
-    self, Acquire, Acquired, Changed, Condition, Filter, Override, Refresh, Release, Remarks, Run, Session, Terms,
-    Victim,
+    self, Acquire, Acquired, Changed, Condition, Filter, Override, Refresh, Release, Remarks, Session, Terms, Victim,
 };
 use crate::text::shell_word;
 
@@ -130,28 +127,6 @@ Examples:
         #[arg(long)]
         yes: bool,
     },
-    /// Hold a lock for as long as a command runs (shared-ref only)
-    #[command(
-        after_help = "The command gets BACKLOCK_HOLDER and BACKLOCK_ITEM, and is stopped if the lock is lost. The item is \
-released as under-review if it succeeds, unless it set a Status itself, and as ready if it fails.
-
-Example:
-  backlock run BL-0428 -- ./agent.sh"
-    )]
-    Run {
-        /// The item to hold
-        id: ItemId,
-        #[command(flatten)]
-        ttl: Ttl,
-        #[command(flatten)]
-        wait: Wait,
-        /// Take an item that is finished
-        #[arg(long)]
-        reopen: bool,
-        /// The program and its arguments
-        #[arg(last = true, required = true)]
-        command: Vec<OsString>,
-    },
 }
 
 #[derive(Args)]
@@ -162,6 +137,7 @@ pub struct WorktreeFlag {
 }
 
 #[derive(Args)]
+#[group(id = "filters")]
 pub struct Filters {
     /// Pass over these items
     #[arg(long, value_name = "ID", num_args = 1..)]
@@ -239,17 +215,6 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
                 });
             });
         }
-        Command::Run { id, ttl, wait, reopen, command } => {
-            let stdout = if printer.json { Stdout::ToStderr } else { Stdout::Inherited };
-            let request = Run { id, command, stdout, ttl: ttl.ttl, wait: wait.wait, reopen };
-            let ran = protocol::run(session, &request, |acquired| {
-                output::aside(|out| write_acquired(out, acquired));
-                stop_signals()
-            })?;
-            output::aside(|out| write_released(out, &ran.item));
-            printer.result(&ran, |_| {});
-            return Ok(Exit(ran.code));
-        }
     }
     Ok(Exit::DONE)
 }
@@ -274,7 +239,7 @@ fn print_acquired(printer: Printer, acquired: &Acquired) {
     printer.result(&acquired.with_first_item(), |out| write_acquired(out, acquired));
 }
 
-fn write_acquired(out: &mut Lines, acquired: &Acquired) {
+pub fn write_acquired(out: &mut Lines, acquired: &Acquired) {
     for item in &acquired.items {
         let verb = if acquired.already_held.contains(&item.id) { "already yours" } else { "acquired" };
         out.labelled(GOOD, verb, format!("{}{}: {}", item.id, held(item), item.title));
@@ -293,7 +258,7 @@ fn held(item: &ItemReport) -> String {
     item.lock.as_ref().map(|lock| format!(" for {} until {}", lock.holder, lock.expires)).unwrap_or_default()
 }
 
-fn write_released(out: &mut Lines, item: &ItemReport) {
+pub fn write_released(out: &mut Lines, item: &ItemReport) {
     let status = if item.status == Status::Unset { String::new() } else { format!(" as {}", item.status) };
     out.labelled(GOOD, "released", format!("{}{status}", item.id));
 }

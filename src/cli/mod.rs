@@ -17,6 +17,7 @@ mod messages;
 mod output;
 mod overview;
 mod recap;
+mod running;
 mod session;
 mod setup;
 mod syncing;
@@ -52,6 +53,8 @@ enum Command {
     Locking(locking::Command),
     #[command(flatten)]
     Done(done::Command),
+    #[command(flatten)]
+    Running(running::Command),
     #[command(flatten)]
     Claiming(claiming::Command),
     #[command(flatten)]
@@ -108,6 +111,7 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
         Command::Claiming(command) => with_session(holder, printer, command, claiming::run),
         Command::Messages(command) => with_session(holder, printer, command, messages::run),
         Command::Locking(command) => with_session(holder, printer, command, locking::run),
+        Command::Running(command) => with_session(holder, printer, command, running::run),
         Command::Done(command) => with_session(holder, printer, command, done::run),
         Command::Overview(command) => with_session(holder, printer, command, overview::run),
         Command::Syncing(command) => with_session(holder, printer, command, syncing::run),

@@ -74,9 +74,12 @@ impl Log {
             new += &(serde_json::to_string(line).context(format_args!("write {}", self.path))? + end);
         }
         let length = self.file.metadata().context(format_args!("read {}", self.path))?.len();
+        // Windows lets no file be cut short through a handle that was opened for appending.
+        let path = repo.working_path(self.path.into())?;
+        let take_back = || File::options().write(true).open(&path)?.set_len(length);
         self.file
             .write_all(new.as_bytes())
-            .inspect_err(|_| drop(self.file.set_len(length)))
+            .inspect_err(|_| drop(take_back()))
             .context(format_args!("write {}", self.path))?;
         files::sync(&self.file).context(format_args!("write {}", self.path))
     }

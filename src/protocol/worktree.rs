@@ -117,6 +117,29 @@ fn add(session: &Session, worktree: &Worktree, lock_commit: Option<Id>) -> Resul
     Ok(())
 }
 
+/// Removes a worktree and its branch, unless either has something that the trunk lacks. Says whether they are gone.
+/// `start` is the commit that they were made from.
+pub(super) fn remove_if_unused(session: &Session, worktree: &Worktree, start: Option<Id>) -> Result<bool> {
+    let repo = session.repo;
+    session.with_clone_lock(|| {
+        let made = Repo::open(&worktree.path)?;
+        let branch = repo.resolve(&format!("refs/heads/{}", worktree.branch))?;
+        let own: Vec<Id> = made.head()?.into_iter().chain(branch).collect();
+        let known: Vec<Id> = View::last_known(repo)?.trunk.map(|trunk| trunk.tip).into_iter().chain(start).collect();
+        if !made.commits_between(&known, &own)?.is_empty() || !made.dirty_paths()?.is_empty() {
+            return Ok(false);
+        }
+        // Windows removes no folder that is open.
+        drop(made);
+        // With no `--force`, git too refuses one that has changes.
+        repo.git(["worktree", "remove", "--", worktree.path.as_str()]).run()?;
+        if branch.is_some() {
+            repo.git(["branch", "--quiet", "-D", "--", &worktree.branch]).in_turn_of(repo).run()?;
+        }
+        Ok(true)
+    })
+}
+
 /// A folder beside a submodule would lie in the superproject's working tree. For `shop/libs/cart` this gives
 /// `shop-cart`, which need not exist.
 fn outside_superprojects(home: &Utf8Path) -> Result<Utf8PathBuf> {

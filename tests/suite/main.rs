@@ -21,6 +21,7 @@ mod code_only;
 mod doctor;
 mod filing;
 mod finished;
+mod fleet;
 mod following;
 mod forks;
 mod guard;

@@ -114,7 +114,7 @@ fn record_of(
             .as_ref()
             .map(|_| continued.and_then(|held| held.acquired).unwrap_or(change.row.next_start(now)));
         let is_mine = record.lock.holder() == Some(&session.me.holder);
-        record.branch = session.repo.current_branch()?.filter(|_| is_mine);
+        record.branch = change.new_branch.clone().or(session.repo.current_branch()?).filter(|_| is_mine);
         record.author = is_mine.then(|| session.signature(view).name);
     }
     if let Some(former) = change.former.as_ref().filter(|held| record.lock.holder() != Some(&held.lock.holder)) {

@@ -46,6 +46,8 @@ pub struct Move {
     pub finish: Option<Finish>,
     /// Names and values of other fields that are set.
     pub fields: Vec<(String, String)>,
+    /// The branch that the work will be on, if that is not the one checked out.
+    pub new_branch: Option<String>,
     /// Whether only fields change, so that the verb and the locks say nothing.
     pub keeps_lock: bool,
     pub deferred: Deferred,
@@ -107,6 +109,7 @@ impl Move {
             remarks: Remarks::default(),
             finish: None,
             fields: Vec::new(),
+            new_branch: None,
             keeps_lock: false,
             deferred: Deferred::default(),
         }
@@ -205,7 +208,11 @@ pub(super) fn change_locks<T>(
             loop {
                 let board = session.board(view, scope)?;
                 reminders::forget_ended(session, &board);
-                let (plan, answer) = decide(&board)?;
+                let (mut plan, answer) = decide(&board)?;
+                if let Onto::New(name) = onto {
+                    let name = plan.moves.first().map(|first| name(&first.row));
+                    plan.moves.iter_mut().for_each(|each| each.new_branch = name.clone());
+                }
                 let branch = match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), current.take(), onto)
                 {
                     (None, ..) => None,
