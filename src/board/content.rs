@@ -33,7 +33,9 @@ impl Board<'_> {
         }
         let outcome = row.record.as_ref().and_then(|record| record.outcome.clone()).unwrap_or_default();
         outcome.notes().iter().for_each(|(label, text)| content.add_note(label, text));
-        if let Some(test) = outcome.test.as_ref().filter(|_| row.status_from == Place::Ledger) {
+        // Once the trunk has set the Status, its Test is the newer too.
+        let is_newest = row.status_from == Place::Ledger || outcome.status == Status::Unset;
+        if let Some(test) = outcome.test.as_ref().filter(|_| is_newest) {
             content.set(&item, Field::Test.name(), test);
         }
         // The line stays in the text after the item has been unblocked.

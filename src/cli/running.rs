@@ -113,7 +113,7 @@ fn ending(job: &Job) -> String {
     let (status, typed) = (&job.item.status, job.item.id.typed());
     match (&job.problem, job.code) {
         (Some(problem), Some(0)) => {
-            format!("the command succeeded, but {problem}. Run `backlock done {typed}` in its worktree.")
+            format!("the command succeeded, but {problem}. Run `backlock done {typed}` on its branch.")
         }
         (Some(problem), _) => problem.message.clone(),
         (None, Some(code @ 1..)) if job.outcome == JobOutcome::Failed => format!("exit status {code}; it is {status}"),

@@ -54,6 +54,7 @@ enum Passed {
     NoPlaceForALock,
     OwnWork,
     Skipped,
+    Tried,
     Filtered,
 }
 
@@ -133,8 +134,10 @@ fn best<'b>(session: &Session, board: &'b Board, filter: &Filter, tried: &[ItemI
             Passed::Filtered
         } else if let Some(reason) = readiness.reason(row, &wanted) {
             Passed::NotReady(reason)
-        } else if skipped.iter().any(|each| each.id == row.id) || row.ids().any(|id| tried.contains(id)) {
+        } else if skipped.iter().any(|each| each.id == row.id) {
             Passed::Skipped
+        } else if row.ids().any(|id| tried.contains(id)) {
+            Passed::Tried
         } else if (needs == Needs::Head && row.head.is_none()) || (needs == Needs::Trunk && row.trunk.is_none()) {
             Passed::NotOnBranch
         } else if needs != Needs::Nothing && !board.view.is_shared() && !entry.takes_lock {
@@ -173,6 +176,7 @@ fn nothing_to_pick(board: &Board, wanted: &Status, passed: &BTreeMap<Passed, Vec
             Passed::NotOnBranch => "not yet committed to the branch that the lock would go on",
             Passed::NoPlaceForALock => "with no Lock field",
             Passed::OwnWork => "of your own, for someone else to verify",
+            Passed::Tried => "tried in this run",
             Passed::Skipped => "skipped",
             Passed::Filtered => "left out by the filters",
         };

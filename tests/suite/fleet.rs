@@ -124,6 +124,15 @@ fn an_interrupt_stops_whole_process_trees_and_frees_their_items() {
 }
 
 #[test]
+fn a_command_may_remove_its_worktree_but_only_its_own_done_counts_then() {
+    let ann = Shared.team().member("ann");
+    let agent = "case $BACKLOCK_ITEM in *1) backlock done BL-1;; esac; git worktree remove --force .";
+    let ran = fleet(&ann, "--skip BL-3 --json", agent);
+    ran.exits(1).warns("its worktree is gone");
+    assert_eq!([&job(&ran, ONE)["outcome"], &job(&ran, TWO)["outcome"]], ["finished", "failed"]);
+}
+
+#[test]
 fn what_cannot_work_takes_no_lock() {
     let team = Shared.team();
     let (ann, before) = (team.member("ann"), team.published());

@@ -80,13 +80,13 @@ fn verdict(code: u8, before: &Status, after: &Status, work: Work) -> Verdict {
     }
 }
 
-/// Whatever goes wrong is the job's, and the worker goes on. `home` is the session that took the item.
+/// A failure is the job's, and the worker goes on, unless the clone itself cannot be read. `home` is the session that took the item.
 pub(super) fn run(worker: &Worker, home: &Session, taken: Acquired) -> Result<Job> {
     let Some((item, made)) = taken.items.into_iter().next().zip(taken.worktree) else {
         return Err(Error::input("no item was taken"));
     };
     let log = home.repo.common_dir().join(format!("backlock/runs/{}.log", made.branch));
-    let (id, title) = (item.id.clone(), item.title.clone());
+    let ItemReport { id, title, .. } = item;
     worker.tell(Progress::Started { id: id.clone(), title, worktree: made.path.clone(), log: log.clone() });
     let me = Identity { holder: made.holder.clone(), source: Source::Environment };
     let (mut start, mut code) = (None, None);
@@ -100,7 +100,13 @@ pub(super) fn run(worker: &Worker, home: &Session, taken: Acquired) -> Result<Jo
     let as_holder = home.acting_as(me);
     let (item, problem) = match settled {
         Ok(item) => (item, None),
-        Err(error) => (give_back(&as_holder, &id, code).unwrap_or(item), Some(error)),
+        Err(error) => {
+            let row = give_back(&as_holder, &id, code)?;
+            // A command may finish its item, and then remove its own worktree.
+            let is_settled = code.is_some() && has_let_go(&as_holder, &row);
+            let error = if made.path.exists() { error } else { Error::input("its worktree is gone") };
+            (row.report(clock::now()?), (!is_settled).then_some(error))
+        }
     };
     drop_claims(&as_holder).unwrap_or_else(|error| home.warn(format!("the claims for {id} stay: {error}")));
     let is_gone = !made.path.exists()
@@ -204,10 +210,12 @@ fn tidy_backlog(session: &Session, item: &ItemReport, written: &[Utf8PathBuf]) -
 }
 
 /// Frees an item after a failure of backlock's own. One whose command succeeded stays held, so that nobody does it again.
-fn give_back(session: &Session, id: &ItemId, code: Option<u8>) -> Option<ItemReport> {
-    let request = Release { ids: vec![id.clone()], ..Release::default() };
-    let released = if code == Some(0) { None } else { release(session, &request).ok()?.pop() };
-    released.or_else(|| Some(inspect(session, id).ok()?.report(clock::now().ok()?)))
+fn give_back(session: &Session, id: &ItemId, code: Option<u8>) -> Result<Row> {
+    if code != Some(0) {
+        // A lock that is lost needs no release, and one that cannot be released expires.
+        release(session, &Release { ids: vec![id.clone()], ..Release::default() }).ok();
+    }
+    inspect(session, id)
 }
 
 fn drop_claims(session: &Session) -> Result<()> {
