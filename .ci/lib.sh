@@ -113,6 +113,27 @@ use_backlock() {
   PATH=$(dirname "$BACKLOCK"):$PATH
 }
 
+FIRST_RELEASE=7e3d85f366f619286dda64039319a3bc18adaec3
+
+# first_release debug|release: that build of the first release, as $TOOL/backlock.
+first_release() {
+  [ -e "$CACHE/backlock-$FIRST_RELEASE-$1/.complete" ] || git -C "$ROOT" cat-file -e $FIRST_RELEASE 2>/dev/null ||
+    fail "this clone lacks commit $FIRST_RELEASE, the release to compare with. Run: git fetch --unshallow"
+  cached "backlock-$FIRST_RELEASE-$1" build_first_release "$1"
+}
+
+# Only the program is kept. The build starts from a copy of the checkout's, which has most of its dependencies.
+build_first_release() {
+  local seed=${CARGO_TARGET_DIR:-$ROOT/target}/$1 profile=(--profile "${1/debug/dev}")
+  mkdir -p "$2/build/target/$1" &&
+    git -C "$ROOT" archive $FIRST_RELEASE | tar -x -C "$2/build" || return
+  cp -a "$seed"/{.fingerprint,build,deps} "$2/build/target/$1/" || true
+  (
+    cd "$2/build" && export CARGO_TARGET_DIR=$PWD/target CARGO_INCREMENTAL=0 &&
+      cargo clean --quiet --locked "${profile[@]}" --package backlock && cargo build --quiet --locked "${profile[@]}"
+  ) && mv "$2/build/target/$1/backlock" "$2/" && rm -rf "$2/build"
+}
+
 sandbox() {
   SANDBOX=$(mktemp -d)
   trap 'rm -rf "$SANDBOX"' EXIT

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Gets the tools that `cargo bench` compares backlock with, and links them into target/rivals, where it looks.
-# Needs micromamba and Python. The two merge drivers are compiled, which takes some minutes the first time.
+# Needs micromamba and Python. The first release and two merge drivers are compiled, which takes some minutes the first time.
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../.ci/lib.sh"
 
@@ -16,6 +16,8 @@ conda_env lefthook
 link lefthook
 pip_tool prek
 link prek
+first_release release
+ln -sf "$TOOL/backlock" "$rivals/backlock-${FIRST_RELEASE:0:7}"
 for crate in weave-driver mergiraf; do
   cached "cargo-$crate" nice -n 19 cargo install --locked "$crate" --root
   link "$crate"

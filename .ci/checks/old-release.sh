@@ -4,23 +4,8 @@
 # Inputs: src/presence src/protocol
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
-RELEASE=7e3d85f366f619286dda64039319a3bc18adaec3
 
-# Only the program is kept. The build starts from a copy of the checkout's, which has most of its dependencies.
-build_release() {
-  local seed=${CARGO_TARGET_DIR:-$ROOT/target}/debug
-  mkdir -p "$1/build/target/debug" &&
-    git -C "$ROOT" archive $RELEASE | tar -x -C "$1/build" || return
-  cp -a "$seed"/{.fingerprint,build,deps} "$1/build/target/debug/" || true
-  (
-    cd "$1/build" && export CARGO_TARGET_DIR=$PWD/target CARGO_INCREMENTAL=0 &&
-      cargo clean --quiet --locked --package backlock && cargo build --quiet --locked
-  ) && mv "$1/build/target/debug/backlock" "$1/" && rm -rf "$1/build"
-}
-
-[ -e "$CACHE/backlock-$RELEASE/.complete" ] || git -C "$ROOT" cat-file -e $RELEASE 2>/dev/null ||
-  fail "this clone lacks commit $RELEASE, the release to compare with. Run: git fetch --unshallow"
-cached backlock-$RELEASE build_release
+first_release debug
 declare -A PROGRAM=([old]=$TOOL/backlock)
 apt_tool jq
 use_backlock

@@ -17,13 +17,14 @@ const BRANCH_SPACING: usize = 10;
 const QUIET: i64 = 30;
 
 pub struct Large {
+    pub remote: Place,
     pub clone: Place,
     /// The last epic, as the trunk has it. Its last item is one that no branch has touched.
     pub last_epic: Backlog,
 }
 
 impl Large {
-    /// The clone has only `main`, and backlock freshly installed.
+    /// The clone has only `main`, which is the remote's too, and backlock freshly installed.
     pub fn of(parts: usize) -> Self {
         let cache = Place::cached(&format!("large-{parts}"), |folder| {
             let remote = folder.init("remote.git", "--bare");
@@ -32,13 +33,15 @@ impl Large {
             remote.git("repack -adfq");
             folder.clone_of(&remote, "clone", "");
         });
-        let clone = cache.join("clone");
+        let (remote, clone) = (cache.join("remote.git"), cache.join("clone"));
+        remote.git(&format!("update-ref {MAIN} {}", clone.git(&format!("rev-parse {MAIN}"))));
+        clone.git("fetch -q");
         clone.run("backlock uninstall");
         clone.git("checkout -q --force main");
         for branch in clone.git("branch --format=%(refname:short)").lines().filter(|branch| *branch != "main") {
             clone.git(&format!("branch -D {branch}"));
         }
-        Large { clone: clone.installed(), last_epic: Backlog::new(2 * parts - 1, ITEMS_IN_AN_EPIC) }
+        Large { remote, clone: clone.installed(), last_epic: Backlog::new(2 * parts - 1, ITEMS_IN_AN_EPIC) }
     }
 }
 

@@ -1,5 +1,6 @@
 //! `acquire` on the shared ref: alone, against a bare fetch and push, and in a crowd, against taking turns.
 
+use std::collections::BTreeSet;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -46,6 +47,37 @@ pub fn crowd(scratch: &Place) {
     };
     let in_turn = |round: usize| (0..CLONES).map(|n| acquire(2 * round + 1, n)).sum();
     report::ratio("32 clones acquire 32 items at once / in turn", pair(ROUNDS, at_once, in_turn), 3.0);
+}
+
+/// Each agent has a clone of its own, so that nothing but the remote's lock ref puts them in order.
+pub fn fleet(scratch: &Place) {
+    const AGENTS: usize = 200;
+    let settings = format!("{SHARED_REF}write-back = \"sync\"\n");
+    let team = |name: &str| -> Vec<Place> {
+        let remote = project(scratch, &format!("{name}.git"), 10, &Backlog::new(0, AGENTS), &settings);
+        (0..AGENTS).map(|n| scratch.clone_of(&remote, &format!("{name}{n}"), "").installed()).collect()
+    };
+    let work = |(n, clone): (usize, &Place)| {
+        let taken: serde_json::Value =
+            serde_json::from_str(&clone.run(&format!("backlock next --acquire --json --holder agent-{n}"))).unwrap();
+        let id = taken["item"]["id"].as_str().unwrap().to_owned();
+        clone.run(&format!("backlock done {id} --holder agent-{n}"));
+        id
+    };
+    let timed = |run: &dyn Fn() -> BTreeSet<String>| {
+        let start = Instant::now();
+        assert_eq!(run().len(), AGENTS, "an item was handed out twice");
+        start.elapsed()
+    };
+    let (queue, crowd) = (team("queue"), team("crowd"));
+    let in_turn = timed(&|| queue.iter().enumerate().map(work).collect());
+    let at_once = timed(&|| {
+        thread::scope(|scope| {
+            let agents: Vec<_> = crowd.iter().enumerate().map(|agent| scope.spawn(move || work(agent))).collect();
+            agents.into_iter().map(|agent| agent.join().unwrap()).collect()
+        })
+    });
+    report::ratio("200 agents take and finish an item at once / in turn", (at_once, in_turn), 2.0);
 }
 
 /// Begins a ledger in the format of `docs/ledger.md`.

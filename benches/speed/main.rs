@@ -8,11 +8,13 @@
 mod backlog;
 mod import;
 mod large;
+mod layouts;
 mod measure;
 mod report;
 mod world;
 
 // The benches.
+mod answers;
 mod claims;
 mod commit;
 mod locks;
@@ -27,16 +29,18 @@ use world::Place;
 
 type Bench = fn(&Place);
 
-const BENCHES: [(&str, Bench); 9] = [
+const BENCHES: &[(&str, Bench)] = &[
     ("merge", merge::contested),
     ("mend", mend::fifty_requests),
     ("commit", commit::code_only),
     ("acquire", locks::uncontended),
     ("crowd", locks::crowd),
+    ("fleet", locks::fleet),
     ("claims", claims::among_a_thousand),
     ("heartbeats", claims::day_of_heartbeats),
-    ("tasks", tasks::tenfold),
+    ("tasks", tasks::each_layout),
     ("scale", scale::large_repository),
+    ("answers", answers::against_the_first_release),
 ];
 
 fn main() -> ExitCode {
@@ -45,7 +49,7 @@ fn main() -> ExitCode {
     if !options.iter().any(|option| option == "--bench") {
         return ExitCode::SUCCESS;
     }
-    let names = BENCHES.map(|(name, _)| name);
+    let names: Vec<&str> = BENCHES.iter().map(|(name, _)| *name).collect();
     if let Some(unknown) = filters.iter().find(|filter| !names.iter().any(|name| name.contains(*filter))) {
         eprintln!("No bench is called {unknown}. There are: {}.", names.join(", "));
         return ExitCode::FAILURE;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::process::Command;
 use std::time::Duration;
 
-use crate::backlog::{Backlog, lock};
+use crate::backlog::Backlog;
 use crate::import::{Import, project};
 use crate::measure::{Contender, medians};
 use crate::report;
@@ -60,11 +60,23 @@ impl<'a> Race<'a> {
         Race { repo, path: backlog.path.clone() }
     }
 
+    /// The same race in any layout, run with backlock's own commands in a repository that is cut off from its remote.
+    pub fn for_the_next_item(repo: &'a Place) -> Self {
+        repo.git("remote remove origin");
+        for holder in ["ann", "bob"] {
+            repo.git("checkout -q --force -B taking main");
+            repo.run(&format!("backlock next --acquire --holder {holder}-1"));
+            // A tag is out of the next holder's sight.
+            repo.git(&format!("tag {holder}"));
+        }
+        Race { repo, path: repo.git("diff --name-only main ann") }
+    }
+
     /// With the hooks, as a user has it.
     pub fn by_backlock(&self) -> Duration {
         let (output, took) = attempt(&mut self.prepare("backlock", "git"));
         let merged = self.repo.read(&self.path);
-        assert!(merged.contains(&lock("ann-1", -10)) && merged.contains("**Lock lost**"), "{output:?}");
+        assert!(merged.contains("ann-1@") && !merged.contains("bob-1@") && merged.contains("Lock lost"), "{output:?}");
         assert!(output.status.success(), "{output:?}");
         took
     }
@@ -91,7 +103,7 @@ impl<'a> Race<'a> {
 
     fn prepare(&self, driver: &str, git: &str) -> Command {
         self.repo.git("checkout -q --force -B merging ann");
-        self.repo.write(".git/info/attributes", &format!("BACKLOG.md merge={driver}\n"));
+        self.repo.write(".git/info/attributes", &format!("*.md merge={driver}\n"));
         self.repo.command(&format!("{git} merge -q --no-edit bob"))
     }
 }

@@ -1,50 +1,35 @@
-//! `status` over ten times the tasks, in one checklist and as a file each.
+//! Each layout: `status` over ten times the tasks, and a merge with a contested lock.
 
 use crate::import::Import;
+use crate::layouts::{LAYOUTS, PATTERNS};
+use crate::locks::SHARED_REF;
 use crate::measure::pair;
+use crate::merge::Race;
 use crate::report;
 use crate::world::Place;
 
-const SETTINGS: &str = "protocol = \"shared-ref\"\nbacklog = [\"TODO.md\", \"backlog/tasks/*.md\"]\n";
-
-type Files = fn(usize) -> Vec<(String, String)>;
-
-fn checklist(tasks: usize) -> Vec<(String, String)> {
-    let line = |number: usize| format!("{}- [ ] Improve part {number}\n", if number % 4 == 1 { "" } else { "  " });
-    vec![("TODO.md".into(), (1..=tasks).map(line).collect())]
-}
-
-fn folder(tasks: usize) -> Vec<(String, String)> {
-    let file = |number: usize| {
-        let keys = format!(
-            "id: TASK-{number}\ntitle: Improve part {number}\nstatus: To Do\nlabels:\n  - speed\ndependencies: []\n"
-        );
-        (
-            format!("backlog/tasks/task-{number} - Improve-part.md"),
-            format!("---\n{keys}---\n\n## Description\n\nIt is slow.\n"),
-        )
-    };
-    (1..=tasks).map(file).collect()
-}
-
-/// A clone in which one task is locked.
-fn clone_with(scratch: &Place, name: &str, files: Vec<(String, String)>) -> Place {
+fn clone_with(scratch: &Place, name: &str, files: &[(String, String)], protocol: &str) -> Place {
     let remote = scratch.init(&format!("{name}.git"), "--bare");
     let mut import = Import::open(&remote);
-    files
-        .iter()
-        .fold(import.start(-600, 10).file(".backlock.toml", SETTINGS), |import, (path, text)| import.file(path, text));
+    import.start(-600, 10).file(".backlock.toml", &format!("{protocol}{PATTERNS}"));
+    files.iter().fold(&mut import, |import, (path, text)| import.file(path, text));
     import.finish();
-    let clone = scratch.clone_of(&remote, name, "").installed();
-    clone.run("backlock next --acquire");
-    clone
+    scratch.clone_of(&remote, name, "").installed()
 }
 
-pub fn tenfold(scratch: &Place) {
-    for (shape, files) in [("checklist", checklist as Files), ("folder", folder)] {
-        let [large, tenth] =
-            [10_000, 1_000].map(|tasks| clone_with(scratch, &format!("{shape}-{tasks}"), files(tasks)));
-        let times = pair(21, |_| large.time("backlock status"), |_| tenth.time("backlock status"));
-        report::ratio(&format!("status, a {shape} of 10000 tasks / of 1000"), times, 12.0);
+pub fn each_layout(scratch: &Place) {
+    for (layout, files) in LAYOUTS {
+        let [large, tenth] = [10_000, 1_000].map(|tasks| {
+            let clone = clone_with(scratch, &format!("{layout}-{tasks}"), &files(tasks), SHARED_REF);
+            clone.run("backlock next --acquire");
+            clone
+        });
+        let times = pair(11, |_| large.time("backlock status"), |_| tenth.time("backlock status"));
+        report::ratio(&format!("status, {layout}, 10000 tasks / 1000"), times, 12.0);
+
+        let repo = clone_with(scratch, &format!("{layout}-race"), &files(1_000), "");
+        let race = Race::for_the_next_item(&repo);
+        let times = pair(21, |_| race.by_backlock(), |_| race.by_git());
+        report::ratio(&format!("contested merge / git's own, {layout}, 1000 tasks"), times, 3.0);
     }
 }
