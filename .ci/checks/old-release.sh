@@ -243,6 +243,41 @@ mixed() {
   held BL-2 ann
 }
 
+# beats NAME HOLDER: one round of an MCP session, which is then killed.
+beats() {
+  coproc SERVER { cd "$1" && exec "../bin/$1/backlock" mcp --holder "$2"; }
+  local server=$! hello='{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"a","version":"1"}}'
+  printf '{"jsonrpc":"2.0",%s}\n' "\"id\":1,\"method\":\"initialize\",\"params\":$hello" \
+    '"method":"notifications/initialized"' \
+    '"id":2,"method":"tools/call","params":{"name":"join","arguments":{"name":"a"}}' >&"${SERVER[1]}"
+  grep -qm1 '"id":2' <&"${SERVER[0]}" || fail "$2 could not join"
+  kill -KILL "$server"
+  wait "$server" 2>/dev/null || true
+}
+
+beside_agents() {
+  step "the release beside a shared heartbeat, messages and an advisory lock"
+  team agents shared-ref ann=new ben=old cat=new
+  does ann backlock claim src --ttl 1h
+  does ann backlock claim docs --ttl 1h --holder dan-1
+  does cat backlock say hello --to ann-1
+  does cat backlock acquire BL-1 --on-branch
+  expect 3 cat-1 as ben backlock acquire BL-1
+  does ben backlock heartbeat --once
+  expect 0 hello as ann backlock inbox
+  # ann-1 has the turn, so dan-1 is heard only through her pushes. Then dan-1 crashes.
+  local minute
+  for minute in $(seq 1 14); do
+    at $((MINUTE + 1))
+    beats ann ann-1
+    [ "$minute" -gt 8 ] || beats ann dan-1
+    [ "$minute" != 12 ] || expect 3 dan-1 as ben backlock claim docs
+  done
+  expect 3 ann-1 as ben backlock claim src
+  expect 0 'dan-1 has been silent' as ben backlock claim docs
+}
+
+beside_agents
 for protocol in branch shared-ref; do
   written_by_the_release $protocol
   mixed $protocol old new

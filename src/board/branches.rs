@@ -125,6 +125,7 @@ pub fn survey(
                 let is_published = view.remote.is_none() || published.contains(&set.commit.id);
                 let found_at = Some((branch.tip, placed.file.clone(), placed.entry.id.clone()));
                 facts.holds.push(LockCopy {
+                    is_advisory: false,
                     lock: lock.clone(),
                     place: place.clone(),
                     set_at: Some(set_at),

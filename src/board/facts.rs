@@ -53,6 +53,8 @@ pub struct LockCopy {
     pub found_at: Option<(Id, Utf8PathBuf, ItemId)>,
     /// Whether others can see it.
     pub is_published: bool,
+    /// Whether it was taken with `--on-branch` in a project that uses the ledger.
+    pub is_advisory: bool,
 }
 
 /// A Status that a branch or the ledger has set.

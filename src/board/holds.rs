@@ -58,6 +58,9 @@ pub fn weigh(history: &History, view: &View, facts: &Facts) -> Result<Standing> 
             lingering.extend(held.acquired.map(|acquired| Ended { lock: held.lock, acquired }));
         }
     }
+    if view.is_shared() {
+        mark_advisory(history, &mut copies)?;
+    }
     let mut holds = copies.clone();
     holds.sort_by_key(|held| {
         let (is_live, in_ledger) = (held.lock.is_live(now), held.place == Place::Ledger);
@@ -76,6 +79,20 @@ pub fn weigh(history: &History, view: &View, facts: &Facts) -> Result<Standing> 
     }
     expired.sort_by_key(|held| Reverse(held.lock.expires));
     Ok(Standing { holds: [live, expired].concat(), copies, lingering, timeline })
+}
+
+/// One copy that says so is enough, since a squash may have cost another its message.
+fn mark_advisory(history: &History, copies: &mut [LockCopy]) -> Result<()> {
+    let mut holders = Vec::new();
+    for held in copies.iter_mut() {
+        if look_up(history, held)?.is_some_and(|trace| trace.is_advisory()) {
+            holders.push(held.lock.holder.clone());
+        }
+    }
+    for held in copies.iter_mut().filter(|held| held.place != Place::Ledger) {
+        held.is_advisory = holders.contains(&held.lock.holder);
+    }
+    Ok(())
 }
 
 fn end_by_closing(history: &History, held: &mut LockCopy, facts: &Facts, now: Time) -> Result<Option<End>> {

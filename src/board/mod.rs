@@ -259,6 +259,7 @@ fn place_record(records: &mut BTreeMap<ItemId, Record>, id: ItemId, mut record: 
 /// Adds what the trunk, the ledger and the working tree hold.
 fn add_own_locks(facts: &mut Facts, view: &View, base: Option<Id>) {
     let held = |lock: &Lock, place| LockCopy {
+        is_advisory: false,
         lock: lock.clone(),
         place,
         set_at: None,

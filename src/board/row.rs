@@ -5,6 +5,7 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
+use super::View;
 use super::facts::{LockCopy, Place};
 use super::landing::Progress;
 use crate::backlog::{Content, ItemId, Placed, Status, StatusChange};
@@ -69,11 +70,25 @@ pub struct LockReport {
     pub expires: Time,
     pub live: bool,
     pub place: Place,
+    /// Only for a lock that is on a branch though the project uses the ledger.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub advisory: bool,
 }
 
 impl LockReport {
     pub fn new(lock: &Lock, place: Place, now: Time) -> Self {
-        LockReport { holder: lock.holder.clone(), expires: lock.expires, live: lock.is_live(now), place }
+        LockReport {
+            holder: lock.holder.clone(),
+            expires: lock.expires,
+            live: lock.is_live(now),
+            place,
+            advisory: false,
+        }
+    }
+
+    /// `ledger`, `branch ann (advisory)`
+    pub fn whereabouts(&self) -> String {
+        format!("{}{}", self.place, advisory_mark(self.advisory))
     }
 }
 
@@ -154,7 +169,10 @@ impl Row {
             file: placed.map(|placed| placed.file.clone()).unwrap_or_default(),
             line: placed.map(|placed| placed.line),
             status: if is_in_ledger { self.status_when_held() } else { self.status.clone() },
-            lock: self.holds.first().map(|held| LockReport::new(&held.lock, held.place.clone(), now)),
+            lock: self.holds.first().map(|held| LockReport {
+                advisory: held.is_advisory,
+                ..LockReport::new(&held.lock, held.place.clone(), now)
+            }),
             content: None,
         }
     }
@@ -184,13 +202,18 @@ impl Row {
         held_by(&self.id, rival, now)
     }
 
-    pub fn no_place_for_a_lock(&self) -> Error {
+    pub fn no_place_for_a_lock(&self, view: &View) -> Error {
         let file = self.placed().map_or("its file", |placed| placed.file.as_str());
         Error::new(
             Kind::Settings,
             format!("{} has no Lock field in {file}, where the `branch` protocol would write one", self.id),
         )
-        .hint("Keep locks out of the files with `backlock install --shared-ref`.")
+        .hint(match view.is_shared() {
+            true => {
+                "Without --on-branch the lock goes in the ledger. Ask someone who may push that to take it for you."
+            }
+            false => "Keep locks out of the files with `backlock install --shared-ref`.",
+        })
     }
 
     pub fn not_held(&self, holder: &Holder) -> Error {
@@ -200,10 +223,18 @@ impl Row {
     }
 }
 
+fn advisory_mark(is_advisory: bool) -> &'static str {
+    if is_advisory { " (advisory)" } else { "" }
+}
+
 fn held_by(id: &ItemId, rival: &LockCopy, now: Time) -> Error {
     let Lock { holder, expires } = &rival.lock;
-    let message =
-        format!("{id} is held by {holder} until {expires} ({} from now), {}", *expires - now, rival.place.located());
+    let message = format!(
+        "{id} is held by {holder} until {expires} ({} from now), {}{}",
+        *expires - now,
+        rival.place.located(),
+        advisory_mark(rival.is_advisory)
+    );
     let ask = format!("backlock say TEXT --to {}", shell_word(holder.as_str()));
     Error::held(&rival.lock, message).hint(format!("Pick other work with `backlock next`, or ask: `{ask}`."))
 }

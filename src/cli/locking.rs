@@ -36,6 +36,8 @@ pub enum Command {
         wait: Wait,
         #[command(flatten)]
         worktree: WorktreeFlag,
+        #[command(flatten)]
+        on_branch: OnBranchFlag,
         /// Take an item that is finished, and set it back to in-progress
         #[arg(long)]
         reopen: bool,
@@ -57,6 +59,8 @@ Examples:
         acquire: bool,
         #[command(flatten)]
         worktree: WorktreeFlag,
+        #[command(flatten)]
+        on_branch: OnBranchFlag,
         #[command(flatten)]
         ttl: Ttl,
         #[command(flatten)]
@@ -137,6 +141,13 @@ pub struct WorktreeFlag {
 }
 
 #[derive(Args)]
+pub struct OnBranchFlag {
+    /// Take an advisory lock on your own branch, if you may not push the ledger
+    #[arg(long)]
+    on_branch: bool,
+}
+
+#[derive(Args)]
 #[group(id = "filters")]
 pub struct Filters {
     /// Pass over these items
@@ -165,12 +176,18 @@ pub fn status(text: &str) -> Result<String, &'static str> {
 
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
     match command {
-        Command::Acquire { ids, ttl, wait, worktree, reopen } => {
-            let terms = Terms { ttl: ttl.ttl, reopen, worktree: worktree.worktree };
+        Command::Acquire { ids, ttl, wait, worktree, on_branch, reopen } => {
+            let terms = Terms { ttl: ttl.ttl, reopen, worktree: worktree.worktree, on_branch: on_branch.on_branch };
             print_acquired(printer, &protocol::acquire(session, &Acquire { ids, wait: wait.wait, terms })?);
         }
-        Command::Next { acquire, worktree: WorktreeFlag { worktree }, ttl, filter } if acquire || worktree => {
-            let terms = Terms { ttl: ttl.ttl, reopen: false, worktree };
+        Command::Next {
+            acquire,
+            worktree: WorktreeFlag { worktree },
+            on_branch: OnBranchFlag { on_branch },
+            ttl,
+            filter,
+        } if acquire || worktree || on_branch => {
+            let terms = Terms { ttl: ttl.ttl, reopen: false, worktree, on_branch };
             print_acquired(printer, &protocol::acquire_next(session, &filter.into(), terms)?);
         }
         Command::Next { filter, .. } => {

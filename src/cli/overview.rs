@@ -160,10 +160,8 @@ fn whoami(session: &Session, stored: Option<Option<Holder>>, printer: Printer) -
 fn write_status(out: &mut Lines, report: &StatusReport, listing: Listing) {
     let who = |holder: &Holder| if *holder == report.holder { format!("{holder} (you)") } else { holder.to_string() };
     let item_row = |item: &ItemReport| {
-        let lock = item
-            .lock
-            .as_ref()
-            .map(|lock| [who(&lock.holder), time_left(lock.expires, report.now), lock.place.to_string()]);
+        let lock =
+            item.lock.as_ref().map(|lock| [who(&lock.holder), time_left(lock.expires, report.now), lock.whereabouts()]);
         [
             [item.id.to_string(), item.status.to_string()].as_slice(),
             &lock.unwrap_or_default(),

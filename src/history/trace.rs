@@ -25,6 +25,11 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// Whether the lock was put on a branch on purpose, though the project uses the ledger.
+    pub fn is_advisory(&self) -> bool {
+        [&self.began, &self.renewed].iter().any(|commit| LockMessage::parse(&commit.message).is_advisory)
+    }
+
     /// Whether the hold began with a handoff or an override.
     pub fn was_handed_on(&self, id: &ItemId) -> bool {
         LockMessage::parse(&self.began.message).transfer(id).is_some()

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::git::Id;
 use crate::history::History;
 use crate::lock::Time;
+use crate::message::LockMessage;
 use crate::rules::bundles::{self, Bundle};
 use crate::rules::files::Reach;
 use crate::rules::{Finding, Touched, Version, files, ownership, values};
@@ -24,12 +25,13 @@ pub fn item_values(settings: &Settings, item: &Touched, at: Time) -> Vec<Finding
     found
 }
 
-/// How and where a lock change is committed. Bringing back a lock that the item has had is none. `remedy` is given the
-/// backlog files that would be split off.
+/// How and where a lock change is committed. Bringing back a lock that the item has had is none. `said` is the
+/// commit's message, and `remedy` is given the backlog files that would be split off.
 pub fn lock_changes<'a>(
     history: &History,
     delta: &Delta,
     items: impl IntoIterator<Item = &'a Touched>,
+    said: &LockMessage,
     at: Time,
     remedy: impl FnOnce(&[&Utf8Path]) -> String,
 ) -> Vec<Finding> {
@@ -48,7 +50,7 @@ pub fn lock_changes<'a>(
         Bundle { code: delta.paths().filter(|path| settings.is_code(path)).collect(), remedy: remedy(&backlog) };
     let off_ref = |item: &Touched| {
         // A lock that was in its file before the project chose the shared ref is handed on in that file.
-        let applies = settings.protocol == Protocol::SharedRef && item.replaced(at).is_none();
+        let applies = settings.protocol == Protocol::SharedRef && item.replaced(at).is_none() && !said.is_advisory;
         ownership::lock_off_ref(item, at, settings.lock_ref.as_str()).filter(|_| applies)
     };
     let faults = |item: &Touched| {

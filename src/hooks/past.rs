@@ -133,7 +133,7 @@ impl Run<'_> {
             1 => bundles::split_past(&short(commit.id), &commit.message, at, backlog),
             _ => format!("{}\n{}", bundles::split_merge(), rewrite(commit)),
         };
-        found.extend(judge::lock_changes(history, &delta, own, at, remedy));
+        found.extend(judge::lock_changes(history, &delta, own, &said, at, remedy));
         self.filed.extend(delta.filed().into_iter().map(|(id, filed)| (id, (commit.id, filed))));
         self.found.extend(graded(settings, found).into_iter().map(|finding| blame(finding, commit)));
         Ok(())

@@ -103,11 +103,11 @@ impl Staged<'_> {
                 1 => bundles::split_staged(backlog),
                 _ => bundles::split_merge(),
             };
-            return judge::lock_changes(self.history, &self.delta, items, self.now, remedy);
+            return judge::lock_changes(self.history, &self.delta, items, &LockMessage::default(), self.now, remedy);
         };
         let (items, message) = (whole.items(), LockMessage::parse(&head.message));
         let own = items.iter().filter(|item| !bundles::quotes_lock_commit(&message, item.item.id()));
-        judge::lock_changes(self.history, whole, own, head.authored, bundles::split_amend)
+        judge::lock_changes(self.history, whole, own, &message, head.authored, bundles::split_amend)
     }
 
     /// The item as the amend of a commit that nobody else has seen leaves it, beside its version before that commit.

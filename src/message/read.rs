@@ -69,6 +69,8 @@ pub struct LockMessage {
     pub withdraws: bool,
     /// Whether the `done` that it writes holds only once the branch has landed, from `Backlock-Landing`.
     pub awaits_landing: bool,
+    /// Whether its locks were put on a branch on purpose, though the project uses the ledger: `Backlock-Advisory`.
+    pub is_advisory: bool,
     /// When the commit counts as made, from `Backlock-Order`, if its date would put it before changes that it knew of.
     pub order: Option<Time>,
     /// The trunk's commit that the writer had fetched, from `Backlock-Trunk`.
@@ -134,6 +136,7 @@ impl LockMessage {
                 self.order = value.parse().ok();
                 return group.iter_mut().for_each(|step| step.order = self.order);
             }
+            "advisory" => return self.is_advisory = true,
             "landing" => return self.awaits_landing = true,
             "trunk" => return self.trunk = Some(value.to_owned()),
             "withdrawn" => {

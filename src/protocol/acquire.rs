@@ -7,7 +7,7 @@ use super::worktree::{NewWorktree, Worktree};
 use super::write::{self, Move, Onto, Plan, grants, race};
 use super::{Session, waiting};
 use crate::backlog::{ItemId, Status, StatusChange};
-use crate::board::{Board, ItemReport, Place, Row, Scope};
+use crate::board::{Board, ItemReport, Place, Row, Scope, View};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
 use crate::identity::{self, Source};
@@ -26,6 +26,14 @@ pub struct Terms {
     pub ttl: Option<Span>,
     pub reopen: bool,
     pub worktree: bool,
+    /// As under the `branch` protocol, whichever the project uses.
+    pub on_branch: bool,
+}
+
+impl Terms {
+    pub(super) fn is_for_ledger(self, view: &View) -> bool {
+        view.is_shared() && !self.on_branch
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -73,7 +81,8 @@ pub(super) fn take(
     choose: &dyn Fn(&Board, &Holder) -> Result<Vec<ItemId>>,
 ) -> Result<Acquired> {
     let Some(new) = terms.worktree.then(|| NewWorktree::plan(session)).transpose()? else {
-        let acquired = take_onto(session, scope, terms, Onto::Updated, choose)?.0;
+        let onto = if terms.on_branch { Onto::UpdatedAlways } else { Onto::Updated };
+        let acquired = take_onto(session, scope, terms, onto, choose)?.0;
         if let Err(error) = identity::remember(session.repo, &session.me.holder) {
             session.warn(error.message);
         }
@@ -121,6 +130,13 @@ fn take_onto(
         if let Some(item) = acquired.items.iter_mut().find(|item| item.id == new.id) {
             *item = ItemReport { content: item.content.take(), ..new };
         }
+    }
+    let advisory = acquired.items.iter().filter(|item| item.lock.as_ref().is_some_and(|lock| lock.advisory));
+    if let ids @ [_, ..] = &advisory.map(|item| &item.id).collect::<Vec<_>>()[..] {
+        session.note(format!(
+            "the lock on {} is advisory: everyone sees it on your branch, but one in the ledger would come first",
+            some_of(ids, 10)
+        ));
     }
     if !acquired.already_held.is_empty() && session.me.source == Source::Default {
         session.warn(format!(
@@ -181,15 +197,18 @@ fn acquisition(session: &Session, board: &Board, row: &Row, terms: Terms) -> Res
         StatusChange::Start
     };
     let former = row.holds.first();
-    Ok(match former.filter(|held| held.lock.is_live(view.now) && held.place != Place::WorkingTree) {
+    let change = match former.filter(|held| held.lock.is_live(view.now) && held.place != Place::WorkingTree) {
         None => Some(Move::new(row, Verb::Acquired, Some(unlike_the_shown(row, lock)), former, status)),
         Some(mine) => {
-            let is_in_place =
-                if view.is_shared() { mine.place == Place::Ledger } else { mine.is_published && !terms.worktree };
+            let is_in_place = match mine.place {
+                Place::Ledger if view.is_shared() => true,
+                _ => !terms.is_for_ledger(view) && mine.is_published && !terms.worktree,
+            };
             let is_settled = is_in_place && status == StatusChange::Start;
             (!is_settled).then(|| Move::new(row, Verb::Refreshed, Some(mine.lock.clone()), former, status))
         }
-    })
+    };
+    Ok(change.map(|change| Move { is_advisory: terms.on_branch && view.is_shared(), ..change }))
 }
 
 /// Git merges by text, so a new hold with the very lock of an ended one would be dropped along with that.

@@ -14,8 +14,9 @@ use crate::text::some_of;
 pub fn done(session: &Session, ids: &[ItemId]) -> Result<Vec<ItemReport>> {
     let ids = distinct(ids);
     let changed = write::change_locks(session, Scope::Only(&ids), Onto::Current, |board| {
-        let (finish, mut moves, mut as_they_were) = (finish(session, board)?, Vec::new(), Vec::new());
-        for row in board.each_once(&ids, |board, id| board.own_row(id, &session.me.holder))? {
+        let rows = board.each_once(&ids, |board, id| board.own_row(id, &session.me.holder))?;
+        let (finish, mut moves, mut as_they_were) = (finish(session, board, &rows)?, Vec::new(), Vec::new());
+        for row in rows {
             match finishing(session, board, row, &finish)? {
                 Some(change) => moves.push(change),
                 None => as_they_were.push(row.report(board.view.now)),
@@ -39,11 +40,13 @@ fn warn_of_uncommitted(session: &Session, board: &Board) -> Result<()> {
 }
 
 /// What the checked-out branch has that the trunk lacks.
-fn finish(session: &Session, board: &Board) -> Result<Finish> {
+fn finish(session: &Session, board: &Board, rows: &[&Row]) -> Result<Finish> {
     let (repo, view) = (session.repo, board.view);
     let branch = repo.current_branch()?;
     // A lock commit on the trunk takes the earlier commits along.
-    let goes_along = !view.is_shared() && view.trunk.as_ref().map(|trunk| &trunk.branch) == branch.as_ref();
+    let is_advisory = |row: &&Row| row.held_by(&session.me.holder).is_some_and(|held| held.is_advisory);
+    let commits_here = !view.is_shared() || rows.iter().any(is_advisory);
+    let goes_along = commits_here && view.trunk.as_ref().map(|trunk| &trunk.branch) == branch.as_ref();
     let mut versions = Vec::new();
     if let Some((trunk, head)) = board.base.zip(board.head).filter(|_| !goes_along)
         && let Some(work) = landing::work_of(&board.history, trunk, head)?

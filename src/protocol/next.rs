@@ -62,8 +62,10 @@ enum Passed {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Needs {
     Nothing,
-    Head,
     Trunk,
+    /// With a place for the lock in its file.
+    FieldOnHead,
+    FieldOnTrunk,
 }
 
 pub fn next(session: &Session, filter: &Filter) -> Result<ItemReport> {
@@ -79,10 +81,11 @@ pub fn acquire_next(session: &Session, filter: &Filter, terms: Terms) -> Result<
 /// `tried` are passed over like the filter's `skip`, but need not exist any more.
 pub(super) fn acquire_untried(session: &Session, filter: &Filter, tried: &[ItemId], terms: Terms) -> Result<Acquired> {
     let choose = |board: &Board, _: &_| {
-        let needs = match (board.view.is_shared(), terms.worktree) {
-            (_, true) => Needs::Trunk,
+        let needs = match (terms.is_for_ledger(board.view), terms.worktree) {
             (true, false) => Needs::Nothing,
-            (false, false) => Needs::Head,
+            (true, true) => Needs::Trunk,
+            (false, false) => Needs::FieldOnHead,
+            (false, true) => Needs::FieldOnTrunk,
         };
         Ok(vec![best(session, board, filter, tried, needs)?.id.clone()])
     };
@@ -138,9 +141,11 @@ fn best<'b>(session: &Session, board: &'b Board, filter: &Filter, tried: &[ItemI
             Passed::Skipped
         } else if row.ids().any(|id| tried.contains(id)) {
             Passed::Tried
-        } else if (needs == Needs::Head && row.head.is_none()) || (needs == Needs::Trunk && row.trunk.is_none()) {
+        } else if (needs == Needs::FieldOnHead && row.head.is_none())
+            || (matches!(needs, Needs::Trunk | Needs::FieldOnTrunk) && row.trunk.is_none())
+        {
             Passed::NotOnBranch
-        } else if needs != Needs::Nothing && !board.view.is_shared() && !entry.takes_lock {
+        } else if matches!(needs, Needs::FieldOnHead | Needs::FieldOnTrunk) && !entry.takes_lock {
             Passed::NoPlaceForALock
         } else {
             // Where there is no Priority, the file's order is the priority.
@@ -164,7 +169,10 @@ fn best<'b>(session: &Session, board: &'b Board, filter: &Filter, tried: &[ItemI
     }
     let lacks_place = passed.get(&Passed::NoPlaceForALock).and_then(|ids| board.get(ids.first()?));
     let nothing = || {
-        lacks_place.map_or_else(|| nothing_to_pick(board, &wanted, &passed, items.count()), Row::no_place_for_a_lock)
+        lacks_place.map_or_else(
+            || nothing_to_pick(board, &wanted, &passed, items.count()),
+            |row| row.no_place_for_a_lock(board.view),
+        )
     };
     given_up.into_iter().min_by_key(|(at, _)| *at).map(|(_, row)| row).ok_or_else(nothing)
 }

@@ -34,7 +34,7 @@ pub struct Ran {
 pub fn run(session: &Session, request: &Run, starting: impl FnOnce(&Acquired) -> Result<Receiver<()>>) -> Result<Ran> {
     require_ledger(session)?;
     let program = Program::find(&request.command)?;
-    let terms = Terms { ttl: request.ttl, reopen: request.reopen, worktree: false };
+    let terms = Terms { ttl: request.ttl, reopen: request.reopen, ..Terms::default() };
     let taken = acquire::acquire(session, &Acquire { ids: vec![request.id.clone()], wait: request.wait, terms })?;
     let stop = starting(&taken)?;
     let before = inspect(session, taken.items.first().map_or(&request.id, |item| &item.id))?;

@@ -43,6 +43,7 @@ mod landing;
 mod landing_closes;
 mod layouts;
 mod locks;
+mod locks_advisory;
 mod locks_branch;
 mod locks_shared;
 mod log;

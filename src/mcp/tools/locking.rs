@@ -36,7 +36,7 @@ impl Tool for Next {
         let Next { acquire, worktree, ttl } = self;
         if acquire || worktree {
             take(call, |session| {
-                protocol::acquire_next(session, &Default::default(), Terms { ttl, reopen: false, worktree })
+                protocol::acquire_next(session, &Default::default(), Terms { ttl, worktree, ..Terms::default() })
             })
         } else {
             Ok(json!({ "item": call.look(|session| protocol::next(session, &Default::default()))? }))
@@ -76,7 +76,10 @@ impl Tool for Acquire {
     fn run(self, call: &mut Call) -> Result<Value> {
         let Acquire { ids, ttl, wait, worktree, reopen } = self;
         take(call, |session| {
-            protocol::acquire(session, &protocol::Acquire { ids, wait, terms: Terms { ttl, reopen, worktree } })
+            protocol::acquire(
+                session,
+                &protocol::Acquire { ids, wait, terms: Terms { ttl, reopen, worktree, on_branch: false } },
+            )
         })
     }
 }

@@ -66,7 +66,7 @@ impl BranchChange {
                 return Err(not_on_branch(board, &branch, each));
             }
             if each.lock.is_some() && committed.is_some_and(|placed| !placed.entry.takes_lock) {
-                return Err(each.row.no_place_for_a_lock());
+                return Err(each.row.no_place_for_a_lock(view));
             }
             explain(board, &plan, each, committed, &mut message)?;
             if !each.keeps_lock {
@@ -83,6 +83,9 @@ impl BranchChange {
                 notes,
                 ..branch.amendment_of(each)
             });
+        }
+        if view.is_shared() && plan.moves.iter().any(|each| each.lock.is_some()) {
+            message.trailer("Advisory", "yes");
         }
         let sets_status = plan.moves.iter().any(|each| matches!(each.status, StatusChange::Set(_)));
         if let Some(trunk) = view.trunk.as_ref().filter(|trunk| sets_status && trunk.branch != branch.pushed_as) {

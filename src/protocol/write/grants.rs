@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 
 use crate::backlog::ItemId;
-use crate::board::{Board, Row};
+use crate::board::{Board, LockCopy, Row};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::holds::Hold;
@@ -29,8 +29,9 @@ pub fn note(board: &Board, rows: &[&Row], holder: &Holder) -> Result<()> {
 
 /// The holder's hold, if it is live on a pushed branch and was neither granted here nor handed to it.
 pub fn pending(board: &Board, row: &Row, holder: &Holder) -> Result<Option<Hold>> {
-    let is_raced = board.view.remote.is_some() && !board.view.is_shared();
-    let held = row.held_by(holder).filter(|held| is_raced && held.is_published && held.lock.is_live(board.view.now));
+    let is_raced = |held: &LockCopy| board.view.remote.is_some() && (!board.view.is_shared() || held.is_advisory);
+    let held =
+        row.held_by(holder).filter(|held| is_raced(held) && held.is_published && held.lock.is_live(board.view.now));
     let Some((commit, file, id)) = held.and_then(|held| held.found_at.as_ref()) else { return Ok(None) };
     let trace = board.history.trace(*commit, id, file)?.filter(|trace| !trace.was_handed_on(id));
     let granted = read(board)?.remove(&row.id);

@@ -50,6 +50,8 @@ pub struct Move {
     pub new_branch: Option<String>,
     /// Whether only fields change, so that the verb and the locks say nothing.
     pub keeps_lock: bool,
+    /// Whether it goes on the branch though the project uses the ledger, as that of an advisory lock's holder does.
+    pub is_advisory: bool,
     pub deferred: Deferred,
 }
 
@@ -74,8 +76,10 @@ pub struct Plan {
 pub enum Onto<'a> {
     /// The checked-out branch, which is brought up to date if there is a commit to make.
     Current,
-    /// The same, brought up to date first in any case.
+    /// The same, brought up to date first unless the project uses the ledger.
     Updated,
+    /// The same, brought up to date first in any case.
+    UpdatedAlways,
     /// A new branch from the trunk, named after the first item.
     New(&'a dyn Fn(&Row) -> String),
     /// Such a branch, once it has been pushed.
@@ -111,6 +115,7 @@ impl Move {
             fields: Vec::new(),
             new_branch: None,
             keeps_lock: false,
+            is_advisory: former.is_some_and(|held| held.is_advisory),
             deferred: Deferred::default(),
         }
     }
@@ -135,7 +140,7 @@ impl Move {
 
     pub(super) fn belongs_in_ledger(&self, view: &View) -> bool {
         let former = self.former.as_ref().filter(|held| self.verb != Verb::Acquired || held.lock.is_live(view.now));
-        view.is_shared() || former.is_some_and(|held| held.place == Place::Ledger)
+        (view.is_shared() && !self.is_advisory) || former.is_some_and(|held| held.place == Place::Ledger)
     }
 
     pub fn new_status(&self) -> Status {
@@ -148,7 +153,10 @@ impl Move {
     }
 
     pub(super) fn report(&self, place: Place, now: Time) -> ItemReport {
-        let lock = self.lock.as_ref().map(|lock| LockReport::new(lock, place, now));
+        let lock = self.lock.as_ref().map(|lock| LockReport {
+            advisory: self.is_advisory && place != Place::Ledger,
+            ..LockReport::new(lock, place, now)
+        });
         let before = self.row.report(now);
         match (self.keeps_lock, &self.status) {
             (true, StatusChange::Keep) => before,
@@ -203,7 +211,7 @@ pub(super) fn change_locks<T>(
     session.with_clone_lock(|| {
         let (landed, done) = publish::publish(session, Reads::Backlog, |view| {
             // A branch that cannot take a commit matters only once there is one to make.
-            let is_eager = !view.is_shared() && matches!(onto, Onto::Updated);
+            let is_eager = matches!((onto, view.is_shared()), (Onto::Updated, false) | (Onto::UpdatedAlways, _));
             let mut current = is_eager.then(|| WorkBranch::current(session, view));
             loop {
                 let board = session.board(view, scope)?;
@@ -212,6 +220,10 @@ pub(super) fn change_locks<T>(
                 if let Onto::New(name) = onto {
                     let name = plan.moves.first().map(|first| name(&first.row));
                     plan.moves.iter_mut().for_each(|each| each.new_branch = name.clone());
+                }
+                // Whoever ends another's advisory lock does so in the ledger, as with any other.
+                for each in plan.moves.iter_mut().filter(|each| each.lock.is_none()) {
+                    each.is_advisory &= each.former.as_ref().is_some_and(|held| held.lock.holder == session.me.holder);
                 }
                 let branch = match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), current.take(), onto)
                 {

@@ -164,6 +164,11 @@ fn failed<T>(view: &View, push: &UnconfirmedPush<T>) -> Error {
             "If the trunk is protected, take locks on a work branch (`git switch -c NAME`), or add --worktree to `acquire` or `next`.",
         ),
         Target::Branch(name) => (name.as_str(), "Make `git push` work on this branch, then run the command again."),
+        Target::Ledger if view.is_shared() => (
+            view.settings.lock_ref.as_str(),
+            "Ask for the right to push that ref, or set `lock-ref` in .backlock.toml to a branch that everyone may push. \
+If you may push only your own branch, take an advisory lock there: `backlock acquire ID --on-branch`.",
+        ),
         Target::Ledger => (
             view.settings.lock_ref.as_str(),
             "Ask for the right to push that ref, or set `lock-ref` in .backlock.toml to a branch that everyone may push.",
