@@ -71,10 +71,21 @@ impl Remote<'_> {
         }
         let report = output.text();
         let results = advances.iter().map(|each| outcome(&report, &output.stderr, &spec(each)));
-        results.collect::<Option<_>>().ok_or_else(|| {
-            Error::new(Kind::Denied, format!("cannot push to {}:\n{}", self.name, output.stderr))
-                .hint("Check that this clone may push there, then run the same command again.")
-        })
+        if let Some(results) = results.collect() {
+            return Ok(results);
+        }
+        // A push may land and its answer be lost.
+        self.fetch(&[], &[], &|| {})?;
+        let is_there = |each: &Advance| -> Result<bool> {
+            let tip = self.repo.resolve(&format!("refs/remotes/{}/{}", self.name, each.branch))?;
+            tip.map_or(Ok(false), |tip| self.repo.is_ancestor(each.to, tip))
+        };
+        let landed = advances.iter().map(is_there).collect::<Result<Vec<bool>>>()?;
+        if !landed.contains(&true) {
+            return Err(Error::new(Kind::Denied, format!("cannot push to {}:\n{}", self.name, output.stderr))
+                .hint("Check that this clone may push there, then run the same command again."));
+        }
+        Ok(landed.into_iter().map(|is_there| if is_there { Pushed::Accepted } else { Pushed::Overtaken }).collect())
     }
 }
 

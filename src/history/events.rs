@@ -140,6 +140,11 @@ fn status_event(commit: &Commit, said: &LockMessage, introduced: &Introduced) ->
     let after = change.unit_after().filter(|_| introduced.sets(|unit| &unit.status))?.status.clone();
     let before = change.unit_before().map(|unit| unit.status.clone()).unwrap_or_default();
     let reopens = before.is_finished() || said.chose_status(&change.id);
+    // A start that comes with a lock is an acquire's, even where a squash has kept no message.
+    let is_acquire = after == Status::InProgress
+        && change.unit_after().is_some_and(|unit| unit.lock.held().is_some())
+        && introduced.sets(|unit| &unit.lock)
+        && !commit.is_boundary;
     Some(StatusEvent {
         id: change.id.clone(),
         before,
@@ -147,7 +152,7 @@ fn status_event(commit: &Commit, said: &LockMessage, introduced: &Introduced) ->
         commit: commit.id,
         reopens,
         seen_trunk: seen_trunk(said),
-        commanded: commanded(commit, said, &change.id),
+        commanded: commanded(commit, said, &change.id).or(is_acquire.then_some(commit.authored)),
         is_synced: is_sync(&commit.message),
     })
 }

@@ -118,7 +118,7 @@ impl End {
     }
 
     /// False while it clears a lock that only its own, faster clock shows to have expired.
-    pub(super) fn is_due(&self, now: Time) -> bool {
+    pub fn is_due(&self, now: Time) -> bool {
         let is_for_expiry = matches!(self.how, How::Release | How::Replaced) && !self.lock.is_live(self.at);
         !(is_for_expiry && self.lock.is_live(now))
     }

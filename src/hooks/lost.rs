@@ -74,8 +74,7 @@ impl Search<'_> {
         }
         let Some(yours) = self.history.trace(self.tip, item.id(), &item.placed.file)? else { return Ok(None) };
         let (timeline, is_you) = (self.timeline(item.id(), &yours)?, |holder: &_| self.you.are(holder));
-        let overlap = lost::overlaps(spot.clone(), &timeline, &yours.hold, is_you);
-        Ok(overlap.or_else(|| lost::succeeded(spot, &timeline, &yours.hold, is_you, self.now)))
+        Ok(lost::contested(spot, &timeline, &yours.hold, is_you, self.now))
     }
 
     /// The locks that were yours at an `earlier` commit and that someone has since taken, not been given.
@@ -119,11 +118,30 @@ impl Search<'_> {
             commits.extend((repo.commit(commit)?.authored + settings.max_ttl >= yours.hold.acquired).then_some(commit));
         }
         let mut timeline = self.history.timeline_for(yours, &self.history.item_events(&commits, id)?)?.due_by(self.now);
-        if let Some(trunk) = settings.find_trunk(repo)?.filter(|_| timeline.histories().len() > 1) {
+        if timeline.histories().len() < 2 {
+            return Ok(timeline);
+        }
+        timeline.extend(self.ends_known_before(id, yours)?);
+        if let Some(trunk) = settings.find_trunk(repo)? {
             let ends = Trunk::read(self.history, trunk.tip)?.ends(id, &timeline, self.now)?;
             timeline.extend(ends.into_iter().map(|(end, _)| Event::Ended(end)));
         }
         Ok(timeline)
+    }
+
+    /// The ends of other people's holds that your branch had before your hold began.
+    fn ends_known_before(&self, id: &ItemId, yours: &Trace) -> Result<Vec<Event>> {
+        let mut commits = Vec::new();
+        for commit in self.history.repo.newest_first([yours.began.id]) {
+            let commit = commit?;
+            if commit.committed + self.history.settings.max_ttl < yours.hold.acquired {
+                break;
+            }
+            commits.extend(commit.message.contains("Backlock-Ended").then_some(commit.id));
+        }
+        let events = self.history.item_events(&commits, id)?.into_iter().map(|each| each.event);
+        let is_wanted = |end: &End| end.lock.holder != *yours.hold.holder() && end.is_due(self.now);
+        Ok(events.filter(|event| event.end().is_some_and(is_wanted)).collect())
     }
 
     /// The ledger's records of a lock of yours that someone else ended.

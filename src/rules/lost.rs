@@ -4,29 +4,37 @@ use super::{Finding, Rule, Spot};
 use crate::holds::{Hold, Timeline};
 use crate::lock::{Holder, Lock, Time};
 
-/// Someone else's hold that was already running when `yours` began.
-pub fn overlaps(spot: Spot, timeline: &Timeline, yours: &Hold, is_you: impl Fn(&Holder) -> bool) -> Option<Finding> {
-    let mut others = timeline.histories().into_iter().map(|each| each.last).filter(|other| !is_you(other.holder()));
-    let earlier = others.find(|other| timeline.overlaps(other, yours))?;
-    let how = format!(
-        "overlaps that of {}, who acquired it first, at {}; you did at {}",
-        earlier.holder(),
-        earlier.acquired,
-        yours.acquired
-    );
-    Some(lost(spot, yours.holder(), &how))
-}
-
-/// Someone else's hold that has the item now.
-pub fn succeeded(
+/// For a hold that you still count on. Whoever has the item now matters more than a rival who has left.
+pub fn contested(
     spot: Spot,
     timeline: &Timeline,
     yours: &Hold,
     is_you: impl Fn(&Holder) -> bool,
     now: Time,
 ) -> Option<Finding> {
-    let theirs = *timeline.standing(now).first().filter(|holder| !is_you(holder.holder()))?;
-    Some(gone(spot, yours.holder(), &theirs.lock))
+    match timeline.standing(now).first().filter(|theirs| !is_you(theirs.holder())) {
+        Some(theirs) if timeline.overlaps(theirs, yours) => Some(overlap(spot, timeline, yours, theirs)),
+        Some(theirs) => Some(gone(spot, yours.holder(), &theirs.lock)),
+        None => overlaps(spot, timeline, yours, is_you),
+    }
+}
+
+/// Someone else's hold that was already running when `yours` began.
+pub fn overlaps(spot: Spot, timeline: &Timeline, yours: &Hold, is_you: impl Fn(&Holder) -> bool) -> Option<Finding> {
+    let mut others = timeline.histories().into_iter().map(|each| each.last).filter(|other| !is_you(other.holder()));
+    Some(overlap(spot, timeline, yours, others.find(|other| timeline.overlaps(other, yours))?))
+}
+
+fn overlap(spot: Spot, timeline: &Timeline, yours: &Hold, earlier: &Hold) -> Finding {
+    let rival =
+        format!("{}, who acquired it first, at {}; you did at {}", earlier.holder(), earlier.acquired, yours.acquired);
+    let how = match timeline.end_of(earlier) {
+        Some(end) if !end.is_dated => {
+            format!("may overlap that of {rival}. A squash dropped the time of their release")
+        }
+        _ => format!("overlaps that of {rival}"),
+    };
+    lost(spot, yours.holder(), &how)
 }
 
 pub fn gone(spot: Spot, yours: &Holder, theirs: &Lock) -> Finding {

@@ -84,7 +84,7 @@ impl Episode<'_> {
         (minute_of(expiry) > self.minute).then(|| holder.to_owned())
     }
 
-    /// `None` if a merge leaves the item's own fields in conflict, or lands its work.
+    /// `None` if a merge leaves the item's own fields in conflict, or finds its work done.
     fn holder_after_merging(&self, id: &str, branches: &[String]) -> Option<String> {
         let repo = &self.onlooker;
         repo.git("checkout -q --detach origin/main");
@@ -102,9 +102,9 @@ impl Episode<'_> {
         let merged = repo.backlogs();
         let is_done = merged.contains(&format!("### {id}")) && field(&merged, id, "Status") == "done";
         repo.git("checkout -q main");
-        // Landing what `done` finished ends a hold that began while the work was under review.
-        let lands_it = is_done && self.holders.iter().any(|each| each.carried.finished.contains_key(id));
-        (is_settled && !lands_it).then_some(holder)
+        // A merge with what `done` finished ends a hold that began while the work was under review.
+        let was_reviewed = self.promises.maybe_set.contains(&(id.to_owned(), "under-review".to_owned()));
+        (is_settled && !(is_done && was_reviewed)).then_some(holder)
     }
 
     /// Whom `lost-lock` names if `asker` pushes the branch.

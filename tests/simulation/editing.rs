@@ -74,6 +74,10 @@ impl Episode<'_> {
     }
 
     fn settle(&mut self, who: usize, trunk: Side) {
+        // Git's driver sees one file at a time, so it cannot follow an item into the archive.
+        if self.holders[who].repo.path(ARCHIVE).exists() && self.holders[who].repo.backlock("resolve").succeeded() {
+            self.record("conflict resolved by backlock", "");
+        }
         for disputed in self.holders[who].repo.settle(trunk) {
             self.record(if disputed.is_some() { "conflict in fields" } else { "conflict in prose" }, "");
             disputed.iter().for_each(|id| self.settled_by_hand(who, id));

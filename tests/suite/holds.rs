@@ -166,3 +166,43 @@ fn an_older_releases_second_acquire_within_one_second_outlasts_the_override_of_i
     ann.git("push -q");
     ben.backlock("acquire BL-1").exits(3).says("ann-1");
 }
+
+#[test]
+fn an_acquire_that_lands_with_no_message_does_not_undo_finished_work() {
+    let team = Protocol::Branch.team();
+    let [ann, ben, cat] = team.workers(["ann", "ben", "cat"]);
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").backlock("handoff BL-1 --to ben-1").ok();
+    ben.at("09:20").backlock("release BL-1 --status done").ok();
+    team.world.at("09:30");
+    team.squash_as("ann", Squash::Title);
+    assert_eq!(cat.at("15:00").shown(ONE)["status"], "done");
+}
+
+#[test]
+fn a_push_does_not_warn_of_a_hold_that_its_own_branch_had_ended() {
+    let team = Protocol::Branch.team();
+    let [ann, fast] = team.workers(["ann", "fast"]);
+    fast.at("14:00").backlock("acquire BL-1").ok();
+    ann.at("09:00").backlock("override BL-1 --of fast-1 --reason stuck --yes").ok();
+    fast.at("16:30").backlock("acquire BL-1").ok();
+    fast.at("16:40").backlock("release BL-1").ok();
+    ann.at("15:00").backlock("acquire BL-1").ok();
+    ann.code("two").commit("Work");
+    ann.try_push().ok().never_says("lost-lock");
+}
+
+#[test]
+fn an_overlap_that_a_squash_has_made_doubtful_is_called_so() {
+    let team = Protocol::Branch.team();
+    let [ann, ben] = team.workers(["ann", "ben"]);
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").backlock("release BL-1 --status to-be-tested").ok();
+    ben.at("09:20").backlock("acquire BL-1").ok();
+    team.world.at("09:30");
+    team.squash_as("ann", Squash::Host);
+    team.remote.git("branch -D ann");
+    ben.git("fetch -q --prune");
+    ben.code("two").commit("Work");
+    ben.try_push().ok().says("may overlap that of ann-1");
+}

@@ -200,3 +200,12 @@ fn any_kind_of_clone_can_mend_but_a_shallow_one() {
     let team = neighbours(Team::around(Protocol::Branch, project), &["ann"]);
     team.host.worktree("linked").backlock("mend ann --push").ok().says("mended ann");
 }
+
+#[test]
+#[cfg(unix)]
+fn a_push_that_lands_but_reports_failure_counts_as_mended() {
+    let team = neighbours(Protocol::Branch.team(), &["ann"]);
+    let outcome = team.member("bot").shimmed("mend ann --push --json", crate::shim::PUSH_LANDS_BUT_FAILS).run();
+    assert_eq!(outcome.ok().json()["mended"], json!(["ann"]));
+    assert!(team.button_works("ann"));
+}

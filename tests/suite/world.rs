@@ -134,6 +134,7 @@ pub enum Squash {
     Git,
     /// As a host does it: the messages, oldest first, and no dates.
     Host,
+    Title,
 }
 
 impl Repo {
@@ -203,6 +204,7 @@ impl Repo {
         match how {
             Squash::Git => commit.arg("--no-edit").run().ok(),
             Squash::Host => commit.arg("-m").arg(format!("Land {branch}\n\n{messages}")).run().ok(),
+            Squash::Title => commit.arg("-m").arg(format!("Land {branch}")).run().ok(),
         };
     }
 
