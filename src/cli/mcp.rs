@@ -5,29 +5,31 @@ use clap::Subcommand;
 
 use super::output::Exit;
 use super::session::stop_signals;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::lock::Holder;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// Serve an agent the MCP tools, on standard input and output
-    #[command(after_help = "An MCP client starts this; `backlock install --agents` sets that up. Each session gets a \
-holder of its own, unless --holder names one. While it runs, its claims and its locks on \
-the shared ref are renewed. When it ends, its claims are dropped and its locks stay.
+    #[command(after_help = "An MCP client starts this; `backlock install --agents` sets that up. Each `join` gets a \
+holder of its own; --holder names the first. While a session runs, its claims and its locks on the shared ref are \
+renewed. When it ends, its claims are dropped, and its locks wait for the same name to join again.
 
 Example:
   claude mcp add backlock -- backlock mcp")]
     Mcp {
-        /// The repository to serve [default: the current folder's]
+        /// The repository to serve [default: the one that the client has open, or the current folder's]
         #[arg(long, value_name = "PATH")]
         repo: Option<Utf8PathBuf>,
+        /// Drop the claims of the sessions that a stopping server names on standard input
+        #[arg(long, hide = true)]
+        farewell: bool,
     },
 }
 
-pub fn run(Command::Mcp { repo }: Command, holder: Option<Holder>) -> Result<Exit> {
-    if let Some(folder) = &repo {
-        std::env::set_current_dir(folder).context(format_args!("open {folder}, which --repo names"))?;
-    }
-    crate::mcp::serve(holder, stop_signals()?).map(|()| Exit::DONE)
+pub fn run(Command::Mcp { repo, farewell }: Command, holder: Option<Holder>) -> Result<Exit> {
+    // A farewell hears the signals too, and so outlasts them.
+    let stop = stop_signals()?;
+    if farewell { crate::mcp::farewell::serve() } else { crate::mcp::serve(holder, repo, stop) }.map(|()| Exit::DONE)
 }

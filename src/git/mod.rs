@@ -141,6 +141,11 @@ impl Repo {
         &self.common_dir
     }
 
+    /// The folder that the command was typed in.
+    pub fn start(&self) -> &Utf8Path {
+        &self.start
+    }
+
     /// The folder that the command was typed in, relative to the top.
     pub fn prefix(&self) -> &Utf8Path {
         self.top.as_ref().and_then(|top| self.start.strip_prefix(top).ok()).unwrap_or("".into())

@@ -1,150 +1,154 @@
-//! Who the session is, where it works, and what it has yet to be told.
+//! The sessions of one connection: an agent's own, and those of its subagents.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use camino::Utf8PathBuf;
+use camino::Utf8Path;
 
 use super::keeper::Keeper;
+use super::seat::{self, Seat};
 use crate::clock;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::identity::{self, Identity};
-use crate::protocol::{self, Aside, Session};
-
-/// A holder in a worktree. The repository is opened anew for each use, so no setting or ref is ever stale.
-#[derive(Clone)]
-pub struct Seat {
-    pub me: Identity,
-    /// A worktree that the session has made and moved to.
-    worktree: Option<Utf8PathBuf>,
-}
-
-impl Seat {
-    pub fn act<T>(&self, listener: &dyn Fn(&Aside), work: impl FnOnce(Session) -> Result<T>) -> Result<T> {
-        let repo = match self.worktree.as_ref().filter(|folder| folder.exists()) {
-            Some(folder) => Repo::open(folder)?,
-            None => Repo::discover()?,
-        };
-        work(Session::new(&repo.unattended(), self.me.clone(), listener))
-    }
-}
+use crate::identity::sessions::{self, Arrival, Running, ServerId};
+use crate::identity::{self, Identity, Source};
+use crate::lock::Holder;
+use crate::protocol::{self, Aside, Freshness, Listing, Session};
 
 pub struct Agent {
+    pub server: ServerId,
     given: Option<Identity>,
-    member: Option<Member>,
-    /// What its claims are for, unless they say otherwise.
-    pub intent: Option<String>,
-    news: (Sender<Aside>, Receiver<Aside>),
+    /// In the order in which they joined. Never locked while the network is used.
+    members: Mutex<Vec<Member>>,
 }
 
 struct Member {
-    seat: Seat,
-    keeper: Keeper,
+    state: State,
+    keeper: Option<Keeper>,
+    news: (Sender<Aside>, Receiver<Aside>),
+    _running: Running,
+}
+
+/// A session as it is at one moment.
+#[derive(Clone)]
+pub struct State {
+    pub id: String,
+    pub seat: Seat,
+    /// What its claims are for, unless they say otherwise.
+    pub intent: Option<String>,
+}
+
+/// How a session is asked for.
+#[derive(Clone, Copy)]
+pub enum Entry<'a> {
+    Name(&'a str),
+    Id(&'a str),
 }
 
 impl Agent {
     pub fn new(given: Option<Identity>) -> Self {
-        Agent { given, member: None, intent: None, news: channel() }
+        Agent { server: ServerId::of_this_process(), given, members: Mutex::default() }
     }
 
-    /// Drops the claims. Item locks stay, since the work may be half done.
-    pub fn leave(&mut self) -> Result<()> {
-        let Some(Member { seat, keeper }) = self.member.take() else { return Ok(()) };
-        keeper.stop();
-        seat.act(&|_| {}, |session| {
-            // If this fails, the last heartbeat must stay: it is the silence after it that frees the claims.
-            protocol::unclaim(&session, &[])?;
-            protocol::sign_off(&session).or_else(|error| if error.kind == Kind::Denied { Ok(()) } else { Err(error) })
-        })
+    fn members(&self) -> MutexGuard<'_, Vec<Member>> {
+        self.members.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn settle(&mut self, seat: Seat) -> Result<Seat> {
-        let now = clock::now()?;
-        seat.act(&|_| {}, |session| identity::remember(session.repo, &seat.me.holder))?;
-        if let Some(former) = self.member.take() {
-            former.keeper.stop();
+    fn with_member<T>(&self, id: &str, work: impl FnOnce(&mut Member) -> T) -> Option<T> {
+        self.members().iter_mut().find(|member| member.state.id == id).map(work)
+    }
+
+    pub fn sessions(&self) -> Vec<State> {
+        self.members().iter().map(|member| member.state.clone()).collect()
+    }
+
+    /// Who the command line would be in this folder.
+    pub fn visitor(&self, folder: &Utf8Path) -> Result<Seat> {
+        let repo = seat::open(folder)?;
+        Ok(Seat::new(self.given.clone().map_or_else(|| Identity::of(&repo, None), Ok)?, &repo))
+    }
+
+    /// Starts a session in `folder`. One that is still at work goes back to the worktree where it left off.
+    pub fn admit(&self, folder: &Utf8Path, entry: Entry) -> Result<State> {
+        let repo = seat::open(folder)?;
+        let (locking, claiming) = self.visitor(folder)?.act(&|_| {}, |session| Ok(holders(&session)))?;
+        let holding = [locking.as_slice(), &claiming].concat();
+        let arrival = Arrival { server: self.server, given: self.given.as_ref(), holding: &holding };
+        let running = match entry {
+            Entry::Name(name) => arrival.join(&repo, name)?,
+            Entry::Id(id) => arrival.resume(&repo, id)?,
+        };
+        let record = running.record.clone();
+        let seat = Seat::new(Identity { holder: record.holder.clone(), source: Source::Session }, &repo);
+        let goes_back = matches!(entry, Entry::Id(_)) || locking.contains(&record.holder);
+        let left_off =
+            worktree_of(&repo, &record.folder).ok().filter(|other| goes_back && other.git_dir() != repo.git_dir());
+        let state = State { id: record.id, seat, intent: None };
+        self.members().push(Member { state: state.clone(), keeper: None, news: channel(), _running: running });
+        self.settle(&state, left_off.as_ref().unwrap_or(&repo))
+            .inspect_err(|_| self.members().retain(|member| member.state.id != state.id))
+    }
+
+    /// Has the session work in another folder of its clone from now on.
+    pub fn relocate(&self, state: &State, folder: &Utf8Path) -> Result<State> {
+        let repo = state.seat.act(&|_| {}, |session| worktree_of(session.repo, folder))?;
+        if repo.start() == state.seat.folder { Ok(state.clone()) } else { self.settle(state, &repo) }
+    }
+
+    fn settle(&self, former: &State, repo: &Repo) -> Result<State> {
+        let (id, now) = (&former.id, clock::now()?);
+        let seat = Seat { folder: repo.start().to_owned(), ..former.seat.clone() };
+        identity::remember(repo, &seat.me.holder)?;
+        sessions::note_move(repo, id)?;
+        let moved = self.with_member(id, |member| {
+            member.state.seat = seat.clone();
+            (member.state.clone(), member.keeper.take(), member.news.0.clone())
+        });
+        let (state, keeper, news) = moved.ok_or_else(|| Error::input("the server is stopping"))?;
+        if let Some(keeper) = keeper {
+            keeper.stop();
             // The former checkout's heartbeat also lapses by itself.
             former.seat.act(&|_| {}, |session| protocol::sign_off(&session)).ok();
         }
-        self.member =
-            Some(Member { keeper: Keeper::start(seat.clone(), now, self.news.0.clone()), seat: seat.clone() });
-        Ok(seat)
+        let keeper = Keeper::start(seat, now, news);
+        self.with_member(id, |member| member.keeper = Some(keeper));
+        Ok(state)
+    }
+
+    pub fn set_intent(&self, id: &str, intent: String) {
+        self.with_member(id, |member| member.state.intent = Some(intent));
+    }
+
+    /// Keeps these for the session's next result.
+    pub fn keep(&self, id: &str, asides: Vec<Aside>) {
+        // The member has the other end.
+        self.with_member(id, |member| asides.into_iter().for_each(|aside| member.news.0.send(aside).unwrap_or(())));
+    }
+
+    /// What has come up for the session since its last result.
+    pub fn news(&self, id: &str) -> Vec<Aside> {
+        self.with_member(id, |member| member.news.1.try_iter().collect()).unwrap_or_default()
+    }
+
+    /// Ends every session. Nothing is renewed once this returns.
+    pub fn stop(&self) {
+        let members = std::mem::take(&mut *self.members());
+        members.into_iter().filter_map(|member| member.keeper).for_each(Keeper::stop);
     }
 }
 
-/// One call of a tool.
-pub struct Call<'a> {
-    pub agent: &'a mut Agent,
-    /// What the client program calls itself.
-    client: Option<String>,
-    is_cancelled: &'a dyn Fn() -> bool,
+/// Who has a lock and who has a claim, going by the last fetch. What keeps that from being read, the tool will report.
+fn holders(session: &Session) -> (Vec<Holder>, Vec<Holder>) {
+    let Ok(seen) = protocol::status(session, Listing::Locked, Freshness::Offline) else { return Default::default() };
+    let locking = seen.items.into_iter().filter_map(|item| Some(item.lock?.holder));
+    (locking.collect(), seen.claims.into_iter().map(|claim| claim.holder).collect())
 }
 
-impl<'a> Call<'a> {
-    pub fn new(agent: &'a mut Agent, client: Option<String>, is_cancelled: &'a dyn Fn() -> bool) -> Self {
-        Call { agent, client, is_cancelled }
+fn worktree_of(clone: &Repo, folder: &Utf8Path) -> Result<Repo> {
+    let repo = seat::open(folder)?;
+    if repo.common_dir() != clone.common_dir() {
+        return Err(Error::usage(format!("{folder} is in another clone than this session"))
+            .hint("Call `join` with that `cwd`, for a session there."));
     }
-
-    /// The first call fixes the holder for good, so that nothing is left behind under another name.
-    pub fn join(&mut self, name: Option<&str>) -> Result<Seat> {
-        if let Some(member) = &self.agent.member {
-            return Ok(member.seat.clone());
-        }
-        let name = name.filter(|name| !name.trim().is_empty()).or(self.client.as_deref()).unwrap_or("agent");
-        let me = Identity::for_session(name, self.agent.given.clone())?;
-        self.agent.settle(Seat { me, worktree: None })
-    }
-
-    pub fn has_joined(&self) -> bool {
-        self.agent.member.is_some()
-    }
-
-    pub fn move_to(&mut self, worktree: Utf8PathBuf) -> Result<()> {
-        let seat = Seat { worktree: Some(worktree), ..self.join(None)? };
-        self.agent.settle(seat).map(drop)
-    }
-
-    /// Work that holds nothing. Before `join` it is done as the command line would do it here.
-    pub fn look<T>(&self, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
-        let seat = match (&self.agent.member, &self.agent.given) {
-            (Some(member), _) => member.seat.clone(),
-            (None, Some(given)) => Seat { me: given.clone(), worktree: None },
-            (None, None) => Seat { me: Identity::of(&Repo::discover()?, None)?, worktree: None },
-        };
-        seat.act(&|aside| self.tell(aside.clone()), |session| work(&session.until(self.is_cancelled)))
-    }
-
-    /// Work under the session's holder. An agent that has skipped `join` is joined under its client's name.
-    pub fn act<T>(&mut self, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
-        if !self.has_joined() {
-            let holder = self.join(None)?.me.holder;
-            self.tell(Aside::Note(format!("this session has joined as {holder}")));
-        }
-        self.look(work)
-    }
-
-    /// As [`Call::act`], on what the agent believes that it holds. It may have taken that with the command line.
-    pub fn act_on_own<T>(&mut self, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
-        self.act(|session| work(session).map_err(|error| with_command_line_hint(session, error)))
-    }
-
-    pub fn tell(&self, aside: Aside) {
-        // The agent has the other end.
-        self.agent.news.0.send(aside).ok();
-    }
-
-    /// All that has come up since the last result, in this call or between calls.
-    pub fn news(&self) -> Vec<Aside> {
-        self.agent.news.1.try_iter().collect()
-    }
-}
-
-fn with_command_line_hint(session: &Session, error: Error) -> Error {
-    match Identity::of(session.repo, None) {
-        Ok(Identity { holder, .. }) if error.holder.as_ref() == Some(&holder) => error.hint(format!(
-            "{holder} is this worktree's name on the command line. If you took it there, or it was taken for you, \
-                 use the command line for it. Otherwise leave it."
-        )),
-        _ => error,
-    }
+    Ok(repo)
 }

@@ -1,5 +1,6 @@
 //! Reading a tool's arguments. The schemas name one form of each; the forms that a model also writes are taken too.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -36,6 +37,24 @@ pub fn list<'de, D: Deserializer<'de>, T: From<String>>(input: D) -> Result<Vec<
 /// As [`list`], where none at all would be taken for everything.
 pub fn one_or_more<'de, D: Deserializer<'de>, T: From<String>>(input: D) -> Result<Vec<T>, D::Error> {
     Some(list(input)?).filter(|all| !all.is_empty()).ok_or_else(|| D::Error::custom("the list is empty"))
+}
+
+/// Fields and their values, as a [`list`] of `FIELD=VALUE` or as an object.
+pub fn pairs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<(String, String)>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a list of FIELD=VALUE")]
+    enum Pairs {
+        Object(BTreeMap<String, String>),
+        Words(#[serde(deserialize_with = "list")] Vec<String>),
+    }
+    let split = |word: String| match word.split_once('=') {
+        Some((name, value)) => Ok((name.trim().to_owned(), value.to_owned())),
+        None => Err(D::Error::custom(format!("`{word}` is not FIELD=VALUE, such as Priority=P1"))),
+    };
+    match Pairs::deserialize(input)? {
+        Pairs::Object(pairs) => Ok(pairs.into_iter().collect()),
+        Pairs::Words(words) => words.into_iter().filter_map(said).map(split).collect(),
+    }
 }
 
 /// A string that is checked as the command line checks it.

@@ -4,7 +4,7 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::agent::Seat;
+use super::seat::Seat;
 use crate::error::Error;
 use crate::lock::Time;
 use crate::protocol::{self, Aside, Concern, Session};

@@ -1,9 +1,13 @@
 //! `backlock mcp`, spoken to in JSON-RPC as a client would.
 
 mod heartbeats;
+mod job;
+mod sessions;
+mod size;
+mod stopping;
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -27,6 +31,8 @@ struct Client {
     server: Child,
     output: BufReader<ChildStdout>,
     last_id: u64,
+    /// The folders that it has open, if it tells servers of them.
+    roots: Option<Vec<String>>,
 }
 
 impl Client {
@@ -35,10 +41,15 @@ impl Client {
     }
 
     fn start(command: Cmd) -> Client {
-        let mut server = command.into_command().stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let mut client = Client { output: BufReader::new(server.stdout.take().unwrap()), server, last_id: 0 };
+        Client::spawn(command.into_command(), None)
+    }
+
+    fn spawn(mut command: Command, roots: Option<Vec<String>>) -> Client {
+        let mut server = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
+        let capabilities = if roots.is_some() { json!({ "roots": {} }) } else { json!({}) };
+        let mut client = Client { output: BufReader::new(server.stdout.take().unwrap()), server, last_id: 0, roots };
         let who = json!({ "name": "Test Client", "version": "1" });
-        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": who });
+        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": who });
         let answer = client.request("initialize", hello);
         assert!(answer["result"]["instructions"].as_str().unwrap().contains("`join`"), "{answer}");
         client.write(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
@@ -63,10 +74,20 @@ impl Client {
 
     fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.send(method, params);
-        let lines = (&mut self.output).lines().map(Result::unwrap);
-        let mut messages =
-            lines.map(|line| serde_json::from_str::<Value>(&line).expect("only JSON on standard output"));
-        messages.find(|message| message["id"] == id).expect("an answer")
+        self.answer_to(id)
+    }
+
+    fn answer_to(&mut self, id: u64) -> Value {
+        loop {
+            let line = (&mut self.output).lines().next().expect("an answer").unwrap();
+            let message: Value = serde_json::from_str(&line).expect("only JSON on standard output");
+            if message["method"] == "roots/list" {
+                let roots: Vec<Value> = self.roots.iter().flatten().map(|uri| json!({ "uri": uri })).collect();
+                self.write(json!({ "jsonrpc": "2.0", "id": message["id"], "result": { "roots": roots } }));
+            } else if message["id"] == id {
+                return message;
+            }
+        }
     }
 
     #[track_caller]
@@ -131,18 +152,25 @@ fn guard(repo: &Repo) -> Outcome {
 
 #[test]
 fn the_tools_are_the_documented_ones_and_none_breaks_a_lock() {
-    let mut client = Client::of(&two_clones("").0);
+    let (ann, _) = two_clones("");
+    let mut client = Client::of(&ann);
     let listed = client.request("tools/list", json!({}));
     let tools = listed["result"]["tools"].as_array().unwrap();
     let names: Vec<&str> = tools.iter().map(|tool| tool["name"].as_str().unwrap()).collect();
-    assert_eq!(names.join(" "), "join status next acquire refresh release handoff claim unclaim new log");
+    assert_eq!(
+        names.join(" "),
+        "join status show next acquire refresh done release handoff claim unclaim say new set log"
+    );
     for tool in tools {
         assert!(tool["description"].as_str().unwrap().len() > 40, "{tool}");
         assert_eq!(tool["inputSchema"]["type"], "object");
         let properties = tool["inputSchema"]["properties"].as_object().unwrap();
-        assert!(properties.values().all(|each| each["description"].is_string() && each["type"].is_string()), "{tool}");
+        assert!(
+            properties.values().all(|each| each["type"].is_string()) && properties.contains_key("session"),
+            "{tool}"
+        );
     }
-    assert_eq!(tools[3]["inputSchema"]["required"], json!(["ids"]));
+    assert_eq!(tools[4]["inputSchema"]["required"], json!(["ids"]));
     assert_eq!(client.request("tools/call", json!({ "name": "override" }))["error"]["code"], -32602);
 }
 
@@ -171,7 +199,7 @@ fn two_sessions_compete_for_an_item_and_a_path_under_either_protocol() {
         assert_eq!(first.ok("log", json!({ "id": "BL-1" })), ann.backlock("log BL-1 --json").ok().json());
         let latest = first.ok("log", json!({ "id": "BL-1", "limit": 1 }));
         assert_eq!((latest["events"].as_array().unwrap().len(), &latest["events"][0]["kind"]), (1, &json!("release")));
-        assert!(latest["notes"].to_string().contains("left out (3)"), "{latest}");
+        assert!(latest["notes"].to_string().contains("left out: events (3)"), "{latest}");
     }
 }
 
@@ -179,14 +207,14 @@ fn two_sessions_compete_for_an_item_and_a_path_under_either_protocol() {
 fn sessions_in_one_checkout_with_one_name_are_told_apart() {
     for ann in [two_clones(SHARED).0, two_clones(SHARED).0.by("ann-laptop")] {
         let ((mut first, holder), (mut second, _)) = (Client::joined(&ann, "claude"), Client::joined(&ann, "claude"));
-        assert!(holder.starts_with("claude-"), "{holder}");
+        assert!(holder.contains("-claude-"), "{holder}");
         first.ok("acquire", json!({ "id": "BL-1" }));
         assert_eq!(second.refused("acquire", json!({ "id": "BL-1" }), "held")["holder"], holder);
     }
 }
 
 #[test]
-fn a_session_that_skips_join_or_joins_again_keeps_one_holder() {
+fn an_agent_that_skips_join_keeps_one_holder() {
     let (ann, _) = two_clones(SHARED);
     let mut client = Client::of(&ann);
     assert_eq!(client.ok("next", json!({}))["item"]["id"], "BL-0001");
@@ -194,9 +222,8 @@ fn a_session_that_skips_join_or_joins_again_keeps_one_holder() {
     assert_eq!(ann.git("ls-remote origin refs/presence/*"), "");
 
     let holder = client.ok("acquire", json!({ "id": "BL-1" }))["holder"].clone();
-    assert!(holder.as_str().unwrap().starts_with("test-client-"), "{holder}");
-    assert_eq!(client.ok("join", json!({ "name": "other", "intent": "paging" }))["holder"], holder);
-    assert_eq!(client.ok("claim", json!({ "patterns": "src" }))["claims"][0]["intent"], "paging");
+    assert!(holder.as_str().unwrap().contains("-test-client-"), "{holder}");
+    assert_eq!(client.ok("claim", json!({ "patterns": "src" }))["claims"][0]["holder"], holder);
     client.ok("release", json!({ "id": "BL-1" }));
 }
 
@@ -205,7 +232,10 @@ fn a_holder_that_is_meant_for_the_session_is_taken_as_it_is() {
     let ann = two_clones(SHARED).0.by("ann-laptop");
     let under_run = ann.cmd("backlock mcp").env("BACKLOCK_ITEM", "BL-0001");
     for (command, holder) in [(ann.cmd("backlock mcp --holder bot-7"), "bot-7"), (under_run, "ann-laptop")] {
-        assert_eq!(Client::start(command).ok("join", json!({ "name": "claude" }))["holder"], holder);
+        let mut client = Client::start(command);
+        assert_eq!(client.ok("join", json!({ "name": "claude" }))["holder"], holder);
+        let second = client.ok("join", json!({ "name": "claude" }));
+        assert!(second["holder"].as_str().unwrap().starts_with(&format!("{holder}-claude-")), "{second}");
     }
 }
 
@@ -250,6 +280,11 @@ fn bad_arguments_are_answered_with_what_is_wrong() {
         ("handoff", json!({ "to": "bob-desk" }), "nothing is named"),
         ("handoff", json!({ "pattern": "src", "to": "bob@example.org" }), "e-mail"),
         ("unclaim", json!({ "patterns": [] }), "which claims"),
+        ("status", json!({ "session": "s0" }), "`s0` is not known"),
+        ("status", json!({ "session": 1 }), "a string"),
+        ("next", json!({ "where": "P1" }), "FIELD=VALUE"),
+        ("set", json!({ "id": "BL-1" }), "nothing is named"),
+        ("done", json!({ "id": "BL-1", "cwd": "../bob" }), "another clone"),
         ("join", json!({ "intent": "long ".repeat(200) }), "500 bytes"),
     ] {
         let error = client.refused(tool, arguments, "usage");
@@ -277,6 +312,27 @@ fn the_option_names_the_repository() {
 }
 
 #[test]
+fn the_clients_roots_name_the_repository_unless_the_server_is_in_one_of_them_or_is_told() {
+    let (ann, bob) = two_clones(SHARED);
+    let (spaced, empty) = (ann.clone_to("my shop"), ann.world.folder("empty"));
+    let unrelated = ann.world.repo("dotfiles", &[]);
+    let uri = |repo: &Repo| {
+        let path = repo.root.to_str().unwrap().replace('\\', "/").replace(' ', "%20");
+        format!("file:///{}", path.trim_start_matches('/'))
+    };
+    for (server, roots, expected) in [
+        (empty.cmd("backlock mcp"), vec![&empty, &unrelated, &spaced], &spaced),
+        (unrelated.cmd("backlock mcp"), vec![&ann], &ann),
+        (bob.cmd("backlock mcp"), vec![&ann, &bob], &bob),
+        (bob.cmd("backlock mcp"), vec![&empty], &bob),
+        (bob.cmd("backlock mcp --repo ../ann"), vec![&bob], &ann),
+    ] {
+        let mut client = Client::spawn(server.into_command(), Some(roots.into_iter().map(uri).collect()));
+        assert_eq!(client.ok("status", json!({}))["holder"], status(expected)["holder"], "{:?}", expected.root);
+    }
+}
+
+#[test]
 fn new_work_is_announced() {
     let (ann, _) = two_clones(SHARED);
     let filed = Client::of(&ann).ok("new", json!({ "title": "Export", "status": "ready", "deps": "BL-0001, BL-0002" }));
@@ -294,47 +350,6 @@ fn the_session_follows_the_worktree_that_it_makes() {
     guard(&worktree).ok();
     client.ok("release", json!({ "id": "BL-1", "status": "done" }));
     assert_eq!((worktree.field("BL-0001", "Status").as_str(), ann.head()), ("done", trunk));
-}
-
-fn assert_exit_drops_claims_and_keeps_locks(end: impl FnOnce(&Repo, Client)) {
-    let (ann, bob) = two_clones(SHARED);
-    let (mut client, holder) = Client::joined(&ann, "ann");
-    client.ok("acquire", json!({ "id": "BL-1" }));
-    client.ok("claim", json!({ "pattern": "src" }));
-    end(&ann, client);
-    let after = status(&bob);
-    assert_eq!((&after["claims"], &after["items"][0]["lock"]["holder"]), (&json!([]), &json!(holder)));
-}
-
-#[test]
-fn hanging_up_drops_claims_and_keeps_locks() {
-    assert_exit_drops_claims_and_keeps_locks(|_, client| client.hang_up());
-}
-
-#[cfg(unix)]
-#[test]
-fn a_signal_drops_claims_and_keeps_locks_even_during_a_wait() {
-    for signal in ["TERM", "INT"] {
-        assert_exit_drops_claims_and_keeps_locks(|repo, mut client| {
-            repo.by("cy-desk").backlock("acquire BL-2").ok();
-            client.send("tools/call", json!({ "name": "acquire", "arguments": { "id": "BL-2", "wait": "1h" } }));
-            client.request("ping", json!({}));
-            repo.cmd(&format!("sh -c 'kill -{signal} {}'", client.server.id())).run().ok();
-            assert!(client.server.wait().unwrap().success());
-        });
-    }
-}
-
-#[test]
-fn a_killed_sessions_claims_come_free_after_its_silence_and_its_locks_do_not() {
-    let (ann, bob) = two_clones(SHARED);
-    let (mut client, _) = Client::joined(&ann, "ann");
-    client.ok("acquire", json!({ "id": "BL-1" }));
-    client.ok("claim", json!({ "pattern": "src" }));
-    drop(client);
-    bob.at("09:04").backlock("claim src").exits(3);
-    bob.at("09:06").backlock("claim src").ok();
-    bob.backlock("acquire BL-1").exits(3);
 }
 
 #[test]

@@ -7,26 +7,25 @@ use serde_json::{Value, json};
 use super::Tool;
 use crate::error::{Error, Result};
 use crate::lock::Span;
-use crate::mcp::agent::Call;
 use crate::mcp::arguments::{list, one_or_more, said};
+use crate::mcp::call::Call;
 use crate::protocol::{self, ClaimRequest};
 
-/// Step 3, before you edit: claim the paths that you will change, all of them or none. A refusal names the holder, their
-/// intent and the expiry; work on other files or wait. Claim narrowly, and `unclaim` when you are done.
+/// Before you edit, claim the paths that you will change, narrowly. If refused, work elsewhere, wait, or `say`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Claim {
-    /// Files, folders or globs, such as "src/api" or "docs/**/*.md": absolute, or from the project's folder
+    /// Files, folders or globs
     #[serde(alias = "pattern", alias = "path", alias = "paths", deserialize_with = "one_or_more")]
     patterns: Vec<String>,
-    /// What you mean to do there. By default, the intent that you gave to `join`
+    /// By default, that of `join`
     #[serde(default)]
     intent: String,
-    /// How long the claim lasts, such as "30m"
+    /// Such as 30m
     #[serde(default)]
     #[schemars(with = "String")]
     ttl: Option<Span>,
-    /// If someone else holds it, keep trying for this long, such as "45s"
+    /// If held, retry this long: 45s
     #[serde(default)]
     #[schemars(with = "String")]
     wait: Option<Span>,
@@ -36,21 +35,21 @@ impl Tool for Claim {
     const NAME: &str = "claim";
 
     fn run(self, call: &mut Call) -> Result<Value> {
-        let intent = said(self.intent).or_else(|| call.agent.intent.clone());
+        let intent = said(self.intent).or_else(|| call.intent());
+        if self.wait.is_some() {
+            call.step_aside()?;
+        }
         let request = ClaimRequest { patterns: self.patterns, ttl: self.ttl, intent, wait: self.wait };
         Ok(json!({ "claims": call.act(|session| protocol::claim(session, &request))? }))
     }
 }
 
-/// Step 5, when you stop editing: give up claims, so that others can have the paths. Those that are left are dropped when
-/// the session ends.
+/// Give up claims when you stop editing, so that others can have the paths.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Unclaim {
-    /// Patterns, as you claimed them
     #[serde(default, alias = "pattern", alias = "path", alias = "paths", deserialize_with = "list")]
     patterns: Vec<String>,
-    /// Every claim of yours
     #[serde(default)]
     all: bool,
 }

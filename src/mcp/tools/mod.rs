@@ -1,36 +1,45 @@
 //! The tools. Each is the type of its arguments, whose doc comments are the descriptions that an agent reads. There is
-//! no `override`: agents never break locks.
+//! no `override`: agents never break locks. The descriptions are in every conversation, so each word must earn its place.
 
 mod claiming;
+mod finishing;
+mod items;
 mod locking;
+mod messages;
 mod overview;
 
 use rmcp::handler::server::common::schema_for_type;
 use rmcp::model::{self, JsonObject, ToolAnnotations};
 use rmcp::schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::agent::Call;
 use super::arguments;
+use super::call::Call;
 use crate::error::Result;
 
 pub static ALL: &[Entry] = &[
     entry::<overview::Join>(),
     entry::<overview::Overview>(),
+    entry::<items::Show>(),
     entry::<locking::Next>(),
     entry::<locking::Acquire>(),
     entry::<locking::Refresh>(),
-    entry::<locking::Release>(),
-    entry::<locking::Handoff>(),
+    entry::<finishing::Done>(),
+    entry::<finishing::Release>(),
+    entry::<finishing::Handoff>(),
     entry::<claiming::Claim>(),
     entry::<claiming::Unclaim>(),
-    entry::<overview::New>(),
+    entry::<messages::Say>(),
+    entry::<items::New>(),
+    entry::<items::Set>(),
     entry::<overview::Log>(),
 ];
 
 pub struct Entry {
     pub name: &'static str,
+    /// Whether a call that names no session gets a new one, and not the first.
+    pub starts_session: bool,
     pub describe: fn() -> model::Tool,
     pub call: fn(&mut Call, JsonObject) -> Result<Value>,
 }
@@ -38,6 +47,9 @@ pub struct Entry {
 trait Tool: DeserializeOwned + JsonSchema + 'static {
     const NAME: &str;
     const ONLY_READS: bool = false;
+    const STARTS_SESSION: bool = false;
+    /// Every tool takes `cwd`. Those for which it matters most say so, in these words.
+    const CWD: Option<&str> = None;
 
     fn run(self, call: &mut Call) -> Result<Value>;
 }
@@ -45,6 +57,7 @@ trait Tool: DeserializeOwned + JsonSchema + 'static {
 const fn entry<T: Tool>() -> Entry {
     Entry {
         name: T::NAME,
+        starts_session: T::STARTS_SESSION,
         describe: describe::<T>,
         call: |call, given| arguments::read::<T>(T::NAME, given)?.run(call),
     }
@@ -55,10 +68,14 @@ fn describe<T: Tool>() -> model::Tool {
     let description = schema.get("description").and_then(Value::as_str).unwrap_or_default().replace('\n', " ");
     // A client that checks arguments against the schema must let their other names through.
     schema.retain(|key, _| matches!(key.as_str(), "type" | "properties" | "required"));
-    let properties = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten();
-    properties
-        .filter_map(|(_, property)| property.as_object_mut())
-        .for_each(|property| drop(property.remove("default")));
-    model::Tool::new(T::NAME, description, schema)
-        .with_annotations(ToolAnnotations::new().read_only(T::ONLY_READS).destructive(false))
+    if let Value::Object(properties) = schema.entry("properties").or_insert(json!({})) {
+        for property in properties.values_mut().filter_map(Value::as_object_mut) {
+            property.retain(|key, _| !matches!(key.as_str(), "default" | "format" | "minimum"));
+        }
+        properties.extend(T::CWD.map(|words| ("cwd".into(), json!({ "description": words, "type": "string" }))));
+        properties.insert("session".into(), json!({ "type": "string" }));
+    }
+    let hints = ToolAnnotations::new();
+    let hints = if T::ONLY_READS { hints.read_only(true) } else { hints.destructive(false) };
+    model::Tool::new(T::NAME, description, schema).with_annotations(hints)
 }

@@ -1,4 +1,6 @@
-//! Who "you" are in a worktree. Everything here is kept in that worktree's own git folder.
+//! Who "you" are in a worktree. Everything here is kept in that worktree's own git folder, except the clone's [`sessions`].
+
+pub mod sessions;
 
 use std::io::Write;
 use std::time::Duration;
@@ -58,21 +60,6 @@ impl Identity {
         Ok(Some(Identity { holder, source: Source::Environment }))
     }
 
-    /// A holder that no other session has. A name in the environment reaches every session that its owner starts, so it
-    /// becomes only a part of theirs. The flag, and the name that `run` holds a lock under, are meant for this one.
-    pub fn for_session(name: &str, given: Option<Identity>) -> Result<Self> {
-        let holder = match given {
-            Some(given) if given.source == Source::Flag || std::env::var_os(ITEM_VARIABLE).is_some() => {
-                return Ok(given);
-            }
-            Some(given) => format!("{}{}", Holder::from_words(&[name, &random_tag()]), given.session_suffix())
-                .parse()
-                .map_err(|why| Error::usage(format!("{VARIABLE} leaves no room for a session's name: {why}")))?,
-            None => fresh_holder(name, &random_tag()),
-        };
-        Ok(Identity { holder, source: Source::Session })
-    }
-
     /// A holder for something that this one starts, such as a worktree: its name, then `words`. A tag that ends a
     /// worktree's own name is dropped, so that names do not grow from one worktree to the next.
     pub fn offspring(&self, words: &[&str]) -> Result<Holder> {
@@ -84,18 +71,18 @@ impl Identity {
         })
     }
 
-    fn session_suffix(&self) -> String {
-        format!("-for-{}", self.holder)
-    }
-
     pub fn is_given(&self) -> bool {
         matches!(self.source, Source::Flag | Source::Environment | Source::Session)
     }
 
     /// Every holder that the hooks treat as this one.
     pub fn names(&self, repo: &Repo) -> Result<Vec<Holder>> {
-        let (mut names, suffix) = (remembered(repo)?, self.session_suffix());
-        names.retain(|name| !self.is_given() || name.as_str().ends_with(&suffix));
+        let mut names = remembered(repo)?;
+        if self.is_given() {
+            // Sessions of the first release end in the name that they were given, and are in no list.
+            let (started, suffix) = (sessions::started_by(repo, &self.holder)?, format!("-for-{}", self.holder));
+            names.retain(|name| *name != self.holder && (started.contains(name) || name.as_str().ends_with(&suffix)));
+        }
         names.push(self.holder.clone());
         Ok(names)
     }

@@ -1,0 +1,107 @@
+//! Dropping the claims of a server that stops. A client may kill the server half a second after asking it to stop, which
+//! is less than one push takes, so a process of its own does the work. Item locks stay: the work may be half done.
+
+use std::io::{BufRead, Write};
+use std::process::{Child, Command, Stdio};
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::agent::Agent;
+use super::seat::Seat;
+use crate::error::{Context, Error, Kind, Result};
+use crate::identity::sessions::{self, ServerId};
+use crate::identity::{Identity, Source};
+use crate::lock::Holder;
+use crate::protocol::{self, Session};
+use crate::text;
+
+#[derive(Serialize, Deserialize)]
+struct Leaver {
+    server: ServerId,
+    holder: Holder,
+    folder: Utf8PathBuf,
+    fallbacks: Vec<Utf8PathBuf>,
+}
+
+/// Ends the agent's sessions. `finish_calls` returns once no call is under way.
+pub fn take_leave(agent: &Agent, finish_calls: impl FnOnce()) -> Result<()> {
+    let early = leavers(agent);
+    let mut helper = if early.is_empty() { None } else { start(&early).ok() };
+    finish_calls();
+    // One of those calls may have joined or moved.
+    let all = leavers(agent);
+    if !all.is_empty() {
+        helper = helper.and_then(|helper| tell(helper, &all).ok()).or_else(|| start(&all).ok());
+    }
+    agent.stop();
+    let Some(helper) = helper else { return leave(&all) };
+    let ended = helper.wait_with_output().context("drop the claims")?;
+    if ended.status.success() {
+        return Ok(());
+    }
+    let said = String::from_utf8_lossy(&ended.stderr);
+    Err(Error::new(
+        Kind::Unreachable,
+        format!("the claims could not be dropped, and will lapse by themselves:\n{said}"),
+    ))
+}
+
+/// The helper. Its input ends when the server has fallen quiet or has been killed; the last list counts.
+pub fn serve() -> Result<()> {
+    let lines = std::io::stdin().lock().lines().map_while(std::io::Result::ok);
+    leave(&lines.filter_map(|line| serde_json::from_str::<Vec<Leaver>>(&line).ok()).last().unwrap_or_default())
+}
+
+fn leavers(agent: &Agent) -> Vec<Leaver> {
+    let leaver = |Seat { me, folder, fallbacks }| Leaver { server: agent.server, holder: me.holder, folder, fallbacks };
+    agent.sessions().into_iter().map(|state| leaver(state.seat)).collect()
+}
+
+/// It has none of the client's pipes, which the client may wait for, and is in no group that the client may kill.
+fn start(leavers: &[Leaver]) -> std::io::Result<Child> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["mcp", "--farewell"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    #[cfg(windows)]
+    {
+        const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
+        const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+        std::os::windows::process::CommandExt::creation_flags(
+            &mut command,
+            CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW,
+        );
+    }
+    tell(command.spawn()?, leavers)
+}
+
+fn tell(mut helper: Child, leavers: &[Leaver]) -> std::io::Result<Child> {
+    helper.stdin.iter_mut().try_for_each(|input| input.write_all((text::json(&leavers) + "\n").as_bytes()))?;
+    Ok(helper)
+}
+
+/// Everyone's claims go first, since others may be waiting for them.
+fn leave(leavers: &[Leaver]) -> Result<()> {
+    let unclaim = |leaver: &Leaver| leaver.unless_resumed(|session| protocol::unclaim(session, &[]).map(drop));
+    let sign_off = |session: &Session| {
+        protocol::sign_off(session).or_else(|error| if error.kind == Kind::Denied { Ok(()) } else { Err(error) })
+    };
+    let dropped: Vec<Result<()>> = leavers.iter().map(unclaim).collect();
+    // Where that has failed, the last heartbeat must stay: it is the silence after it that frees the claims.
+    let signed_off =
+        leavers.iter().zip(dropped).map(|(leaver, dropped)| dropped.and_then(|()| leaver.unless_resumed(sign_off)));
+    signed_off.collect::<Vec<_>>().into_iter().collect()
+}
+
+impl Leaver {
+    /// An agent may be back before this is done, and what it then has is its own.
+    fn unless_resumed(&self, work: impl FnOnce(&Session) -> Result<()>) -> Result<()> {
+        let me = Identity { holder: self.holder.clone(), source: Source::Session };
+        Seat { me, folder: self.folder.clone(), fallbacks: self.fallbacks.clone() }.act(&|_| {}, |session| {
+            session.with_clone_lock(|| {
+                if sessions::is_resumed(session.repo, &self.holder, self.server)? { Ok(()) } else { work(&session) }
+            })
+        })
+    }
+}
