@@ -55,8 +55,8 @@ async def a_whole_job_with_a_restart() -> None:
         async with session("ann", OLD) as ann:
             holder = (await granted(ann, "join", name="claude", intent="rate limits"))["holder"]
             item = (await granted(ann, "next", acquire=True))["item"]
-            assert "Allow five" in item["body"], item
-            assert "Allow five" in (await granted(ann, "show", id=item["id"]))["item"]["body"]
+            assert "Five failed attempts" in item["body"], item
+            assert "Five failed attempts" in (await granted(ann, "show", id=item["id"]))["item"]["body"]
             await granted(ann, "claim", patterns=["src"])
 
             asker = (await granted(bob, "join", name="codex"))["holder"]
