@@ -58,10 +58,11 @@ pub struct Arrival<'a> {
 }
 
 impl Arrival<'_> {
-    /// Takes up a session that has stopped and had this name in this worktree, or else makes one.
-    pub fn join(&self, repo: &Repo, name: &str) -> Result<Running> {
+    /// Takes up a session that has stopped and had this name in this worktree, or else makes one. An agent that has
+    /// only been told its holder may give that as its name.
+    pub fn join(&self, repo: &Repo, typed: &str) -> Result<Running> {
         let (here, given) = (checkout(repo)?, self.given.map(|given| given.holder.clone()));
-        let name = Holder::from_words(&[&format!("{name:.40}")]).to_string();
+        let name = Holder::from_words(&[&format!("{typed:.40}")]).to_string();
         let record = |holder: Holder, name: Option<String>| Record {
             id: format!("s{}", random_tag()),
             holder,
@@ -77,15 +78,13 @@ impl Arrival<'_> {
         let is_meant_for_one = starter.source == Source::Flag
             || (starter.source == Source::Environment && std::env::var_os(ITEM_VARIABLE).is_some());
         edit(repo, |all| {
-            let earlier = |name: Option<&String>| {
-                all.iter()
-                    .filter(|each| each.name.as_ref() == name && each.given == given && each.checkouts.contains(&here))
-                    .cloned()
-                    .collect::<Vec<_>>()
-            };
-            let itself =
-                is_meant_for_one.then(|| earlier(None).pop().unwrap_or_else(|| record(starter.holder.clone(), None)));
-            let mut namesakes = earlier(Some(&name));
+            let earlier = all.iter().filter(|each| each.given == given && each.checkouts.contains(&here));
+            let itself = is_meant_for_one.then(|| {
+                let known = earlier.clone().rfind(|each| each.name.is_none());
+                known.cloned().unwrap_or_else(|| record(starter.holder.clone(), None))
+            });
+            let is_namesake = |each: &&Record| each.name.as_ref() == Some(&name) || each.holder.as_str() == typed;
+            let mut namesakes: Vec<Record> = earlier.filter(is_namesake).cloned().collect();
             // Of one server's sessions, the one that joined first is likely to be back first.
             namesakes.sort_by_key(|each| Reverse((self.holding.contains(&each.holder), each.server)));
             let fresh =

@@ -73,7 +73,7 @@ fn describe<T: Tool>() -> model::Tool {
             property.retain(|key, _| !matches!(key.as_str(), "default" | "format" | "minimum"));
         }
         properties.extend(T::CWD.map(|words| ("cwd".into(), json!({ "description": words, "type": "string" }))));
-        properties.insert("session".into(), json!({ "type": "string" }));
+        properties.insert("session".into(), json!({ "description": "From join", "type": "string" }));
     }
     let hints = ToolAnnotations::new();
     let hints = if T::ONLY_READS { hints.read_only(true) } else { hints.destructive(false) };

@@ -64,8 +64,10 @@ pub struct Overview {
     /// Also items with no lock
     #[serde(default)]
     all: bool,
+    /// Do not fetch
     #[serde(default)]
     offline: bool,
+    /// Entries in each list; by default a few
     #[serde(default)]
     #[schemars(with = "usize")]
     limit: Option<usize>,
@@ -100,14 +102,19 @@ pub struct Log {
     /// A holder
     #[serde(default)]
     by: String,
+    /// Add who was refused
     #[serde(default)]
     refusals: bool,
+    /// Add each hold, from start to end
     #[serde(default)]
     timeline: bool,
+    /// Add figures for each holder
     #[serde(default)]
     stats: bool,
+    /// Do not fetch
     #[serde(default)]
     offline: bool,
+    /// Entries in each list; by default a few
     #[serde(default)]
     #[schemars(with = "usize")]
     limit: Option<usize>,

@@ -67,3 +67,18 @@ fn a_message_that_was_left_while_the_agent_was_away_comes_with_join() {
     let joined = Client::of(&ann).ok("join", json!({ "name": "claude" }));
     assert_eq!(joined["inbox"]["messages"][0]["text"], "Mind the cache");
 }
+
+#[test]
+fn an_agent_that_may_push_only_its_branch_does_a_job_there() {
+    let (ann, bob) = two_clones(SHARED);
+    ann.world.folder("remote.git").script("hooks/update", r#"[ "$1" = refs/heads/agent ]"#);
+    ann.git("switch -qc agent");
+    let (mut client, holder) = Client::joined(&ann, "claude");
+    let denied = client.refused("acquire", json!({ "id": "BL-1" }), "denied");
+    assert!(denied["hint"].to_string().contains("on-branch"), "{denied}");
+    assert_eq!(client.ok("acquire", json!({ "id": "BL-1", "on_branch": true }))["item"]["lock"]["advisory"], true);
+    assert_eq!(client.ok("next", json!({ "on_branch": true }))["item"]["lock"]["holder"], holder);
+    bob.backlock("acquire BL-2").exits(3).says(&holder);
+    client.ok("done", json!({ "ids": ["BL-1", "BL-2"] }));
+    client.hang_up();
+}

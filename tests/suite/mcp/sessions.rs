@@ -60,7 +60,8 @@ fn the_same_name_in_the_same_worktree_gets_its_holds_back_after_an_exit_or_a_kil
         let mut client = Client::of(&ann.cd("src"));
         let joined = client.ok("join", json!({ "name": "Claude" }));
         assert_eq!((&joined["holder"], &joined["yours"]), (&json!(holder), &json!(["BL-0001"])));
-        client.ok("done", json!({ "id": "BL-1" }));
+        client.hang_up();
+        Client::joined(&ann, &holder).0.ok("done", json!({ "id": "BL-1" }));
     }
 }
 
