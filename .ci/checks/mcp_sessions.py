@@ -9,8 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mcp import Client, StdioServerParameters
-from mcp.types import ListRootsResult, Root
+from mcp import Client, StdioServerParameters, types
 
 # The older handshake, and the revision that has none.
 OLD, NEW = "legacy", "2026-07-28"
@@ -23,8 +22,8 @@ def git(*words: str) -> None:
 def session(folder: str, mode: str, root: str | None = None) -> Client:
     """The client does not tell its server's process ID, so a shell notes it."""
 
-    async def list_roots(context: object) -> ListRootsResult:
-        return ListRootsResult(roots=[Root.model_validate({"uri": Path(str(root)).resolve().as_uri()})])
+    async def list_roots(context: object) -> types.ListRootsResult:
+        return types.ListRootsResult(roots=[types.Root.model_validate({"uri": Path(str(root)).resolve().as_uri()})])
 
     script = f'echo $$ > ../{folder}.pid && exec "$BACKLOCK" mcp'
     server = StdioServerParameters(command="sh", args=["-c", script], cwd=folder, env=dict(os.environ))
