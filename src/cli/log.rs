@@ -6,7 +6,7 @@ use super::output::{Exit, Lines, Printer};
 use super::timeline;
 use crate::error::Result;
 use crate::lock::{Holder, Span, Time};
-use crate::log::{self, Event, EventKind, HolderStats, LogReport, LogRequest, Section};
+use crate::log::{self, Event, EventKind, HoldEnd, HolderStats, LogReport, LogRequest, Section, Since};
 use crate::presence::Refusal;
 use crate::protocol::{Freshness, Session};
 
@@ -17,6 +17,7 @@ pub enum Command {
     #[command(after_help = "Examples:
   backlock log BL-0428
   backlock log src/api --by ann-laptop
+  backlock log --since 2d
   backlock log --timeline --stats")]
     Log {
         /// Only this item, or the claims that cover this path or pattern
@@ -25,6 +26,9 @@ pub enum Command {
         /// Only what this holder did or had a part in
         #[arg(long, value_name = "HOLDER", value_parser = |name: &str| Ok::<_, String>(Holder::as_typed(name)))]
         by: Option<Holder>,
+        /// Only from then on: a length of time such as 2h or 7d, a day such as 2026-05-04, or a time
+        #[arg(long, value_name = "WHEN")]
+        since: Option<Since>,
         /// Show who was refused, and what they were told
         #[arg(long)]
         refusals: bool,
@@ -41,22 +45,24 @@ pub enum Command {
 }
 
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
-    let Command::Log { name, by, refusals, timeline, stats, offline } = command;
+    let Command::Log { name, by, since, refusals, timeline, stats, offline } = command;
     let asked = [(refusals, Section::Refusals), (timeline, Section::Timeline), (stats, Section::Stats)];
     let sections = asked.into_iter().filter_map(|(is_asked, section)| is_asked.then_some(section)).collect();
     let freshness = if offline { Freshness::Offline } else { Freshness::Fetch };
-    let report = log::log(session, &LogRequest { name, by, sections, freshness })?;
+    let report = log::log(session, &LogRequest { name, by, since, sections, freshness })?;
     printer.result(&report, |out| write(out, &report));
     Ok(Exit::DONE)
 }
 
 fn write(out: &mut Lines, report: &LogReport) {
     let LogReport { events, refusals, holds, stats, .. } = report;
-    if events.is_empty() && refusals.is_none() {
-        return out.line("No lock or claim has been recorded.");
+    let since = report.since.map(|since| format!(" since {}", when(since))).unwrap_or_default();
+    let has_holds = holds.iter().any(|all| !all.is_empty()) || stats.iter().any(|all| !all.is_empty());
+    if events.is_empty() && !has_holds && refusals.is_none() {
+        return out.line(format!("No lock or claim has been recorded{since}."));
     }
     if let Some(holds) = holds {
-        timeline::draw(out, holds, events, timeline::terminal_width());
+        timeline::draw(out, holds, events, report.since, timeline::terminal_width());
     }
     if let Some(stats) = stats {
         out.paragraph();
@@ -70,7 +76,7 @@ fn write(out: &mut Lines, report: &LogReport) {
     if let Some(refusals) = refusals {
         out.paragraph();
         match &refusals[..] {
-            [] => out.line("No refusal has been recorded."),
+            [] => out.line(format!("No refusal has been recorded{since}.")),
             _ => table(out, &["WHEN", "REFUSED", "WANTED", "WAS TOLD"], refusals, refusal_row),
         }
     }
@@ -106,8 +112,19 @@ fn detail(event: &Event) -> String {
     });
     let by = event.by.as_ref().filter(|by| Some(*by) != event.other.as_ref()).map(|by| format!("by {by}"));
     let until = event.expires.map(|expires| format!("until {expires}"));
-    let words = event.reason.as_ref().or(event.intent.as_ref()).map(|words| format!("\"{words}\""));
-    [other, by, until, words].into_iter().flatten().collect::<Vec<_>>().join(", ")
+    let blocker = event.ending.as_ref().and_then(|ending| ending.outcome.as_ref()?.blocker.as_ref());
+    let words = event.reason.as_ref().or(event.intent.as_ref()).or(blocker).map(|words| format!("\"{words}\""));
+    let parts = match ending(event) {
+        ending if event.expires.is_none() => [ending, other, by, until, words],
+        ending => [other, by, until, words, ending.map(|ending| format!("then {ending}"))],
+    };
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// `done after 45m`. A hold that ran out, or was lost or handed on, has no event of its own for that.
+fn ending(event: &Event) -> Option<String> {
+    let ending = event.ending.as_ref().filter(|ending| ending.end != HoldEnd::Live)?;
+    Some(format!("{ending} after {}", Span::from_seconds(ending.held_seconds)))
 }
 
 fn refusal_row(refusal: &Refusal) -> Vec<String> {

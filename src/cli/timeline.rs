@@ -62,14 +62,15 @@ impl<'a> Chart<'a> {
     }
 
     fn put_hold(&mut self, hold: &'a HoldReport) {
-        let end = match hold.end {
+        let end = match hold.ending.end {
             HoldEnd::Live => '>',
             HoldEnd::Released | HoldEnd::HandedOff | HoldEnd::Withdrawn => ']',
             HoldEnd::Expired => '~',
             HoldEnd::Overridden | HoldEnd::Swept | HoldEnd::Lost => '!',
         };
         let (from, until) = (self.cell(hold.from), self.cell(hold.until));
-        for (cells, sign) in [(from..=until, '='), (from..=from, '['), (until..=until, end)] {
+        let first = if hold.from < self.start { '=' } else { '[' };
+        for (cells, sign) in [(from..=until, '='), (from..=from, first), (until..=until, end)] {
             self.put(&hold.item, &hold.holder, cells, sign);
         }
     }
@@ -84,13 +85,15 @@ impl<'a> Chart<'a> {
     }
 }
 
-pub fn draw(out: &mut Lines, holds: &[HoldReport], events: &[Event], width: usize) {
+pub fn draw(out: &mut Lines, holds: &[HoldReport], events: &[Event], since: Option<Time>, width: usize) {
     let times = || holds.iter().flat_map(|hold| [hold.from, hold.until]).chain(events.iter().map(|event| event.at));
     let (Some(start), Some(end)) = (times().min(), times().max()) else { return };
+    let start = since.map_or(start, |since| since.max(start));
     let column =
         |names: &mut dyn Iterator<Item = &str>| names.map(|name| clean(name).width()).max().unwrap_or(0).min(width / 4);
-    let items = column(&mut events.iter().map(|event| event.item.as_str()));
-    let holders = column(&mut events.iter().flat_map(Event::parties).map(Holder::as_str));
+    let items = column(&mut events.iter().map(|event| &*event.item).chain(holds.iter().map(|hold| &*hold.item)));
+    let parties = events.iter().flat_map(Event::parties);
+    let holders = column(&mut parties.chain(holds.iter().map(|hold| &hold.holder)).map(Holder::as_str));
     let margin = items + holders + 3;
     let mut chart = Chart { rows: BTreeMap::new(), start, end, cells: width - margin - 2 };
     holds.iter().for_each(|hold| chart.put_hold(hold));

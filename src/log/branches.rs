@@ -2,9 +2,11 @@
 
 use super::Histories;
 use super::mark::{Mark, Source, Subject};
+use super::report::Outcome;
+use crate::backlog::Status;
 use crate::error::Result;
 use crate::git::{Id, Repo};
-use crate::history::History;
+use crate::history::{History, LockChange};
 use crate::holds::{Basis, End, Event, How, Timeline};
 use crate::message::Verb;
 
@@ -22,14 +24,33 @@ pub fn read(history: &History, commits: &[Id], histories: &mut Histories) -> Res
                 };
                 Mark::new(each.event, source, &each.commit, each.step.map(|step| step.verb))
             });
-            histories.add(&subject, marks.collect());
+            let mut marks: Vec<Mark> = marks.collect();
+            // Of the holds that a squash tells of, only the last left the item as the commit has it.
+            if let Some(last) = marks.last_mut().filter(|last| last.end().is_some_and(|end| end.how == How::Release)) {
+                last.outcome = outcome(history, &change)?;
+            }
+            histories.add(&subject, marks);
         }
         for event in events.statuses.into_iter().filter(|event| event.after.is_closed()) {
             let at = history.repo.commit(*commit)?.authored;
-            histories.of(&Subject::Item(event.id)).into_iter().for_each(|each| each.closings.push(at));
+            if let Some(each) = histories.of(&Subject::Item(event.id)) {
+                each.closings.push((at, event.after));
+            }
         }
     }
     Ok(())
+}
+
+fn outcome(history: &History, change: &LockChange) -> Result<Option<Outcome>> {
+    let (tree, likely) = (change.commit.tree, change.before.as_ref().map_or("".into(), |before| before.file.as_path()));
+    let Some(placed) = history.locate(tree, &change.id, likely)? else { return Ok(None) };
+    let status = placed.entry.unit.status;
+    let sheet = if status == Status::Blocked { history.sheet_at(tree, &placed.file)? } else { None };
+    Ok(Some(Outcome {
+        on_branch: status == Status::Done && change.message.is_command && change.message.awaits_landing,
+        blocker: sheet.and_then(|sheet| sheet.item_at(placed.at)?.notes("Blocker").last()),
+        ..Outcome::leaving(status)
+    }))
 }
 
 /// A lock that is written on top of its own end is a new hold, however alike they look. Lock commands give it an

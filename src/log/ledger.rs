@@ -8,7 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Histories;
 use super::mark::{Mark, Source, Subject};
-use crate::backlog::ItemId;
+use super::report::Outcome;
+use crate::backlog::{ItemId, Status};
 use crate::board::View;
 use crate::error::Result;
 use crate::git::{Commit, Id, Repo};
@@ -29,6 +30,7 @@ struct Change {
     transfer: Option<How>,
     by: Option<Holder>,
     intent: Option<String>,
+    outcome: Option<Outcome>,
 }
 
 /// Each holder's last hold on each subject, and whether it is still in the ledger.
@@ -55,7 +57,7 @@ pub fn read(repo: &Repo, view: &View, commits: &[Id], histories: &mut Histories)
 
 /// The ledger is one line of commits, so a value belongs to the hold that its holder has there.
 fn marks(subject: &Subject, change: Change, commit: &Rc<Commit>, last: &mut LastHolds) -> Vec<Mark> {
-    let Change { before, after, acquired, verb, transfer, by, intent } = change;
+    let Change { before, after, acquired, verb, transfer, by, intent, outcome } = change;
     let (at, key) = (commit.authored, |lock: &Lock| (subject.clone(), lock.holder.clone()));
     let mut events = Vec::new();
     if let Some(old) = before.filter(|old| after.as_ref().is_none_or(|new| new.holder != old.holder)) {
@@ -74,10 +76,12 @@ fn marks(subject: &Subject, change: Change, commit: &Rc<Commit>, last: &mut Last
         last.insert(key(&hold.lock), (hold.clone(), true));
         events.push(Event::Held(hold));
     }
-    events
-        .into_iter()
-        .map(|event| Mark { intent: intent.clone(), ..Mark::new(event, Source::Ledger, commit, verb) })
-        .collect()
+    let mark = |event| Mark {
+        intent: intent.clone(),
+        outcome: outcome.clone(),
+        ..Mark::new(event, Source::Ledger, commit, verb)
+    };
+    events.into_iter().map(mark).collect()
 }
 
 fn item_changes(said: &LockMessage, before: &Ledger, after: &Ledger) -> Result<Vec<(Subject, Change)>> {
@@ -100,7 +104,7 @@ fn item_changes(said: &LockMessage, before: &Ledger, after: &Ledger) -> Result<V
 
 fn item_change(said: &LockMessage, step: Option<&Step>, old: Record, new: Record) -> Option<Change> {
     // The record of an ending also names a lock that lived in a backlog file.
-    let ending = new.ending.filter(|ending| Some(ending) != old.ending.as_ref());
+    let ending = new.ending.clone().filter(|ending| Some(ending) != old.ending.as_ref());
     let before = ending.as_ref().map(|ending| &ending.lock).or(old.lock.held()).cloned();
     let after = new.lock.held().cloned();
     let verb = step.map(|step| step.verb);
@@ -108,8 +112,21 @@ fn item_change(said: &LockMessage, step: Option<&Step>, old: Record, new: Record
     (before != after || verb == Some(Verb::Refreshed)).then(|| Change {
         transfer: said.any_transfer().map(|transfer| Some(transfer).into()).or(recorded),
         by: said.by.clone().or(ending.map(|ending| ending.by)),
+        outcome: Some(outcome(&old, &new)),
         ..Change { before, after, acquired: new.acquired, verb, ..Change::default() }
     })
+}
+
+/// What a record still has from an earlier release is not this one's.
+fn outcome(old: &Record, new: &Record) -> Outcome {
+    let Some(left) = new.outcome.as_ref().filter(|_| new.outcome != old.outcome) else { return Outcome::default() };
+    let is_set_now = old.outcome.as_ref().is_none_or(|old| (old.at, &old.status) != (left.at, &left.status));
+    let outcome = match &left.finish {
+        _ if !is_set_now && left.blocker.is_none() => Outcome::default(),
+        Some(finish) => Outcome { on_branch: !finish.versions.is_empty(), ..Outcome::leaving(Status::Done) },
+        None => Outcome::leaving(left.status.clone()),
+    };
+    Outcome { blocker: left.blocker.clone(), ..outcome }
 }
 
 fn claim_changes(now: Time, said: &LockMessage, old: &[Claim], new: &[Claim]) -> Vec<(Subject, Change)> {

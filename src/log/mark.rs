@@ -3,7 +3,8 @@
 use std::fmt;
 use std::rc::Rc;
 
-use crate::backlog::ItemId;
+use super::report::Outcome;
+use crate::backlog::{ItemId, Status};
 use crate::git::Commit;
 use crate::holds::{End, Event};
 use crate::lock::Time;
@@ -31,7 +32,7 @@ pub struct ItemHistory {
     /// In the order of their ranks.
     pub marks: Vec<Mark>,
     /// When the item was set to `done` or `rejected`.
-    pub closings: Vec<Time>,
+    pub closings: Vec<(Time, Status)>,
 }
 
 /// The most trustworthy first.
@@ -59,6 +60,8 @@ pub struct Mark {
     pub is_followed: bool,
     /// The purpose of a claim.
     pub intent: Option<String>,
+    /// For the release of an item, what it left, unless a squash has lost that.
+    pub outcome: Option<Outcome>,
 }
 
 impl Mark {
@@ -72,6 +75,7 @@ impl Mark {
             follows: None,
             is_followed: false,
             intent: None,
+            outcome: None,
         }
     }
 

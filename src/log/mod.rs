@@ -6,6 +6,7 @@ mod ledger;
 mod mark;
 mod replay;
 mod report;
+mod since;
 mod stats;
 mod trail;
 
@@ -13,17 +14,20 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use report::Outcome;
 pub use report::{Event, EventKind, HoldEnd, HoldReport, LogReport};
+pub use since::Since;
 pub use stats::HolderStats;
 
-use crate::backlog::ItemId;
+use crate::backlog::{ItemId, Status};
 use crate::board::{Scope, View};
 use crate::error::{Kind, Result};
+use crate::git::Id;
 use crate::history::History;
 use crate::holds::{self, How};
 use crate::landing::Trunk;
 use crate::ledger::work_branches;
-use crate::lock::Holder;
+use crate::lock::{Holder, Time};
 use crate::message::Verb;
 use crate::pattern::{Case, Pattern, Reach, overlap};
 use crate::presence::{Refusal, Roster};
@@ -35,6 +39,7 @@ pub struct LogRequest {
     /// An item, or a path or pattern whose claims are wanted.
     pub name: Option<String>,
     pub by: Option<Holder>,
+    pub since: Option<Since>,
     /// What to report besides the events.
     pub sections: Vec<Section>,
     pub freshness: Freshness,
@@ -116,17 +121,33 @@ pub fn log(session: &Session, request: &LogRequest) -> Result<LogReport> {
         session.warn("this clone is shallow, so earlier events are missing; `git fetch --unshallow` brings them");
     }
     let name = request.name.as_deref().map(|typed| name(session, &view, typed)).transpose()?;
-    let (mut events, mut holds) = trails(session, &view, name.as_ref())?;
-    if let Some(name) = name.as_ref().filter(|name| events.is_empty() && name.id.is_numbered()) {
+    let history = History::new(session.repo, &view.settings);
+    let mut trails = trails(&history, &view, &Commits::all(&history, &view)?, name.as_ref())?;
+    if let Some(name) = name.as_ref().filter(|name| trails.events.is_empty() && name.id.is_numbered()) {
         session.board(&view, Scope::Only(std::slice::from_ref(&name.id)))?.row(&name.id)?;
     }
+    let since = request.since.map(|since| since.start(view.now));
+    if let Some(since) = since {
+        trails.cut(since);
+    }
+    let Trails { mut events, mut holds } = trails;
     let is_wanted = |holder: &Holder| request.by.as_ref().is_none_or(|by| by == holder);
     events.retain(|event| event.parties().any(is_wanted));
     holds.retain(|hold| is_wanted(&hold.holder));
     let wants = |section| request.sections.contains(&section);
-    let refusals = wants(Section::Refusals).then(|| refusals(session, &view, name.as_ref(), &is_wanted)).transpose()?;
+    let mut refusals =
+        wants(Section::Refusals).then(|| refusals(session, &view, name.as_ref(), &is_wanted)).transpose()?;
+    refusals.iter_mut().for_each(|all| all.retain(|refusal| Some(refusal.at) >= since));
     let stats = wants(Section::Stats).then(|| stats::per_holder(&holds, &events, &is_wanted));
-    Ok(LogReport { events, refusals, holds: wants(Section::Timeline).then_some(holds), stats, now: view.now, fresh })
+    Ok(LogReport {
+        events,
+        refusals,
+        holds: wants(Section::Timeline).then_some(holds),
+        stats,
+        since,
+        now: view.now,
+        fresh,
+    })
 }
 
 fn name(session: &Session, view: &View, typed: &str) -> Result<Name> {
@@ -146,18 +167,61 @@ fn name(session: &Session, view: &View, typed: &str) -> Result<Name> {
     Ok(Name { id, items, pattern, case: session.repo.case() })
 }
 
-/// Every event and every hold, oldest first.
-fn trails(session: &Session, view: &View, wanted: Option<&Name>) -> Result<(Vec<Event>, Vec<HoldReport>)> {
-    let (repo, mut histories) = (session.repo, Histories { wanted, all: BTreeMap::new(), count: 0 });
-    let in_ledger = repo.parents_first(view.ledger.tip.as_slice(), |_| true)?;
-    ledger::read(repo, view, &in_ledger, &mut histories)?;
-    let (in_ledger, branches) = (FxHashSet::from_iter(in_ledger), work_branches(repo, &view.settings)?);
-    let tips = view.trunk.iter().map(|trunk| trunk.tip).chain(branches.iter().map(|each| each.tip)).chain(repo.head()?);
-    let work = repo.parents_first(&tips.collect::<Vec<_>>(), |commit| !in_ledger.contains(commit))?;
-    branches::read(&History::new(repo, &view.settings), &work, &mut histories)?;
+/// Events and holds, oldest first.
+pub struct Trails {
+    pub events: Vec<Event>,
+    pub holds: Vec<HoldReport>,
+}
+
+impl Trails {
+    /// Drops what was over by then. A hold that began earlier stays whole.
+    fn cut(&mut self, since: Time) {
+        self.events.retain(|event| event.at >= since);
+        self.holds.retain(|hold| hold.until >= since);
+    }
+}
+
+/// The commits to read, parents first.
+struct Commits {
+    ledger: Vec<Id>,
+    work: Vec<Id>,
+}
+
+impl Commits {
+    fn all(history: &History, view: &View) -> Result<Self> {
+        Commits::back_while(history, view, |_| true)
+    }
+
+    fn back_while(history: &History, view: &View, is_wanted: impl Fn(&Id) -> bool) -> Result<Self> {
+        let repo = history.repo;
+        let ledger = repo.parents_first(view.ledger.tip.as_slice(), &is_wanted)?;
+        let (in_ledger, branches) = (FxHashSet::from_iter(&ledger), work_branches(repo, &view.settings)?);
+        let trunk = view.trunk.iter().map(|trunk| trunk.tip);
+        let tips: Vec<Id> = trunk.chain(branches.iter().map(|each| each.tip)).chain(repo.head()?).collect();
+        let work = repo.parents_first(&tips, |commit| !in_ledger.contains(commit) && is_wanted(commit))?;
+        Ok(Commits { ledger, work })
+    }
+}
+
+/// The trails from a time on, without reading all of history. No lock that a command writes lasts longer than `max-ttl`,
+/// so what was written before that does not matter. An older hold seems to begin with one of its refreshes.
+pub fn recent(history: &History, view: &View, since: Time) -> Result<Trails> {
+    let is_recent =
+        |id: &Id| history.repo.commit(*id).is_ok_and(|commit| commit.committed + view.settings.max_ttl >= since);
+    let mut commits = Commits::back_while(history, view, is_recent)?;
+    // The first commit changes every item, and only shows how things stood.
+    commits.work.retain(|id| history.repo.commit(*id).is_ok_and(|commit| !commit.parents.is_empty()));
+    let mut trails = trails(history, view, &commits, None)?;
+    trails.cut(since);
+    Ok(trails)
+}
+
+fn trails(reader: &History, view: &View, commits: &Commits, wanted: Option<&Name>) -> Result<Trails> {
+    let (repo, mut histories) = (reader.repo, Histories { wanted, all: BTreeMap::new(), count: 0 });
+    ledger::read(repo, view, &commits.ledger, &mut histories)?;
+    branches::read(reader, &commits.work, &mut histories)?;
     let (mut events, mut holds) = (Vec::new(), Vec::new());
-    let reader = History::new(repo, &view.settings);
-    let mut trunk = view.trunk.as_ref().map(|trunk| Trunk::read(&reader, trunk.tip)).transpose()?;
+    let mut trunk = view.trunk.as_ref().map(|trunk| Trunk::read(reader, trunk.tip)).transpose()?;
     for (subject, mut history) in histories.all {
         branches::separate_retakes(repo, &mut history.marks)?;
         if let (Subject::Item(id), Some(trunk)) = (&subject, &mut trunk) {
@@ -165,7 +229,11 @@ fn trails(session: &Session, view: &View, wanted: Option<&Name>) -> Result<(Vec<
                 trunk.ends(id, &history.marks.iter().map(|mark| mark.event.clone()).collect(), view.now)?
             {
                 let mark = Mark::new(holds::Event::Ended(end), Source::Quoted, &commit, None);
-                history.marks.push(Mark { rank: histories.count, ..mark });
+                history.marks.push(Mark {
+                    rank: histories.count,
+                    outcome: Some(Outcome::leaving(Status::Done)),
+                    ..mark
+                });
             }
         }
         let trail = trail::tell(&subject, &history, view.settings.ttl, view.now);
@@ -174,7 +242,7 @@ fn trails(session: &Session, view: &View, wanted: Option<&Name>) -> Result<(Vec<
     }
     events.sort_by_key(|(rank, event)| (event.at, *rank));
     holds.sort_by_key(|hold| hold.from);
-    Ok((events.into_iter().map(|(_, event)| event).collect(), holds))
+    Ok(Trails { events: events.into_iter().map(|(_, event)| event).collect(), holds })
 }
 
 fn refusals(

@@ -1,8 +1,11 @@
 //! What `log` answers with.
 
+use std::fmt;
+
 use serde::Serialize;
 
 use super::HolderStats;
+use crate::backlog::Status;
 use crate::lock::{Holder, Time};
 use crate::presence::Refusal;
 
@@ -16,6 +19,8 @@ pub struct LogReport {
     pub holds: Option<Vec<HoldReport>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stats: Option<Vec<HolderStats>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<Time>,
     pub now: Time,
     /// False if this is only the last known state.
     pub fresh: bool,
@@ -76,6 +81,55 @@ pub struct Event {
     /// Whether `at` is an estimate, because a squash or a shallow clone has lost the commit.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub approximate: bool,
+    /// How the hold ended, on the last of its own events.
+    #[serde(flatten)]
+    pub ending: Option<Ending>,
+}
+
+/// How a hold ended, or that it has not.
+#[derive(Clone, Debug, Serialize)]
+pub struct Ending {
+    pub end: HoldEnd,
+    pub held_seconds: i64,
+    #[serde(flatten)]
+    pub outcome: Option<Outcome>,
+}
+
+/// What a release left of an item.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Outcome {
+    /// `None` if the work was given up.
+    pub status: Option<Status>,
+    /// Whether it is `done` on a branch that had yet to land.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub on_branch: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocker: Option<String>,
+}
+
+impl Outcome {
+    pub(super) fn leaving(status: Status) -> Self {
+        let is_given_up = status.is_unstarted() || matches!(status, Status::Unset | Status::InProgress);
+        Outcome { status: (!is_given_up).then_some(status), ..Outcome::default() }
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match (self.end, &self.outcome) {
+            (HoldEnd::Live, _) => out.write_str("still held"),
+            (_, Some(Outcome { status: Some(status), on_branch: true, .. })) => write!(out, "{status} on a branch"),
+            (_, Some(Outcome { status: Some(status), .. })) => status.fmt(out),
+            (HoldEnd::Released, Some(_)) => out.write_str("given up"),
+            (HoldEnd::Released, None) => out.write_str("released"),
+            (HoldEnd::Expired, _) => out.write_str("expired"),
+            (HoldEnd::HandedOff, _) => out.write_str("handed off"),
+            (HoldEnd::Overridden, _) => out.write_str("overridden"),
+            (HoldEnd::Swept, _) => out.write_str("swept"),
+            (HoldEnd::Lost, _) => out.write_str("lost"),
+            (HoldEnd::Withdrawn, _) => out.write_str("withdrawn"),
+        }
+    }
 }
 
 impl Event {
@@ -95,7 +149,8 @@ pub struct HoldReport {
     pub from: Time,
     /// For a hold that is still live, now.
     pub until: Time,
-    pub end: HoldEnd,
+    #[serde(flatten)]
+    pub ending: Ending,
     /// Whether it ran out, or its item was closed, and its holder never came back to it.
     pub forgotten: bool,
 }

@@ -39,7 +39,7 @@ fn sum(holder: &Holder, holds: &[&HoldReport], collisions: usize) -> HolderStats
         total_seconds: seconds.iter().sum(),
         median_seconds: (nth(last / 2) + nth(seconds.len() / 2)) / 2,
         longest_seconds: nth(last),
-        expiries: holds.iter().filter(|hold| hold.end == HoldEnd::Expired).count(),
+        expiries: holds.iter().filter(|hold| hold.ending.end == HoldEnd::Expired).count(),
         forgotten_releases: holds.iter().filter(|hold| hold.forgotten).count(),
         collisions,
     }

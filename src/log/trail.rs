@@ -4,7 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::mark::{ItemHistory, Mark, Source, Subject};
 use super::replay::{self, Moment, Replayed};
-use super::report::{Event, EventKind, HoldEnd, HoldReport};
+use super::report::{Ending, Event, EventKind, HoldEnd, HoldReport, Outcome};
+use crate::backlog::Status;
 use crate::holds::{self, End, How, Reason, Timeline};
 use crate::lock::{Holder, Span, Time};
 use crate::message::Verb;
@@ -26,7 +27,8 @@ pub fn tell(subject: &Subject, history: &ItemHistory, ttl: Span, now: Time) -> T
     let holds = replay::holds(&timeline, &history.marks, ttl);
     let mut builder = EventBuilder { subject, events: Vec::new(), collided: FxHashSet::default() };
     let (mut previous, mut running) = (None, Vec::<&Replayed>::new());
-    for each in &holds {
+    let mut granted = Vec::new();
+    for (index, each) in holds.iter().enumerate() {
         running.retain(|earlier| earlier.until() >= each.start.at);
         if let Some((End { how: How::Withdrawal(winner), .. }, moment)) = &each.end {
             // A race that was backed out of is a collision and nothing else: the hold was never granted.
@@ -46,6 +48,9 @@ pub fn tell(subject: &Subject, history: &ItemHistory, ttl: Span, now: Time) -> T
                 builder.collision(each.hold.id(), earlier.hold.holder(), &each.start);
             }
             builder.sequel(each);
+            let report = report(subject, each, &holds[index + 1..], &history.closings, now);
+            builder.end_with(report.ending.clone());
+            granted.push(report);
             previous = Some(each);
         }
         running.push(each);
@@ -60,10 +65,7 @@ pub fn tell(subject: &Subject, history: &ItemHistory, ttl: Span, now: Time) -> T
             );
         }
     }
-    let granted = holds.iter().enumerate().filter(|(_, each)| !matches!(each.how(), Some(How::Withdrawal(_))));
-    let holds =
-        granted.map(|(index, each)| report(subject, each, &holds[index + 1..], &history.closings, now)).collect();
-    Trail { events: builder.in_order(), holds }
+    Trail { events: builder.in_order(), holds: granted }
 }
 
 /// Whether `next` has the item in place of `each`, though this machine's clock may be behind that. The ledger has an
@@ -85,7 +87,13 @@ fn collide(timeline: &Timeline, earlier: &Replayed, later: &Replayed) -> bool {
     was_written_over || (overlap && earlier.until() > later.start.at && !are_in_ledger)
 }
 
-fn report(subject: &Subject, each: &Replayed, later: &[Replayed], closings: &[Time], now: Time) -> HoldReport {
+fn report(
+    subject: &Subject,
+    each: &Replayed,
+    later: &[Replayed],
+    closings: &[(Time, Status)],
+    now: Time,
+) -> HoldReport {
     let (lock, from) = (&each.hold.lock, each.start.at);
     let ended = each.end.as_ref().map(|(end, _)| match end.how {
         How::Release if end.by != lock.holder => HoldEnd::Swept,
@@ -102,15 +110,22 @@ fn report(subject: &Subject, each: &Replayed, later: &[Replayed], closings: &[Ti
     };
     let is_resumed = || later.iter().any(|next| next.hold.holder() == &lock.holder);
     let was_left = ended.map_or_else(|| !is_resumed(), |end| end == HoldEnd::Swept);
-    let was_closed = || closings.iter().any(|at| (from..=each.until()).contains(at));
+    let closing = closings.iter().rfind(|(at, _)| (from..=each.until()).contains(at));
+    let released = each.end.as_ref().filter(|_| ended == Some(HoldEnd::Released));
+    // Whoever closes the item in its file, and then only lets go of the lock, has given nothing up.
+    let outcome = released.and_then(|(_, moment)| moment.mark.outcome.clone()).map(|left| match closing {
+        Some((at, status)) if left.status.is_none() && *at > from => Outcome::leaving(status.clone()),
+        _ => left,
+    });
+    let until = if end == HoldEnd::Live { now.max(from) } else { each.until() };
     HoldReport {
         item: subject.to_string(),
         claim: matches!(subject, Subject::Claim(..)),
         holder: lock.holder.clone(),
         from,
-        until: if end == HoldEnd::Live { now.max(from) } else { each.until() },
-        end,
-        forgotten: was_left && (end != HoldEnd::Live || was_closed()),
+        until,
+        ending: Ending { end, held_seconds: (until - from).seconds(), outcome },
+        forgotten: was_left && (end != HoldEnd::Live || closing.is_some()),
     }
 }
 
@@ -168,6 +183,13 @@ impl EventBuilder<'_> {
         self.events.push((moment.rank, self.event(kind, holder, moment, Some(end))));
     }
 
+    /// Marks the last event of the hold that has just been told.
+    fn end_with(&mut self, ending: Ending) {
+        if let Some((_, last)) = self.events.iter_mut().rfind(|(_, event)| event.kind != EventKind::Collision) {
+            last.ending = Some(ending);
+        }
+    }
+
     fn has_met(&self, each: &Replayed, rival: &Holder) -> bool {
         self.collided.contains(&(each.hold.acquired, each.hold.holder().clone(), rival.clone()))
     }
@@ -196,6 +218,7 @@ impl EventBuilder<'_> {
             reason,
             intent: hold.and(moment.mark.intent.clone()),
             approximate: moment.is_approximate,
+            ending: None,
         }
     }
 

@@ -310,3 +310,56 @@ fn a_lock_that_a_fast_clock_cleared_from_the_ledger_is_not_live() {
     ben.at("14:00").backlock("sweep --fix").ok();
     assert_eq!((live_holders(ann.at("09:10")), ann.holder_of("BL-0001")), (vec![], "nobody".into()));
 }
+
+#[test]
+fn each_hold_says_how_it_ended() {
+    for options in PROTOCOLS {
+        let (ann, ben) = team(options);
+        ann.at("10:00").backlock("acquire BL-1 BL-2").ok();
+        ann.at("10:10").backlock("release BL-1").ok();
+        ann.at("10:20").backlock("release BL-2 --status blocked --blocker 'needs a key'").ok();
+        ann.at("11:00").backlock("acquire BL-1 --ttl 30m").ok();
+        ben.git("pull -q");
+        ben.at("12:00").backlock("acquire BL-1").ok();
+        ben.at("12:05").backlock("done BL-1").ok();
+        let log = ben.backlock("log");
+        log.says("given up after 10m").says("blocked after 20m, \"needs a key\"");
+        log.says("then expired after 30m").says("done after 5m");
+        let ended = ben.backlock("log --timeline --json").rows("holds", &["item", "end", "status"]);
+        let expected = ["BL-0001 released ?", "BL-0002 released blocked", "BL-0001 expired ?", "BL-0001 released done"];
+        assert_eq!(ended, expected, "{options}");
+    }
+}
+
+#[test]
+fn work_that_is_done_on_a_branch_or_closed_by_a_commit_was_not_given_up() {
+    for options in PROTOCOLS {
+        let (ann, ben) = team(options);
+        ann.git("switch -qc work");
+        ann.at("10:00").backlock("acquire BL-1").ok();
+        ann.append("src/app.txt", "v2\n").commit("Do the work");
+        ann.at("10:30").backlock("done BL-1").ok();
+        ben.at("11:00").backlock("acquire BL-2").ok();
+        ben.at("11:15").append("src/app.txt", "v3\n").commit("Closes BL-0002");
+        ben.git("push -q");
+        ben.backlock("log").says("done on a branch after 30m").says("done after 15m").never_says("given up");
+    }
+}
+
+#[test]
+fn since_leaves_out_what_was_over_by_then() {
+    for options in PROTOCOLS {
+        let (ann, ben) = team(options);
+        ann.at("10:00").backlock("acquire BL-1 BL-2 --ttl 8h").ok();
+        ben.backlock("acquire BL-1").exits(3);
+        ann.at("11:00").backlock("release BL-1").ok();
+        for since in ["1h", "2026-05-04T11:00Z"] {
+            assert_eq!(trail(ann.at("12:00"), &format!("--since {since}")), ["11:00 release ann-1"], "{options}");
+        }
+        assert_eq!(trail(&ann, "--since 2026-05-04").len(), 3);
+        ann.backlock("log --since 30m").ok().says("No lock or claim has been recorded since 2026-05-04T11:30Z");
+        ann.backlock("log --since 30m --timeline").says("BL-0002  ann-1 |==").says("11:30Z").never_says("BL-0001");
+        ann.backlock("log --since 30m --refusals").says("No refusal");
+        ann.backlock("log --since soon").exits(2).warns("such as 2h or 7d");
+    }
+}

@@ -128,6 +128,7 @@ impl Tool for Log {
         let asked =
             [(self.refusals, Section::Refusals), (self.timeline, Section::Timeline), (self.stats, Section::Stats)];
         let request = LogRequest {
+            since: None,
             name: said(self.id),
             by: said(self.by).as_deref().map(Holder::as_typed),
             sections: asked.into_iter().filter_map(|(is_asked, section)| is_asked.then_some(section)).collect(),
