@@ -29,6 +29,7 @@ mod presence;
 // Use cases: they return data and print nothing.
 mod archiving;
 mod board;
+mod dashboard;
 mod driver;
 mod hooks;
 mod install;

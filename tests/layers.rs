@@ -9,7 +9,7 @@ use regex::Regex;
 const LAYERS: [&str; 4] = [
     "backlog error holds lock merge message pattern rules text",
     "child clock config files git held history identity journal ledger presence",
-    "archiving board driver hooks install landing log mend protocol",
+    "archiving board dashboard driver hooks install landing log mend protocol",
     "cli mcp",
 ];
 /// What only tests and fuzzers build, and the crate's roots.

@@ -36,6 +36,8 @@ pub struct Progress {
     pub question: Option<Question>,
     /// When a commit last closed it.
     pub closed_at: Option<Time>,
+    /// When it got its Status, if a landing, a branch or the ledger gave it that.
+    pub since: Option<Time>,
 }
 
 pub fn survey<'f>(
@@ -132,7 +134,8 @@ pub fn weigh(repo: &Repo, view: &View, facts: &Facts, start: Status) -> Result<(
         _ => None,
     };
     let question = awaited.and_then(|awaited| landing::question(&awaited, view.now));
-    let progress = Progress { is_landed, is_awaited, question, closed_at: found.closed_at(view) };
+    let since = source.map(|set| set.at).or(commit.map(|commit| commit.committed));
+    let progress = Progress { is_landed, is_awaited, question, closed_at: found.closed_at(view), since };
     Ok((if is_awaited { Status::UnderReview } else { status }, place, awaits_trunk, progress))
 }
 

@@ -198,6 +198,21 @@ impl Row {
         })
     }
 
+    /// The obstacle, if someone should hear of it unasked. Tasks with the same words are common, and harmless until
+    /// someone asks for one.
+    pub fn fault(&self) -> Option<Error> {
+        let is_twin = self.is_filed_twice && self.placed().is_some_and(|placed| placed.entry.has_no_id);
+        self.obstacle().filter(|_| !is_twin)
+    }
+
+    /// Of the items that are ready, the least is offered first. Where there is no Priority, the file's order is that.
+    pub fn rank(&self) -> impl Ord + use<'_> {
+        let entry = self.current.as_ref().map(|placed| &placed.entry);
+        let effort =
+            entry.filter(|entry| entry.priority.is_some() || !entry.is_in_order).and_then(|entry| entry.effort);
+        (entry.and_then(|entry| entry.priority).unwrap_or(u8::MAX), effort.unwrap_or(u8::MAX), &self.position, &self.id)
+    }
+
     pub fn refusal(&self, rival: &LockCopy, now: Time) -> Error {
         held_by(&self.id, rival, now)
     }

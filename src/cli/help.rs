@@ -20,7 +20,7 @@ const GROUPS: [(&str, &[&str]); 9] = [
     ("Keep the backlog", &["set", "sync"]),
     ("Claim paths", &["claim", "unclaim", "heartbeat"]),
     ("Talk to other holders", &["say", "inbox"]),
-    ("See what is going on", &["status", "log", "check"]),
+    ("See what is going on", &["board", "status", "log", "check"]),
     ("Mend", &["mend", "resolve", "renumber", "archive", "sweep", "override"]),
     ("Run agents", &["mcp", "guard", "recap", "run"]),
     ("Get help", &["completions", "man"]),

@@ -1,6 +1,7 @@
 //! The command line: parse a request, call one use case, render its answer.
 
 mod archive;
+mod board;
 mod checking;
 mod claiming;
 mod client_hook;
@@ -64,6 +65,8 @@ enum Command {
     #[command(flatten)]
     Syncing(syncing::Command),
     #[command(flatten)]
+    Board(board::Command),
+    #[command(flatten)]
     Log(log::Command),
     #[command(flatten)]
     Merging(merging::Command),
@@ -115,6 +118,7 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
         Command::Done(command) => with_session(holder, printer, command, done::run),
         Command::Overview(command) => with_session(holder, printer, command, overview::run),
         Command::Syncing(command) => with_session(holder, printer, command, syncing::run),
+        Command::Board(command) => with_session(holder, printer, command, board::run),
         Command::Log(command) => with_session(holder, printer, command, log::run),
         Command::Checking(command) => checking::run(command, holder, printer),
         Command::Guard(guard::Command::Guard) => Ok(guard::run(holder, printer)),

@@ -39,6 +39,14 @@ impl Lines {
         self.0.push('\n');
     }
 
+    pub fn styled(&mut self, style: Style, text: impl AsRef<str>) {
+        self.0 += &format!("{style}{}{style:#}\n", clean(text.as_ref()));
+    }
+
+    pub fn into_text(self) -> String {
+        self.0
+    }
+
     /// A blank line, unless nothing has been written yet.
     pub fn paragraph(&mut self) {
         if !self.0.is_empty() {
@@ -80,7 +88,23 @@ pub fn clean(text: &str) -> String {
 
 // A closed pipe is the reader's choice, and a closed standard error leaves nowhere to complain.
 pub fn stdout(text: impl AsRef<[u8]>) {
-    anstream::stdout().write_all(text.as_ref()).ok();
+    stdout_is_read(text);
+}
+
+/// Prints, and says whether the reader is still there.
+pub fn stdout_is_read(text: impl AsRef<[u8]>) -> bool {
+    anstream::stdout().write_all(text.as_ref()).is_ok()
+}
+
+/// Whether a terminal there can be told to clear itself.
+pub fn stdout_takes_codes() -> bool {
+    std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// Prints in place of all that the terminal shows. `NO_COLOR` takes the colours away, and not that.
+pub fn redraw(text: &str) -> bool {
+    let mut terminal = anstream::AutoStream::always(std::io::stdout());
+    terminal.write_all(b"\x1b[H\x1b[J").and_then(|()| terminal.flush()).is_ok() && stdout_is_read(text)
 }
 
 /// Tells the user something that is not the command's result.

@@ -6,11 +6,13 @@ use super::report::Outcome;
 use crate::backlog::Status;
 use crate::error::Result;
 use crate::git::{Id, Repo};
-use crate::history::{History, LockChange};
+use crate::history::{History, LockChange, StatusEvent};
 use crate::holds::{Basis, End, Event, How, Timeline};
 use crate::message::Verb;
 
-pub fn read(history: &History, commits: &[Id], histories: &mut Histories) -> Result<()> {
+/// Also returns each change of Status.
+pub fn read(history: &History, commits: &[Id], histories: &mut Histories) -> Result<Vec<StatusEvent>> {
+    let mut statuses = Vec::new();
     for commit in commits {
         let events = history.events(*commit)?;
         for (id, change) in events.locks {
@@ -31,14 +33,15 @@ pub fn read(history: &History, commits: &[Id], histories: &mut Histories) -> Res
             }
             histories.add(&subject, marks);
         }
-        for event in events.statuses.into_iter().filter(|event| event.after.is_closed()) {
+        for event in events.statuses.iter().filter(|event| event.after.is_closed()) {
             let at = history.repo.commit(*commit)?.authored;
-            if let Some(each) = histories.of(&Subject::Item(event.id)) {
-                each.closings.push((at, event.after));
+            if let Some(each) = histories.of(&Subject::Item(event.id.clone())) {
+                each.closings.push((at, event.after.clone()));
             }
         }
+        statuses.extend(events.statuses);
     }
-    Ok(())
+    Ok(statuses)
 }
 
 fn outcome(history: &History, change: &LockChange) -> Result<Option<Outcome>> {

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use report::Outcome;
-pub use report::{Event, EventKind, HoldEnd, HoldReport, LogReport};
+pub use report::{Ending, Event, EventKind, HoldEnd, HoldReport, LogReport};
 pub use since::Since;
 pub use stats::HolderStats;
 
@@ -23,7 +23,7 @@ use crate::backlog::{ItemId, Status};
 use crate::board::{Scope, View};
 use crate::error::{Kind, Result};
 use crate::git::Id;
-use crate::history::History;
+use crate::history::{History, StatusEvent};
 use crate::holds::{self, How};
 use crate::landing::Trunk;
 use crate::ledger::work_branches;
@@ -130,7 +130,7 @@ pub fn log(session: &Session, request: &LogRequest) -> Result<LogReport> {
     if let Some(since) = since {
         trails.cut(since);
     }
-    let Trails { mut events, mut holds } = trails;
+    let Trails { mut events, mut holds, .. } = trails;
     let is_wanted = |holder: &Holder| request.by.as_ref().is_none_or(|by| by == holder);
     events.retain(|event| event.parties().any(is_wanted));
     holds.retain(|hold| is_wanted(&hold.holder));
@@ -171,6 +171,8 @@ fn name(session: &Session, view: &View, typed: &str) -> Result<Name> {
 pub struct Trails {
     pub events: Vec<Event>,
     pub holds: Vec<HoldReport>,
+    /// The changes of Status in the commits that were read, parents first.
+    pub statuses: Vec<StatusEvent>,
 }
 
 impl Trails {
@@ -219,7 +221,7 @@ pub fn recent(history: &History, view: &View, since: Time) -> Result<Trails> {
 fn trails(reader: &History, view: &View, commits: &Commits, wanted: Option<&Name>) -> Result<Trails> {
     let (repo, mut histories) = (reader.repo, Histories { wanted, all: BTreeMap::new(), count: 0 });
     ledger::read(repo, view, &commits.ledger, &mut histories)?;
-    branches::read(reader, &commits.work, &mut histories)?;
+    let statuses = branches::read(reader, &commits.work, &mut histories)?;
     let (mut events, mut holds) = (Vec::new(), Vec::new());
     let mut trunk = view.trunk.as_ref().map(|trunk| Trunk::read(reader, trunk.tip)).transpose()?;
     for (subject, mut history) in histories.all {
@@ -242,7 +244,7 @@ fn trails(reader: &History, view: &View, commits: &Commits, wanted: Option<&Name
     }
     events.sort_by_key(|(rank, event)| (event.at, *rank));
     holds.sort_by_key(|hold| hold.from);
-    Ok(Trails { events: events.into_iter().map(|(_, event)| event).collect(), holds })
+    Ok(Trails { events: events.into_iter().map(|(_, event)| event).collect(), holds, statuses })
 }
 
 fn refusals(

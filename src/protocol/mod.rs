@@ -55,7 +55,7 @@ pub use say::say;
 pub use session::{Aside, Session};
 pub use set::{Set, set};
 pub use show::show;
-pub use status::{Listing, StatusReport, status};
+pub use status::{Listing, StatusReport, status, status_of};
 pub use sweep::{Leftover, Tidy, sweep};
 pub use sync::{SyncMode, Synced, sync};
 pub use transfer::{Override, Targets, Victim, handoff, override_holds};

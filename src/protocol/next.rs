@@ -131,34 +131,31 @@ fn best<'b>(session: &Session, board: &'b Board, filter: &Filter, tried: &[ItemI
     let (mut passed, mut ready) = (BTreeMap::<Passed, Vec<&ItemId>>::new(), Vec::new());
     for (row, placed) in items.clone().filter(|(row, _)| !row.status.is_closed()) {
         let entry = &placed.entry;
-        let why = if files.as_ref().is_some_and(|files| !files.covers(&placed.file))
-            || !filter.has_fields(board, row)?
-        {
-            Passed::Filtered
-        } else if let Some(reason) = readiness.reason(row, &wanted) {
-            Passed::NotReady(reason)
-        } else if skipped.iter().any(|each| each.id == row.id) {
-            Passed::Skipped
-        } else if row.ids().any(|id| tried.contains(id)) {
-            Passed::Tried
-        } else if (needs == Needs::FieldOnHead && row.head.is_none())
-            || (matches!(needs, Needs::Trunk | Needs::FieldOnTrunk) && row.trunk.is_none())
-        {
-            Passed::NotOnBranch
-        } else if matches!(needs, Needs::FieldOnHead | Needs::FieldOnTrunk) && !entry.takes_lock {
-            Passed::NoPlaceForALock
-        } else {
-            // Where there is no Priority, the file's order is the priority.
-            let effort = entry.effort.filter(|_| entry.priority.is_some() || !entry.is_in_order);
-            ready.push(((entry.priority.unwrap_or(u8::MAX), effort.unwrap_or(u8::MAX), &row.position, &row.id), row));
-            continue;
-        };
+        let why =
+            if files.as_ref().is_some_and(|files| !files.covers(&placed.file)) || !filter.has_fields(board, row)? {
+                Passed::Filtered
+            } else if let Some(reason) = readiness.reason(row, &wanted) {
+                Passed::NotReady(reason)
+            } else if skipped.iter().any(|each| each.id == row.id) {
+                Passed::Skipped
+            } else if row.ids().any(|id| tried.contains(id)) {
+                Passed::Tried
+            } else if (needs == Needs::FieldOnHead && row.head.is_none())
+                || (matches!(needs, Needs::Trunk | Needs::FieldOnTrunk) && row.trunk.is_none())
+            {
+                Passed::NotOnBranch
+            } else if matches!(needs, Needs::FieldOnHead | Needs::FieldOnTrunk) && !entry.takes_lock {
+                Passed::NoPlaceForALock
+            } else {
+                ready.push(row);
+                continue;
+            };
         passed.entry(why).or_default().push(&row.id);
     }
-    ready.sort_by_key(|(rank, _)| *rank);
+    ready.sort_by_cached_key(|row| row.rank());
     // These questions read history, so they are asked only until an item is found.
     let mut given_up = Vec::new();
-    for (_, row) in ready {
+    for row in ready {
         if wanted.is_handed_in() && board.handed_in_by(row)?.is_some_and(|holder| you.contains(&holder)) {
             passed.entry(Passed::OwnWork).or_default().push(&row.id);
         } else if let Some(at) = board.given_up_at(row, &you)? {

@@ -19,6 +19,16 @@ pub enum Listing {
     All,
 }
 
+impl Listing {
+    /// In the order of their files.
+    pub fn rows<'b>(self, board: &'b Board) -> Vec<&'b Row> {
+        let is_listed = |row: &&Row| !row.holds.is_empty() || (self == Listing::All && row.current.is_some());
+        let mut listed: Vec<&Row> = board.rows().filter(is_listed).collect();
+        listed.sort_by_key(|row| &row.position);
+        listed
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct StatusReport {
     pub holder: Holder,
@@ -82,12 +92,17 @@ pub struct QuestionReport {
 
 pub fn status(session: &Session, listing: Listing, freshness: Freshness) -> Result<StatusReport> {
     let (view, fresh) = fetch::look(session, freshness)?;
-    let (board, table) = (session.board(&view, Scope::All)?, Table::load(session.repo, &view)?);
-    reminders::forget_ended(session, &board);
+    status_of(session, &session.board(&view, Scope::All)?, listing, fresh)
+}
+
+/// `board` has all items.
+pub fn status_of(session: &Session, board: &Board, listing: Listing, fresh: bool) -> Result<StatusReport> {
+    let (view, table) = (board.view, Table::load(session.repo, board.view)?);
+    reminders::forget_ended(session, board);
     board.unread().for_each(|unread| session.warn(unread.to_string()));
     board.rows().for_each(|row| warn_about(session, row, view.now));
     for row in board.rows().filter(|row| row.live(view.now).count() > 1) {
-        warn_of_lost_order(session, &board, row)?;
+        warn_of_lost_order(session, board, row)?;
     }
     for holder in session.me.names(session.repo)? {
         board.losses(&holder)?.into_iter().for_each(|(_, loss)| session.warn(loss.error.message));
@@ -98,15 +113,12 @@ pub fn status(session: &Session, listing: Listing, freshness: Freshness) -> Resu
     if let Some(line) = table.claims.unreadable.first() {
         session.warn(format!("a line of the ledger's `claims` file is not a claim, and does not count: {line:.200}"));
     }
-    let is_listed = |row: &&Row| !row.holds.is_empty() || (listing == Listing::All && row.current.is_some());
-    let mut listed: Vec<&Row> = board.rows().filter(is_listed).collect();
-    listed.sort_by_key(|row| &row.position);
     Ok(StatusReport {
         holder: session.me.holder.clone(),
         protocol: view.settings.protocol,
         now: view.now,
         fresh: fresh || view.remote.is_none(),
-        items: listed.into_iter().map(|row| row.report(view.now)).collect(),
+        items: listing.rows(board).into_iter().map(|row| row.report(view.now)).collect(),
         claims: table.standing()?.into_iter().map(ClaimReport::from).collect(),
         conflicts: conflicts::conflicts(session, &table)?,
         questions: board.rows().filter(|row| row.live(view.now).next().is_none()).filter_map(question).collect(),
@@ -147,9 +159,7 @@ fn question(row: &Row) -> Option<QuestionReport> {
 }
 
 fn warn_about(session: &Session, row: &Row, now: Time) {
-    // Tasks with the same words are common, and harmless until someone asks for one.
-    let is_twin = row.is_filed_twice && row.placed().is_some_and(|placed| placed.entry.has_no_id);
-    row.obstacle().filter(|_| !is_twin).into_iter().for_each(|error| session.warn(error.message));
+    row.fault().into_iter().for_each(|error| session.warn(error.message));
     if let Some(held) = row.live(now).next().filter(|_| row.placed().is_none()) {
         session.warn(format!(
                 "{} has a lock on {}, but no item here is that one: it is not pushed yet, or was removed or changed past recognition",

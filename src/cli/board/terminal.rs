@@ -1,0 +1,191 @@
+//! The board as text. No line is wider than the window, and no meaning rests on colour.
+
+use anstyle::Style;
+use rustc_hash::FxHashMap;
+use unicode_width::UnicodeWidthStr;
+
+use crate::backlog::{ItemId, Status};
+use crate::cli::log::when;
+use crate::cli::output::{CAUTION, Lines, STRONG, clean};
+use crate::dashboard::{Attention, Card, Dashboard, age};
+use crate::text::{count, one_line, some_of};
+
+const INDENT: &str = "  ";
+const BAR: usize = 20;
+/// A title is cut to this before its detail moves to a line of its own.
+const SHORTEST_TITLE: usize = 28;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Length {
+    Short,
+    Whole,
+}
+
+/// One line of a list, or two where the window is narrow.
+struct Entry {
+    name: String,
+    title: String,
+    detail: String,
+}
+
+impl Entry {
+    fn new(name: &str, title: &str, detail: &str) -> Self {
+        let [name, title, detail] = [name, title, detail].map(plain);
+        Entry { name, title, detail }
+    }
+
+    fn of(card: &Card, detail: &str) -> Self {
+        Entry::new(card.item.id.as_str(), &card.item.title, detail)
+    }
+}
+
+struct Screen<'a> {
+    out: &'a mut Lines,
+    width: usize,
+    length: Length,
+}
+
+pub fn draw(out: &mut Lines, board: &Dashboard, width: usize, length: Length) {
+    let (mut screen, now) = (Screen { out, width, length }, board.now);
+    let cards: FxHashMap<&str, &Card> = board.items.iter().map(|card| (card.item.id.as_str(), card)).collect();
+    let cards_of = |ids: &[ItemId]| ids.iter().filter_map(|id| cards.get(id.as_str()).copied()).collect::<Vec<_>>();
+    screen.top(board);
+    if board.attention.is_empty() && !board.items.is_empty() {
+        screen.out.paragraph();
+        screen.out.line("Nothing needs a person.");
+    }
+    screen.section(CAUTION, "Needs a person", 20, &board.attention, |each: &Attention| {
+        let title = cards.get(each.item.as_str()).map_or("", |card| &card.item.title);
+        let hint = each.hint.as_ref().map(|hint| format!(". {hint}")).unwrap_or_default();
+        Entry::new(&each.item, title, &format!("{}: {}{hint}", each.kind, each.message))
+    });
+    screen.section(STRONG, "At work", 40, &board.at_work(), |(card, work)| {
+        Entry::of(card, &format!("{} {}", work.holder, work.summary(now)))
+    });
+    screen.section(STRONG, "Claimed paths", 10, &board.claims, |claim| {
+        let detail = format!("{} for another {}", claim.holder, claim.expires - now);
+        Entry::new(claim.pattern.as_str(), &claim.intent, &detail)
+    });
+    screen.section(STRONG, "Waiting for review", 10, &board.in_review(), |card| {
+        let since = card.status_since.map(|since| format!(" for {}", age(since, now))).unwrap_or_default();
+        let branch = card.branch.as_ref().map(|branch| format!(", on branch {branch}")).unwrap_or_default();
+        Entry::of(card, &format!("{}{since}{branch}", card.item.status))
+    });
+    screen.section(STRONG, "Landed this week", 5, &cards_of(&board.landed), |card| {
+        Entry::of(card, &format!("{} ago", age(card.status_since.unwrap_or(now), now)))
+    });
+    screen.section(STRONG, "Next", 5, &cards_of(&board.next), |card| {
+        Entry::of(card, card.priority.as_deref().unwrap_or_default())
+    });
+    screen.section(STRONG, "Not offered", 8, &not_offered(board), |card| match &card.waits_for[..] {
+        awaited if awaited.is_empty() || !is_ready(card) => Entry::of(card, card.not_offered.as_deref().unwrap_or("")),
+        awaited => Entry::of(card, &format!("waits for {}", some_of(awaited, 3))),
+    });
+    if board.progress.len() > 1 {
+        screen.section(STRONG, "Progress", 10, &board.progress, |group| {
+            let done = BAR * group.done / group.total.max(1);
+            let bar = format!("[{}{}]", "#".repeat(done), ".".repeat(BAR - done));
+            Entry::new(&group.name, &bar, &format!("{} of {} done", group.done, group.total))
+        });
+    }
+}
+
+fn is_ready(card: &Card) -> bool {
+    matches!(card.item.status, Status::Ready | Status::InProgress)
+}
+
+/// The open items that no other list has. Those that look ready come first, since only they are a puzzle.
+fn not_offered(board: &Dashboard) -> Vec<&Card> {
+    let is_listed = |card: &Card| card.work.is_some() || card.item.status.is_handed_in();
+    let is_left = |card: &&Card| card.not_offered.is_some() && !is_listed(card) && card.item.status != Status::Blocked;
+    let mut left: Vec<&Card> = board.items.iter().filter(is_left).collect();
+    left.sort_by_key(|card| !is_ready(card));
+    left
+}
+
+impl Screen<'_> {
+    fn top(&mut self, board: &Dashboard) {
+        let from = board.short_commit().map(|commit| format!(", from {commit}")).unwrap_or_default();
+        let on = board.trunk.as_ref().map(|trunk| format!(" on {trunk}")).unwrap_or_default();
+        let stale = if board.fresh { "" } else { " (the last known state)" };
+        self.wrapped(STRONG, 0, &plain(&format!("{} at {}{from}{on}{stale}", board.project, when(board.now))));
+        if board.items.is_empty() {
+            self.out.line("The backlog has no items yet.");
+            for (command, purpose) in board.first_steps() {
+                self.wrapped(Style::new(), INDENT.len(), &format!("`{command}` {purpose}"));
+            }
+            return;
+        }
+        let name =
+            |status: &Status| if *status == Status::Unset { "with no Status".into() } else { status.to_string() };
+        let counts = board.columns.iter().map(|column| format!("{} {}", column.count, name(&column.status)));
+        self.wrapped(
+            Style::new(),
+            0,
+            &plain(&format!("{}: {}", count(board.items.len(), "item"), some_of(counts, 12))),
+        );
+    }
+
+    fn wrapped(&mut self, style: Style, indent: usize, text: &str) {
+        let room = self.width - indent;
+        let options = textwrap::Options::new(room).word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for line in textwrap::wrap(text, options) {
+            self.out.styled(style, format!("{:indent$}{}", "", cut(&line, room)));
+        }
+    }
+
+    /// A list under its heading, unless it is empty.
+    fn section<T>(&mut self, style: Style, heading: &str, most: usize, all: &[T], entry: impl Fn(&T) -> Entry) {
+        if all.is_empty() {
+            return;
+        }
+        // The line that tells of more takes the room of one.
+        let shown = if self.length == Length::Whole || all.len() <= most + 1 { all.len() } else { most };
+        self.out.paragraph();
+        self.out.styled(style, format!("{heading} ({})", all.len()));
+        self.entries(&all[..shown].iter().map(entry).collect::<Vec<_>>());
+        if shown < all.len() {
+            self.out.line(format!("{INDENT}and {} more (--all lists them)", all.len() - shown));
+        }
+    }
+
+    fn entries(&mut self, entries: &[Entry]) {
+        let widest = |part: fn(&Entry) -> &str| entries.iter().map(|each| part(each).width()).max().unwrap_or(0);
+        let names = widest(|each| &each.name).min(self.width / 2);
+        let (margin, details) = (names + 2 * INDENT.len(), widest(|each| &each.detail));
+        let beside = (self.width - margin).checked_sub(if details == 0 { 0 } else { details + INDENT.len() });
+        let longest = widest(|each| &each.title);
+        let titles = beside.filter(|room| *room >= longest.min(SHORTEST_TITLE)).map(|room| room.min(longest));
+        for Entry { name, title, detail } in entries {
+            let name = padded(name, names);
+            if let Some(titles) = titles {
+                self.out.line(format!("{INDENT}{name}{INDENT}{}{INDENT}{detail}", padded(title, titles)).trim_end());
+                continue;
+            }
+            self.out.line(format!("{INDENT}{name}{INDENT}{}", cut(title, self.width - margin)).trim_end());
+            if !detail.is_empty() {
+                self.wrapped(Style::new(), if margin <= self.width / 4 { margin } else { 2 * INDENT.len() }, detail);
+            }
+        }
+    }
+}
+
+fn plain(text: &str) -> String {
+    one_line(&clean(text))
+}
+
+/// At most `width` columns of it.
+fn cut(text: &str, width: usize) -> String {
+    if text.width() <= width {
+        return text.to_owned();
+    }
+    // Marks and joiners take no room of their own, so the whole start is measured each time.
+    let ends = text.char_indices().map(|(at, _)| at).take(8 * width);
+    let end = ends.take_while(|end| text[..*end].width() + 2 <= width).last().unwrap_or(0);
+    format!("{}..", text[..end].trim_end())
+}
+
+fn padded(text: &str, width: usize) -> String {
+    let text = cut(text, width);
+    format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
+}

@@ -1,0 +1,84 @@
+//! `board --watch`. At a terminal the board is drawn in place; into a pipe, one follows another.
+
+use std::cell::RefCell;
+use std::sync::mpsc::RecvTimeoutError;
+
+use super::{Options, page};
+use crate::cli::output::{self, CAUTION, Lines, Printer};
+use crate::cli::session::{stop_signals, tell};
+use crate::dashboard::Dashboard;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::lock::Span;
+use crate::protocol::{Aside, Session};
+use crate::text::{self, count};
+
+pub fn run(options: &Options, pause: Span, session: &Session, printer: Printer) -> Result<()> {
+    let stop = stop_signals()?;
+    let mut board = options.make(session)?;
+    let mut asides = Vec::new();
+    while show(options, &board, &asides, printer)
+        && stop.recv_timeout(pause.duration()) == Err(RecvTimeoutError::Timeout)
+    {
+        let heard = RefCell::new(Vec::new());
+        let listen = |aside: &Aside| heard.borrow_mut().push(aside.clone());
+        // An open repository keeps what it has read, so each round has its own.
+        let make = |repo: Repo| options.make(&Session::new(&repo.unattended(), session.me.clone(), &listen));
+        match Repo::discover().and_then(make) {
+            Ok(fresh) => board = fresh,
+            Err(error) => listen(&Aside::Warning(format!("this is still the board of {}: {error}", board.now))),
+        }
+        // Ctrl-C also stops a fetch, and that is no failure to tell of.
+        if stop.try_recv().is_ok() {
+            break;
+        }
+        asides = heard.into_inner();
+    }
+    // A page that nobody writes any more has no reason to reload itself.
+    options.html.as_deref().map_or(Ok(()), |file| page::write(file, &board, None))
+}
+
+/// Says whether anyone still reads it.
+fn show(options: &Options, board: &Dashboard, asides: &[Aside], printer: Printer) -> bool {
+    let mut lines = Lines::default();
+    let window = terminal_size::terminal_size_of(std::io::stdout()).filter(|_| !printer.json && options.html.is_none());
+    if let Some((_, height)) = window.filter(|_| output::stdout_takes_codes()) {
+        for aside in asides {
+            if let Aside::Warning(text) = aside {
+                lines.labelled(CAUTION, "warning:", text);
+            }
+        }
+        options.write(&mut lines, board);
+        return output::redraw(&within(&lines.into_text(), height.0.into()));
+    }
+    asides.iter().for_each(tell);
+    if printer.json {
+        return output::stdout_is_read(text::json(board) + "\n");
+    }
+    options.write(&mut lines, board);
+    if options.html.is_none() {
+        lines.paragraph();
+    }
+    output::stdout_is_read(lines.into_text())
+}
+
+/// What matters most is at the top, so that must not scroll away.
+fn within(text: &str, height: usize) -> String {
+    let (all, room) = (text.lines().count(), height.saturating_sub(2).max(1));
+    if all <= room + 1 {
+        return text.to_owned();
+    }
+    let shown: String = text.split_inclusive('\n').take(room).collect();
+    format!("{shown}({} below; make the window taller)\n", count(all - room, "more line"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::within;
+
+    #[test]
+    fn a_board_that_is_taller_than_the_window_keeps_its_top() {
+        assert_eq!(within("a\nb\nc\n", 4), "a\nb\nc\n");
+        assert_eq!(within("a\nb\nc\nd\n", 4), "a\nb\n(2 more lines below; make the window taller)\n");
+    }
+}

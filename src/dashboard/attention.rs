@@ -1,0 +1,135 @@
+//! What will not sort itself out, and so needs a person. Pure.
+
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use super::Card;
+use super::work::age;
+use crate::backlog::{ItemId, Status};
+use crate::board::{Board, Row};
+use crate::lock::Time;
+use crate::log::{Event, EventKind, Trails};
+use crate::protocol::StatusReport;
+
+#[derive(Debug, Serialize)]
+pub struct Attention {
+    pub kind: Kind,
+    /// An item's ID or, for a conflict, a path.
+    pub item: String,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+/// The most pressing first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "String")]
+pub enum Kind {
+    Collision,
+    Conflict,
+    Blocked,
+    Silent,
+    Unlanded,
+    Expired,
+    Question,
+    Fault,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Kind::Collision => "collision",
+            Kind::Conflict => "conflict",
+            Kind::Blocked => "blocked",
+            Kind::Silent => "silent",
+            Kind::Unlanded => "unlanded",
+            Kind::Expired => "expired",
+            Kind::Question => "question",
+            Kind::Fault => "fault",
+        })
+    }
+}
+
+impl From<Kind> for String {
+    fn from(kind: Kind) -> Self {
+        kind.to_string()
+    }
+}
+
+pub fn list<'a>(
+    board: &Board,
+    items: impl Iterator<Item = (&'a Row, &'a Card)>,
+    status: &StatusReport,
+    trails: &Trails,
+) -> Vec<Attention> {
+    let (now, lately, mut all) = (board.view.now, recent_collisions(board, trails), Vec::new());
+    let mut add = |kind, item: &str, message, hint| all.push(Attention { kind, item: item.into(), message, hint });
+    for (row, card) in items.filter(|(row, _)| !row.status.is_closed()) {
+        let found = [
+            (Kind::Collision, contested(row, now).or_else(|| Some(collided(lately.get(&row.id)?, now)))),
+            (Kind::Blocked, blocked(card, now)),
+            (Kind::Silent, silent(card, now)),
+            (Kind::Expired, expired(row, now)),
+            (Kind::Question, question(row)),
+        ];
+        for (kind, message) in found.into_iter().filter_map(|(kind, message)| Some((kind, message?))) {
+            add(kind, row.id.as_str(), message, None);
+        }
+        if let Some(fault) = row.fault() {
+            add(Kind::Fault, row.id.as_str(), fault.message, fault.hint);
+        }
+    }
+    for question in &status.questions {
+        add(Kind::Unlanded, question.item.as_str(), question.message.clone(), Some(question.hint.clone()));
+    }
+    for conflict in &status.conflicts {
+        add(Kind::Conflict, conflict.path.as_str(), conflict.message.clone(), None);
+    }
+    all.sort_by_key(|each| each.kind);
+    all
+}
+
+/// Each item's last collision within `max-ttl`. A race that one side backed out of has cost nobody any work.
+fn recent_collisions<'t>(board: &Board, trails: &'t Trails) -> FxHashMap<ItemId, &'t Event> {
+    let is_recent = |event: &&Event| board.view.now - event.at <= board.view.settings.max_ttl;
+    let was_granted = |event: &&Event| {
+        trails.holds.iter().any(|hold| (&hold.item, &hold.holder, hold.from) == (&event.item, &event.holder, event.at))
+    };
+    let collisions = trails.events.iter().filter(|event| event.kind == EventKind::Collision);
+    collisions.filter(is_recent).filter(was_granted).map(|event| (ItemId::new(&event.item), event)).collect()
+}
+
+fn contested(row: &Row, now: Time) -> Option<String> {
+    let live: Vec<String> =
+        row.live(now).map(|held| format!("{} {}", held.lock.holder, held.place.located())).collect();
+    (live.len() > 1).then(|| format!("held at once by {}; the first of these stands", live.join(", and by ")))
+}
+
+fn collided(event: &Event, now: Time) -> String {
+    let first = event.other.as_ref().map_or("someone else", |other| other.as_str());
+    format!("{} took it {} ago while {first} held it; work may have been done twice", event.holder, age(event.at, now))
+}
+
+fn blocked(card: &Card, now: Time) -> Option<String> {
+    (card.item.status == Status::Blocked).then(|| {
+        let since = card.status_since.map(|since| format!(" (for {})", age(since, now))).unwrap_or_default();
+        format!("{}{since}", card.blocker.as_deref().unwrap_or("no blocker was given"))
+    })
+}
+
+fn silent(card: &Card, now: Time) -> Option<String> {
+    let work = card.work.as_ref().filter(|work| work.silent)?;
+    let (quiet, left) = (age(work.last_seen?, now), card.item.lock.as_ref()?.expires - now);
+    Some(format!("{} has been silent for {quiet}, and holds it for another {left}", work.holder))
+}
+
+fn expired(row: &Row, now: Time) -> Option<String> {
+    let lock = &row.holds.first().filter(|held| !held.lock.is_live(now))?.lock;
+    Some(format!("{}'s lock expired {} ago, and was never released", lock.holder, now - lock.expires))
+}
+
+fn question(row: &Row) -> Option<String> {
+    row.placed()?.entry.needs_clarification.then(|| "it is marked as in need of clarification".to_owned())
+}
