@@ -89,6 +89,14 @@ npm_tool() {
   PATH=$TOOL/node_modules/.bin:$PATH
 }
 
+# What drives and checks the board's page, and lints its script. Leaves the packages' folder in WEB_MODULES.
+web_tools() {
+  local packages=(playwright-core@1.66.1 axe-core@4.14.1 typescript@7.1.2 @types/node@20 @biomejs/biome@2.6.12)
+  cached "npm-${packages[*]}" npm install --no-audit --no-fund "${packages[@]}" --prefix
+  WEB_MODULES=$TOOL/node_modules
+  PATH=$WEB_MODULES/.bin:$PATH
+}
+
 # apt_tool PACKAGE [PROGRAM]: a Debian package, unless its program is there already.
 apt_tool() {
   command -v "${2:-$1}" >/dev/null && return

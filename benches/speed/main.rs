@@ -15,6 +15,7 @@ mod world;
 
 // The benches.
 mod answers;
+mod board;
 mod claims;
 mod commit;
 mod locks;
@@ -39,6 +40,8 @@ const BENCHES: &[(&str, Bench)] = &[
     ("claims", claims::among_a_thousand),
     ("heartbeats", claims::day_of_heartbeats),
     ("tasks", tasks::each_layout),
+    ("board", board::against_status),
+    ("large-page", board::in_a_large_repository),
     ("scale", scale::large_repository),
     ("answers", answers::against_the_first_release),
 ];

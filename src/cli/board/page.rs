@@ -33,7 +33,7 @@ struct Page<'a> {
     reload_seconds: Option<i64>,
 }
 
-/// `templates/board.d.ts` describes it to the script.
+/// `templates/data.d.ts` describes it to the script.
 #[derive(Serialize)]
 struct Data<'a> {
     board: &'a Dashboard,
@@ -44,6 +44,9 @@ struct Data<'a> {
 
 /// A slip such as `--html BACKLOG.md` must cost no text.
 pub fn check_replaceable(file: &Utf8Path) -> Result<()> {
+    if file == "-" {
+        return Err(Error::usage("--html takes the name of a file").hint("Name one such as board.html."));
+    }
     let is_page = file.extension().is_some_and(|each| ["html", "htm"].contains(&each.to_lowercase().as_str()));
     let is_spare = |bytes: Vec<u8>| bytes.is_empty() || bytes.lines().take(10).any(|line| line == GENERATOR.as_bytes());
     if !file.exists() || (file.is_file() && (is_page || files::read(file)?.is_none_or(is_spare))) {
@@ -55,7 +58,9 @@ pub fn check_replaceable(file: &Utf8Path) -> Result<()> {
 
 /// With `reload`, the open page reads its file again that often.
 pub fn write(file: &Utf8Path, board: &Dashboard, reload: Option<Span>) -> Result<()> {
-    files::write(file, render(board, reload)?.as_bytes())
+    // A link stays a link.
+    let real = file.canonicalize_utf8();
+    files::write(real.as_deref().unwrap_or(file), render(board, reload)?.as_bytes())
 }
 
 fn render(board: &Dashboard, reload: Option<Span>) -> Result<String> {

@@ -1,0 +1,190 @@
+// For board.sh, which writes the pages into the current folder.
+
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+
+/** @import { BrowserContextOptions, Page } from "playwright-core" */
+
+const WIDE = { width: 1280, height: 860 };
+const PHONE = { width: 360, height: 740 };
+/** The longest that the page may work on one key, in milliseconds of processor time, which a busy machine does not add to. */
+const STALL = 200;
+
+const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "chromium" });
+after(() => browser.close());
+
+/**
+ * Fails if the page logs anything, throws, or asks for more than itself. No request gets out.
+ * @param {string} name
+ * @param {(page: Page) => Promise<void>} use
+ * @param {BrowserContextOptions} options
+ */
+async function visit(name, use, options = {}) {
+  const address = pathToFileURL(`${name}.html`).href;
+  const context = await browser.newContext({ viewport: WIDE, locale: "en-GB", timezoneId: "UTC", ...options });
+  /** @type {string[]} */
+  const faults = [];
+  await context.route("**", (route) => (route.request().url() === address ? route.continue() : route.abort()));
+  context.on("request", (request) => request.url() === address || faults.push(`request: ${request.url()}`));
+  context.on("console", (message) => faults.push(`console: ${message.text()}`));
+  context.on("weberror", (error) => faults.push(`error: ${error.error()}`));
+  const page = await context.newPage();
+  await page.goto(address);
+  await use(page);
+  await context.close();
+  assert.deepEqual(faults, []);
+}
+
+/** No serious finding, and nothing wider than the window. @param {Page} page @param {string} name */
+async function inspect(page, name) {
+  const isOpen = await page.getByRole("dialog").isVisible();
+  if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/${name}.png`, fullPage: !isOpen });
+  await page.evaluate(axe.source);
+  /** @type {axe.AxeResults} */
+  const { violations, passes } = await page.evaluate("axe.run({ preload: false })");
+  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+  const found = serious.map(({ id, nodes }) => `${name}: ${id} in ${nodes[0]?.html}: ${nodes[0]?.failureSummary}`);
+  assert.deepEqual(found, []);
+  assert.ok(passes.some(({ id }) => id === "color-contrast"));
+  const overflow = await page.locator(isOpen ? "dialog" : "html").evaluate((box) => box.scrollWidth - box.clientWidth);
+  assert.equal(overflow, 0, `${name} scrolls sideways`);
+}
+
+/** @param {Page} page */
+const cards = (page) => page.locator(".card").evaluateAll((all) => all.map((card) => card.dataset.item).sort());
+
+/** @param {Page} page @param {string} selector @param {RegExp} expected */
+const shows = async (page, selector, expected) => assert.match(await page.locator(selector).innerText(), expected);
+
+test("the overview answers the morning's questions", () =>
+  visit("demo", async (page) => {
+    await shows(page, ".made", /Made 8 May 2026, 15:00 UTC from [0-9a-f]{7} on main/);
+    await shows(page, "[aria-labelledby=attention]", /collision.*BL-0011.*Legal has not approved.*expired.*BL-0010/s);
+    await shows(page, "[aria-labelledby=at-work]", /ann-laptop for 46h, on branch refunds, last seen 15m ago/);
+    await shows(page, "[aria-labelledby=progress]", /checkout\s+2 of 7/);
+    await shows(page, ".card[data-item=BL-0006]", /waits for BL-0003/);
+    await shows(page, "#timeline", /collided with bob-desk.*given up after 3h30m/s);
+    assert.equal(await page.locator(".clash").count(), 2);
+  }));
+
+test("search and filters narrow the items, and are kept in the address", () =>
+  visit("demo", async (page) => {
+    await page.keyboard.press("/");
+    await page.keyboard.type("REFUND");
+    assert.deepEqual(await cards(page), ["BL-0003", "BL-0006"]);
+    await page.locator("[name=status]").selectOption("ready");
+    assert.match(page.url(), /#q=REFUND&status=ready$/);
+    await page.reload();
+    assert.deepEqual(await cards(page), ["BL-0006"]);
+    await page.getByRole("button", { name: "Clear" }).click();
+    assert.equal((await cards(page)).length, 18);
+    await page.getByRole("button", { name: "reports" }).click();
+    await page.locator("[name=holder]").selectOption("agent-2");
+    assert.deepEqual(await cards(page), ["BL-0008", "BL-0010"]);
+    assert.equal(await page.locator(".hold").count(), 2);
+    await page.getByRole("searchbox").fill("no such words");
+    await shows(page, "#columns", /No item matches/);
+  }));
+
+test("an item is opened, followed and closed by keyboard", () =>
+  visit("demo", async (page) => {
+    const focused = () => page.evaluate(() => document.activeElement?.getAttribute("data-item"));
+    const tabTo = async (/** @type {string} */ id) => {
+      for (let presses = 0; presses < 20 && (await focused()) !== id; presses++) await page.keyboard.press("Tab");
+      assert.equal(await focused(), id);
+    };
+    await page.keyboard.type("/single lines");
+    await tabTo("BL-0003");
+    await page.keyboard.press("Enter");
+    await shows(page, "dialog", /Refund an order.*ann-laptop.*Depends on\s+BL-0002.*Needed by\s+BL-0006/s);
+    await shows(page, "dialog .text strong", /^never$/);
+    await tabTo("BL-0006");
+    await page.keyboard.press("Enter");
+    assert.match(page.url(), /item=BL-0006$/);
+    await page.goBack();
+    await page.getByRole("heading", { name: "Refund an order" }).waitFor();
+    await page.keyboard.press("Escape");
+    await page.waitForURL(/#q=single\+lines$/);
+    assert.equal(await focused(), "BL-0003");
+  }));
+
+for (const [size, viewport] of Object.entries({ wide: WIDE, phone: PHONE })) {
+  for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
+    test(`it is accessible: ${size}, ${colorScheme}`, () =>
+      visit(
+        "demo",
+        async (page) => {
+          await inspect(page, `${size}-${colorScheme}`);
+          await page.locator(".card[data-item=BL-0003]").click();
+          await inspect(page, `${size}-${colorScheme}-item`);
+        },
+        { viewport, colorScheme },
+      ));
+  }
+}
+
+test("an empty project says what to do first", () =>
+  visit("empty", async (page) => {
+    await shows(page, "main", /^No items yet\s+backlock init/);
+    await inspect(page, "empty");
+  }));
+
+for (const bypassCSP of [false, true]) {
+  test(`other people's text stays text, ${bypassCSP ? "even without" : "with"} the policy`, () =>
+    visit(
+      "hostile",
+      async (page) => {
+        await shows(page, "h1", /^hostile<b>$/);
+        await shows(page, "[aria-labelledby=attention]", /<script>ran=1/);
+        await shows(page, "[aria-labelledby=at-work]", /<img\/src=holder.png.*src\/<b>.*<script>ran=1/s);
+        await inspect(page, "hostile");
+        for (const id of ["BL-2", "BL-1"]) {
+          await page.keyboard.press("Escape");
+          await page.locator(`.card[data-item=${id}]`).click();
+          await shows(page, "dialog", /<script>ran=1/);
+          await inspect(page, `hostile-${id}`);
+          assert.equal(await page.locator("body :is(img, svg, iframe, style, meta, b, i, u)").count(), 0);
+          assert.equal(await page.locator("script").count(), 2);
+        }
+        const links = await page.locator("a").evaluateAll((all) => all.map((link) => link.getAttribute("href")));
+        assert.deepEqual(links, ["https://example.org/", "https://example.org/remote.png"]);
+        assert.equal(await page.evaluate("typeof ran"), "undefined");
+      },
+      { bypassCSP, viewport: PHONE },
+    ));
+}
+
+test("the policy stops a script that got into the page", async () => {
+  writeFileSync("tampered.html", readFileSync("empty.html", "utf8").replace("<main>", "<main><script>ran=1</script>"));
+  const use = async (/** @type {Page} */ page) => assert.equal(await page.evaluate("typeof ran"), "undefined");
+  await assert.rejects(visit("tampered", use), /Content Security Policy/);
+});
+
+test("with 10,000 items, no key of a search stalls the page", (context) =>
+  visit("large", async (page) => {
+    const tools = await page.context().newCDPSession(page);
+    await tools.send("Performance.enable", { timeDomain: "threadTicks" });
+    const busy = async () => {
+      await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn))));
+      const { metrics } = await tools.send("Performance.getMetrics");
+      return 1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? Number.NaN);
+    };
+    await page.keyboard.press("/");
+    let longest = 0;
+    for (const key of "slow t9876x") {
+      const before = await busy();
+      await page.keyboard.type(key);
+      longest = Math.max(longest, (await busy()) - before);
+    }
+    context.diagnostic(`the slowest key took ${longest.toFixed(0)} ms`);
+    assert.ok(longest > 0 && longest < STALL);
+    assert.deepEqual(await cards(page), ["BL-09876"]);
+    await page.getByRole("button", { name: "Clear" }).click();
+    await inspect(page, "large");
+    await page.locator(".column[data-status=ready]").getByRole("button", { name: "Show 100 more" }).click();
+    assert.equal(await page.locator(".column[data-status=ready] .card").count(), 108);
+  }));

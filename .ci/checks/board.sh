@@ -1,0 +1,79 @@
+#!/usr/bin/env bash
+# Chromium opens the pages that `board --html` writes: the demo's, an empty one, one full of hostile text, and one of
+# 10,000 items. With a folder as its argument, it leaves screenshots there.
+# Inputs: .ci/checks/board.mjs demo templates src/cli/board src/dashboard src/log
+# shellcheck source=.ci/lib.sh
+. "$(dirname "$0")/../lib.sh"
+shots=${1:+$(mkdir -p "$1" && cd "$1" && pwd)}
+apt_tool chromium
+web_tools
+use_backlock
+sandbox
+
+"$ROOT/demo/run" demo.html >/dev/null
+
+# project NAME: a repository with standard input as its BACKLOG.md.
+project() {
+  git init -q "$1"
+  cat >"$1/BACKLOG.md"
+  echo 'protocol = "shared-ref"' >"$1/.backlock.toml"
+  git -C "$1" add -A
+  git -C "$1" commit -qm Start
+}
+
+git init -q empty
+(cd empty && backlock board --html ../empty.html)
+
+# Each of these would set `ran`, or ask for a file, if it were taken for markup.
+markup='</script><script>ran=1</script><img/src=x.png/onerror=ran=1>"onfocus=ran=1<!--'
+project 'hostile<b>' <<EOF
+### BL-1 — Title $markup
+
+| Field | Value |
+|---|---|
+| Status | <svg/onload=ran=1> |
+| Lock | <img/src=holder.png/onerror=ran=1>@$(date -u -d '1 hour' +%FT%RZ) |
+| Owner | <iframe src=field.html></iframe> |
+
+<script>ran=1</script>
+
+<style>body { background: url(style.png) }</style>
+
+<meta http-equiv="refresh" content="0; url=away.html">
+
+[script](javascript:ran=1) <javascript:ran=1> [data](data:text/html,x) [kept](https://example.org/)
+![image](image.png) ![remote](https://example.org/remote.png) <a href="javascript:ran=1">raw</a>
+
+| Left | Right |
+|:--|--:|
+| a | $(printf 'unbroken%.0s' {1..40}) |
+
+### BL-2 — $(printf '長い題名%.0s' {1..40})
+
+| Field | Value |
+|---|---|
+| Status | ready |
+| Deps | BL-1, <b>gone</b> |
+| Lock | — |
+EOF
+(
+  cd 'hostile<b>'
+  export BACKLOCK_HOLDER="<i>'\"&</i><script>ran=1</script>"
+  git switch -qc '<u>branch</u>'
+  backlock acquire BL-2
+  backlock release BL-2 --status blocked --blocker "$markup" --note "$markup"
+  backlock claim 'src/<b>' --intent "$markup"
+  backlock board --html ../hostile.html
+)
+
+seq 10000 | awk '{
+  printf "### BL-%05d — Improve part %d\n\n| Field | Value |\n|---|---|\n", $1, $1
+  printf "| Status | %s |\n| Priority | P%d |\n| Lock | — |\n\n", $1 % 50 ? $1 % 3 ? "ready" : "done" : "blocked", $1 % 4
+  printf "**Why:** It is slow on large inputs, and its messages do not say what to do next. Ticket t%dx.\n\n", $1
+}' | project large
+(cd large && backlock board --html ../large.html)
+
+# Node looks for packages beside the script.
+ln -s "$WEB_MODULES" node_modules
+cp "$ROOT/.ci/checks/board.mjs" .
+CHROMIUM=$(command -v chromium) SHOTS=$shots node --test-reporter=spec board.mjs
