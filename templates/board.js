@@ -58,7 +58,13 @@ const words = (name, text) => element("bdi", { class: name }, text);
 function itemLink(id) {
   const card = cards.get(id);
   if (!card) return element("code", {}, id);
-  return element("button", { type: "button", class: "link", "data-item": id }, span("id", id), " ", words("", card.title));
+  return element(
+    "button",
+    { type: "button", class: "link", "data-item": id },
+    span("id", id),
+    " ",
+    words("", card.title),
+  );
 }
 
 /**
@@ -190,13 +196,15 @@ function matchingHolds({ q, status, holder, priority, group }, shown) {
 // The columns
 
 /** The one thing that a reader most wants to know of it. @param {Card} card @returns {Child[]} */
-function note({ work, lock, status, status_since: since, blocker, branch, not_offered: reason, waits_for: awaited }) {
+function note(card) {
+  const { work, lock, status, status_since: since, blocker, branch, not_offered: reason, waits_for: awaited } = card;
+  const lasted = since ? `for ${age(since)}` : card.status_is_old && "for over a week";
   if (work) return [words("holder", work.holder), work.since && ` for ${age(work.since)}`];
-  if (status === "done") return [since && `${age(since)} ago`];
-  if (status === "blocked") return [[since && `for ${age(since)}`, blocker].filter(Boolean).join(": ")];
+  if (status === "done") return [branch ? `on ${branch}, not landed` : since && `${age(since)} ago`];
+  if (status === "blocked") return [[lasted, blocker].filter(Boolean).join(": ")];
   if (lock) return [words("", lock.holder), `'s lock expired ${age(lock.expires)} ago`];
   if (status === "under-review" || status === "to-be-tested") {
-    return [[since && `for ${age(since)}`, branch && `on ${branch}`].filter(Boolean).join(" ")];
+    return [[lasted, branch && `on ${branch}`].filter(Boolean).join(" ")];
   }
   if (status !== "ready" && status !== "in-progress") return [];
   return [awaited ? `waits for ${awaited.slice(0, 3).join(", ")}${awaited.length > 3 ? " and more" : ""}` : reason];
@@ -277,7 +285,9 @@ function drawTimeline(holds) {
   };
   const marks = ticks(start);
   const latestFirst = holds.toSorted((one, other) => Date.parse(other.until) - Date.parse(one.until));
-  const rows = [...Map.groupBy(latestFirst, (hold) => hold.item).values()].flatMap((own) => own.reverse());
+  const rows = [...Map.groupBy(latestFirst, (hold) => hold.item).values()].flatMap((own) =>
+    own.sort((one, other) => Date.parse(one.from) - Date.parse(other.from)),
+  );
 
   /** @type {(hold: Hold, index: number) => Element} */
   const drawHold = (hold, index) => {
@@ -358,7 +368,10 @@ function drawItem(card) {
     ...listed("Needed by", dependants, related),
     ...listed("Part of", card.parent ? [card.parent] : [], related),
     ...listed("Parts", children, related),
-    ...listed("Recent holds", holdsOf.get(card.id) ?? [], (hold) => [`${hold.holder}, ${local(hold.from)}`, ending(hold)]),
+    ...listed("Recent holds", holdsOf.get(card.id) ?? [], (hold) => [
+      `${hold.holder}, ${local(hold.from)}`,
+      ending(hold),
+    ]),
   );
   if (!dialog.open) dialog.showModal();
   dialog.scrollTop = 0;

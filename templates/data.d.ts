@@ -30,6 +30,7 @@ interface Card {
   line?: number | null;
   status: string;
   status_since?: string;
+  status_is_old?: true;
   group: string;
   lock: { holder: string; expires: string; live: boolean } | null;
   work?: { holder: string; since: string | null; branch: string | null; last_seen: string | null };

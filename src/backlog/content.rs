@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::edit::{inline, note_start};
 use super::{BacklogFile, Field, Item, NOTE_LABELS, lines, same_value};
+use crate::lock::is_nothing;
 
 const NOTE: &str = NOTE_LABELS[0];
 const BLOCKER: &str = NOTE_LABELS[1];
@@ -26,29 +27,41 @@ impl Content {
     pub fn of(sheet: &BacklogFile, item: &Item) -> Self {
         let end = item.at + item.context.as_ref().map_or(0, |context| context.end);
         let below = sheet.source.get(item.at + item.text.len()..end).unwrap_or_default();
-        let closes_front_matter = usize::from(!item.parts().keys.is_empty());
+        // The board's page does this for every item, so each is read as few times as can be.
+        let (parts, reading) = (item.parts(), item.read());
+        let closes_front_matter = usize::from(!parts.keys.is_empty());
+        let prose = item.prose_in(parts.body, &reading.values);
         let mut content = Content {
-            body: unindented(item.prose().into_iter().skip(closes_front_matter).chain(below.lines()).collect()),
+            body: unindented(prose.into_iter().skip(closes_front_matter).chain(below.lines()).collect()),
             fields: BTreeMap::new(),
             notes: item.notes(NOTE).collect(),
             blocker: item.notes(BLOCKER).last(),
         };
-        let known = Field::ALL.into_iter().map(|field| field.name().to_owned());
-        for name in known.chain(item.layout.field_names(item)) {
-            content.set(item, &name, &item.value(&name));
+        for field in Field::ALL {
+            content.put(item, Some(field), field.name(), &item.known_value(&reading, field));
+        }
+        // Of two with one name, the first counts.
+        for (name, value) in item.layout.other_fields(item, &parts).into_iter().rev() {
+            content.set(item, &name, &value);
         }
         content
     }
 
     /// Gives a field a value, under backlock's own name for it if there is one.
     pub fn set(&mut self, item: &Item, name: &str, value: &str) {
-        let name = match item.words().field(name.as_bytes()) {
+        let field = item.words().field(name.as_bytes());
+        let own_name = field.map_or(name, |field| field.name()).to_lowercase();
+        self.fields.retain(|each, _| each.to_lowercase() != own_name);
+        self.put(item, field, name, value);
+    }
+
+    fn put(&mut self, item: &Item, field: Option<Field>, name: &str, value: &str) {
+        let name = match field {
             Some(Field::Lock | Field::Status) => return,
             Some(field) => field.name(),
             None => name,
         };
-        self.fields.retain(|each, _| each.to_lowercase() != name.to_lowercase());
-        if !name.is_empty() && !same_value(value, "") && value != item.title() && value != item.id.as_str() {
+        if !name.is_empty() && !is_nothing(value) && value != item.title() && value != item.id.as_str() {
             self.fields.insert(name.to_owned(), value.to_owned());
         }
     }

@@ -223,7 +223,10 @@ impl<'a> Item<'a> {
 
     /// The lines of the body that are no fields.
     pub fn prose(&self) -> Vec<&[u8]> {
-        let (body, fields) = (self.parts().body, self.read().values);
+        self.prose_in(self.parts().body, &self.read().values)
+    }
+
+    pub(super) fn prose_in<'i>(&'i self, body: &'i [u8], fields: &[Value]) -> Vec<&'i [u8]> {
         let start = self.text.len() - body.len();
         let is_field = |at: usize| fields.iter().any(|value| value.at == start + at);
         let own = lines::with_offsets(body).filter(|(at, _)| !is_field(*at)).map(|(_, line)| line);

@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 
 use super::edit::{Unwritable, inline, note_start};
 use super::fields::without_backticks;
+use super::item::Reading;
 use super::{Document, Edits, Field, Item, lines, table};
 use crate::lock::is_nothing;
 
@@ -42,13 +43,16 @@ impl Item<'_> {
 
     /// A field's value, which is empty if there is no such field. A Test that has no field is the last note of one.
     pub fn value(&self, name: &str) -> String {
-        let reading = self.read();
         match self.words().field(name.as_bytes()) {
-            Some(Field::Test) if reading.get(Field::Test).is_none() => {
-                self.notes(Field::Test.name()).last().unwrap_or_default()
-            }
-            Some(field) => reading.text(field).to_owned(),
+            Some(field) => self.known_value(&self.read(), field),
             None => self.layout.other_value(self, name).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn known_value(&self, reading: &Reading, field: Field) -> String {
+        match field {
+            Field::Test if reading.get(field).is_none() => self.notes(field.name()).last().unwrap_or_default(),
+            _ => reading.text(field).to_owned(),
         }
     }
 
@@ -60,7 +64,8 @@ impl Item<'_> {
     /// The text of each note with this label. One below a table starts with its row's ID, which is left out.
     pub fn notes(&self, label: &str) -> impl Iterator<Item = String> {
         let start = note_start(label);
-        let own = lines::split(self.text).into_iter().map(|line| (line, false));
+        let text = if self.text.contains_str(&start) { self.text } else { b"" };
+        let own = lines::split(text).into_iter().map(|line| (line, false));
         own.chain(self.annex().map(|line| (line, line.starts_with(b">")))).filter_map(move |(line, is_remark)| {
             let text = line.split_once_str(&start)?.1;
             let text = if is_remark { text.split_once_str(":")?.1 } else { text };

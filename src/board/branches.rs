@@ -112,6 +112,7 @@ pub fn survey(
         for (id, file) in files {
             let facts = facts.entry(id.clone()).or_default();
             facts.touched_here |= branch.is_current;
+            facts.touched_on.push(branch.tip);
             let (locks, statuses) =
                 (locks.get(&id).map_or(&[][..], Vec::as_slice), statuses.get(&id).map_or(&[][..], Vec::as_slice));
             let Some(placed) = (if locks.is_empty() && statuses.is_empty() { None } else { tip.find(&id, file)? })

@@ -21,7 +21,7 @@ impl Board<'_> {
         let Some(item) = sheet.item_at(at) else { return Ok(None) };
         let mut content = Content::of(&sheet, &item);
         if row.timeline.ends().next().is_some() || matches!(row.status_from, Place::Branch(_)) {
-            self.add_from_branches(&sheet, &item, &mut content)?;
+            self.add_from_branches(row, &sheet, &item, &mut content)?;
         }
         // The trunk's version has these laid over it already.
         for each in self.pending().iter().filter(|_| row.is_changed_here()) {
@@ -60,7 +60,7 @@ impl Board<'_> {
     }
 
     /// Adds what releases have written on branches that have not landed.
-    fn add_from_branches(&self, sheet: &BacklogFile, item: &Item, content: &mut Content) -> Result<()> {
+    fn add_from_branches(&self, row: &Row, sheet: &BacklogFile, item: &Item, content: &mut Content) -> Result<()> {
         let repo = self.history.repo;
         let remarks_at = |commit: Option<Id>| -> Result<Vec<(&'static str, String)>> {
             let version = self.history.sheet_at(repo.tree_of(commit)?, &sheet.path)?;
@@ -70,9 +70,9 @@ impl Board<'_> {
             let notes = NOTE_LABELS.into_iter().flat_map(|label| item.notes(label).map(move |text| (label, text)));
             Ok(notes.chain([(Field::Test.name(), item.value(Field::Test.name()))]).collect())
         };
-        let Some(base) = self.base else { return Ok(()) };
+        let Some(base) = self.base.filter(|_| !row.touched_on.is_empty()) else { return Ok(()) };
         let on_trunk = remarks_at(Some(base))?;
-        for branch in self.branches.iter().filter(|branch| !branch.is_current) {
+        for branch in self.branches.iter().filter(|branch| !branch.is_current && row.touched_on.contains(&branch.tip)) {
             let mut added = remarks_at(Some(branch.tip))?;
             added.retain(|each| !on_trunk.contains(each));
             let at_fork = if added.is_empty() { Vec::new() } else { remarks_at(repo.merge_base(base, branch.tip)?)? };

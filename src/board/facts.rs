@@ -21,6 +21,8 @@ pub struct Facts {
     pub elsewhere: Option<(Rc<Placed>, String)>,
     /// Whether the checked-out branch has changed the item.
     pub touched_here: bool,
+    /// The tips of all the branches that have.
+    pub touched_on: Vec<Id>,
     pub record: Option<Record>,
     pub holds: Vec<LockCopy>,
     pub changes: Vec<LockChange>,

@@ -329,7 +329,7 @@ fn row(
     let listed =
         if naming.follows_checkout { working.as_ref().or(trunk.as_ref()) } else { trunk.as_ref().or(working.as_ref()) };
     let position = listed.filter(|placed| placed.entry.is_in_order).map(|placed| (placed.file.clone(), placed.at));
-    let Facts { elsewhere, record, .. } = facts;
+    let Facts { elsewhere, touched_on, record, .. } = facts;
     Ok(Row {
         id,
         trunk,
@@ -337,6 +337,7 @@ fn row(
         working,
         current,
         elsewhere,
+        touched_on,
         position,
         is_filed_twice,
         status,

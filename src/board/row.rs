@@ -10,6 +10,7 @@ use super::facts::{LockCopy, Place};
 use super::landing::Progress;
 use crate::backlog::{Content, ItemId, Placed, Status, StatusChange};
 use crate::error::{Error, Kind};
+use crate::git::Id;
 use crate::holds::Timeline;
 use crate::ledger::Record;
 use crate::lock::{Holder, Lock, LockValue, Time};
@@ -27,6 +28,8 @@ pub struct Row {
     pub current: Option<Rc<Placed>>,
     /// The item as a branch has it, and that branch's name.
     pub elsewhere: Option<(Rc<Placed>, String)>,
+    /// The tips of the branches that have changed it.
+    pub touched_on: Vec<Id>,
     /// Its file and its offset there, if that ranks it.
     pub position: Option<(Utf8PathBuf, usize)>,
     pub is_filed_twice: bool,

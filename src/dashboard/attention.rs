@@ -114,7 +114,7 @@ fn collided(event: &Event, now: Time) -> String {
 
 fn blocked(card: &Card, now: Time) -> Option<String> {
     (card.item.status == Status::Blocked).then(|| {
-        let since = card.status_since.map(|since| format!(" (for {})", age(since, now))).unwrap_or_default();
+        let since = card.status_age(now).map(|age| format!(" (for {age})")).unwrap_or_default();
         format!("{}{since}", card.blocker.as_deref().unwrap_or("no blocker was given"))
     })
 }

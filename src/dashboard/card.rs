@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
+use super::Work;
 use super::dates::Dates;
 use super::progress::Groups;
-use super::work::Signs;
-use super::{Detail, Work};
+use super::work::{Signs, age, branch_named};
 use crate::backlog::{Content, ItemId, Status};
 use crate::board::{Board, ItemReport, Place, Readiness, Reason, Row};
 use crate::error::Result;
@@ -23,9 +23,12 @@ pub struct Card {
     pub parent: Option<ItemId>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub deps: Vec<ItemId>,
-    /// `None` if it has had its Status for longer than the board looks back, and the ledger does not say.
+    /// When it got its Status, if the ledger, a branch or the last week of the trunk shows that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_since: Option<Time>,
+    /// Whether it is only known to have had it for over a week.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub status_is_old: bool,
     /// The live hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub work: Option<Work>,
@@ -40,7 +43,7 @@ pub struct Card {
     /// The items that must be done first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waits_for: Vec<ItemId>,
-    /// With [`Detail::Text`].
+    /// Empty unless it was asked for.
     #[serde(skip)]
     pub content: Content,
 }
@@ -51,23 +54,30 @@ pub struct Sources<'b> {
     pub dates: Dates<'b>,
     pub signs: Signs<'b>,
     pub groups: Groups<'b>,
-    pub detail: Detail,
+}
+
+impl Card {
+    /// How long it has had its Status.
+    pub fn status_age(&self, now: Time) -> Option<String> {
+        let old = || self.status_is_old.then(|| "over a week".to_owned());
+        self.status_since.map(|since| age(since, now).to_string()).or_else(old)
+    }
 }
 
 impl Sources<'_> {
-    pub fn card(&self, row: &Row) -> Result<Card> {
+    pub fn card(&self, row: &Row, content: Content) -> Result<Card> {
         let (board, entry) = (self.board, row.placed().map(|placed| &placed.entry));
         let (item, is_blocked) = (row.report(board.view.now), row.status == Status::Blocked);
-        let is_read = self.detail == Detail::Text || is_blocked;
-        let content = if is_read { board.with_content(row, |_, content| content)? } else { None }.unwrap_or_default();
         let dependency = |id| board.dependency(row, id).map_or(id, |dep| &dep.id).clone();
         let reason = if row.status.is_closed() { None } else { self.readiness.reason(row, &Status::Ready) };
+        let status_since = if item.status == row.status { self.dates.of(row) } else { None };
         Ok(Card {
             group: self.groups.name(row).to_owned(),
             priority: entry.and_then(|entry| entry.priority).map(|rank| format!("P{rank}")),
             parent: board.family.ancestors(&row.id).next().cloned(),
             deps: entry.iter().flat_map(|entry| &entry.deps).map(dependency).collect(),
-            status_since: if item.status == row.status { self.dates.of(row) } else { None },
+            status_since,
+            status_is_old: status_since.is_none() && item.status == row.status && self.dates.is_old(row),
             work: self.signs.work(row)?,
             branch: handed_in_on(board, row),
             blocker: content.blocker.clone().filter(|_| is_blocked),
@@ -88,7 +98,7 @@ fn handed_in_on(board: &Board, row: &Row) -> Option<String> {
     }
     let recorded = row.record.as_ref().and_then(|record| record.outcome.as_ref()?.finish.as_ref()?.branch.clone());
     match &row.status_from {
-        Place::Branch(name) => Some(super::work::branch_named(board, name)?.plain_name.clone()),
+        Place::Branch(name) => Some(branch_named(board, name)?.plain_name.clone()),
         _ => recorded,
     }
 }

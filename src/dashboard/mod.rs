@@ -6,6 +6,7 @@ mod card;
 mod dates;
 mod progress;
 mod report;
+mod week;
 mod work;
 
 use std::cmp::Reverse;
@@ -15,20 +16,18 @@ pub use card::Card;
 pub use report::Dashboard;
 pub use work::{Work, age};
 
-use crate::backlog::{ItemId, Status};
-use crate::board::{Readiness, Row, Scope};
+use crate::backlog::{Content, ItemId, Status};
+use crate::board::{Board, Readiness, Row, Scope};
 use crate::error::Result;
 use crate::git::Repo;
-use crate::lock::{Span, Time};
-use crate::log::{self, Ending, EventKind, HoldEnd, HoldReport};
+use crate::lock::Time;
+use crate::log::{Ending, EventKind, HoldEnd, HoldReport};
 use crate::protocol::{self, Freshness, Listing, Session};
 use card::Sources;
 use dates::Dates;
 use progress::Groups;
+use week::Week;
 use work::Signs;
-
-/// How far back the board looks.
-const WEEK: Span = Span::minutes(7 * 24 * 60);
 
 /// Whether each item's text is wanted, which is much of the work in a large backlog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,23 +38,23 @@ pub enum Detail {
 
 pub fn dashboard(session: &Session, freshness: Freshness, detail: Detail) -> Result<Dashboard> {
     let (view, fresh) = protocol::look(session, freshness)?;
+    let week = Week::start_reading(session.repo, &view);
     let (board, now) = (session.board(&view, Scope::All)?, view.now);
     if session.repo.is_shallow() {
         session.warn("this clone is shallow, so dates and holds may be missing; `git fetch --unshallow` brings them");
     }
     let status = protocol::status_of(session, &board, Listing::Locked, fresh)?;
-    let since = Time::from_seconds(now.seconds() - WEEK.seconds());
-    let trails = log::recent(&board.history, &view, since)?;
     let rows = Listing::All.rows(&board);
+    let texts: Vec<Content> = rows.iter().map(|row| text(&board, row, detail)).collect::<Result<_>>()?;
+    let (since, trails) = (week.since, week.trails()?);
     let sources = Sources {
         board: &board,
         readiness: Readiness::of(&board),
-        dates: Dates::read(&board, &trails.statuses)?,
+        dates: Dates::read(&board, &trails.statuses, since)?,
         signs: Signs::read(&board, &trails.events)?,
         groups: Groups::of(&rows),
-        detail,
     };
-    let items: Vec<Card> = rows.iter().map(|row| sources.card(row)).collect::<Result<_>>()?;
+    let items: Vec<Card> = rows.iter().zip(texts).map(|(row, text)| sources.card(row, text)).collect::<Result<_>>()?;
     let attention = attention::list(&board, rows.iter().copied().zip(&items), &status, &trails);
     Ok(Dashboard {
         project: project(session.repo),
@@ -77,10 +76,16 @@ pub fn dashboard(session: &Session, freshness: Freshness, detail: Detail) -> Res
     })
 }
 
+fn text(board: &Board, row: &Row, detail: Detail) -> Result<Content> {
+    if detail == Detail::Summary && row.status != Status::Blocked {
+        return Ok(Content::default());
+    }
+    Ok(board.with_content(row, |_, content| content)?.unwrap_or_default())
+}
+
 /// The name of the clone's folder, which all its worktrees share.
 fn project(repo: &Repo) -> String {
-    let git_dir = dunce::canonicalize(repo.common_dir()).unwrap_or_else(|_| repo.common_dir().into());
-    let name = git_dir.iter().rfind(|name| *name != ".git").unwrap_or_default().to_string_lossy();
+    let name = repo.common_dir().iter().rfind(|name| *name != ".git").unwrap_or_default();
     name.trim_end_matches(".git").to_owned()
 }
 

@@ -62,6 +62,7 @@ fn every_command_prints_one_object_for_json_whether_it_succeeds_or_not() {
         "unclaim --all",
         "heartbeat --once",
         "status",
+        "board",
         "log",
         "check",
         "resolve",

@@ -13,6 +13,7 @@ pub mod team;
 pub mod world;
 
 mod archive;
+mod board;
 mod by_hand;
 mod check;
 mod claims;

@@ -34,13 +34,15 @@ pub(in crate::backlog) trait Layout: Debug + Sync {
     /// The value of a field that means nothing to backlock.
     fn other_value(&self, item: &Item, name: &str) -> Option<String>;
 
-    /// The names of the fields that stand apart from the body.
-    fn field_names(&self, item: &Item) -> Vec<String> {
-        let Parts { keys, fields, .. } = item.parts();
+    /// The names and values of the fields that stand apart from the body, and mean nothing to backlock.
+    fn other_fields(&self, item: &Item, Parts { keys, fields, .. }: &Parts) -> Vec<(String, String)> {
         let is_header = |index: usize| fields.lines.get(index + 1).is_some_and(|next| next.is_delimiter());
-        let in_block = fields.lines.iter().enumerate().filter(|(index, _)| !is_header(*index));
-        let names = keys.iter().map(|key| key.name).chain(in_block.map(|(_, line)| line.name()));
-        names.map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+        let in_block =
+            fields.lines.iter().enumerate().filter(|(index, line)| line.field.is_none() && !is_header(*index));
+        let keys = keys.iter().filter(|key| item.words().field(key.name).is_none());
+        let all = keys.map(|key| (key.name, crate::text::one_line(&key.words())));
+        let all = all.chain(in_block.map(|(_, line)| (line.name(), line.value().into_owned())));
+        all.map(|(name, value)| (String::from_utf8_lossy(name).into_owned(), value)).collect()
     }
 
     /// Sets any field but the Lock, the Status and the Test to a user's text. Says whether there is a place for it.

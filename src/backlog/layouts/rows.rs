@@ -96,8 +96,11 @@ impl Layout for Rows {
         Some(table.cell(item.text, column_named(&table, item, name)?)?.to_str_lossy().replace("\\|", "|"))
     }
 
-    fn field_names(&self, item: &Item) -> Vec<String> {
-        table_of(item, 0).columns.iter().map(|name| name.to_str_lossy().into_owned()).collect()
+    fn other_fields(&self, item: &Item, _: &Parts) -> Vec<(String, String)> {
+        let table = table_of(item, 0);
+        let others = table.columns.iter().filter(|name| item.words().field(name).is_none());
+        let names = others.map(|name| name.to_str_lossy().into_owned());
+        names.filter_map(|name| self.other_value(item, &name).map(|value| (name, value))).collect()
     }
 
     fn set(&self, item: &Item, name: &str, value: &str, _: &[u8], edits: &mut Edits) -> bool {

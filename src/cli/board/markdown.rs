@@ -1,9 +1,12 @@
 //! Other people's Markdown as HTML that runs nothing and fetches nothing.
 
-use pulldown_cmark::{CodeBlockKind, CowStr, Event, LinkType, Options, Parser, Tag, TagEnd, html};
+use pulldown_cmark::{Alignment, Event, LinkType, Options, Parser, Tag, TagEnd, html};
 
 const EXTENSIONS: Options =
     Options::ENABLE_TABLES.union(Options::ENABLE_STRIKETHROUGH).union(Options::ENABLE_TASKLISTS);
+
+const TICKED: &str = r#"<span class="box">☑</span> "#;
+const UNTICKED: &str = r#"<span class="box">☐</span> "#;
 
 /// HTML in the text is shown as it is written. An image becomes a link to it, and a link that does not lead to the
 /// web or to mail becomes its words.
@@ -11,25 +14,28 @@ pub fn to_html(text: &str) -> String {
     // Whether each link or image that is open was kept.
     let mut open: Vec<bool> = Vec::new();
     let harmless = |event| match event {
-        Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
-        Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))),
-        Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::CodeBlock)),
+        Event::Html(text) | Event::InlineHtml(text) => (!is_comment(&text)).then_some(Event::Text(text)),
+        Event::Start(Tag::HtmlBlock) => Some(Event::Html("<pre>".into())),
+        Event::End(TagEnd::HtmlBlock) => Some(Event::Html("</pre>".into())),
         Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
             let is_kept = !open.contains(&true) && (link_type == LinkType::Email || is_safe(&dest_url));
             open.push(is_kept);
             is_kept.then(|| Event::Start(Tag::Link { link_type, dest_url, title: "".into(), id: "".into() }))
         }
         Event::End(TagEnd::Link | TagEnd::Image) => open.pop()?.then_some(Event::End(TagEnd::Link)),
-        Event::TaskListMarker(is_ticked) => Some(Event::Text(CowStr::from(if is_ticked { "☑ " } else { "☐ " }))),
+        Event::TaskListMarker(is_ticked) => Some(Event::InlineHtml(if is_ticked { TICKED } else { UNTICKED }.into())),
         // The page's policy allows no style attribute, which is how a column would be aligned.
-        Event::Start(Tag::Table(columns)) => {
-            Some(Event::Start(Tag::Table(vec![pulldown_cmark::Alignment::None; columns.len()])))
-        }
+        Event::Start(Tag::Table(columns)) => Some(Event::Start(Tag::Table(vec![Alignment::None; columns.len()]))),
         other => Some(other),
     };
     let mut page = String::new();
     html::push_html(&mut page, Parser::new_ext(without_last_rule(text), EXTENSIONS).filter_map(harmless));
     page
+}
+
+/// Task tools mark the parts of an item with comments of one line.
+fn is_comment(html: &str) -> bool {
+    html.trim().strip_prefix("<!--").and_then(|rest| rest.split_once("-->")).is_some_and(|(_, after)| after.is_empty())
 }
 
 fn is_safe(address: &str) -> bool {
@@ -49,7 +55,8 @@ mod tests {
     #[test]
     fn html_is_shown_as_text() {
         assert_eq!(to_html("a <img src=x onerror=f()>"), "<p>a &lt;img src=x onerror=f()&gt;</p>\n");
-        assert_eq!(to_html("<script>f()</script>"), "<pre><code>&lt;script&gt;f()&lt;/script&gt;</code></pre>\n");
+        assert_eq!(to_html("<script>f()</script>"), "<pre>&lt;script&gt;f()&lt;/script&gt;</pre>");
+        assert_eq!(to_html("a <!-- b -->"), "<p>a </p>\n");
     }
 
     #[test]

@@ -67,7 +67,7 @@ pub fn draw(out: &mut Lines, board: &Dashboard, width: usize, length: Length) {
         Entry::new(claim.pattern.as_str(), &claim.intent, &detail)
     });
     screen.section(STRONG, "Waiting for review", 10, &board.in_review(), |card| {
-        let since = card.status_since.map(|since| format!(" for {}", age(since, now))).unwrap_or_default();
+        let since = card.status_age(now).map(|age| format!(" for {age}")).unwrap_or_default();
         let branch = card.branch.as_ref().map(|branch| format!(", on branch {branch}")).unwrap_or_default();
         Entry::of(card, &format!("{}{since}{branch}", card.item.status))
     });

@@ -1,0 +1,36 @@
+//! The last week of history. Reading it takes about as long as weighing the board, so it is done beside that.
+
+use std::thread::{self, JoinHandle};
+
+use crate::board::View;
+use crate::error::{Error, Kind, Result};
+use crate::git::Repo;
+use crate::history::History;
+use crate::ledger::Ledger;
+use crate::lock::{Span, Time};
+use crate::log::{self, Trails};
+
+const WEEK: Span = Span::minutes(7 * 24 * 60);
+
+pub struct Week {
+    pub since: Time,
+    reader: JoinHandle<Result<Trails>>,
+}
+
+impl Week {
+    pub fn start_reading(repo: &Repo, view: &View) -> Self {
+        let (git_dir, ledger, now) = (repo.git_dir().to_owned(), view.ledger.tip, view.now);
+        let (settings, remote, trunk) = (view.settings.clone(), view.remote.clone(), view.trunk.clone());
+        let since = Time::from_seconds(now.seconds() - WEEK.seconds());
+        let read = move || {
+            let repo = Repo::open(&git_dir)?;
+            let view = View { ledger: Ledger::at(&repo, &settings, ledger)?, settings, remote, trunk, now };
+            log::recent(&History::new(&repo, &view.settings), &view, since)
+        };
+        Week { since, reader: thread::spawn(read) }
+    }
+
+    pub fn trails(self) -> Result<Trails> {
+        self.reader.join().map_err(|_| Error::new(Kind::System, "the week's history could not be read"))?
+    }
+}
