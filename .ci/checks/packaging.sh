@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installed outside the checkout, from the package and from a git URL, backlock runs the demo's lock race.
-# Inputs: Cargo.toml Cargo.lock .gitignore demo hooks src/main.rs src/lib.rs src/install
+# Inputs: Cargo.toml Cargo.lock .gitignore demo hooks templates src/main.rs src/lib.rs src/install
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$ROOT/target}

@@ -28,7 +28,7 @@ impl Content {
         let end = item.at + item.context.as_ref().map_or(0, |context| context.end);
         let below = sheet.source.get(item.at + item.text.len()..end).unwrap_or_default();
         // The board's page does this for every item, so each is read as few times as can be.
-        let (parts, reading) = (item.parts(), item.read());
+        let (reading, parts) = item.layout.read_and_split(item);
         let closes_front_matter = usize::from(!parts.keys.is_empty());
         let prose = item.prose_in(parts.body, &reading.values);
         let mut content = Content {

@@ -39,7 +39,7 @@ pub fn age(then: Time, now: Time) -> Span {
 /// The signs of life.
 pub struct Signs<'b> {
     board: &'b Board<'b>,
-    heartbeats: FxHashMap<Holder, Time>,
+    roster: Roster,
     commands: FxHashMap<&'b Holder, Time>,
 }
 
@@ -47,12 +47,9 @@ impl<'b> Signs<'b> {
     /// `events` are oldest first.
     pub fn read(board: &'b Board<'b>, events: &'b [Event]) -> Result<Self> {
         let roster = Roster::last_known(board.history.repo, &board.view.settings)?;
-        let mut beats: Vec<_> =
-            roster.all.into_iter().filter_map(|each| Some((each.holder, each.heartbeat?))).collect();
-        beats.sort();
         let own = events.iter().filter(|event| !matches!(event.kind, EventKind::Handoff | EventKind::Collision));
         let commands = own.map(|event| (event.by.as_ref().unwrap_or(&event.holder), event.at)).collect();
-        Ok(Signs { board, heartbeats: beats.into_iter().collect(), commands })
+        Ok(Signs { board, roster, commands })
     }
 
     pub fn work(&self, row: &Row) -> Result<Option<Work>> {
@@ -65,7 +62,7 @@ impl<'b> Signs<'b> {
             Place::Ledger => row.record.as_ref().and_then(|record| record.branch.clone()),
             Place::Trunk | Place::WorkingTree => None,
         };
-        let heartbeat = self.heartbeats.get(&holder).copied();
+        let heartbeat = self.roster.last_heartbeat(&holder);
         let mut last_seen = since.max(heartbeat).max(self.commands.get(&holder).copied());
         // What is committed on the trunk may be anybody's.
         let is_own = branch != board.view.trunk.as_ref().map(|trunk| trunk.branch.clone());

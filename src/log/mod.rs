@@ -208,11 +208,16 @@ impl Commits {
 /// The trails from a time on, without reading all of history. No lock that a command writes lasts longer than `max-ttl`,
 /// so what was written before that does not matter. An older hold seems to begin with one of its refreshes.
 pub fn recent(history: &History, view: &View, since: Time) -> Result<Trails> {
-    let is_recent =
-        |id: &Id| history.repo.commit(*id).is_ok_and(|commit| commit.committed + view.settings.max_ttl >= since);
-    let mut commits = Commits::back_while(history, view, is_recent)?;
+    let repo = history.repo;
+    let is_recent = |id: &Id| repo.commit(*id).is_ok_and(|commit| commit.committed + view.settings.max_ttl >= since);
+    // A recent merge may have brought the trunk much older commits.
+    let tip = view.trunk.as_ref().map(|trunk| trunk.tip).or(repo.head()?);
+    let mut line = std::iter::successors(tip, |id| repo.commit(*id).ok()?.parents.first().copied());
+    let landed = repo.commits_between(line.find(|id| !is_recent(id)).as_slice(), tip.as_slice())?;
+    let landed = FxHashSet::from_iter(landed);
+    let mut commits = Commits::back_while(history, view, |id| landed.contains(id) || is_recent(id))?;
     // The first commit changes every item, and only shows how things stood.
-    commits.work.retain(|id| history.repo.commit(*id).is_ok_and(|commit| !commit.parents.is_empty()));
+    commits.work.retain(|id| repo.commit(*id).is_ok_and(|commit| !commit.parents.is_empty()));
     let mut trails = trails(history, view, &commits, None)?;
     trails.cut(since);
     Ok(trails)

@@ -39,7 +39,7 @@ fn a_hold_is_as_old_as_its_acquire_and_its_branch_is_a_sign_of_life() {
         let (ann, lead) = (team.worker("ann"), team.member("lead"));
         ann.at("09:00").backlock("acquire BL-1 --ttl 24h").ok();
         for day in 5..=14 {
-            ann.at(&format!("2026-05-{day:02}T08:00:00Z")).backlock("refresh --ttl 24h").ok();
+            ann.at(&format!("2026-05-{day:02}T08:{:02}:00Z", 30 - day)).backlock("refresh --ttl 24h").ok();
         }
         ann.at("2026-05-14T10:40:00Z").append(CODE, "v2\n").commit("Work");
         ann.git("push -q --no-verify origin ann");
@@ -145,7 +145,9 @@ fn it_agrees_with_next_and_says_why_the_rest_is_not_offered() {
 fn progress_is_by_epic_with_its_archive_and_without_what_was_rejected() {
     let settings = "backlog = [\"**/*.md\"]\n";
     let [open, done] = ["- [ ] Open\n- [ ] ~~Dropped~~\n", "- [x] Closed\n"];
-    let files = [("a/web/TODO.md", open), ("a/web/ARCHIVE.md", done), ("b/web/TODO.md", done), ("c/api/TODO.md", open)];
+    let archived = "### BL-1 — Closed\n\n- Status: done\n";
+    let files =
+        [("a/web/TODO.md", open), ("a/web/ARCHIVE.md", archived), ("b/web/TODO.md", done), ("c/api/TODO.md", open)];
     let repo = World::new().repo("repo", &[&files[..], &[(SETTINGS, settings)]].concat());
     let line = |group: &Value| format!("{} {}/{}", group["name"].as_str().unwrap(), group["done"], group["total"]);
     let groups: Vec<String> = board(&repo)["progress"].as_array().unwrap().iter().map(line).collect();

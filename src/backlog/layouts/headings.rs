@@ -48,6 +48,41 @@ impl<'a> Shape<'a> {
         in_block.or_else(|| alone.find(|line| line.field.is_none() && is_it(line)))
     }
 
+    fn read(&self, item: &'a Item) -> Reading<'a> {
+        let lines = self.block.lines.iter().chain(&self.strays);
+        let mut reading =
+            Reading::of(lines.filter_map(|line| Value::of(line, self.heading.len())).collect(), item.words());
+        reading.can_add_lock = true;
+        reading.hidden_lock = match reading.get(Field::Lock) {
+            _ if self.block.hides_lock => Some(BadLock::RunTogether),
+            Some(_) => None,
+            None => strays::hidden_lock(item.text, &["**Lock:**", "**Lock**:"]),
+        };
+        if is_backlocks_todo(reading.spelling, reading.get(Field::Lock).is_some()) {
+            reading.status = Status::Backlog;
+        } else if reading.status == Status::Unset && self.label().is_ticked(self.heading) {
+            reading.status = Status::Done;
+        } else if reading.status == Status::Unset && !item.is_strict() {
+            reading.status = assumed_status(&reading);
+        }
+        reading
+    }
+
+    fn split(self, item: &'a Item) -> Parts<'a> {
+        let Shape { heading, block, strays } = self;
+        let below = &item.text[heading.len()..];
+        let has_status =
+            block.get(Field::Status).is_some() || (item.is_strict() && item.unit().status == Status::Unset);
+        Parts {
+            heading,
+            above_fields: &below[..block.span.start],
+            body: &below[block.span.end..],
+            has_unit_in_fields: has_status && strays.is_empty(),
+            fields: block,
+            ..Parts::default()
+        }
+    }
+
     fn label(&self) -> Label {
         let line = self.heading.lines().next().unwrap_or_default();
         let words = lines::heading(line).map_or(lines::trimmed(line, 0..line.len()), |(_, words)| words);
@@ -78,24 +113,7 @@ impl Layout for Headings {
     }
 
     fn read<'i>(&self, item: &'i Item) -> Reading<'i> {
-        let shape = Shape::of(item);
-        let lines = shape.block.lines.iter().chain(&shape.strays);
-        let mut reading =
-            Reading::of(lines.filter_map(|line| Value::of(line, shape.heading.len())).collect(), item.words());
-        reading.can_add_lock = true;
-        reading.hidden_lock = match reading.get(Field::Lock) {
-            _ if shape.block.hides_lock => Some(BadLock::RunTogether),
-            Some(_) => None,
-            None => strays::hidden_lock(item.text, &["**Lock:**", "**Lock**:"]),
-        };
-        if is_backlocks_todo(reading.spelling, reading.get(Field::Lock).is_some()) {
-            reading.status = Status::Backlog;
-        } else if reading.status == Status::Unset && shape.label().is_ticked(shape.heading) {
-            reading.status = Status::Done;
-        } else if reading.status == Status::Unset && !item.is_strict() {
-            reading.status = assumed_status(&reading);
-        }
-        reading
+        Shape::of(item).read(item)
     }
 
     fn spelling(&self, document: &Document, item: &Item, status: &Status) -> Option<Vec<u8>> {
@@ -169,18 +187,12 @@ impl Layout for Headings {
     }
 
     fn split<'i>(&self, item: &'i Item) -> Parts<'i> {
-        let Shape { heading, block, strays } = Shape::of(item);
-        let below = &item.text[heading.len()..];
-        let has_status =
-            block.get(Field::Status).is_some() || (item.is_strict() && item.unit().status == Status::Unset);
-        Parts {
-            heading,
-            above_fields: &below[..block.span.start],
-            body: &below[block.span.end..],
-            has_unit_in_fields: has_status && strays.is_empty(),
-            fields: block,
-            ..Parts::default()
-        }
+        Shape::of(item).split(item)
+    }
+
+    fn read_and_split<'i>(&self, item: &'i Item) -> (Reading<'i>, Parts<'i>) {
+        let shape = Shape::of(item);
+        (shape.read(item), shape.split(item))
     }
 }
 

@@ -31,6 +31,11 @@ pub(in crate::backlog) trait Layout: Debug + Sync {
     /// `source` is the text that the item was found in.
     fn write(&self, item: &Item, rewrite: &Rewrite, source: &[u8], edits: &mut Edits);
 
+    /// For a layout that can do both in one pass.
+    fn read_and_split<'i>(&self, item: &'i Item) -> (Reading<'i>, Parts<'i>) {
+        (self.read(item), self.split(item))
+    }
+
     /// The value of a field that means nothing to backlock.
     fn other_value(&self, item: &Item, name: &str) -> Option<String>;
 
