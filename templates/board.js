@@ -94,7 +94,7 @@ function fold(list, all, first, draw) {
 // Times
 
 /** As the terminal writes a length of time. @param {number} seconds */
-function length(seconds) {
+function duration(seconds) {
   const [minutes, hours, days] = [Math.floor(seconds / 60), Math.floor(seconds / 3600), Math.floor(seconds / 86_400)];
   if (hours >= 48) return `${days}d${hours % 24 ? `${hours % 24}h` : ""}`;
   if (hours >= 1) return `${hours}h${minutes % 60 ? `${minutes % 60}m` : ""}`;
@@ -102,7 +102,7 @@ function length(seconds) {
 }
 
 /** @param {string} time */
-const age = (time) => length((now - Date.parse(time)) / 1000);
+const age = (time) => duration((now - Date.parse(time)) / 1000);
 
 const clock = new Intl.DateTimeFormat(undefined, {
   year: "numeric",
@@ -268,7 +268,7 @@ function collisionsIn({ item, holder, from, until }) {
 
 /** @param {Hold} hold */
 function ending(hold) {
-  const how = `${endingOf.get(hold)}${hold.end === "live" ? "," : " after"} ${length(hold.held_seconds)}`;
+  const how = `${endingOf.get(hold)}${hold.end === "live" ? "," : " after"} ${duration(hold.held_seconds)}`;
   return span("ending", how, ...collisionsIn(hold).map(({ rival }) => span("clashed", `collided with ${rival}`)));
 }
 

@@ -30,9 +30,9 @@ impl Content {
         // The board's page does this for every item, so each is read as few times as can be.
         let (reading, parts) = item.layout.read_and_split(item);
         let closes_front_matter = usize::from(!parts.keys.is_empty());
-        let prose = item.prose_in(parts.body, &reading.values);
+        let prose = item.prose_in(parts.body, &reading.values).into_iter().skip(closes_front_matter);
         let mut content = Content {
-            body: unindented(prose.into_iter().skip(closes_front_matter).chain(below.lines()).collect()),
+            body: unindented(parts.above_fields.lines().chain(prose).chain(below.lines()).collect()),
             fields: BTreeMap::new(),
             notes: item.notes(NOTE).collect(),
             blocker: item.notes(BLOCKER).last(),

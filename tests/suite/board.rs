@@ -191,6 +191,13 @@ fn the_page_says_where_it_is_from_and_keeps_text_as_text() {
 }
 
 #[test]
+fn the_page_has_the_text_on_both_sides_of_the_fields() {
+    let repo = World::new().repo("repo", &[(FILE, &backlog(1).replace("| Field", "Said first.\n\n| Field"))]);
+    repo.backlock("board --html board.html").ok();
+    assert!(repo.read("board.html").contains(r"Said first.\u003c/p>\n\u003cp>The body of BL-0001."));
+}
+
+#[test]
 fn the_page_replaces_no_file_but_a_page() {
     let repo = Protocol::Branch.alone();
     for file in [FILE, "src"] {
