@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# shellcheck disable=SC2034,SC2154 # it shares variables with demo/run
 # For demo/run, whose functions it uses: a week in which two people and two agents work through three epics.
 # It ends in the clone `shop`, on Friday afternoon.
 
