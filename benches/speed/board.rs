@@ -3,8 +3,11 @@
 use crate::backlog::{Backlog, id};
 use crate::import::{Import, MAIN};
 use crate::large::Large;
+use crate::layouts::LAYOUTS;
+use crate::locks::SHARED_REF;
 use crate::measure::pair;
 use crate::report;
+use crate::tasks::clone_with;
 use crate::world::Place;
 
 const EPICS: usize = 20;
@@ -15,7 +18,10 @@ const COMMITS: usize = 1000;
 const HOLDERS: usize = 20;
 
 pub fn against_status(scratch: &Place) {
-    compare("10000 items and a week of work", &busy_week(scratch), 11);
+    compare("a week of work", &busy_week(scratch), 11);
+    for (layout, files) in LAYOUTS {
+        compare(layout, &clone_with(scratch, layout, &files(10_000), SHARED_REF), 7);
+    }
 }
 
 pub fn in_a_large_repository(_scratch: &Place) {
@@ -32,7 +38,7 @@ fn busy_week(scratch: &Place) -> Place {
     let remote = scratch.init("remote.git", "--bare");
     let mut epics: Vec<Backlog> = (0..EPICS).map(|epic| Backlog::new(epic, ITEMS_IN_AN_EPIC)).collect();
     let (mut import, first) = (Import::open(&remote), -10 * COMMITS as i64);
-    epics.iter().fold(import.start(first, 1000).file(".backlock.toml", "protocol = \"shared-ref\"\n"), Import::backlog);
+    epics.iter().fold(import.start(first, 1000).file(".backlock.toml", SHARED_REF), Import::backlog);
     for step in 1..COMMITS {
         let (at, epic) = (first + 10 * step as i64, &mut epics[step / 20 % EPICS]);
         let item = epic.numbers.start() + step / 20;

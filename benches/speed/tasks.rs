@@ -8,7 +8,7 @@ use crate::merge::Race;
 use crate::report;
 use crate::world::Place;
 
-fn clone_with(scratch: &Place, name: &str, files: &[(String, String)], protocol: &str) -> Place {
+pub fn clone_with(scratch: &Place, name: &str, files: &[(String, String)], protocol: &str) -> Place {
     let remote = scratch.init(&format!("{name}.git"), "--bare");
     let mut import = Import::open(&remote);
     import.start(-600, 10).file(".backlock.toml", &format!("{protocol}{PATTERNS}"));

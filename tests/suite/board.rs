@@ -203,10 +203,20 @@ fn the_page_replaces_no_file_but_a_page() {
     for file in [FILE, "src"] {
         repo.backlock(&format!("board --html {file}")).exits(2).warns("is not a page");
     }
+    repo.backlock("board --html -").exits(2);
     assert_eq!(repo.git("status --porcelain"), "");
     for file in ["page", "page", "board.html", "board.html"] {
         repo.backlock(&format!("board --html {file}")).ok();
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_page_is_written_through_a_link() {
+    let repo = Protocol::Branch.alone();
+    std::os::unix::fs::symlink(repo.write("real.html", "").path("real.html"), repo.path("link.html")).unwrap();
+    repo.backlock("board --html link.html").ok();
+    assert!(repo.path("link.html").is_symlink() && repo.read("real.html").contains(ONE));
 }
 
 #[test]

@@ -44,7 +44,8 @@ pub(in crate::backlog) trait Layout: Debug + Sync {
         let is_header = |index: usize| fields.lines.get(index + 1).is_some_and(|next| next.is_delimiter());
         let in_block =
             fields.lines.iter().enumerate().filter(|(index, line)| line.field.is_none() && !is_header(*index));
-        let keys = keys.iter().filter(|key| item.words().field(key.name).is_none());
+        let is_other = |name: &[u8]| item.words().field(name).is_none() && name != b"id" && name != b"title";
+        let keys = keys.iter().filter(|key| is_other(key.name));
         let all = keys.map(|key| (key.name, crate::text::one_line(&key.words())));
         let all = all.chain(in_block.map(|(_, line)| (line.name(), line.value().into_owned())));
         all.map(|(name, value)| (String::from_utf8_lossy(name).into_owned(), value)).collect()

@@ -98,9 +98,10 @@ impl Layout for Rows {
 
     fn other_fields(&self, item: &Item, _: &Parts) -> Vec<(String, String)> {
         let table = table_of(item, 0);
-        let others = table.columns.iter().filter(|name| item.words().field(name).is_none());
-        let names = others.map(|name| name.to_str_lossy().into_owned());
-        names.filter_map(|name| self.other_value(item, &name).map(|value| (name, value))).collect()
+        let cells = table.columns.iter().zip(table.cells(item.text)).enumerate().skip(1);
+        let others = cells.filter(|(column, _)| table.fields[*column].is_none() && Some(*column) != table.title);
+        let value = |cell: Range<usize>| item.text[cell].trim().to_str_lossy().replace("\\|", "|");
+        others.map(|(_, (name, cell))| (name.to_str_lossy().into_owned(), value(cell))).collect()
     }
 
     fn set(&self, item: &Item, name: &str, value: &str, _: &[u8], edits: &mut Edits) -> bool {
