@@ -151,7 +151,10 @@ impl Episode<'_> {
             assert!(item["lock"]["live"] != true, "item stranded: {item}");
             (text(&item["id"]), text(&item["status"]))
         };
-        items.as_array().unwrap().iter().map(read).collect()
+        // The ledger may keep the lock of an item that was deleted with its branch.
+        let trunk = self.trunk_backlogs();
+        let is_there = |(id, status): &(String, String)| !status.is_empty() || trunk.contains(id);
+        items.as_array().unwrap().iter().map(read).filter(is_there).collect()
     }
 
     fn check_nothing_is_stranded(&self) {
