@@ -1,6 +1,6 @@
 //! The steps that people take with an editor and plain git. The hooks are on, and must let all of it through.
 
-use crate::backlog::{ARCHIVE, FILE, has_markers};
+use crate::backlog::{ARCHIVE, FILE, has_markers, section};
 use crate::episode::Episode;
 use crate::team::Protocol;
 use crate::world::Repo;
@@ -114,7 +114,25 @@ impl Repo {
             self.write(file, text);
             conflicts
         };
-        self.backlog_files().flat_map(settle).collect()
+        let conflicts: Vec<_> = self.backlog_files().flat_map(settle).collect();
+        conflicts.into_iter().chain(self.archive_second_copies().into_iter().map(Some)).collect()
+    }
+
+    /// Keeping both sides brings back an item that one had archived. Its new words go to the archive instead.
+    fn archive_second_copies(&self) -> Vec<String> {
+        let mut archive = if self.path(ARCHIVE).exists() { self.read(ARCHIVE) } else { return Vec::new() };
+        let mut text = self.backlog();
+        let archived = archive.lines().filter_map(|line| line.strip_prefix("### ")?.split(' ').next());
+        let twice: Vec<String> = archived.filter(|id| text.contains(&format!("### {id}"))).map(str::to_owned).collect();
+        for id in &twice {
+            let (copy, kept) = (section(&text, id), section(&archive, id));
+            let words = copy.lines().filter(|line| !line.starts_with('|') && !kept.contains(line));
+            archive = archive.replace(kept, &words.fold(kept.to_owned(), |kept, line| format!("{kept}\n{line}\n\n")));
+            let is_row = |line: &&str| row_name(line) == Some(id);
+            text = text.replace(copy, "").split_inclusive('\n').filter(|line| !is_row(line)).collect();
+        }
+        self.write(FILE, text).write(ARCHIVE, archive);
+        twice
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::backlog::field;
 use crate::episode::Episode;
 use crate::team::Protocol;
 
@@ -64,8 +65,13 @@ impl Episode<'_> {
             promises.done.remove(id);
         }
         promises.closed_by_commit.extend(closed.clone());
+        // With no ledger and no message, only the file can tell, and a reviewer's lock has put `under-review` there.
+        let (text, only_files_tell) =
+            (holder.repo.backlogs(), self.team.protocol == Protocol::Branch && !keeps_messages);
+        let is_told = |id: &str| !only_files_tell || field(&text, id, "Status") != "under-review";
+        let finished = holder.carried.finished.iter().map(|(id, stands)| (id.clone(), *stands && is_told(id)));
         let mut landed = Vec::new();
-        for (id, stands) in holder.carried.finished.clone().into_iter().chain(closed.map(|id| (id, true))) {
+        for (id, stands) in finished.chain(closed.map(|id| (id, true))) {
             promises.maybe_set.insert((id.clone(), "done".to_owned()));
             landed.extend(stands.then_some(id));
         }
