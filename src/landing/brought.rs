@@ -70,11 +70,16 @@ impl Trunk<'_> {
         let (mut is_merged, tip) = (None, self.tip.id);
         let mut tried: FxHashSet<Vec<Option<Id>>> = FxHashSet::default();
         self.first_after(key, start, |trunk, commit| {
+            let has =
+                |commit: Id, part: Id| -> Result<bool> { Ok(repo.has_object(part) && repo.is_ancestor(part, commit)?) };
             if is_merged.is_none() {
-                is_merged = Some(repo.has_object(work.tip) && repo.is_ancestor(work.tip, tip)?);
+                is_merged = Some(has(tip, work.tip)?);
             }
             if is_merged == Some(true) {
-                return repo.is_ancestor(work.tip, commit.id);
+                // After a fast-forward, the branch's commits from before it took the trunk in are first parents too.
+                let lacks =
+                    |start: &Rc<Commit>| -> Result<bool> { Ok(!has(commit.id, start.id)? && has(tip, start.id)?) };
+                return Ok(has(commit.id, work.tip)? && !start.as_ref().map_or(Ok(false), lacks)?);
             }
             let mut blobs = Vec::new();
             for (path, _) in &work.files {

@@ -10,7 +10,7 @@ use crate::files;
 use crate::git::{Id, Repo, parse_id};
 
 /// Changes whenever the same commits would be read differently.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cache {

@@ -12,7 +12,8 @@ pub fn contested(
     is_you: impl Fn(&Holder) -> bool,
     now: Time,
 ) -> Option<Finding> {
-    match timeline.standing(now).first().filter(|theirs| !is_you(theirs.holder())) {
+    let is_outlived = |hold: &Hold| hold.holder() == yours.holder() && hold.acquired < yours.acquired;
+    match timeline.standing(now).into_iter().find(|hold| !is_outlived(hold)).filter(|theirs| !is_you(theirs.holder())) {
         Some(theirs) if timeline.overlaps(theirs, yours) => Some(overlap(spot, timeline, yours, theirs)),
         Some(theirs) => Some(gone(spot, yours.holder(), &theirs.lock)),
         None => overlaps(spot, timeline, yours, is_you),

@@ -35,7 +35,13 @@ impl Episode<'_> {
         // Of racers that are both still live, the first has the item.
         let first =
             log.rows("holds", &["end", "from", "holder"]).into_iter().filter(|hold| hold.starts_with("live ")).min();
-        agrees("log", first.as_ref().and_then(|hold| hold.rsplit(' ').next()).unwrap_or(NOBODY));
+        let in_log = first.as_ref().and_then(|hold| hold.rsplit(' ').next()).unwrap_or(NOBODY);
+        // Its release of a lock that it alone sees expired reads as an early sweep, which ends nothing.
+        let is_fast = self.holders.iter().any(|each| each.is_fast() && each.name == in_log);
+        if is_fast && in_log != holder && self.has_named_end(id, in_log) {
+            return self.count("holder in doubt after an early sweep");
+        }
+        agrees("log", in_log);
 
         let branches = self.branches_that_lock(id);
         let mut askers = Vec::new();

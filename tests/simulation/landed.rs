@@ -46,10 +46,19 @@ impl Episode<'_> {
         self.promises.maybe_set.insert((id.to_owned(), status.to_owned()));
         self.promises.done.remove(id);
         self.promises.landed.remove(id);
+        self.withdraw_finishes(id);
+    }
+
+    /// The ledger then forgets the `done`. What that wrote into a branch's file is from now on an edit like any other.
+    pub fn withdraw_finishes(&mut self, id: &str) {
+        let is_in_a_file = self.holders.iter().any(|holder| holder.carried.finished.contains_key(id));
+        if is_in_a_file && self.team.protocol == Protocol::Shared && !self.only_sync_writes {
+            self.promises.maybe_set.insert((id.to_owned(), "done".to_owned()));
+        }
         self.doubt_finishes(id);
     }
 
-    pub fn doubt_finishes(&mut self, id: &str) {
+    fn doubt_finishes(&mut self, id: &str) {
         let finishes = self.holders.iter_mut().filter_map(|holder| holder.carried.finished.get_mut(id));
         finishes.for_each(|stands| *stands = false);
     }

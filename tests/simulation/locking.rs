@@ -148,7 +148,7 @@ impl Episode<'_> {
         let outcome = self.run(who, &format!("release {id} {options}"));
         self.gave_up(who, &id, &outcome);
         if matches!(outcome.code, Some(0) | None) && !status.is_empty() {
-            self.doubt_finishes(&id);
+            self.withdraw_finishes(&id);
             self.holders[who].carried.chosen.insert(id.clone());
         } else if matches!(outcome.code, Some(0) | None) {
             self.holders[who].carried.released.insert(id.clone());

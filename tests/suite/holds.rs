@@ -206,3 +206,16 @@ fn an_overlap_that_a_squash_has_made_doubtful_is_called_so() {
     ben.code("two").commit("Work");
     ben.try_push().ok().says("may overlap that of ann-1");
 }
+
+#[test]
+fn an_earlier_hold_of_your_own_does_not_hide_that_the_lock_has_gone() {
+    let team = Protocol::Branch.team();
+    let [ann, ben] = team.workers(["ann", "ben"]);
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").backlock("handoff BL-1 --to ben-1").ok();
+    ben.at("09:05").backlock("handoff BL-1 --to ann-1").ok();
+    ann.at("09:20").backlock("handoff BL-1 --to cat-1").ok();
+    ben.git("fetch -q");
+    ben.code("two").commit("Work");
+    ben.by("ann-1").try_push().ok().says("has gone to cat-1");
+}

@@ -285,3 +285,15 @@ fn a_task_with_no_id_lands_too() {
     team.press(Button::Squash, "ann", "Some work");
     assert_eq!(statuses(team.newcomer("cy")), ["Export orders done", "Import orders ready"]);
 }
+
+#[test]
+fn work_that_took_the_trunk_in_and_was_fast_forwarded_has_landed() {
+    let team = Protocol::Shared.team();
+    let ann = team.worker("ann");
+    team.edit_trunk(|repo| repo.free(ONE, "to-be-tested"));
+    ann.at("09:10").write(WORK, LINES).commit_code("Export").backlock("done BL-1").ok();
+    ann.git("checkout -q -- .");
+    ann.at("09:20").git("pull -q --no-rebase --no-edit origin main");
+    ann.git("push -q origin HEAD:main");
+    assert_eq!(team.newcomer("cat").status_of(ONE), "done");
+}
