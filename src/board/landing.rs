@@ -117,7 +117,7 @@ pub fn weigh(repo: &Repo, view: &View, facts: &Facts, start: Status) -> Result<(
         || standing.iter().any(|setting| facts.trunk_status().is_none() || on_trunk != setting.status);
     let (status, place) = status::fold((on_trunk.clone(), Place::Trunk), &standing);
     let is_done_there = on_trunk == Status::Done && (facts.trunk_status().is_some() || commit.is_some());
-    let source = standing.iter().rfind(|setting| setting.place == place && setting.status == status).copied();
+    let source = standing.iter().rfind(|setting| place != Place::Trunk && setting.status == status).copied();
     let outcome = facts.record.as_ref().and_then(|record| record.outcome.as_ref());
     let finish = outcome.and_then(|outcome| outcome.finish.as_ref());
     let is_vouched_for = outcome.is_some_and(|outcome| outcome.status == Status::Done && finish.is_some())

@@ -1,7 +1,7 @@
 //! The steps that run backlock's commands, and the faults that strike them.
 
 use crate::backlog::FILE;
-use crate::episode::{Episode, Sabotage};
+use crate::episode::{Episode, Holder, Sabotage};
 use crate::outcome::Outcome;
 use crate::shim::PUSH_LANDS_BUT_FAILS;
 use crate::team::Protocol;
@@ -149,6 +149,10 @@ impl Episode<'_> {
         self.gave_up(who, &id, &outcome);
         if matches!(outcome.code, Some(0) | None) && !status.is_empty() {
             self.withdraw_finishes(&id);
+            // Under `branch`, a holder cannot tell that a fast clock has taken the item over and finished it.
+            if self.team.protocol == Protocol::Branch && self.holders.iter().any(Holder::is_fast) {
+                self.promises.done.retain(|each| *each != id || self.promises.landed.contains(each));
+            }
             self.holders[who].carried.chosen.insert(id.clone());
         } else if matches!(outcome.code, Some(0) | None) {
             self.holders[who].carried.released.insert(id.clone());

@@ -297,3 +297,14 @@ fn work_that_took_the_trunk_in_and_was_fast_forwarded_has_landed() {
     ann.git("push -q origin HEAD:main");
     assert_eq!(team.newcomer("cat").status_of(ONE), "done");
 }
+
+#[test]
+fn a_reviewer_who_releases_it_as_done_has_the_last_word() {
+    for team in teams() {
+        let [ann, ben] = team.workers(["ann", "ben"]);
+        ann.write(WORK, LINES).commit_code("Export").backlock("done BL-1").ok();
+        ben.at("09:10").backlock("acquire BL-1").ok();
+        ben.at("09:20").backlock("release BL-1 --status done").ok();
+        assert_eq!(team.newcomer("cat").status_of(ONE), "done");
+    }
+}
