@@ -3,7 +3,7 @@
 use super::story::{Ahead, Evidence, Stint, Story};
 use super::{Side, Sides};
 use crate::backlog::{Field, Notice, Status, Unit};
-use crate::holds::{Hold, How, Reason, winner};
+use crate::holds::{Basis, Hold, How, Reason, winner};
 use crate::lock::{Holder, Lock, LockValue};
 
 /// Where one field's value comes from.
@@ -170,11 +170,14 @@ impl<'a> Case<'a> {
         self.units[side].lock == self.units.base.lock
     }
 
-    /// Whether the side's hold began after it had ended an earlier one, so that the other side has never seen it.
+    /// Whether the other side has never seen this side's hold: it follows one that this side ended or, by an acquire's
+    /// own word, all that the other did.
     fn is_new_hold(&self, side: Side) -> bool {
-        let (acquired, elsewhere) = (self.stories[side].acquired(), &self.stories[side.other()].stints);
-        !self.stories[side].stints.is_empty()
-            && elsewhere.iter().all(|stint| stint.acquired.is_some_and(|at| Some(at) != acquired))
+        let (story, elsewhere) = (self.stories[side], &self.stories[side.other()].stints);
+        let began = || elsewhere.iter().map(|stint| stint.acquired);
+        let stated = story.hold.as_ref().filter(|hold| hold.basis == Basis::Stated).map(|hold| hold.acquired);
+        let is_later = began().max().is_some_and(|last| last < stated);
+        (!story.stints.is_empty() || is_later) && began().all(|at| at.is_some() && at != story.acquired())
     }
 
     /// The lock of `side` goes, without having lost a race. What that side changed beside the lock is kept if it can be.

@@ -108,9 +108,8 @@ impl Episode<'_> {
         let merged = repo.backlogs();
         let is_done = merged.contains(&format!("### {id}")) && field(&merged, id, "Status") == "done";
         repo.git("checkout -q main");
-        // A merge with what `done` finished ends a hold that began while the work was under review.
-        let was_reviewed = self.promises.maybe_set.contains(&(id.to_owned(), "under-review".to_owned()));
-        (is_settled && !(is_done && was_reviewed)).then_some(holder)
+        // Work that a merge finds done ends a reviewer's hold, or that of someone who has reopened it elsewhere.
+        (is_settled && !is_done).then_some(holder)
     }
 
     /// Whom `lost-lock` names if `asker` pushes the branch.

@@ -1,5 +1,6 @@
 //! One holder, whoever asks and whatever the clocks say.
 
+use crate::backlog::lock;
 use crate::rules_setting::ONE;
 use crate::team::{Protocol, teams};
 use crate::world::{Repo, Squash};
@@ -218,4 +219,16 @@ fn an_earlier_hold_of_your_own_does_not_hide_that_the_lock_has_gone() {
     ben.git("fetch -q");
     ben.code("two").commit("Work");
     ben.by("ann-1").try_push().ok().says("has gone to cat-1");
+}
+
+#[test]
+fn a_merge_keeps_the_lock_that_the_finisher_took_again_on_another_branch() {
+    let team = Protocol::Branch.team();
+    let ann = team.worker("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").backlock("release BL-1 --status to-be-tested").ok();
+    ann.git("switch -q --no-track -c testing origin/main");
+    ann.at("09:20").backlock("acquire BL-1").ok();
+    ann.git("merge -q --no-edit ann");
+    assert_eq!([ann.field(ONE, "Status"), ann.field(ONE, "Lock")], ["to-be-tested".into(), lock("ann-1", "11:20")]);
 }
