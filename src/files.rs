@@ -177,6 +177,16 @@ pub fn lock(file: &File, what: &str, patience: Duration, waiting: impl FnOnce())
     }
 }
 
+/// The file with the OS lock on it, which goes with the process. `None` if another has that.
+pub fn try_lock(path: &Utf8Path) -> Result<Option<File>> {
+    let file = open_to_append(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(cause)) => Err(cause).context(format_args!("lock {path}")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,14 +2,14 @@
 //! its server has the OS lock on its file, which dies with the process.
 
 use std::cmp::Reverse;
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{ITEM_VARIABLE, Identity, Source, checkout, random_tag};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files;
 use crate::git::Repo;
 use crate::lock::Holder;
@@ -79,7 +79,9 @@ impl Arrival<'_> {
             || (starter.source == Source::Environment && std::env::var_os(ITEM_VARIABLE).is_some());
         edit(repo, |all| {
             let earlier = all.iter().filter(|each| each.given == given && each.checkouts.contains(&here));
-            let itself = is_meant_for_one.then(|| {
+            let is_in_use =
+                all.iter().any(|each| each.holder == starter.holder && matches!(start(repo, each), Ok(None)));
+            let itself = (is_meant_for_one && !is_in_use).then(|| {
                 let known = earlier.clone().rfind(|each| each.name.is_none());
                 known.cloned().unwrap_or_else(|| record(starter.holder.clone(), None))
             });
@@ -152,13 +154,7 @@ pub(super) fn started_by(repo: &Repo, holder: &Holder) -> Result<Vec<Holder>> {
 
 /// `None` if it runs already.
 fn start(repo: &Repo, record: &Record) -> Result<Option<Running>> {
-    let path = lock_path(repo, record);
-    let file = files::open_to_append(&path)?;
-    match file.try_lock() {
-        Ok(()) => Ok(Some(Running { record: record.clone(), _locked: file })),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(cause)) => Err(cause).context(format_args!("lock {path}")),
-    }
+    Ok(files::try_lock(&lock_path(repo, record))?.map(|file| Running { record: record.clone(), _locked: file }))
 }
 
 fn lock_path(repo: &Repo, record: &Record) -> Utf8PathBuf {

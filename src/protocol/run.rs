@@ -1,6 +1,7 @@
 //! `run`: a command that holds a lock for as long as it lasts.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::sync::mpsc::Receiver;
 
 use serde::Serialize;
@@ -10,9 +11,9 @@ use super::{Acquire, Acquired, Release, Session, Terms, acquire, release};
 use crate::backlog::{ItemId, Status};
 use crate::board::{ItemReport, Row};
 use crate::child::{Placement, Program};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::lock::Span;
-use crate::{clock, identity};
+use crate::{clock, files, identity};
 
 pub struct Run {
     pub id: ItemId,
@@ -36,8 +37,10 @@ pub fn run(session: &Session, request: &Run, starting: impl FnOnce(&Acquired) ->
     let program = Program::find(&request.command)?;
     let terms = Terms { ttl: request.ttl, reopen: request.reopen, ..Terms::default() };
     let taken = acquire::acquire(session, &Acquire { ids: vec![request.id.clone()], wait: request.wait, terms })?;
+    let item = taken.items.first().map_or(&request.id, |item| &item.id);
+    let _running = run_alone(session, item)?;
     let stop = starting(&taken)?;
-    let before = inspect(session, taken.items.first().map_or(&request.id, |item| &item.id))?;
+    let before = inspect(session, item)?;
     let id = lasting_id(&before);
     let variables = [(identity::VARIABLE, session.me.holder.as_str()), (identity::ITEM_VARIABLE, before.id.as_str())];
     let code = match program.start(&variables, request.placement) {
@@ -64,4 +67,14 @@ pub fn run(session: &Session, request: &Run, starting: impl FnOnce(&Acquired) ->
         .map_err(|error| Error { message: format!("the command exited with {code}, but {error}"), ..error })?
         .pop();
     Ok(Ran { item: item.unwrap_or(after.report(clock::now()?)), code })
+}
+
+/// An acquire lets a holder have its own item again, so two runs under one name would both go ahead.
+fn run_alone(session: &Session, id: &ItemId) -> Result<File> {
+    let (repo, holder) = (session.repo, &session.me.holder);
+    let name = repo.blob_id(format!("{holder} {id}").as_bytes())?;
+    files::try_lock(&repo.common_dir().join(format!("backlock/running/{name}")))?.ok_or_else(|| {
+        Error::new(Kind::Held, format!("{id} is held by another `backlock run` of {holder}'s in this clone"))
+            .hint("Wait until that has ended.")
+    })
 }

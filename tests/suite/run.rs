@@ -103,3 +103,13 @@ fn the_command_is_stopped_when_the_lock_runs_out_while_the_remote_hangs() {
     running.finish().exits(4).warns("the command was stopped");
     assert_eq!(ann.by("ben-1").offered(), ONE);
 }
+
+#[test]
+fn a_second_run_under_the_same_name_is_refused_and_frees_nothing() {
+    let team = Shared.team();
+    let [ann, ben] = team.workers(["ann", "ben"]);
+    let script = "backlock run BL-1 -- touch ran; echo \"second: $?\"; cd ../ben; backlock acquire BL-1 --holder ben-1; echo \"rival: $?\"";
+    ann.cmd("backlock run BL-1 -- sh -c").arg(script).run().ok().says("second: 3").says("rival: 3");
+    assert!(!ann.path("ran").exists());
+    assert_eq!(ben.holder_of(ONE), "nobody");
+}
