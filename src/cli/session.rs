@@ -5,9 +5,9 @@ use std::sync::mpsc::{Receiver, channel};
 use clap::Args;
 
 use super::output::{self, CAUTION, Exit, Printer};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::git::Repo;
-use crate::identity::Identity;
+use crate::identity::{Identity, names_of_caller};
 use crate::lock::{Holder, Span};
 use crate::protocol::{Aside, Session};
 
@@ -42,7 +42,23 @@ pub fn with_session<C>(
     let repo = Repo::discover()?;
     let session = Session::new(&repo, Identity::of(&repo, holder)?, &tell);
     let printer = printer.delivering_to(&session);
-    Ok(run(command, &session, printer).unwrap_or_else(|error| printer.failure(&error)))
+    Ok(run(command, &session, printer).unwrap_or_else(|error| printer.failure(&with_own_name_hint(&session, error))))
+}
+
+/// An agent that has moved into a worktree goes by another name there.
+fn with_own_name_hint(session: &Session, error: Error) -> Error {
+    let has = |names: Result<Vec<Holder>>, holder| names.is_ok_and(|names| names.contains(holder));
+    match error.holder.clone() {
+        Some(ref holder)
+            if has(names_of_caller(session.repo, &session.me), holder)
+                && !has(session.me.names(session.repo), holder) =>
+        {
+            error.hint(format!(
+                "If you took it before you moved into this worktree, add `--holder {holder}`. Otherwise leave it."
+            ))
+        }
+        _ => error,
+    }
 }
 
 /// Gets a message for each Ctrl-C or request to terminate.

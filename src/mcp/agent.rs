@@ -26,6 +26,7 @@ struct Member {
     state: State,
     keeper: Option<Keeper>,
     news: (Sender<Aside>, Receiver<Aside>),
+    has_skipped_join: bool,
     _running: Running,
 }
 
@@ -42,6 +43,8 @@ pub struct State {
 #[derive(Clone, Copy)]
 pub enum Entry<'a> {
     Name(&'a str),
+    /// The client's name, for an agent that has skipped `join`.
+    Client(&'a str),
     Id(&'a str),
 }
 
@@ -75,7 +78,7 @@ impl Agent {
         let holding = [locking.as_slice(), &claiming].concat();
         let arrival = Arrival { server: self.server, given: self.given.as_ref(), holding: &holding };
         let running = match entry {
-            Entry::Name(name) => arrival.join(&repo, name)?,
+            Entry::Name(name) | Entry::Client(name) => arrival.join(&repo, name)?,
             Entry::Id(id) => arrival.resume(&repo, id)?,
         };
         let record = running.record.clone();
@@ -84,7 +87,16 @@ impl Agent {
         let left_off =
             worktree_of(&repo, &record.folder).ok().filter(|other| goes_back && other.git_dir() != repo.git_dir());
         let state = State { id: record.id, seat, intent: None };
-        self.members().push(Member { state: state.clone(), keeper: None, news: channel(), _running: running });
+        let has_skipped_join = matches!(entry, Entry::Client(_));
+        let mut members = self.members();
+        // An agent may learn of its server's restart only by being refused its own lock. It is then the first again.
+        let is_stand_in = |first: &Member| first.has_skipped_join && !holding.contains(&first.state.seat.me.holder);
+        let is_back = locking.contains(&record.holder) && members.first().is_some_and(is_stand_in);
+        let place = if is_back { 0 } else { members.len() };
+        let member =
+            Member { state: state.clone(), keeper: None, news: channel(), has_skipped_join, _running: running };
+        members.insert(place, member);
+        drop(members);
         self.settle(&state, left_off.as_ref().unwrap_or(&repo))
             .inspect_err(|_| self.members().retain(|member| member.state.id != state.id))
     }

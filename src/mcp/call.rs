@@ -14,7 +14,7 @@ use super::reply::Reply;
 use super::roots::Home;
 use super::tools;
 use crate::error::{Error, Result};
-use crate::identity::Identity;
+use crate::identity::{Identity, remembered};
 use crate::protocol::{self, Aside, Session};
 
 pub struct Call<'a> {
@@ -104,7 +104,7 @@ impl<'a> Call<'a> {
         if let Some(state) = &self.session {
             return Ok(state.clone());
         }
-        let state = self.admit(Entry::Name(name.or(self.client.as_deref()).unwrap_or("agent")))?;
+        let state = self.admit(name.map_or(Entry::Client(self.client.as_deref().unwrap_or("agent")), Entry::Name))?;
         if let Some(first) = self.agent.sessions().first().filter(|first| first.id != state.id) {
             let first = &first.seat.me.holder;
             self.tell(Aside::Note(format!("pass this `session` in every call; one without it acts as {first}")));
@@ -184,6 +184,9 @@ fn with_command_line_hint(session: &Session, error: Error) -> Error {
             "{holder} is this worktree's name on the command line. If you took it there, or it was taken for you, \
                  use the command line for it. Otherwise leave it."
         )),
+        _ if error.holder.as_ref().is_some_and(|holder| remembered(session.repo).is_ok_and(|all| all.contains(holder))) => {
+            error.hint("That holder has worked in this worktree. If it is you from before a restart, `join` under the same name. Otherwise leave it.")
+        }
         _ => error,
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tool;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::lock::Holder;
 use crate::log::{self, LogRequest, Section};
 use crate::mcp::arguments::said;
@@ -102,6 +102,9 @@ pub struct Log {
     /// A holder
     #[serde(default)]
     by: String,
+    /// Such as 2h, 7d or a date
+    #[serde(default)]
+    since: String,
     /// Add who was refused
     #[serde(default)]
     refusals: bool,
@@ -128,7 +131,7 @@ impl Tool for Log {
         let asked =
             [(self.refusals, Section::Refusals), (self.timeline, Section::Timeline), (self.stats, Section::Stats)];
         let request = LogRequest {
-            since: None,
+            since: said(self.since).map(|text| text.parse()).transpose().map_err(Error::usage)?,
             name: said(self.id),
             by: said(self.by).as_deref().map(Holder::as_typed),
             sections: asked.into_iter().filter_map(|(is_asked, section)| is_asked.then_some(section)).collect(),

@@ -153,3 +153,15 @@ fn a_name_that_merely_begins_alike_does_not_own_a_session_and_one_of_the_first_r
     guard(&ann.by("bot")).ok();
     guard(&ann.by("bot-2")).exits(2);
 }
+
+#[test]
+fn an_agent_that_is_refused_its_own_lock_after_a_restart_has_it_once_it_joins() {
+    let (ann, _) = two_clones(SHARED);
+    let (mut client, _) = Client::joined(&ann, "claude");
+    client.ok("acquire", json!({ "id": "BL-1" }));
+    client.hang_up();
+    let mut client = Client::start(&ann);
+    assert!(client.refused("done", json!({ "id": "BL-1" }))["hint"].as_str().unwrap().contains("`join`"));
+    client.ok("join", json!({ "name": "claude" }));
+    client.ok("done", json!({ "id": "BL-1" }));
+}
