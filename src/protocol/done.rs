@@ -1,13 +1,15 @@
 //! `done`: the work is finished, and the item will be as soon as the trunk has it.
 
-use super::Session;
 use super::acquire::distinct;
+use super::worktree::made_for;
 use super::write::{self, Move, Onto, Plan};
+use super::{Session, takeover};
 use crate::backlog::{ItemId, Status, StatusChange};
 use crate::board::{Board, ItemReport, Row, Scope};
 use crate::error::{Error, Kind, Result};
+use crate::git::Id;
 use crate::landing;
-use crate::ledger::Finish;
+use crate::ledger::{Finish, Work};
 use crate::message::Verb;
 use crate::text::some_of;
 
@@ -17,7 +19,8 @@ pub fn done(session: &Session, ids: &[ItemId]) -> Result<Vec<ItemReport>> {
         let rows = board.each_once(&ids, |board, id| board.own_row(id, &session.me.holder))?;
         let (finish, mut moves, mut as_they_were) = (finish(session, board, &rows)?, Vec::new(), Vec::new());
         for row in rows {
-            match finishing(session, board, row, &finish)? {
+            let verified = if finish.versions.is_empty() { work_elsewhere(session, board, row)? } else { None };
+            match finishing(session, board, row, verified.as_ref().unwrap_or(&finish))? {
                 Some(change) => moves.push(change),
                 None => as_they_were.push(row.report(board.view.now)),
             }
@@ -55,6 +58,41 @@ fn finish(session: &Session, board: &Board, rows: &[&Row]) -> Result<Finish> {
         versions.push(work);
     }
     Ok(Finish { at: view.now, branch: branch.filter(|_| !versions.is_empty()), versions })
+}
+
+/// For a `done` with no work of its own. A tester's waits for the branch that was tested, and any other is warned of
+/// work that it may have overlooked.
+fn work_elsewhere(session: &Session, board: &Board, row: &Row) -> Result<Option<Finish>> {
+    let (repo, Some(trunk)) = (session.repo, board.base) else { return Ok(None) };
+    let unlanded = |tip: Id| -> Result<Option<Work>> {
+        let Some(work) = landing::work_of(&board.history, trunk, tip)? else { return Ok(None) };
+        Ok((!landing::has_landed(repo, trunk, &work)?).then_some(work))
+    };
+    if row.status == Status::ToBeTested && board.view.is_shared() {
+        for left in takeover::with_work(board, row)?.iter().flat_map(|hold| &hold.branches) {
+            let Some(branch) = board.branches.iter().find(|each| each.name == left.name) else { continue };
+            if let Some(work) = unlanded(branch.tip)? {
+                session.note(format!("the work for {} is on the branch {}", row.id, branch.name));
+                return Ok(Some(Finish {
+                    at: board.view.now,
+                    branch: Some(branch.plain_name.clone()),
+                    versions: vec![work],
+                }));
+            }
+        }
+    }
+    let Some(acquired) = row.held_by(&session.me.holder).and_then(|held| held.acquired) else { return Ok(None) };
+    for other in repo.other_worktrees() {
+        let (Some(head), Ok(top)) = (other.head()?, other.top()) else { continue };
+        let is_for_an_item = other.current_branch()?.is_some_and(|name| made_for(&name).is_some());
+        if !is_for_an_item && repo.commit(head)?.authored >= acquired && unlanded(head)?.is_some() {
+            session.warn(format!(
+                "no work is committed here, so {} is done at once. If its work is in {top}, set it to `ready` and run `done` there.",
+                row.id
+            ));
+        }
+    }
+    Ok(None)
 }
 
 /// `None` if the item is done already, and free.

@@ -107,7 +107,12 @@ fn left_by(board: &Board, row: &Row, past: PastHold, tips: &mut Vec<Id>) -> Resu
         // One author may have many worktrees at once, and each says which item it was made for.
         let has_work = made_for(&branch.plain_name)
             .map_or_else(|| commits.iter().any(|commit| is_work(commit)), |made| made == slug(&row.id));
-        if (is_named || has_lock || has_work) && !tips.contains(&branch.tip) {
+        // A reviewer's hold begins after the last commit, and the branch is then an earlier holder's.
+        let is_older = row.status.is_handed_in()
+            && commits.first().is_some_and(|tip| Some(tip.committed) < acquired)
+            && !branch.name.contains(lock.holder.as_str())
+            && recorded.as_ref() != Some(&branch.plain_name);
+        if (has_lock || ((is_named || has_work) && !is_older)) && !tips.contains(&branch.tip) {
             let work = commits.iter().filter(|commit| !commit.message.starts_with(SUBJECT)).take(MOST_COMMITS);
             let commits = work
                 .map(|commit| format!("{} {}", short(commit.id), commit.message.lines().next().unwrap_or_default()))

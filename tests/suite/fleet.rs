@@ -145,3 +145,22 @@ fn what_cannot_work_takes_no_lock() {
     assert_eq!(team.published(), before);
     fleet(&Branch.team().member("ann"), "", "true").exits(2).warns("shared-ref");
 }
+
+#[test]
+fn work_that_is_not_on_the_workers_branch_is_not_done() {
+    let elsewhere = format!("git switch -qc other && {COMMIT} && git switch -q -");
+    for agent in [&elsewhere, "echo work >new.txt && git stash -qu", &format!("echo 'A plan.' >>{FILE}")] {
+        let ann = Shared.team().member("ann");
+        fleet(&ann, "--skip BL-2 BL-3", agent).ok().says("nothing is committed");
+        assert_eq!(ann.shown(ONE)["status"], "under-review", "{agent}");
+    }
+}
+
+#[test]
+fn a_message_that_the_command_never_read_is_shown() {
+    let team = Shared.team();
+    let [ann, _ben] = ["ann", "ben"].map(|name| team.member(name));
+    fleet(&ann, "--skip BL-2 BL-3", "cd ../ben && backlock say 'wrong way' --to BL-1 --holder ben-1 >/dev/null 2>&1")
+        .ok()
+        .says("wrong way");
+}

@@ -308,3 +308,25 @@ fn a_reviewer_who_releases_it_as_done_has_the_last_word() {
         assert_eq!(team.newcomer("cat").status_of(ONE), "done");
     }
 }
+
+#[test]
+fn a_testers_done_waits_for_the_branch_that_was_tested() {
+    let team = Protocol::Shared.team();
+    let (ann, ben) = (team.worker("ann"), team.member("ben"));
+    ann.backlock("acquire BL-1").ok();
+    ann.write(WORK, LINES).commit_code("Export").push();
+    ann.at("09:10").backlock("release BL-1 --status to-be-tested").ok();
+    ben.at("09:20").backlock("acquire BL-1").ok();
+    ben.backlock("done BL-1").ok().says("origin/ann");
+    assert_eq!(team.newcomer("cat").status_of(ONE), "under-review");
+    team.press(Button::Squash, "ann", "Export");
+    assert_eq!(team.newcomer("dan").status_of(ONE), "done");
+}
+
+#[test]
+fn a_done_with_no_work_warns_of_commits_in_another_worktree() {
+    let ann = Protocol::Shared.team().member("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.worktree("inner").write(WORK, LINES).commit_code("Export");
+    ann.backlock("done BL-1").ok().warns("inner");
+}

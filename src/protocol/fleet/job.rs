@@ -11,12 +11,12 @@ use crate::backlog::{ItemId, Status};
 use crate::board::{ItemReport, Row, View};
 use crate::child::Placement;
 use crate::error::{Error, Result};
-use crate::git::Id;
+use crate::git::{Id, Repo, parse_id};
 use crate::identity::{self, Identity, Source};
 use crate::message::SUBJECT;
 use crate::protocol::supervise::{has_let_go, inspect, lasting_id, supervise};
 use crate::protocol::worktree::{self, Worktree};
-use crate::protocol::{Acquired, Freshness, Release, Remarks, Session, done, release, show, unclaim};
+use crate::protocol::{Acquired, Freshness, Inbox, Release, Remarks, Session, done, receive, release, show, unclaim};
 use crate::{clock, files};
 
 /// Names the file that has the item's text.
@@ -59,7 +59,7 @@ enum Verdict {
     Release(Option<Status>),
 }
 
-/// What the command has left in its worktree, backlog files aside.
+/// What the command has left on its branch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Work {
     Nothing,
@@ -108,6 +108,13 @@ pub(super) fn run(worker: &Worker, home: &Session, taken: Acquired) -> Result<Jo
             (row.report(clock::now()?), (!is_settled).then_some(error))
         }
     };
+    // The name was for this job alone, so nobody else will read what was said to it.
+    if let Ok(unread) = receive(&as_holder) {
+        Inbox { refusals: Vec::new(), ..unread }
+            .lines()
+            .iter()
+            .for_each(|line| home.warn(format!("unread by {id}'s command: {line}")));
+    }
     drop_claims(&as_holder).unwrap_or_else(|error| home.warn(format!("the claims for {id} stay: {error}")));
     let is_gone = !made.path.exists()
         || worktree::remove_if_unused(home, &made, start)
@@ -158,10 +165,13 @@ fn settle(session: &Session, before: &Row, code: u8, start: Option<Id>) -> Resul
         return Ok(after.report(clock::now()?));
     }
     let (settings, dirty) = (View::last_known(repo)?.settings, repo.dirty_paths()?);
-    let work = match dirty.iter().any(|path| !settings.is_backlog(path)) {
-        _ if repo.head()? != start => Work::Committed,
-        true => Work::OnlyUncommitted,
-        false => Work::Nothing,
+    // A change of the item's own Status is the command's word on it, and not work.
+    let has_chosen = after.status != before.status || after.typed_status.is_some();
+    let has_edits = dirty.iter().any(|path| !(has_chosen && settings.is_backlog(path)));
+    let work = match repo.head()? == start {
+        false => Work::Committed,
+        true if has_edits || has_work_put_aside(repo)? => Work::OnlyUncommitted,
+        true => Work::Nothing,
     };
     let release_as = |status: Option<Status>, note: Option<String>| {
         let remarks = Remarks { note, ..Remarks::default() };
@@ -171,14 +181,13 @@ fn settle(session: &Session, before: &Row, code: u8, start: Option<Id>) -> Resul
         Verdict::Done => done(session, std::slice::from_ref(&id))?,
         // A failed command's own word, such as a ticked box, does not stand.
         Verdict::Release(status) => {
-            let is_changed = after.status != before.status || after.typed_status.is_some();
             let found = if before.status == Status::InProgress { Status::Ready } else { before.status.clone() };
-            release_as(status.or(is_changed.then_some(found)), None)?
+            release_as(status.or(has_chosen.then_some(found)), None)?
         }
         Verdict::Uncommitted => {
             let (top, branch) = (repo.top()?, repo.current_branch()?.unwrap_or("HEAD".into()));
             session.warn(format!(
-                "nothing is committed in {top}. Commit it there, and run `backlock done {}`.",
+                "nothing is committed on the branch of {top}. Commit the work, and run `backlock done {}` on the branch that has it.",
                 id.typed()
             ));
             release_as(
@@ -192,6 +201,16 @@ fn settle(session: &Session, before: &Row, code: u8, start: Option<Id>) -> Resul
     written.retain(|path| settings.is_backlog(path) && !dirty.contains(path));
     tidy_backlog(session, &item, &written).unwrap_or_else(|error| session.warn(error.message));
     Ok(item)
+}
+
+/// Whether this worktree has stashed changes, or made commits on another branch that the trunk lacks.
+fn has_work_put_aside(repo: &Repo) -> Result<bool> {
+    let moves = repo.git(["reflog", "show", "--format=%H %gs", "HEAD"]).output()?.text().to_string();
+    let made: Vec<Id> = moves.lines().filter_map(|line| parse_id(line.split_once(" commit")?.0)).collect();
+    let trunk = View::last_known(repo)?.trunk.map(|trunk| trunk.tip);
+    let stashes = repo.git(["stash", "list", "--format=%gs"]).run()?.text().to_string();
+    let is_stashed = repo.current_branch()?.is_some_and(|branch| stashes.contains(&format!("n {branch}: ")));
+    Ok(is_stashed || !repo.commits_between(trunk.as_slice(), &made)?.is_empty())
 }
 
 /// What backlock itself has written to backlog files goes along with work that has yet to land. Otherwise the ledger
