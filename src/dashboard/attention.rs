@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::Card;
@@ -66,13 +66,16 @@ pub fn list<'a>(
 ) -> Vec<Attention> {
     let (now, lately, mut all) = (board.view.now, recent_collisions(board, trails), Vec::new());
     let mut add = |kind, item: &str, message, hint| all.push(Attention { kind, item: item.into(), message, hint });
-    for (row, card) in items.filter(|(row, _)| !row.status.is_closed()) {
+    let open: Vec<(&Row, &Card)> = items.filter(|(row, _)| !row.status.is_closed()).collect();
+    let circular = in_circles(open.iter().map(|(row, card)| (&row.id, card.waits_for.as_slice())).collect());
+    for (row, card) in open {
         let found = [
             (Kind::Collision, contested(row, now).or_else(|| Some(collided(lately.get(&row.id)?, now)))),
             (Kind::Blocked, blocked(card, now)),
             (Kind::Silent, silent(card, now)),
             (Kind::Expired, expired(row, now)),
             (Kind::Question, question(row)),
+            (Kind::Fault, never_ready(board, card, circular.contains(&row.id))),
         ];
         for (kind, message) in found.into_iter().filter_map(|(kind, message)| Some((kind, message?))) {
             add(kind, row.id.as_str(), message, None);
@@ -132,4 +135,31 @@ fn expired(row: &Row, now: Time) -> Option<String> {
 
 fn question(row: &Row) -> Option<String> {
     row.placed()?.entry.needs_clarification.then(|| "it is marked as in need of clarification".to_owned())
+}
+
+fn never_ready(board: &Board, card: &Card, is_circular: bool) -> Option<String> {
+    let hopeless = card.waits_for.iter().find_map(|id| match board.get(id) {
+        None => Some(format!("it waits for {id}, which does not exist")),
+        Some(needed) => (needed.status == Status::Rejected).then(|| format!("it waits for {id}, which is rejected")),
+    });
+    hopeless.or_else(|| is_circular.then(|| "it waits for items that wait for each other".to_owned()))
+}
+
+/// What is left once every item that can get its turn has had it.
+fn in_circles<'a>(waiting: FxHashMap<&'a ItemId, &'a [ItemId]>) -> FxHashSet<&'a ItemId> {
+    let (mut behind, mut left) = (FxHashMap::<&ItemId, Vec<&ItemId>>::default(), FxHashMap::default());
+    for (id, needed) in &waiting {
+        for each in needed.iter().filter(|each| waiting.contains_key(each)) {
+            behind.entry(each).or_default().push(*id);
+            *left.entry(*id).or_insert(0_usize) += 1;
+        }
+    }
+    let mut free: Vec<&ItemId> = waiting.keys().copied().filter(|id| !left.contains_key(id)).collect();
+    while let Some(id) = free.pop() {
+        for next in behind.remove(id).unwrap_or_default() {
+            let count = left.entry(next).and_modify(|count| *count -= 1).or_default();
+            free.extend((*count == 0).then_some(next));
+        }
+    }
+    left.into_iter().filter_map(|(id, count)| (count > 0).then_some(id)).collect()
 }

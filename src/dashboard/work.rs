@@ -41,6 +41,8 @@ pub struct Signs<'b> {
     board: &'b Board<'b>,
     roster: Roster,
     commands: FxHashMap<&'b Holder, Time>,
+    /// The holds that their holders did not begin themselves.
+    handoffs: Vec<(&'b Holder, Time)>,
 }
 
 impl<'b> Signs<'b> {
@@ -49,7 +51,8 @@ impl<'b> Signs<'b> {
         let roster = Roster::last_known(board.history.repo, &board.view.settings)?;
         let own = events.iter().filter(|event| !matches!(event.kind, EventKind::Handoff | EventKind::Collision));
         let commands = own.map(|event| (event.by.as_ref().unwrap_or(&event.holder), event.at)).collect();
-        Ok(Signs { board, roster, commands })
+        let handoffs = events.iter().filter(|event| event.kind == EventKind::Handoff);
+        Ok(Signs { board, roster, commands, handoffs: handoffs.map(|event| (&event.holder, event.at)).collect() })
     }
 
     pub fn work(&self, row: &Row) -> Result<Option<Work>> {
@@ -63,7 +66,8 @@ impl<'b> Signs<'b> {
             Place::Trunk | Place::WorkingTree => None,
         };
         let heartbeat = self.roster.last_heartbeat(&holder);
-        let mut last_seen = since.max(heartbeat).max(self.commands.get(&holder).copied());
+        let acquired = since.filter(|since| !self.handoffs.contains(&(&holder, *since)));
+        let mut last_seen = acquired.max(heartbeat).max(self.commands.get(&holder).copied());
         // What is committed on the trunk may be anybody's.
         let is_own = branch != board.view.trunk.as_ref().map(|trunk| trunk.branch.clone());
         for copy in board.branches.iter().filter(|each| is_own && Some(&each.plain_name) == branch.as_ref()) {

@@ -178,7 +178,12 @@ pub struct Trails {
 impl Trails {
     /// Drops what was over by then. A hold that began earlier stays whole.
     fn cut(&mut self, since: Time) {
-        self.events.retain(|event| event.at >= since);
+        // An expiry has no event of its own, and is told on its hold's last.
+        let ran_out = |event: &Event| {
+            event.ending.as_ref().is_some_and(|ending| matches!(ending.end, HoldEnd::Expired))
+                && event.expires >= Some(since)
+        };
+        self.events.retain(|event| event.at >= since || ran_out(event));
         self.holds.retain(|hold| hold.until >= since);
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use crate::backlog::{FILE, backlog, lock};
+use crate::backlog::{FILE, backlog, lock, with_fields};
 use crate::team::{CODE, ONE, Protocol, SETTINGS, THREE, TWO, teams, teams_with};
 use crate::world::{Repo, World};
 
@@ -259,4 +259,30 @@ fn watch_follows_the_remote_until_it_is_stopped() {
     }
     let last = ann.read("../board.html");
     assert!(last.contains("Another") && !last.contains("data-reload="));
+}
+
+#[test]
+fn an_item_that_can_never_be_ready_needs_a_person() {
+    let mut text = backlog(6);
+    for (id, deps) in [(ONE, TWO), (TWO, ONE), (THREE, "BL-0099"), ("BL-0004", "BL-0005"), ("BL-0006", "BL-0004")] {
+        text = with_fields(&text, id, &[("Deps", deps)]);
+    }
+    let team = Protocol::Shared.team_with(&[(FILE, &with_fields(&text, "BL-0005", &[("Status", "rejected")]))]);
+    assert_eq!(attention(&team.member("lead")), ["fault BL-0001", "fault BL-0002", "fault BL-0003", "fault BL-0004"]);
+}
+
+#[test]
+fn being_handed_an_item_is_no_sign_of_life() {
+    let ann = Protocol::Shared.team().member("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").backlock("handoff BL-1 --to bbo").ok();
+    assert_eq!(card(ann.at("10:00"), ONE)["work"]["last_seen"], Value::Null);
+}
+
+#[test]
+fn the_log_since_a_time_has_a_lock_that_ran_out_after_it() {
+    let ann = Protocol::Shared.team().member("ann");
+    ann.backlock("acquire BL-1").ok();
+    assert_eq!(ann.at("14:00").backlock("log --since 4h --json").rows("events", &["end"]), ["expired"]);
+    ann.backlock("log --since 2h").ok().says("No lock");
 }

@@ -160,8 +160,8 @@ fn an_agent_that_is_refused_its_own_lock_after_a_restart_has_it_once_it_joins() 
     let (mut client, _) = Client::joined(&ann, "claude");
     client.ok("acquire", json!({ "id": "BL-1" }));
     client.hang_up();
-    let mut client = Client::start(&ann);
-    assert!(client.refused("done", json!({ "id": "BL-1" }))["hint"].as_str().unwrap().contains("`join`"));
+    let mut client = Client::of(&ann);
+    assert!(client.refused("done", json!({ "id": "BL-1" }), "held")["hint"].as_str().unwrap().contains("`join`"));
     client.ok("join", json!({ "name": "claude" }));
     client.ok("done", json!({ "id": "BL-1" }));
 }
