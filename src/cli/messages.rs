@@ -26,7 +26,7 @@ Examples:
         #[arg(long, value_name = "HOLDER|ID|PATH")]
         to: String,
     },
-    /// Show what others have said to you, and whom your locks and claims have turned away
+    /// Show what others have said to you, and who was blocked by your locks and claims
     #[command(after_help = "Examples:
   backlock inbox
   backlock inbox --all")]

@@ -75,7 +75,7 @@ impl Inbox {
             format!("message from {from}{about} at {at}: {}", json(text))
         });
         let refusals = self.refusals.iter().map(|TurnedAway { from, wanted, at }| {
-            format!("what you hold turned {from} away from {} at {at}", json(wanted))
+            format!("your lock or claim blocked {from}, who wanted {} at {at}", json(wanted))
         });
         let more = (self.more > 0).then(|| format!("and {}: see `backlock inbox`", count(self.more, "other")));
         messages.chain(refusals).chain(more).collect()

@@ -66,7 +66,7 @@ fn a_holder_hears_once_of_those_whom_it_turned_away() {
         );
         ann.backlock("status").ok().never_says("ben-1");
         ben.at("09:02").backlock("acquire BL-1").exits(3);
-        ann.backlock("status").ok().warns("turned ben-1 away from \"BL-1\"");
+        ann.backlock("status").ok().warns("blocked ben-1, who wanted \"BL-1\"");
     }
 }
 
