@@ -100,7 +100,7 @@ fn write_synced(out: &mut Lines, synced: &Synced, mode: SyncMode) {
             "proposed",
             format!("The trunk denied the push, so the commit is on {SYNC_BRANCH}. Open a request for that branch."),
         ),
-        (Some(branch), _) => (GOOD, "synced", format!("Pushed to {branch}. This checkout is as it was.")),
+        (Some(branch), _) => (GOOD, "synced", format!("Pushed to {branch}. This checkout is unchanged.")),
         (None, Some(_)) => (GOOD, "synced", "Committed on this branch.".to_owned()),
         (None, None) => (GOOD, "synced", "Nothing is committed yet; `backlock sync --commit` does that.".to_owned()),
     };

@@ -44,7 +44,7 @@ pub fn check_team_remote(repo: &Repo, remote: &str) -> Result<()> {
         return Ok(());
     }
     let choose = |name: &str| format!("`git config {CLONE_SETTING} {}`", shell_word(name));
-    let in_doubt = |why: String| Error::new(Kind::Settings, format!("the team's remote is in doubt: {why}"));
+    let in_doubt = |why: String| Error::new(Kind::Settings, format!("cannot tell which remote the team shares: {why}"));
     if remote == ORIGIN && repo.remote_names().iter().any(|name| name == UPSTREAM) {
         let (origin, upstream) = (repo.fetch_location(ORIGIN)?, repo.fetch_location(UPSTREAM)?);
         if origin != upstream {
