@@ -21,7 +21,7 @@ use crate::text::count;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Judge the backlog by the rules: the working tree, the index or some commits
+    /// Check the working tree, the index or some commits against the rules
     #[command(after_help = "Examples:
   backlock check                             every backlog file as it stands
   backlock check --staged                    what the next commit would introduce

@@ -13,26 +13,28 @@ use super::output::{self, Exit, GOOD, Printer};
 use crate::error::{Context, Error, Result};
 use crate::text::count;
 
-/// A command that is in no group is listed under the last.
-const GROUPS: [(&str, &[&str]); 9] = [
-    ("Set up", &["init", "install", "doctor", "whoami", "uninstall"]),
-    ("Take and finish work", &["next", "show", "acquire", "refresh", "done", "release", "handoff", "new"]),
-    ("Keep the backlog", &["set", "sync"]),
+/// The daily ones come first. A command that is in no group is listed under the last.
+const GROUPS: [(&str, &[&str]); 10] = [
+    ("Work an item", &["next", "acquire", "show", "refresh", "done", "release", "handoff"]),
+    ("See what is going on", &["board", "status", "log"]),
     ("Claim paths", &["claim", "unclaim", "heartbeat"]),
     ("Talk to other holders", &["say", "inbox"]),
-    ("See what is going on", &["board", "status", "log", "check"]),
-    ("Mend", &["mend", "resolve", "renumber", "archive", "sweep", "override"]),
-    ("Run agents", &["mcp", "guard", "recap", "run"]),
+    ("Keep the backlog", &["new", "set", "sync", "archive"]),
+    ("Run agents", &["run", "mcp", "guard", "recap"]),
+    ("Merge", &["mend", "resolve", "renumber", "check"]),
+    ("Get out of trouble", &["doctor", "override", "sweep"]),
+    ("Set up", &["init", "install", "whoami", "uninstall"]),
     ("Get help", &["completions", "man"]),
 ];
 
 const EXAMPLES: &str = "Examples:
-  backlock init                                    once per repository
-  backlock install                                 once in each other clone
-  backlock next --acquire                          lock the best ready item
-  backlock claim src/api --intent 'add paging'     say what you will edit
-  backlock release BL-0428 --status to-be-tested   hand the item in
-  backlock help acquire                            more on one command";
+  backlock init                                  once per repository
+  backlock install                               once in each other clone
+  backlock next --acquire                        lock the best ready item
+  backlock claim src/api --intent 'add paging'   say what you will edit
+  backlock done BL-0428                          say that the work is finished
+  backlock board                                 see the whole project
+  backlock help acquire                          more on one command";
 
 const REFERENCE: &str = "Exit status:
   0  done

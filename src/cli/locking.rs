@@ -21,11 +21,16 @@ use crate::text::shell_word;
 #[command(defer = true)]
 pub enum Command {
     /// Lock items: all of them, or none
-    #[command(after_help = "Examples:
+    #[command(
+        after_help = "An item in backlog or ready becomes in-progress. One that you hold already stays as it is. \
+A done or rejected item needs --reopen.
+
+Examples:
   backlock acquire BL-0428
   backlock acquire 'rate-limit the login'
   backlock acquire BL-0428 BL-0429 --ttl 4h
-  backlock acquire BL-0428 --wait 10m --worktree")]
+  backlock acquire BL-0428 --wait 10m --worktree"
+    )]
     Acquire {
         /// The items to lock, each by its ID, a short form of that, FILE:LINE or a piece of its title
         #[arg(required = true, value_name = "ID")]
@@ -67,9 +72,13 @@ Examples:
         filter: Filters,
     },
     /// Extend your locks and claims
-    #[command(after_help = "Examples:
+    #[command(
+        after_help = "The new expiry is now plus the ttl. If one was taken from you, it renews the rest and exits 3.
+
+Examples:
   backlock refresh                    all that you hold
-  backlock refresh BL-0428 --ttl 1h")]
+  backlock refresh BL-0428 --ttl 1h"
+    )]
     Refresh {
         /// Items and claimed patterns [default: all that you hold]
         #[arg(value_name = "ID|PATTERN")]
@@ -78,7 +87,9 @@ Examples:
         ttl: Ttl,
     },
     /// Give up locks, and say where the work stands
-    #[command(after_help = "Examples:
+    #[command(after_help = "Without --status, a Status that you typed into the file is kept.
+
+Examples:
   backlock release BL-0428 --status to-be-tested
   backlock release BL-0428 --status done --test pass
   backlock release BL-0428 --status blocked --blocker 'needs an API key'")]
@@ -100,7 +111,9 @@ Examples:
         blocker: Option<String>,
     },
     /// Pass a lock or claim on, with no free moment between
-    #[command(after_help = "Examples:
+    #[command(after_help = "The new holder gets a whole ttl. A name that has never been seen gets a warning.
+
+Examples:
   backlock handoff BL-0428 --to ben-laptop
   backlock handoff 'src/api/**' --to ben-laptop")]
     Handoff {
@@ -114,9 +127,14 @@ Examples:
         ttl: Ttl,
     },
     /// Break someone else's lock or claim; for people, not agents
-    #[command(after_help = "Examples:
+    #[command(
+        after_help = "It asks at a terminal, and otherwise needs --yes. The holder reads the reason in `status` \
+and `refresh`.
+
+Examples:
   backlock override BL-0428 --reason 'production incident'
-  backlock override --of ci-agent-7 --reason 'the runner was deleted' --yes")]
+  backlock override --of ci-agent-7 --reason 'the runner was deleted' --yes"
+    )]
     Override {
         /// The items, and the paths or patterns whose claims are in the way
         #[arg(required_unless_present = "of", value_name = "ID|PATTERN")]

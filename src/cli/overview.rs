@@ -19,7 +19,9 @@ use crate::text::{self, MAX_FILE_BYTES};
 #[command(defer = true)]
 pub enum Command {
     /// Show who holds what, and for how long
-    #[command(after_help = "Examples:
+    #[command(after_help = "If the remote is unreachable, it shows the last known state and says so.
+
+Examples:
   backlock status
   backlock status --all --offline --json")]
     Status {
@@ -29,7 +31,7 @@ pub enum Command {
         /// Do not fetch; show the last known state
         #[arg(long)]
         offline: bool,
-        /// List at most this many items, and as many claims; yours come first
+        /// List at most this many items, and as many claims; yours come first, and the rest are counted
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
     },

@@ -50,7 +50,7 @@ Examples:
         #[arg(long)]
         agents: bool,
     },
-    /// Prove that git calls each part, and say how to mend what it does not
+    /// Check that each part of the set-up works, and say how to fix what does not
     #[command(after_help = "Example:
   backlock doctor   exits 1 if a part is broken")]
     Doctor,

@@ -40,7 +40,7 @@ Examples:
         #[arg(long, group = "change", value_name = "NAME=VALUE", value_parser = name_and_value)]
         field: Vec<(String, String)>,
     },
-    /// Write what the ledger and the trunk's history know into the backlog files
+    /// Bring the task files up to date with the ledger and with work that has landed
     #[command(after_help = "An edit made by hand on the trunk is never overwritten. Run again, it changes nothing.
 
 Examples:
