@@ -80,7 +80,7 @@ pub fn fleet(scratch: &Place) {
     report::ratio("200 agents take and finish an item at once / in turn", (at_once, in_turn), 2.0);
 }
 
-/// Begins a ledger in the format of `docs/ledger.md`.
+/// Begins a ledger in the format of `docs/reference/ledger.md`.
 pub fn start_ledger(import: &mut Import, at_minute: i64) -> &mut Import {
     import.commit(LOCK_REF, at_minute, "Start the ledger").file("FORMAT", "backlock-ledger 1\n")
 }

@@ -1,5 +1,5 @@
 //! The ledger: the small text files on the lock ref. This module reads one commit of it and writes the next as an
-//! object; it moves no ref and uses no network. `docs/locks.md` gives the format.
+//! object; it moves no ref and uses no network. `docs/reference/ledger.md` gives the format.
 
 mod claim;
 mod finish;

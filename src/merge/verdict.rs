@@ -1,4 +1,5 @@
-//! The lock rule: which side supplies Lock, Status and Test when both changed them. `docs/merging.md` has its table.
+//! The lock rule: which side supplies Lock, Status and Test when both changed them.
+//! `docs/reference/merge-rules.md` has its table.
 
 use super::story::{Ahead, Evidence, Stint, Story};
 use super::{Side, Sides};

@@ -6,7 +6,7 @@ use crate::world::{Repo, World};
 
 /// The page's shell blocks, with `between` run after the look and before the write.
 fn follow_recipe(repo: &Repo, between: &str) -> Outcome {
-    let page = include_str!("../../docs/ledger.md").replace("\r\n", "\n");
+    let page = include_str!("../../docs/reference/ledger.md").replace("\r\n", "\n");
     let blocks: Vec<&str> = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
     assert_eq!(blocks.len(), 2);
     repo.cmd("sh -c").arg(format!("{}\n{between}\n{}", blocks[0], blocks[1])).run()
