@@ -1,10 +1,13 @@
-//! Runs the `console` blocks of the README and of `docs/` with trycmd, each page in a fresh, sealed clone.
+//! Checks the README and `docs/`: follows their links, and runs their `console` blocks with trycmd, each page in a
+//! fresh, sealed clone.
 //!
 //! A page starts in `ann`, a clone of `../remote.git` with `demo/shop.md` as `backlog/BACKLOG.md`, and `../bob` is a
 //! second clone. One that runs `backlock init` has `demo/todo.md` as `TODO.md` instead. backlock is not installed yet,
 //! the holder is `ann-laptop`, and the clock stands at 14:00.
-//! `PAGE=locks` picks pages by name, and `TRYCMD=overwrite` writes the real output into them.
+//! `PAGE=locks` picks pages by their path, and `TRYCMD=overwrite` writes the real output into them.
 
+#[path = "docs/links.rs"]
+mod links;
 #[path = "suite/outcome.rs"]
 pub mod outcome;
 #[path = "suite/world.rs"]
@@ -24,21 +27,33 @@ fn examples_print_what_the_pages_say() {
     if let Some(page) = env::var_os(CHILD) {
         return run_here(page.as_ref());
     }
-    let runs: Vec<(World, PathBuf)> = pages().into_iter().map(|page| (World::new(), page)).collect();
-    assert!(!runs.is_empty(), "no page matches PAGE");
+    let pages = pages().into_iter().filter(|page| is_to_run(page));
+    let runs: Vec<(World, PathBuf)> = pages.map(|page| (World::new(), page)).collect();
+    assert!(!runs.is_empty(), "no page with examples matches PAGE");
     let mut failed = race(runs.iter().map(|(world, page)| prepare(world, page)));
     failed.retain(|outcome| !outcome.succeeded());
     assert!(failed.is_empty(), "{failed:?}");
 }
 
+fn top() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
 fn pages() -> Vec<PathBuf> {
-    let top = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let wanted = env::var("PAGE").unwrap_or_default();
-    let docs = fs::read_dir(top.join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    docs.chain([top.join("README.md")])
-        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
-        .filter(|path| path.file_name().unwrap().to_string_lossy().contains(&wanted))
-        .collect()
+    ["README.md", "docs"].iter().flat_map(|name| pages_at(top().join(name))).collect()
+}
+
+fn pages_at(path: PathBuf) -> Vec<PathBuf> {
+    match path.extension() {
+        _ if path.is_dir() => fs::read_dir(path).unwrap().flat_map(|entry| pages_at(entry.unwrap().path())).collect(),
+        Some(extension) if extension == "md" => vec![path],
+        _ => Vec::new(),
+    }
+}
+
+fn is_to_run(page: &Path) -> bool {
+    page.strip_prefix(top()).unwrap().to_string_lossy().contains(&env::var("PAGE").unwrap_or_default())
+        && fs::read_to_string(page).unwrap().contains("```console")
 }
 
 fn prepare(world: &World, page: &Path) -> Cmd {
@@ -53,7 +68,7 @@ fn prepare(world: &World, page: &Path) -> Cmd {
     let ann = world.repo("ann", &files).by("ann-laptop");
     ann.publish().clone_to("bob");
     let this_test = env::current_exe().unwrap();
-    let line = shlex::try_join([this_test.to_str().unwrap(), "--nocapture"]).unwrap();
+    let line = shlex::try_join([this_test.to_str().unwrap(), "examples_print", "--nocapture"]).unwrap();
     let child = ann.at("14:00").cmd(&line).env(CHILD, page);
     env::var_os("TRYCMD").into_iter().fold(child, |child, mode| child.env("TRYCMD", mode))
 }
