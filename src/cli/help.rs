@@ -1,5 +1,8 @@
 //! What is made from the command line's own definitions: the grouped help, shell completions and the man pages.
 
+#[cfg(test)]
+mod pages;
+
 use std::fmt::Write;
 
 use camino::Utf8PathBuf;
