@@ -14,6 +14,7 @@ mod rules;
 mod text;
 
 // The world.
+mod cache;
 mod child;
 mod clock;
 mod config;

@@ -8,7 +8,7 @@ use regex::Regex;
 
 const LAYERS: [&str; 4] = [
     "backlog error holds lock merge message pattern rules text",
-    "child clock config files git held history identity journal ledger presence",
+    "cache child clock config files git held history identity journal ledger presence",
     "archiving board dashboard driver hooks install landing log mend protocol",
     "cli mcp",
 ];

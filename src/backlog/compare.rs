@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::{BacklogFile, Entry, ItemId, Name, Placed, Unit, successors};
 
 /// An item that differs between two versions of the backlog. A move alone is no change.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Change {
     /// The later ID of a task that was renumbered or reworded.
     pub id: ItemId,

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
 
 use super::fields::Field;
 use super::item::Reading;
@@ -10,7 +11,7 @@ use super::{Item, ItemId, Status, markdown};
 use crate::lock::{BadLock, LockValue};
 
 /// Lock, Status and Test, which change together.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Unit {
     pub lock: LockValue,
     pub status: Status,
@@ -33,7 +34,7 @@ impl Unit {
 }
 
 /// Of several items with one ID, the first of these is the item, and the others are no duplicates of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Standing {
     Own,
     /// A table's row, which is only the summary of an item that stands elsewhere too.
@@ -51,7 +52,7 @@ pub fn foremost<T>(copies: &mut Vec<T>, standing: impl Fn(&T) -> Standing) {
 }
 
 /// How a task follows those before it in its file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pace {
     /// The file marks no task `[P]`.
     #[default]
@@ -62,7 +63,7 @@ pub enum Pace {
     Serial,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub id: ItemId,
     pub title: String,
@@ -86,7 +87,7 @@ pub struct Entry {
     /// Whether it says `in-progress` where no Lock field could say who is at work, or that nobody is.
     pub is_someones_work: bool,
     pub needs_clarification: bool,
-    /// Equal for equal text, within one run.
+    /// Equal for equal text, within one build.
     pub fingerprint: u64,
 }
 

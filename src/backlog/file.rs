@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 
 use super::unread::{in_html, unspaced};
 use super::{Document, Entry, Format, Item, ItemId, Name, Unread};
@@ -24,7 +25,7 @@ pub struct BacklogFile {
 }
 
 /// An item and the file that it is in.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Placed {
     pub file: Utf8PathBuf,
     /// The item's offset in that file.

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
 
 use super::{Item, ItemId};
 use crate::lock::{Holder, Time};
@@ -10,7 +11,7 @@ use crate::lock::{Holder, Time};
 const START: &str = "> **Lock lost** —";
 
 /// Notices sort by the time the lost hold began.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Notice {
     pub lost_acquired: Time,
     pub loser: Holder,

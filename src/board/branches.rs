@@ -187,6 +187,13 @@ type Items = FxHashMap<ItemId, (Rc<BacklogFile>, usize)>;
 
 impl Tip<'_> {
     fn find(&mut self, id: &ItemId, likely: Option<Utf8PathBuf>) -> Result<Option<Rc<Placed>>> {
+        // Nearly always the branch calls the item what the board does, and then its file need not be read.
+        if let Some(file) = &likely
+            && self.naming.id_in(self.history, self.tree, id)? == *id
+            && let Ok([only]) = <[Placed; 1]>::try_from(self.history.find(self.tree, file, id)?)
+        {
+            return Ok(Some(Rc::new(only)));
+        }
         let index = |sheets: Vec<Rc<BacklogFile>>| -> Result<Items> {
             let mut items = Items::default();
             for (sheet, (at, id)) in

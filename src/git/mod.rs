@@ -22,6 +22,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use gix::odb::pack::cache::lru::StaticLinkedList;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use caller::{author_time, is_amending, is_in_hook};
@@ -80,6 +81,8 @@ impl Repo {
             }
         })?;
         gix.object_cache_size_if_unset(8 << 20);
+        // A pack stores a version as a change to another, and without this each is built up from the start of its chain.
+        gix.objects.set_pack_cache(|| Box::new(StaticLinkedList::<64>::new(16 << 20)));
         let absolute = |path: &Path| {
             let real = dunce::canonicalize(path).context(format_args!("open {}", path.display()))?;
             Utf8PathBuf::try_from(real).map_err(|_| Error::input(format!("the path {} is not UTF-8", path.display())))

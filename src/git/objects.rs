@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 use camino::Utf8Path;
+use rustc_hash::FxHashSet;
 
 use super::{Id, Repo, parse_id};
 use crate::error::{Context, Error, Kind, Result};
@@ -96,6 +97,19 @@ impl Repo {
         self.gix.is_shallow().unwrap_or(false)
     }
 
+    fn shallow_commits(&self) -> &FxHashSet<Id> {
+        self.shallow.get_or_init(|| {
+            let listed = self.gix.shallow_commits().ok().flatten();
+            listed.map(|commits| commits.iter().copied().collect()).unwrap_or_default()
+        })
+    }
+
+    /// Whether an object's name settles all that lies behind it. A shallow clone can deepen, and `git replace` can be
+    /// undone.
+    pub fn has_fixed_past(&self) -> bool {
+        self.shallow_commits().is_empty() && self.gix.objects.store_ref().replacements().next().is_none()
+    }
+
     pub fn has_object(&self, id: Id) -> bool {
         self.gix.has_object(id)
     }
@@ -129,15 +143,7 @@ impl Repo {
         let data = self.object(id)?;
         let parsed =
             gix::objs::CommitRef::from_bytes(&data, id.kind()).context(format_args!("read the commit {id}"))?;
-        let shallow = self.shallow.get_or_init(|| {
-            self.gix
-                .shallow_commits()
-                .ok()
-                .flatten()
-                .map(|commits| commits.iter().copied().collect())
-                .unwrap_or_default()
-        });
-        let is_boundary = shallow.contains(&id) && !parsed.parents.is_empty();
+        let is_boundary = self.shallow_commits().contains(&id) && !parsed.parents.is_empty();
         let (author, committer) = (parsed.author().unwrap_or_default(), parsed.committer().unwrap_or_default());
         let commit = Rc::new(Commit {
             id,
@@ -151,6 +157,11 @@ impl Repo {
         });
         self.commits.borrow_mut().insert(id, Rc::clone(&commit));
         Ok(commit)
+    }
+
+    /// A commit by its full name, as a cache keeps it.
+    pub fn commit_named(&self, name: &str) -> Result<Rc<Commit>> {
+        self.commit(Id::from_hex(name.as_bytes()).context(format_args!("read the commit {name}"))?)
     }
 
     /// The tree of a commit; with no commit, the empty tree.

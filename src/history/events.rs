@@ -113,8 +113,11 @@ impl History<'_> {
 
     fn notices(&self, tree: Id, placed: Option<&Placed>) -> Result<Vec<Notice>> {
         let Some(placed) = placed else { return Ok(Vec::new()) };
-        let sheet = self.sheet_at(tree, &placed.file)?;
-        Ok(sheet.iter().filter_map(|sheet| sheet.item_at(placed.at)).flat_map(|item| Notice::all_in(&item)).collect())
+        self.memo.answer(format_args!("notices {tree} {:?} {}", placed.file, placed.at), || {
+            let sheet = self.sheet_at(tree, &placed.file)?;
+            let item = sheet.as_ref().and_then(|sheet| sheet.item_at(placed.at));
+            Ok(item.iter().flat_map(Notice::all_in).collect())
+        })
     }
 }
 

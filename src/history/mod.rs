@@ -3,6 +3,7 @@
 mod events;
 mod lineage;
 mod locks;
+mod memo;
 mod origins;
 mod squash;
 mod story;
@@ -14,17 +15,20 @@ use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 pub use events::{Events, StatusEvent, order_of};
 pub use locks::{LockChange, LockEvent, LockInFile};
 pub use trace::Trace;
 
 use crate::backlog::{BacklogFile, Change, Format, ItemId, Placed, Standing, compare};
+use crate::cache::CacheFile;
 use crate::config::Settings;
 use crate::error::Result;
 use crate::git::{FileChange, Id, Repo, TreeFile};
 use crate::pattern::Pattern;
 use crate::text::NotText;
+use memo::Memo;
 
 /// How much file text is kept for a second look.
 const CACHE_BYTES: usize = 32 << 20;
@@ -33,6 +37,7 @@ pub struct History<'a> {
     pub repo: &'a Repo,
     pub settings: &'a Settings,
     cache: Rc<ParseCache>,
+    memo: Memo,
     /// For the commits that wrote a lock, how its hold began.
     beginnings: RefCell<FxHashMap<(Id, ItemId), trace::Beginning>>,
 }
@@ -63,7 +68,12 @@ impl<'a> History<'a> {
         if cache.format.replace(Arc::clone(&settings.format)) != settings.format {
             cache.sheets.borrow_mut().clear();
         }
-        History { repo, settings, cache, beginnings: RefCell::default() }
+        History { repo, settings, cache, memo: Memo::default(), beginnings: RefCell::default() }
+    }
+
+    /// Keeps what it finds for later commands. That pays for those that read every branch, and not for a hook.
+    pub fn remembering(self) -> Self {
+        History { memo: Memo::new(CacheFile::new(self.repo, self.settings, "history")), ..self }
     }
 
     /// A blob read as the backlog file `path`. One that is not text has a `fault` and no items.
@@ -76,6 +86,7 @@ impl<'a> History<'a> {
             Some(source) => BacklogFile::new(path, source, &self.settings.format),
             None => BacklogFile::empty(path, Some(NotText::TooLarge), &self.settings.format),
         });
+        self.memo.count_parsed(sheet.source.len());
         let mut sheets = self.cache.sheets.borrow_mut();
         if self.cache.bytes.get() > CACHE_BYTES {
             sheets.clear();
@@ -101,10 +112,18 @@ impl<'a> History<'a> {
         sheets
     }
 
+    /// The items with this ID in one file of a tree, the foremost first.
+    pub fn find(&self, tree: Id, path: &Utf8Path, id: &ItemId) -> Result<Vec<Placed>> {
+        self.memo.answer(format_args!("find {tree} {path:?} {:?}", id.as_str()), || {
+            let sheet = self.sheet_at(tree, path)?;
+            Ok(sheet.iter().flat_map(|sheet| sheet.find(id).map(|item| sheet.place(&item))).collect())
+        })
+    }
+
     /// The item in a tree. It is looked for in `likely` first, and then in every backlog file.
     pub fn locate(&self, tree: Id, id: &ItemId, likely: &Utf8Path) -> Result<Option<Placed>> {
         let find = |sheet: Rc<BacklogFile>| sheet.find(id).next().map(|item| sheet.place(&item));
-        match self.sheet_at(tree, likely)?.and_then(find) {
+        match self.find(tree, likely, id)?.into_iter().next() {
             Some(placed) if placed.entry.standing != Standing::Struck => Ok(Some(placed)),
             _ => Ok(self.sheets(tree)?.into_iter().filter_map(find).min_by_key(|placed| placed.entry.standing)),
         }
@@ -122,12 +141,16 @@ impl<'a> History<'a> {
 
     /// The items that differ between two trees.
     pub fn changes(&self, before: Id, after: Id) -> Result<Vec<Change>> {
-        self.changes_in(&self.repo.diff(before, after)?)
+        self.memo.answer(format_args!("changes {before} {after}"), || self.changes_in(&self.repo.diff(before, after)?))
     }
 
     /// The items that differ from every parent, each with its change against each parent in turn. A commit with no
     /// parents is compared with nothing.
     pub fn introduced(&self, commit: Id) -> Result<Vec<Introduced>> {
+        self.memo.answer(format_args!("introduced {commit}"), || self.compare_with_parents(commit))
+    }
+
+    fn compare_with_parents(&self, commit: Id) -> Result<Vec<Introduced>> {
         let commit = self.repo.commit(commit)?;
         let mut diffs = Vec::new();
         for parent in commit.parents.iter().copied().map(Some).chain(commit.parents.is_empty().then_some(None)) {
@@ -152,7 +175,7 @@ impl<'a> History<'a> {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Introduced {
     /// Against the first parent.
     pub change: Change,

@@ -41,6 +41,15 @@ pub(super) type Beginning = (Time, Basis, Rc<Commit>);
 impl History<'_> {
     /// `None` if the item is free or missing at the commit. `likely` is the file to try first.
     pub fn trace(&self, commit: Id, id: &ItemId, likely: &Utf8Path) -> Result<Option<Trace>> {
+        let found = self.memo.answer(format_args!("trace {commit} {:?} {likely:?}", id.as_str()), || {
+            let named = |Trace { hold, began, renewed }| (hold, [began, renewed].map(|each| each.id.to_string()));
+            Ok(self.follow_back(commit, id, likely)?.map(named))
+        })?;
+        let Some((hold, [began, renewed])) = found else { return Ok(None) };
+        Ok(Some(Trace { hold, began: self.repo.commit_named(&began)?, renewed: self.repo.commit_named(&renewed)? }))
+    }
+
+    fn follow_back(&self, commit: Id, id: &ItemId, likely: &Utf8Path) -> Result<Option<Trace>> {
         let Some(mut here) = self.item_at(commit, id, likely)? else { return Ok(None) };
         let Some(lock) = here.lock.clone() else { return Ok(None) };
         let mut parents = self.back_to_the_writer(&mut here)?;

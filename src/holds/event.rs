@@ -1,5 +1,7 @@
 //! What history can say of one item: that a hold had some expiry, and that it ended.
 
+use serde::{Deserialize, Serialize};
+
 use crate::lock::{Holder, Lock, Time};
 use crate::message::Transfer;
 
@@ -10,7 +12,7 @@ pub enum Event {
 }
 
 /// A hold, with the expiry that one acquire or refresh gave it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Hold {
     pub lock: Lock,
     pub acquired: Time,
@@ -20,7 +22,7 @@ pub struct Hold {
 }
 
 /// How an acquire time is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Basis {
     /// A lock command wrote it down.
     Stated,

@@ -2,19 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::mention::Mention;
-use crate::files;
-use crate::git::{Id, Repo, parse_id};
-
-/// Changes whenever the same commits would be read differently.
-const FORMAT: u32 = 2;
+use crate::cache::CacheFile;
+use crate::git::{Id, parse_id};
+use crate::history::History;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cache {
-    format: u32,
     /// The commit up to which all messages have been read.
     tip: String,
     /// Oldest first.
@@ -30,28 +26,27 @@ pub enum Progress {
     NothingUpTo(String),
 }
 
-fn path(repo: &Repo) -> Utf8PathBuf {
-    repo.common_dir().join("backlock/landing.json")
-}
-
 impl Cache {
     /// Empty if it cannot be read, or is of a trunk that has been rewritten.
-    pub fn load(repo: &Repo, tip: Id) -> Self {
-        let stored = files::read(&path(repo)).ok().flatten();
+    pub fn load(history: &History, tip: Id) -> Self {
+        let (repo, stored) = (history.repo, file(history).and_then(|file| file.read()));
         let is_behind = |old: Id| repo.has_object(old) && repo.is_ancestor(old, tip).unwrap_or(false);
-        let cache = stored.and_then(|bytes| serde_json::from_slice::<Cache>(&bytes).ok());
-        cache.filter(|cache| cache.format == FORMAT && cache.tip().is_some_and(is_behind)).unwrap_or_default()
+        let cache = stored.and_then(|text| serde_json::from_str::<Cache>(&text).ok());
+        cache.filter(|cache| cache.tip().is_some_and(is_behind)).unwrap_or_default()
     }
 
     pub fn tip(&self) -> Option<Id> {
         parse_id(&self.tip)
     }
 
-    /// A failure costs only time. A shallow clone keeps none, since its past may grow.
-    pub fn store(&mut self, repo: &Repo, tip: Id) {
-        (self.format, self.tip) = (FORMAT, tip.to_string());
-        if let (Ok(bytes), false) = (serde_json::to_vec(self), repo.is_shallow()) {
-            files::write(&path(repo), &bytes).ok();
+    pub fn store(&mut self, history: &History, tip: Id) {
+        self.tip = tip.to_string();
+        if let (Some(file), Ok(text)) = (file(history), serde_json::to_string(self)) {
+            file.write(&text);
         }
     }
+}
+
+fn file(history: &History) -> Option<CacheFile> {
+    CacheFile::new(history.repo, history.settings, "landing")
 }

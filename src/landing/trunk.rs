@@ -9,8 +9,8 @@ use super::cache::{Cache, Progress};
 use super::mention::{Mention, is_worth_keeping};
 use super::{Arrival, Effect};
 use crate::backlog::{ItemId, Placed, Status};
-use crate::error::{Error, Result};
-use crate::git::{Commit, Id, parse_id};
+use crate::error::Result;
+use crate::git::{Commit, Id};
 use crate::history::History;
 use crate::message::LockMessage;
 
@@ -39,7 +39,7 @@ pub struct Item<'a> {
 impl<'a> Trunk<'a> {
     pub fn read(history: &'a History<'a>, tip: Id) -> Result<Self> {
         let repo = history.repo;
-        let mut cache = Cache::load(repo, tip);
+        let mut cache = Cache::load(history, tip);
         let new = match cache.tip() {
             Some(read) => repo.commits_between(&[read], &[tip])?,
             None => repo.parents_first(&[tip], |_| true)?,
@@ -186,8 +186,7 @@ impl<'a> Trunk<'a> {
     }
 
     pub(super) fn commit(&self, name: &str) -> Result<Rc<Commit>> {
-        let damaged = || Error::input("backlock/landing.json in the git folder is damaged").hint("Delete it.");
-        self.history.repo.commit(parse_id(name).ok_or_else(damaged)?)
+        self.history.repo.commit_named(name)
     }
 }
 
@@ -197,7 +196,7 @@ pub(super) type Start = Option<Rc<Commit>>;
 impl Drop for Trunk<'_> {
     fn drop(&mut self) {
         if self.cost >= WORTH_KEEPING {
-            self.cache.store(self.history.repo, self.tip.id);
+            self.cache.store(self.history, self.tip.id);
         }
     }
 }

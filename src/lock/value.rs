@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{BadTime, Holder, Time};
 
 /// How a free Lock is written.
 pub const FREE: &str = "—";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Lock {
     pub holder: Holder,
     pub expires: Time,
@@ -25,11 +27,12 @@ impl fmt::Display for Lock {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum LockValue {
     #[default]
     Free,
     Held(Lock),
+    #[serde(skip)]
     Unreadable(BadLock),
 }
 

@@ -140,7 +140,7 @@ fn what_is_kept_of_a_long_trunk_follows_new_commits_and_a_rewrite() {
     team.remote.cmd("git fast-import --quiet").stdin(stream).run().ok();
     let ben = team.member("ben");
     assert_eq!(ben.status_of(ONE), "done");
-    assert!(ben.path(".git/backlock/landing.json").exists());
+    assert!(ben.path(".git/backlock/cache/landing").exists());
     say(&team, "Closes BL-2");
     assert_eq!([ben.status_of(ONE), ben.status_of(TWO)], ["done", "done"]);
     team.remote.git(&format!("update-ref refs/heads/main {start}"));

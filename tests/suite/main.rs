@@ -15,6 +15,7 @@ pub mod world;
 mod archive;
 mod board;
 mod by_hand;
+mod cache;
 mod check;
 mod claims;
 mod clients;
