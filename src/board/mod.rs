@@ -41,7 +41,7 @@ pub use view::View;
 use crate::backlog::lookup::{Candidate, looks_like_an_id, matching};
 use crate::backlog::{BacklogFile, ItemId, Placed, Status, Unread};
 use crate::error::{Error, Result};
-use crate::git::Id;
+use crate::git::{Id, Scan};
 use crate::history::History;
 use crate::holds::Timeline;
 use crate::ledger::Record;
@@ -80,7 +80,10 @@ impl<'a> Board<'a> {
         let repo = history.repo;
         let head = repo.head()?;
         let base = view.trunk.as_ref().map(|trunk| trunk.tip).or(head);
-        let (versions, naming) = Versions::load(&history, view, base, head, scope)?;
+        // Looking for untracked files reads every folder, so named items are first looked for without it.
+        let scan = if let Scope::Only(_) = scope { Scan::Tracked } else { repo.start_scan() };
+        let branches = if matches!(scope, Scope::Files) { Vec::new() } else { branches::list(repo, view, base)? };
+        let (versions, naming) = Versions::load(&history, view, base, head, scope, scan)?;
         let (family, mut records) = (versions.family(), followed_records(&history, view, &versions, &naming)?);
         let typed = if let Scope::Only(typed) = scope { typed } else { &[] };
         let resolve = |typed: &ItemId| (typed.clone(), lookup::resolve(repo, &versions, &records, typed));
@@ -93,7 +96,6 @@ impl<'a> Board<'a> {
             .into_iter()
             .map(|(id, copies)| (id, Facts { copies, ..Facts::default() }))
             .collect();
-        let branches = if matches!(scope, Scope::Files) { Vec::new() } else { branches::list(repo, view, base)? };
         branches::survey(&history, &naming, view, &branches, &is_wanted, &mut facts)?;
         for (key, id) in
             view.ledger.ids()?.filter(|key| key.is_numbered()).map(|key| (key, versions.aliases[1].of(key)))

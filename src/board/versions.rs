@@ -58,6 +58,7 @@ impl Versions {
         base: Option<Id>,
         head: Option<Id>,
         scope: Scope,
+        scan: Scan,
     ) -> Result<(Self, Naming)> {
         let trunk_tree = history.repo.tree_of(base)?;
         let trunk: BacklogFiles =
@@ -74,11 +75,8 @@ impl Versions {
             pending,
             misfits: laid.faults,
         };
-        // Looking for untracked files reads every folder, so it is left out when the items are found without it.
-        if let Scope::Only(_) = scope {
-            versions.read_working(history, Scan::Tracked)?;
-        }
-        if !matches!(scope, Scope::Only(ids) if ids.iter().all(|id| has(&versions.working, id))) {
+        versions.read_working(history, scan)?;
+        if matches!(scope, Scope::Only(ids) if !ids.iter().all(|id| has(&versions.working, id))) {
             versions.read_working(history, Scan::Untracked)?;
         }
         let naming = Naming::new(history, &versions, base, head)?;

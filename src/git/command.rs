@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::io::{Read, Write};
 use std::process::{Child, Command, Stdio};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use camino::Utf8Path;
@@ -22,6 +23,15 @@ pub struct Output {
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: String,
+}
+
+/// A git that was started in the background, and must succeed.
+pub struct Running(JoinHandle<Result<Output>>);
+
+impl Running {
+    pub fn finish(self) -> Result<Output> {
+        self.0.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
 }
 
 impl Output {
@@ -133,6 +143,10 @@ impl Git {
             std::iter::from_fn(|| chunks.recv_timeout(SECOND).ok()).flatten().collect::<Vec<u8>>()
         };
         Ok(Output { code: status.code(), stdout: collect(stdout), stderr: words(&collect(stderr)) })
+    }
+
+    pub(super) fn start(self) -> Running {
+        Running(std::thread::spawn(|| self.run()))
     }
 
     /// Runs git, which must succeed.

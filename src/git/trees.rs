@@ -30,7 +30,7 @@ fn entries(data: &[u8], tree: Id) -> Result<Vec<EntryRef<'_>>> {
 
 fn below(folder: &str, entry: &EntryRef) -> String {
     let name = String::from_utf8_lossy(entry.filename);
-    if folder.is_empty() { name.into_owned() } else { format!("{folder}/{name}") }
+    if folder.is_empty() { name.into_owned() } else { [folder, "/", &name].concat() }
 }
 
 impl Repo {

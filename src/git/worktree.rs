@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 use gix::index::entry::{Flags, Mode};
 
+use super::command::Running;
 use super::{Id, Repo, index_tree, parse_id};
 use crate::error::{Context, Error, Kind, Result};
 use crate::files::{self, Change, Prepared};
@@ -25,10 +26,11 @@ pub struct Staged {
 }
 
 /// Whether to look for untracked files too, which means reading every folder.
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scan {
     Tracked,
     Untracked,
+    /// As `Untracked`, with git already at work on it.
+    Started(Running),
 }
 
 impl Repo {
@@ -111,13 +113,26 @@ impl Repo {
         Ok(())
     }
 
+    /// Begins to look for untracked files, so that other work can be done meanwhile.
+    pub fn start_scan(&self) -> Scan {
+        if self.is_bare() { Scan::Tracked } else { Scan::Started(self.list_untracked()) }
+    }
+
+    fn list_untracked(&self) -> Running {
+        self.git(["ls-files", "-z", "--others", "--exclude-standard"]).start()
+    }
+
     /// The wanted files of the working tree with their contents. What a sparse checkout leaves out comes from the index.
     pub fn working_files(&self, scan: Scan, wanted: &dyn Fn(&Utf8Path) -> bool) -> Result<Vec<(Utf8PathBuf, Vec<u8>)>> {
+        let listing = match scan {
+            Scan::Tracked => None,
+            Scan::Untracked => Some(self.list_untracked()),
+            Scan::Started(listing) => Some(listing),
+        };
         let staged = self.staged(wanted)?;
         let mut paths: BTreeSet<Utf8PathBuf> = staged.iter().map(|entry| entry.path.clone()).collect();
-        if scan == Scan::Untracked {
-            let listed = self.git(["ls-files", "-z", "--others", "--exclude-standard"]).run()?;
-            paths.extend(paths_in(&listed.stdout).filter(|path| wanted(path)));
+        if let Some(listing) = listing {
+            paths.extend(paths_in(&listing.finish()?.stdout).filter(|path| wanted(path)));
         }
         let sparse: BTreeMap<&Utf8Path, &Staged> =
             staged.iter().filter(|entry| entry.sparse).map(|entry| (entry.path.as_path(), entry)).collect();
