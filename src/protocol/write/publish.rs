@@ -10,6 +10,7 @@ use crate::message::Message;
 use crate::protocol::{Reads, Session, fetch};
 
 const PATIENCE: Duration = Duration::from_secs(180);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// One run of a slow hook may outlast all patience, and a lost race still deserves more tries.
 const FEWEST_TRIES: u32 = 3;
 /// A refusal that is no collision is believed after this many tries, even though the ref keeps moving.
@@ -42,6 +43,8 @@ struct Failures {
     all: u32,
     refusals: u32,
     stalls: u32,
+    /// What the last pause has left of its window.
+    window: Duration,
 }
 
 pub fn propose(session: &Session, view: &View, update: &Update, message: Message) -> Result<Proposal> {
@@ -137,13 +140,16 @@ impl Failures {
         is_believed || (elapsed > PATIENCE && self.all >= FEWEST_TRIES)
     }
 
-    /// Full jitter over a window that follows the time an attempt took, since that grows with the crowd.
-    fn pause(&self, failure: &PushFailure, attempt: Duration) -> Duration {
+    /// Full jitter over a window that each lost attempt widens, by more the longer it took, since that grows with the
+    /// crowd. A quick attempt does not show that the crowd has gone, as it may be pausing too. Only time thins it.
+    fn pause(&mut self, failure: &PushFailure, attempt: Duration) -> Duration {
         if failure.cause != Cause::Collision && self.all == 0 {
             return Duration::ZERO;
         }
-        let window = (attempt * (3 + 2 * self.all.min(6))).clamp(Duration::from_millis(50), Duration::from_secs(8));
-        window.mul_f64(fastrand::f64())
+        let window = (self.window + attempt * 5).clamp(Duration::from_millis(50), LONGEST_PAUSE);
+        let pause = window.mul_f64(fastrand::f64());
+        self.window = window - pause * 3 / 4;
+        pause
     }
 }
 
