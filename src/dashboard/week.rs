@@ -25,7 +25,7 @@ impl Week {
         let read = move || {
             let repo = Repo::open(&git_dir)?;
             let view = View { ledger: Ledger::at(&repo, &settings, ledger)?, settings, remote, trunk, now };
-            log::recent(&History::new(&repo, &view.settings), &view, since)
+            log::recent(&History::new(&repo, &view.settings).remembering("week"), &view, since)
         };
         Week { since, reader: thread::spawn(read) }
     }

@@ -71,9 +71,9 @@ impl<'a> History<'a> {
         History { repo, settings, cache, memo: Memo::default(), beginnings: RefCell::default() }
     }
 
-    /// Keeps what it finds for later commands. That pays for those that read every branch, and not for a hook.
-    pub fn remembering(self) -> Self {
-        History { memo: Memo::new(CacheFile::new(self.repo, self.settings, "history")), ..self }
+    /// Keeps what it finds for later commands, in the cache file `name`. That pays for those that read every branch.
+    pub fn remembering(self, name: &str) -> Self {
+        History { memo: Memo::new(CacheFile::new(self.repo, self.settings, name)), ..self }
     }
 
     /// A blob read as the backlog file `path`. One that is not text has a `fault` and no items.

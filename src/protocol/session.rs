@@ -88,7 +88,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn history<'s>(&'s self, settings: &'s Settings) -> History<'s> {
-        History::with_cache(self.repo, settings, Rc::clone(&self.cache)).remembering()
+        History::with_cache(self.repo, settings, Rc::clone(&self.cache)).remembering("history")
     }
 
     /// The board, with a warning for each backlog file that cannot be read.

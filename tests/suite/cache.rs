@@ -8,8 +8,8 @@ use crate::team::{CODE, ONE, Protocol, SETTINGS, THREE, TWO, Team};
 use crate::world::Repo;
 
 const CACHE: &str = ".git/backlock/cache";
-const FILES: [&str; 2] = [".git/backlock/cache/history", ".git/backlock/cache/landing"];
-const QUESTIONS: [&str; 4] = ["status --all --json", "next --json", "show BL-1 --json", "log --json"];
+const FILES: [&str; 3] = [".git/backlock/cache/history", ".git/backlock/cache/landing", ".git/backlock/cache/week"];
+const QUESTIONS: [&str; 5] = ["board --json", "status --all --json", "next --json", "show BL-1 --json", "log --json"];
 
 /// Ann and Ben have both typed a lock on the first item, a commit has closed the second, and the trunk has moved on far
 /// enough for a cache to be worth its while.
@@ -93,7 +93,7 @@ fn another_build_does_not_believe_the_cache() {
     let seals = || FILES.map(|file| clone.read(file).lines().next().unwrap().to_owned());
     let before = seals();
     // A program that this process had open for writing could be busy when it is started.
-    let script = r#"'cp "$(command -v backlock)" ../other && echo >> ../other && ../other status --all --json'"#;
+    let script = r#"'cp "$(command -v backlock)" ../other && echo >> ../other && ../other board --json'"#;
     assert_eq!(clone.cmd(&format!("sh -c {script}")).run().ok().stdout, expected[0].0);
     assert!(seals().iter().zip(&before).all(|(now, before)| now != before));
     assert_eq!(answers(&clone), expected);
@@ -103,7 +103,7 @@ fn another_build_does_not_believe_the_cache() {
 fn commands_may_fill_the_cache_at_once() {
     let (clone, expected) = reader(&lived_in());
     fs::remove_dir_all(clone.path(CACHE)).unwrap();
-    for outcome in race((0..6).map(|_| clone.cmd("backlock status --all --json --offline"))) {
+    for outcome in race((0..6).map(|_| clone.cmd("backlock board --json --offline"))) {
         let items = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap()["items"].clone();
         assert_eq!(items(&outcome.ok().stdout), items(&expected[0].0));
     }
@@ -130,7 +130,7 @@ fn other_settings_read_the_same_commits_anew() {
     clone.git("pull -q --ff-only");
     let found = answers(&clone);
     assert_eq!(found, worked_out(&clone));
-    assert!(!found[0].0.contains("ben-1"));
+    assert!(!found[1].0.contains("ben-1"));
 }
 
 #[test]
