@@ -31,6 +31,8 @@ pub fn against_the_first_release(_scratch: &Place) {
         report::ratio(&format!("{command} / the first release's status"), (pair[1], times[0]), 0.25);
         report::ratio("  after one new commit", (pair[0], times[0]), 0.5);
     }
+    std::fs::remove_dir_all(large.clone.0.join(".git/backlock/cache")).unwrap();
+    report::rival("status with no cache, once", (large.clone.time("backlock status"), times[0]), "");
 }
 
 /// The commit lands on the remote's trunk and changes a backlog file, so it has to be fetched and read.
