@@ -72,6 +72,14 @@ conda_tool() {
   PATH=$TOOL/bin:$PATH
 }
 
+# Puts first on PATH a Rust that has the standard library for Windows and macOS, and its source. It builds in the cache.
+cross_rust() {
+  local packages=(rust rust-src rust-std-x86_64-pc-windows-msvc rust-std-aarch64-apple-darwin) version=1.96.0
+  cached "conda-rust-$version" micromamba create --yes --quiet --channel conda-forge "${packages[@]/%/=$version}" --prefix
+  PATH=$TOOL/bin:$PATH
+  export CARGO_TARGET_DIR=$CACHE/cross-target "CARGO_TARGET_$(uname -m | tr '[:lower:]' '[:upper:]')_UNKNOWN_LINUX_GNU_LINKER=cc"
+}
+
 # pip_tool SPEC...: PyPI packages in one virtual environment, whose programs and python are put on PATH.
 pip_tool() {
   cached "pip-$*" make_venv "$@"
@@ -137,8 +145,8 @@ build_first_release() {
     git -C "$ROOT" archive $FIRST_RELEASE | tar -x -C "$2/build" || return
   cp -a "$seed"/{.fingerprint,build,deps} "$2/build/target/$1/" || true
   (
-    cd "$2/build" && export CARGO_TARGET_DIR=$PWD/target CARGO_INCREMENTAL=0 &&
-      cargo clean --quiet --locked "${profile[@]}" --package backlock && cargo build --quiet --locked "${profile[@]}"
+    cd "$2/build" && cargo clean --quiet --locked "${profile[@]}" --target-dir target --package backlock &&
+      CARGO_INCREMENTAL=0 cargo build --quiet --locked "${profile[@]}" --target-dir target
   ) && mv "$2/build/target/$1/backlock" "$2/" && rm -rf "$2/build"
 }
 

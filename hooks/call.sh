@@ -1,10 +1,9 @@
-# shellcheck shell=sh disable=SC2152
-# Finds backlock, first where it was installed from, since a GUI client's PATH is short, and runs one hook.
+# shellcheck shell=sh disable=SC2152,SC2154
+# Finds backlock and runs one hook.
 # `backlock doctor` sets BACKLOCK_PROBE to learn that git gets this far. The hook then fails, so nothing else runs.
 # Like every script here it is installed without its comments, and with the words between @ signs filled in.
 backlock_hook() {
-  backlock_bin='@BINARY@'
-  [ -x "$backlock_bin" ] || backlock_bin=$(command -v backlock) || backlock_bin=
+  '@FIND@'
   [ -z "${BACKLOCK_PROBE-}" ] || { echo "backlock-probe: $backlock_bin"; "$backlock_bin" --version; return 1; }
   backlock_status=127
   [ ! -s "$backlock_bin" ] || { "$backlock_bin" hook '@EVENT@' "$@" && return; backlock_status=$?; }

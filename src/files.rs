@@ -53,39 +53,31 @@ impl Prepared {
         Ok(Prepared { contents: contents.into_temp_path(), path: path.to_owned(), change })
     }
 
-    /// Fails if the file has been saved since it was read. Another command may have made the same change.
-    fn check_unchanged(&self) -> Result<()> {
-        let found = read(&self.path)?.unwrap_or_default();
-        if found == self.change.old || found == self.change.new {
-            return Ok(());
-        }
-        Err(Error::input(format!(
-            "{} was changed while backlock was working on it, and is left as it was saved",
-            self.path
-        ))
-        .hint("Run the same command again."))
-    }
-
     /// Editors take no lock, so the best that can be done is to look at the file last of all before the rename.
     pub fn put_in_place(self) -> Result<()> {
-        self.check_unchanged()?;
         let Prepared { contents, path, change } = self;
-        match contents.persist(&path) {
+        let is_beside = contents.parent() == Some(folder_of(&path).as_std_path());
+        match rename_over(contents, &path, || check_unchanged(&path, &change))? {
             // A worktree may lie on another file system than its git folder.
-            Err(failed)
-                if failed.error.kind() == ErrorKind::CrossesDevices
-                    && failed.path.parent() != Some(folder_of(&path).as_std_path()) =>
-            {
-                replace(&path, change)
-            }
-            other => other.map_err(|failed| failed.error).context(format_args!("write {path}")),
+            Err(error) if error.kind() == ErrorKind::CrossesDevices && !is_beside => replace(&path, change),
+            other => other.context(format_args!("write {path}")),
         }
     }
 }
 
+/// Fails if the file has been saved since it was read. Another command may have made the same change.
+fn check_unchanged(path: &Utf8Path, change: &Change) -> Result<()> {
+    let found = read(path)?.unwrap_or_default();
+    if found == change.old || found == change.new {
+        return Ok(());
+    }
+    Err(Error::input(format!("{path} was changed while backlock was working on it, and is left as it was saved"))
+        .hint("Run the same command again."))
+}
+
 /// For files that belong together: if one has been saved since it was read, none is replaced.
 pub fn put_all_in_place(files: Vec<Prepared>) -> Result<()> {
-    files.iter().skip(1).try_for_each(Prepared::check_unchanged)?;
+    files.iter().skip(1).try_for_each(|file| check_unchanged(&file.path, &file.change))?;
     files.into_iter().try_for_each(Prepared::put_in_place)
 }
 
@@ -107,7 +99,29 @@ pub fn rehearse(path: &Utf8Path, bytes: &[u8], scratch: &Utf8Path) -> Result<()>
 /// Replaces a file that only backlock writes, in one step and without waiting for the disk.
 pub fn write(path: &Utf8Path, bytes: &[u8]) -> Result<()> {
     let contents = temporary(path, bytes, folder_of(path), writable_permissions(path)?)?;
-    contents.persist(path).map(drop).map_err(|failed| failed.error).context(format_args!("write {path}"))
+    rename_over(contents.into_temp_path(), path, || Ok(()))?.context(format_args!("write {path}"))
+}
+
+/// Windows refuses for as long as a virus scanner or an indexer has either file open, so it is asked again for two
+/// seconds. `check` comes before each attempt, and its failure is the outer one.
+fn rename_over(mut contents: TempPath, path: &Utf8Path, check: impl Fn() -> Result<()>) -> Result<io::Result<()>> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    let is_in_use =
+        |error: &io::Error| cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION));
+    let start = Instant::now();
+    loop {
+        check()?;
+        // Unlike tempfile's `persist`, this can replace a file that another backlock is reading on Windows.
+        match fs::rename(&contents, path) {
+            Err(error) if is_in_use(&error) && start.elapsed() < Duration::from_secs(2) => {}
+            outcome => {
+                contents.disable_cleanup(outcome.is_ok());
+                return Ok(outcome);
+            }
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }
 
 /// The permissions of the file, if there is one.
@@ -152,11 +166,21 @@ pub fn open_to_append(path: &Utf8Path) -> Result<File> {
         .context(format_args!("write {path}"))
 }
 
+/// The path as the disk spells it, in as much of it as exists: without links, Windows' short names or another case.
+pub fn real(path: &Utf8Path) -> Utf8PathBuf {
+    let resolve = |start: &Utf8Path| {
+        let real = Utf8PathBuf::try_from(dunce::canonicalize(start).ok()?).ok()?;
+        Some(real.components().chain(path.strip_prefix(start).ok()?.components()).collect())
+    };
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
+}
+
 fn folder_of(path: &Utf8Path) -> &Utf8Path {
     path.parent().filter(|folder| !folder.as_str().is_empty()).unwrap_or(".".into())
 }
 
-/// Waits for the OS lock on `file`. `waiting` is called once, if the wait lasts long enough to be noticed.
+/// Waits for the OS lock on `file`. On Windows nobody else can read or write a locked file.
+/// `waiting` is called once, if the wait lasts long enough to be noticed.
 pub fn lock(file: &File, what: &str, patience: Duration, waiting: impl FnOnce()) -> Result<()> {
     let start = Instant::now();
     let mut waiting = Some(waiting);
@@ -205,6 +229,22 @@ mod tests {
         assert!(put_all_in_place(prepared).is_err());
         assert_eq!(paths.map(|path| read_text(&path).unwrap()), [None, Some("saved".into())]);
         assert_eq!(folder.read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_file_is_replaced_while_another_process_reads_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = Utf8Path::from_path(folder.path()).unwrap().join("file");
+        write(&path, b"old").unwrap();
+        let reader = File::open(&path).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                std::thread::sleep(Duration::from_millis(50));
+                drop(reader);
+            });
+            replace(&path, change("old", "new")).unwrap();
+        });
+        assert_eq!(read_text(&path).unwrap().unwrap(), "new");
     }
 
     #[test]

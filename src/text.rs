@@ -1,6 +1,8 @@
 //! What every reader and writer of people's text needs: which bytes count as text, and how text from a user is
 //! kept from becoming structure. Pure.
 
+use camino::{Utf8Path, Utf8PathBuf};
+
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// Why a file cannot be read as lines of text.
@@ -96,6 +98,11 @@ pub fn json(value: &impl serde::Serialize) -> String {
         if c.is_control() { text += &format!("\\u{:04x}", c as u32) } else { text.push(c) }
     }
     text
+}
+
+/// Another file in the same folder of a repository. `with_file_name` would put a backslash before it on Windows.
+pub fn sibling(path: &Utf8Path, name: &str) -> Utf8PathBuf {
+    path.as_str().rsplit_once('/').map_or_else(|| name.into(), |(folder, _)| format!("{folder}/{name}").into())
 }
 
 #[cfg(test)]

@@ -260,6 +260,6 @@ impl<'a> Item<'a> {
         let (start, rest) = path.file_name()?.split_at_checked(self.id.as_str().len())?;
         let is_named = self.is_file() && self.id.is_numbered() && ItemId::new(start) == self.id;
         let new = if start.contains(char::is_lowercase) { id.as_str().to_lowercase() } else { id.to_string() };
-        is_named.then(|| path.with_file_name(new + rest))
+        is_named.then(|| crate::text::sibling(path, &(new + rest)))
     }
 }

@@ -130,7 +130,7 @@ fn write_task_files(out: &mut Lines, repo: &Repo, files: &[TaskFile]) {
     };
     for group in files.chunk_by(are_alike) {
         let first = &group[0];
-        let name = if group.len() > 1 { first.file.with_file_name("*.md") } else { first.file.clone() };
+        let name = if group.len() > 1 { crate::text::sibling(&first.file, "*.md") } else { first.file.clone() };
         let (items, open) = group.iter().fold((0, 0), |sums, file| (sums.0 + file.items, sums.1 + file.open));
         out.labelled(
             GOOD,

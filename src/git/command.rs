@@ -95,6 +95,9 @@ impl Git {
     pub fn shielded(mut self) -> Self {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
+        // CREATE_NEW_PROCESS_GROUP, which Ctrl-C does not reach.
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(&mut self.command, 0x200);
         self.env("GIT_TERMINAL_PROMPT", "0")
     }
 

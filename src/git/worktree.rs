@@ -214,10 +214,11 @@ impl Repo {
         let outside = || Error::usage(format!("{typed} is outside the repository"));
         let full = gix::path::normalize(self.start.join(typed).into_std_path_buf().into(), self.start.as_std_path())
             .ok_or_else(outside)?;
-        let real = gix::path::realpath(&full).unwrap_or_else(|_| full.to_path_buf());
+        let full = Utf8Path::from_path(&full).ok_or_else(outside)?;
+        let real = files::real(full);
         let top = self.top()?;
         let inside = full.strip_prefix(top).or(real.strip_prefix(top)).map_err(|_| outside())?;
-        Ok(inside.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/").into())
+        Ok(inside.iter().collect::<Vec<_>>().join("/").into())
     }
 }
 

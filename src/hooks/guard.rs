@@ -40,8 +40,6 @@ fn locate(file: &Utf8Path) -> Result<Option<(Repo, Vec<Utf8PathBuf>)>> {
     };
     let Ok(path) = repo.path_from_top(file) else { return Ok(None) };
     // An edit through a symbolic link changes its target.
-    let in_real_folder = || Some(folder.canonicalize_utf8().ok()?.join(file.strip_prefix(folder).ok()?));
-    let real = file.canonicalize_utf8().ok().or_else(in_real_folder);
-    let target = real.and_then(|real| repo.path_from_top(&real).ok());
+    let target = repo.path_from_top(&crate::files::real(file)).ok();
     Ok(Some((repo, [path].into_iter().chain(target).collect())))
 }

@@ -154,7 +154,7 @@ pub fn checkout(repo: &Repo) -> Result<String> {
     if let Some((tag, _)) = read(repo.git_dir())?.filter(|(_, home)| home == repo.git_dir()) {
         return Ok(tag);
     }
-    let turn = files::open_to_append(&place(repo, "holders"))?;
+    let turn = files::open_to_append(&place(repo, "checkout.lock"))?;
     files::lock(&turn, "this worktree's identity", Duration::from_secs(10), || {})?;
     let tag = match read(repo.git_dir())? {
         Some((tag, home)) if home == repo.git_dir() || read(&home)?.is_none_or(|(other, _)| other != tag) => tag,

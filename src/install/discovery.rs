@@ -76,9 +76,9 @@ fn patterns_for(path: &Utf8Path) -> Vec<String> {
     match (backlog_md(path), path.ancestors().nth(2).filter(|_| is_plan)) {
         (Some(project), _) => ["tasks/*.md", "completed/*.md"].map(|rest| below(project, rest)).into(),
         (None, Some(plans)) => vec![below(plans, "*/tasks.md")],
-        (None, None) if path.file_name() == Some("BACKLOG.md") => {
-            ["BACKLOG.md", "ARCHIVE.md", "FUTURE.md"].map(|name| format!("./{}", path.with_file_name(name))).into()
-        }
+        (None, None) if path.file_name() == Some("BACKLOG.md") => ["BACKLOG.md", "ARCHIVE.md", "FUTURE.md"]
+            .map(|name| format!("./{}", crate::text::sibling(path, name)))
+            .into(),
         (None, None) => vec![format!("./{path}")],
     }
 }

@@ -36,7 +36,7 @@ impl HooksFolder {
     pub fn of(repo: &Repo) -> Result<Self> {
         let named = repo.git(["rev-parse", "--git-path", "hooks"]).run()?.text();
         let base = repo.top().unwrap_or(repo.git_dir());
-        let path = real(&base.join(&named));
+        let path = files::real(&base.join(&named));
         let setting = repo.git(["config", "--show-scope", "--get", "core.hooksPath"]).output()?.text();
         let for_every_repository =
             (setting.starts_with("global") || setting.starts_with("system")) && Utf8Path::new(&named).is_absolute();
@@ -114,13 +114,4 @@ pub fn contents(path: &Utf8Path) -> Vec<u8> {
 /// Whether a line that is not a comment holds these words.
 pub fn mentions(path: &Utf8Path, words: &str) -> bool {
     contents(path).lines().any(|line| !line.trim_ascii_start().starts_with(b"#") && line.contains_str(words))
-}
-
-/// The path with the links resolved in as much of it as exists.
-pub fn real(path: &Utf8Path) -> Utf8PathBuf {
-    let resolve = |start: &Utf8Path| {
-        let real = Utf8PathBuf::try_from(dunce::canonicalize(start).ok()?).ok()?;
-        Some(real.components().chain(path.strip_prefix(start).ok()?.components()).collect())
-    };
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
 }

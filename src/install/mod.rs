@@ -12,6 +12,7 @@ mod hooks;
 mod hooks_folder;
 mod init;
 mod marked;
+mod program;
 mod receipt;
 mod scripts;
 mod settings_file;
@@ -93,8 +94,8 @@ fn set_up(
 ) -> Result<Installed> {
     let folder = HooksFolder::of(repo)?;
     let edits: Vec<_> = new_settings.into_iter().chain(plan_edits(repo, settings, &folder, extras)?).collect();
-    let scripts = Scripts::new(&this_binary()?);
     let _turn = take_turn(repo)?;
+    let scripts = Scripts::new(&program::settle(repo)?);
     let (config, private) = (repo.common_dir().join("config"), attributes::private_file(repo));
     let mut receipt = Receipt::load(repo)?;
     receipt.note(repo, &[config.clone(), private.clone(), folder.path.clone()])?;
@@ -172,8 +173,8 @@ pub fn install_server(repo: &Repo) -> Result<Installed> {
             .hint("Run it in the repository that everybody pushes to. Here, run `backlock install`."));
     }
     let folder = HooksFolder::of(repo)?;
-    let scripts = Scripts::new(&this_binary()?);
     let _turn = take_turn(repo)?;
+    let scripts = Scripts::new(&program::settle(repo)?);
     let mut receipt = Receipt::load(repo)?;
     receipt.note(repo, &[repo.common_dir().join("config"), folder.path.clone()])?;
     receipt.save(repo)?;
@@ -246,7 +247,7 @@ impl<'a> Changes<'a> {
 fn shown(repo: &Repo, path: &Utf8Path) -> Utf8PathBuf {
     let top = repo.top().unwrap_or(repo.git_dir());
     match top.join(path).strip_prefix(top) {
-        Ok(inside) => repo.prefix().iter().map(|_| "..").chain(inside).collect(),
+        Ok(inside) => repo.prefix().iter().map(|_| "..").chain(inside).collect::<Vec<_>>().join("/").into(),
         Err(_) => path.to_owned(),
     }
 }
@@ -263,21 +264,6 @@ fn take_turn(repo: &Repo) -> Result<File> {
     Ok(file)
 }
 
-/// The running binary, by its name on PATH if it has one there: a package manager's link outlives the versioned
-/// file behind it.
-fn this_binary() -> Result<Utf8PathBuf> {
-    let real = std::env::current_exe().and_then(dunce::canonicalize).context("find the backlock program")?;
-    let linked = on_path().filter(|found| dunce::canonicalize(found).is_ok_and(|target| target == real));
-    linked.map_or_else(|| Utf8PathBuf::try_from(real).context("use the path of the backlock program"), Ok)
-}
-
-fn on_path() -> Option<Utf8PathBuf> {
-    let name = format!("backlock{}", std::env::consts::EXE_SUFFIX);
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .filter_map(|folder| Utf8PathBuf::try_from(folder.join(&name)).ok())
-        .find(|path| path.is_absolute() && hook_files::is_executable(path))
-}
-
 /// Says whether the file had to change. A link is written through, not replaced.
 fn update_file(path: &Utf8Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<bool> {
     let old = files::read(path)?.unwrap_or_default();
@@ -285,7 +271,7 @@ fn update_file(path: &Utf8Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result
     if new == old {
         return Ok(false);
     }
-    files::replace(&hooks_folder::real(path), files::Change { old, new }).map(|()| true)
+    files::replace(&files::real(path), files::Change { old, new }).map(|()| true)
 }
 
 /// The folders above it go too, if they are empty now.

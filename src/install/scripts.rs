@@ -6,7 +6,7 @@ use super::marked::HASH;
 use crate::text::shell_word;
 
 /// Raised when the installed text changes, so that a reader can tell which one they have.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The start of a hook file that holds nothing but our lines.
 pub const MADE: &str = "#!/bin/sh\n# Made by backlock. Lines that you add at the end run too.\n";
@@ -88,7 +88,7 @@ impl Scripts {
 
     /// The value of `merge.backlock.driver`. Git quotes what it puts for a placeholder, and reads `%%` as `%`.
     pub fn driver(&self) -> String {
-        let function = self.with_binary(&one_line(&code(include_str!("../../hooks/merge-driver.sh"))));
+        let function = self.with_binary(&one_line(&finding(include_str!("../../hooks/merge-driver.sh"))));
         format!("{}; backlock_merge %O %A %B %L %P %X %Y %S", function.replace('%', "%%"))
     }
 
@@ -125,11 +125,17 @@ fn call(event: Event) -> String {
         Event::PostMerge | Event::PostRewrite => ("0", "0", UNCHECKED),
         Event::PreReceive => ("\"$backlock_status\"", "1", REFUSED),
     };
-    code(include_str!("../../hooks/call.sh"))
+    finding(include_str!("../../hooks/call.sh"))
         .replace("'@EVENT@'", event.name())
         .replace("\"@ON_FAILURE@\"", on_failure)
         .replace("\"@ON_MISSING@\"", on_missing)
         .replace("@CONSEQUENCE@", consequence)
+}
+
+/// The code of a script that has to find the program.
+fn finding(script: &str) -> String {
+    let find: String = code(include_str!("../../hooks/find.sh")).lines().flat_map(|line| ["  ", line, "\n"]).collect();
+    code(script).replace("  '@FIND@'\n", &find)
 }
 
 /// A script without its comments, and with LF line ends however it was checked out.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::backlog::{FILE, item, with_fields};
+use crate::backlog::{FILE, item};
 use crate::rules_setting::{ONE, SETTINGS, TWO, project};
 
 #[test]
@@ -70,7 +70,10 @@ fn a_bad_range_is_bad_usage() {
 #[test]
 fn an_annotation_is_one_line_whatever_the_names_hold() {
     let ann = project("");
-    ann.write("a,b:c/BACKLOG.md", with_fields(&item("BL-7", "Odd"), "BL-7", &[("Lock", "100%0A\x1b[31m")]));
+    ann.write(
+        "a,b:c/BACKLOG.md",
+        crate::backlog::with_fields(&item("BL-7", "Odd"), "BL-7", &[("Lock", "100%0A\x1b[31m")]),
+    );
     ann.set(ONE, &[("Status", "in-progress")]);
     let outcome = ann.backlock("check --format github");
     let lines: Vec<&str> = outcome.exits(1).says("100%250A").never_says("\x1b").stdout.lines().collect();

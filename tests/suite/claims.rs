@@ -33,6 +33,7 @@ fn a_request_is_refused_whole_with_holder_intent_expiry_and_an_example() {
 #[test]
 fn overlap_is_the_same_from_either_side() {
     let ann = Branch.project(&World::new(), "", &[("Makefile", "all:\n"), ("lib.d/a.ts", "")]).by("ann-1");
+    ann.git("config core.ignoreCase false");
     let ben = ann.by("ben-1");
     for (left, right, overlap) in [
         ("src/?.ts", "src/é.ts", true),

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::backlog::{FILE, backlog, has_markers};
+use crate::backlog::{FILE, backlog};
 use crate::outcome::race;
 use crate::setup::*;
 use crate::world::{Repo, World};
@@ -266,7 +266,10 @@ fn a_missing_or_broken_binary_leaves_both_sides_in_markers() {
         diverge(&repo);
         git_on_short_path(&repo, "merge other").exits(1).says("missing or failed");
         let merged = repo.backlog();
-        assert!(has_markers(&merged) && merged.contains("Ours") && merged.contains("Theirs"), "{stand_in:?}: {merged}");
+        assert!(
+            crate::backlog::has_markers(&merged) && merged.contains("Ours") && merged.contains("Theirs"),
+            "{stand_in:?}: {merged}"
+        );
     }
 }
 

@@ -140,11 +140,11 @@ fn excluded_folders_and_projects_without_the_folder_get_no_lines() {
 #[test]
 fn reading_and_appending_wait_for_the_os_file_lock() {
     let ann = with_journal("");
-    let mut held = std::fs::File::options().append(true).open(ann.path(JOURNAL)).unwrap();
+    let mut held = std::fs::File::options().read(true).append(true).open(ann.path(JOURNAL)).unwrap();
     held.lock().unwrap();
     let mut waiting = ann.cmd(&format!("backlock claim {STATE}")).start();
     waiting.until_progress();
     std::io::Write::write_all(&mut held, line("09:00", "s1", STATE, "locked").as_bytes()).unwrap();
-    held.unlock().unwrap();
+    drop(held);
     waiting.finish().exits(3).says("codex");
 }

@@ -6,7 +6,7 @@ pub mod outcome;
 #[path = "../../src/property.rs"]
 pub mod property;
 pub mod set;
-mod setup;
+pub mod setup;
 pub mod shim;
 mod sync;
 pub mod team;
@@ -78,5 +78,7 @@ mod show;
 mod signing;
 mod team_hooks;
 mod transfer;
+mod upgrades;
 mod variants;
+mod windows;
 mod worktrees;

@@ -62,7 +62,7 @@ pub fn git_on_short_path(repo: &Repo, args: &str) -> Outcome {
 /// Installs from a copy of the binary in the world's folder of this name, and returns the copy's path.
 #[track_caller]
 pub fn install_from_copy(repo: &Repo, folder: &str, options: &str) -> PathBuf {
-    let copy = repo.world.folder(folder).path("backlock");
+    let copy = repo.world.folder(folder).path(&format!("backlock{}", env::consts::EXE_SUFFIX));
     // By another process: a program cannot be run while any thread's child still has it open for writing.
     repo.cmd("cp").arg(BINARY).arg(&copy).run().ok();
     let program = shlex::try_quote(copy.to_str().unwrap()).unwrap();

@@ -112,8 +112,8 @@ impl World {
             ("GIT_COMMITTER_DATE", now.clone().into()),
             ("BACKLOCK_NOW", now.into()),
         ];
-        // Windows cannot start programs without the first three; the last is for coverage runs.
-        for name in ["SYSTEMROOT", "TEMP", "TMP", "LLVM_PROFILE_FILE"] {
+        // Windows needs the first five to start programs; the last is for coverage runs.
+        for name in ["SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "LLVM_PROFILE_FILE"] {
             variables.extend(env::var_os(name).map(|value| (name, value)));
         }
         variables

@@ -272,7 +272,7 @@ impl Layout for FrontMatter {
         let title = plain_words(&draft.title).join("-");
         let name = format!("{}{joint}{:.60}.md", id.to_lowercase(), if title.is_empty() { "task" } else { &title });
         Filed {
-            path: if model.is_some() { path.with_file_name(name) } else { path.to_owned() },
+            path: if model.is_some() { crate::text::sibling(path, &name) } else { path.to_owned() },
             text: (lines.join(eol) + eol).into_bytes(),
         }
     }

@@ -6,7 +6,7 @@ use super::Check;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::install::agents::{Client, Entry, contents};
-use crate::install::{on_path, this_binary};
+use crate::install::program;
 
 pub fn checks(repo: &Repo) -> Result<Vec<Check>> {
     let mut all = Vec::new();
@@ -54,11 +54,16 @@ fn check_client(repo: &Repo, client: Client, entries: &[Entry]) -> Vec<Check> {
 
 fn check_path() -> Result<Check> {
     const PART: &str = "agents";
-    Ok(match on_path() {
+    let binary = program::running()?;
+    let folder = binary.parent().unwrap_or(&binary);
+    Ok(match program::on_path() {
+        Some(found) if program::is_launcher(&found) => {
+            let message = format!("`backlock` on PATH is the script {found}, which slows each edit of an agent");
+            Check::warning(PART, message, format!("Put {folder} before it on PATH."))
+        }
         Some(found) => Check::ok(PART, format!("`backlock` on PATH is {found}")),
         None => {
-            let binary = this_binary()?;
-            let mend = format!("Add {} to PATH.", binary.parent().unwrap_or(&binary));
+            let mend = format!("Add {folder} to PATH.");
             Check::warning(PART, "`backlock` is not on PATH, so an agent cannot start it", mend)
         }
     })

@@ -14,7 +14,7 @@ use crate::install::hook_files::is_executable;
 use crate::install::hooks::{self, Route, has_block};
 use crate::install::hooks_folder::{HooksFolder, Manager, Owner};
 use crate::install::scripts::{self, Event};
-use crate::install::{git_config, shown};
+use crate::install::{git_config, program, shown};
 use crate::text::shell_word;
 
 pub fn checks(repo: &Repo, folder: &HooksFolder, events: &[Event]) -> Result<Vec<Check>> {
@@ -92,7 +92,7 @@ impl Hook<'_> {
         if let Some(check) = self.folder.manager(self.event).and_then(|_| self.not_executable(&hook)) {
             return check;
         }
-        if crate::install::on_path().is_none() {
+        if program::on_path().is_none() {
             let message = format!("{file} runs `backlock`, which is not on PATH");
             return Check::broken(&self.part, message, "Add it to PATH.");
         }
