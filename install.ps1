@@ -1,12 +1,16 @@
 <#
 .SYNOPSIS
-Builds backlock from this checkout, puts it in a folder, and sets up a clone. install.sh is the same for sh.
+Puts backlock in a folder, from a release archive or by building this checkout, and sets up a clone.
+install.sh is the same for sh.
 
 .PARAMETER Repository
 The clone to run `backlock install` in.
 
+.PARAMETER Archive
+A release archive or its URL, with its .sha256 file beside it; by default this checkout is built.
+
 .PARAMETER BinDir
-Where the program goes; by default cargo's bin folder.
+Where the program goes; by default cargo's bin folder if there is one, or else ~/.local/bin.
 
 .PARAMETER Options
 Options for `backlock install`, such as --shared-ref or --agents.
@@ -17,6 +21,7 @@ Options for `backlock install`, such as --shared-ref or --agents.
 [CmdletBinding(PositionalBinding = $false)]
 param(
     [Parameter(Position = 0)] [string] $Repository,
+    [ValidateNotNullOrEmpty()] [string] $Archive,
     [string] $BinDir,
     [Parameter(ValueFromRemainingArguments)] [string[]] $Options = @()
 )
@@ -40,11 +45,62 @@ function Invoke-In([string] $Folder, [string] $Program, [string[]] $Arguments) {
     if ($LASTEXITCODE -ne 0) { exit $LASTEXITCODE }
 }
 
+function Copy-Source([string] $Source, [string] $Copy, [string] $Advice) {
+    # Drawing the progress makes Windows PowerShell's downloads many times slower.
+    $ProgressPreference = 'SilentlyContinue'
+    try {
+        if ($Source -match '://') {
+            [IO.File]::WriteAllBytes($Copy, (Invoke-WebRequest -UseBasicParsing $Source).RawContentStream.ToArray())
+        }
+        else { [IO.File]::Copy((Get-FullPath $Source), $Copy) }
+    }
+    catch { Stop-Install "cannot read $Source$Advice" }
+}
+
+# Returns the path of the archive's program.
+function Expand-Release([string] $Folder) {
+    $copy, $sum, $unpacked = 'archive', 'sum', 'unpacked' | ForEach-Object { Join-Path $Folder $_ }
+    Copy-Source $Archive $copy '.'
+    Copy-Source "$Archive.sha256" $sum ', which must be beside the archive.'
+    if ((Get-FileHash -Algorithm SHA256 -LiteralPath $copy).Hash -ne [IO.File]::ReadAllText($sum).Split(' ')[0].Trim()) {
+        Stop-Install "$Archive does not match its checksum, so nothing was installed. Download both again."
+    }
+    try {
+        [IO.Directory]::CreateDirectory($unpacked) | Out-Null
+        if ($Archive -like '*.zip') {
+            Add-Type -AssemblyName System.IO.Compression.FileSystem
+            [IO.Compression.ZipFile]::ExtractToDirectory($copy, $unpacked)
+        }
+        else { tar -xzof $copy -C $unpacked }
+        $found = [IO.Directory]::GetFiles($unpacked, $name, 'AllDirectories')[0]
+        & $found --version | Out-Null
+        if ($LASTEXITCODE -ne 0) { throw }
+        $found
+    }
+    catch { Stop-Install "$Archive has no backlock that runs here. Take the one for this system, or build from source." }
+}
+
+# Windows lets a running program be renamed, but not replaced or removed. A later run clears it away.
+function Move-Program([string] $New) {
+    $aside = Join-Path $BinDir ".backlock-old-$([Guid]::NewGuid())"
+    try {
+        if ([IO.File]::Exists($program)) { [IO.File]::Move($program, $aside) }
+        try { [IO.File]::Move($New, $program) } catch { [IO.File]::Move($aside, $program); throw }
+    }
+    catch { Stop-Install "cannot replace ${program}: $($_.Exception.Message)" }
+    foreach ($old in [IO.Directory]::GetFiles($BinDir, '.backlock-old-*')) {
+        Remove-Item -Force -LiteralPath $old -ErrorAction Ignore
+    }
+}
+
 if (-not (Get-Command git -ErrorAction Ignore)) {
     Stop-Install 'git is missing. Install git 2.39 or later, then run this again.'
 }
-if (-not (Get-Command cargo -ErrorAction Ignore)) {
-    Stop-Install 'cargo is missing. Install Rust from https://rustup.rs, open a new terminal, then run this again.'
+if (-not $Archive -and -not (Test-Path -LiteralPath (Join-Path $PSScriptRoot 'Cargo.toml'))) {
+    Stop-Install 'this is not a checkout of backlock. Name a release with -Archive.'
+}
+if (-not $Archive -and -not (Get-Command cargo -ErrorAction Ignore)) {
+    Stop-Install 'cargo is missing. Install Rust from https://rustup.rs and open a new terminal, or name a release with -Archive.'
 }
 if ($Repository) {
     $Repository = Get-FullPath $Repository
@@ -55,6 +111,7 @@ if ($Repository) {
 if (-not $BinDir) {
     $cargoHome = if ($env:CARGO_HOME) { $env:CARGO_HOME } else { Join-Path $HOME '.cargo' }
     $BinDir = Join-Path $cargoHome 'bin'
+    if (-not (Test-Path -LiteralPath $BinDir)) { $BinDir = Join-Path $HOME '.local/bin' }
 }
 $BinDir = (Get-FullPath $BinDir).TrimEnd('\', '/')
 $onWindows = $env:OS -eq 'Windows_NT'
@@ -62,17 +119,20 @@ $name = if ($onWindows) { 'backlock.exe' } else { 'backlock' }
 $program = Join-Path $BinDir $name
 $separator = [IO.Path]::PathSeparator
 
-# Built beside its place and then renamed, so that a hook never finds half a program.
+# Made beside its place and then renamed, so that a hook never finds half a program.
 $stage = Join-Path $BinDir ".backlock-$PID"
 try { [IO.Directory]::CreateDirectory($stage) | Out-Null }
 catch { Stop-Install "cannot write to $BinDir. Choose another folder with -BinDir." }
 $path = $env:PATH
 try {
-    $built = Join-Path $stage 'bin'
-    # This keeps cargo from advising a folder that is about to go.
-    $env:PATH = "$built$separator$path"
-    Invoke-In $PSScriptRoot cargo @('install', '--locked', '--path', '.', '--root', $stage)
-    Move-Item -Force -LiteralPath (Join-Path $built $name) -Destination $program
+    if ($Archive) { Move-Program (Expand-Release $stage) }
+    else {
+        $built = Join-Path $stage 'bin'
+        # This keeps cargo from advising a folder that is about to go.
+        $env:PATH = "$built$separator$path"
+        Invoke-In $PSScriptRoot cargo @('install', '--locked', '--path', '.', '--root', $stage)
+        Move-Program (Join-Path $built $name)
+    }
 }
 finally {
     $env:PATH = $path
@@ -84,7 +144,7 @@ if ($Repository) {
     Invoke-In $Repository $program (@('install') + $Options)
 }
 else {
-    Write-Output 'Next, run "backlock install" in each clone that holds a backlog.'
+    Write-Output 'Next, run "backlock init" in a repository, or "backlock install" in a clone of one that uses it.'
 }
 
 if (($path.Split($separator) | ForEach-Object { $_.TrimEnd('\', '/') }) -notcontains $BinDir) {
