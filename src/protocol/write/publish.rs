@@ -9,7 +9,8 @@ use crate::ledger::{self, Update};
 use crate::message::Message;
 use crate::protocol::{Reads, Session, fetch};
 
-const PATIENCE: Duration = Duration::from_secs(180);
+/// Only lost races last this long. A ref takes one write at a time, so 200 writers need minutes over a network.
+const PATIENCE: Duration = Duration::from_secs(600);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// One run of a slow hook may outlast all patience, and a lost race still deserves more tries.
 const FEWEST_TRIES: u32 = 3;
@@ -17,6 +18,8 @@ const FEWEST_TRIES: u32 = 3;
 const MOST_REFUSALS: u32 = 4;
 /// A collision with a ref that does not move is a server's stale lock, or a winner that is slow to finish.
 const MOST_STALLS: u32 = 6;
+
+const OUTRACED: &str = "Others kept writing first. Run the command again.";
 
 /// A commit that is ready to be pushed.
 pub struct Proposal {
@@ -73,8 +76,11 @@ pub fn publish<T>(
                 if tip.map_or(Ok(false), |tip| session.repo.is_ancestor(push.proposal.commit, tip))? {
                     return Ok(push.answer);
                 }
-                if failures.is_final(push.failure.cause, tip != push.decided_on, start.elapsed()) {
-                    return Err(failed(&view, &push));
+                let has_moved = tip != push.decided_on;
+                if failures.is_final(push.failure.cause, has_moved, start.elapsed()) {
+                    let (error, is_outraced) =
+                        (failed(&view, &push), has_moved && push.failure.cause == Cause::Collision);
+                    return Err(if is_outraced { error.hint(OUTRACED) } else { error });
                 }
             }
             view.check_remote(session.repo)?;
