@@ -38,7 +38,8 @@ impl Episode<'_> {
         let in_log = first.as_ref().and_then(|hold| hold.rsplit(' ').next()).unwrap_or(NOBODY);
         // Its release of a lock that it alone sees expired reads as an early sweep, which ends nothing.
         let is_fast = self.holders.iter().any(|each| each.is_fast() && each.name == in_log);
-        if is_fast && in_log != holder && self.has_named_end(id, in_log) {
+        let may_be_swept = is_fast && self.has_named_end(id, in_log);
+        if may_be_swept && in_log != holder {
             return self.count("holder in doubt after an early sweep");
         }
         agrees("log", in_log);
@@ -51,6 +52,7 @@ impl Episode<'_> {
                 Some(named) if holder == NOBODY && named != NOBODY && self.has_named_end(id, &named) => {}
                 // Nor does a commit that closes the item.
                 Some(_) if holder == NOBODY && self.promises.closed_by_commit.contains(id) => {}
+                Some(named) if named == NOBODY && may_be_swept => self.count("holder in doubt after an early sweep"),
                 Some(named) => agrees(&format!("the merge of {branches:?}"), &named),
                 None => self.count("holder left open by the merge"),
             }
