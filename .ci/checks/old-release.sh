@@ -92,7 +92,14 @@ agree() {
     as $version backlock status --all --json | jq '{items: [.items[] | {id, status, lock}], claims}' >$version.json
     as $version backlock log --offline --timeline --refusals --json | jq '{events, holds, refusals}' >>$version.json
   done
-  diff -U8 old.json new.json || fail "the versions disagree $1"
+  # Today's program may add keys.
+  jq -s --slurpfile old old.json '
+    def within($old):
+      if type == "object" and ($old | type) == "object" then
+        with_entries(.key as $key | select($old | has($key)) | .value |= within($old[$key]))
+      elif type == "array" and ($old | type) == "array" then [to_entries[] | .key as $at | .value | within($old[$at])]
+      else . end;
+    within($old)[]' new.json | diff -U8 old.json - || fail "the versions disagree $1"
 }
 
 # held ITEM NAME: neither version grants it to anyone else.
