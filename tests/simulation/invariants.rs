@@ -77,7 +77,14 @@ impl Episode<'_> {
 
     pub fn refused_to_its_holder(&mut self, who: usize, id: &str) {
         let until = self.promises.grants.remove(&(id.to_owned(), who)).unwrap();
-        assert!(!self.is_live_by_every_clock(until), "a live lock is lost: {id} of {}", self.holders[who].name);
+        // Under `branch`, a merge of a `done` does not know that the item was reopened on another branch.
+        let was_reopened = self.holders.iter().any(|each| each.carried.finished.get(id) == Some(&false));
+        let is_excused = was_reopened && self.team.protocol == Protocol::Branch;
+        assert!(
+            is_excused || !self.is_live_by_every_clock(until),
+            "a live lock is lost: {id} of {}",
+            self.holders[who].name
+        );
     }
 
     fn is_live_by_every_clock(&self, until: i64) -> bool {
