@@ -33,7 +33,7 @@ unpack() {
   fetch "$archive" "$stage/archive" || stop "cannot read $archive."
   fetch "$archive.sha256" "$stage/sum" || stop "cannot read $archive.sha256, which must be beside the archive."
   found=$(sha256 <"$stage/archive" | cut -c 1-64)
-  if [ -z "$found" ] || [ "$found" != "$(cut -c 1-64 "$stage/sum")" ]; then
+  if [ -z "$found" ] || [ "$found" != "$(cut -c 1-64 "$stage/sum" | sed y/ABCDEF/abcdef/)" ]; then
     stop "$archive does not match its checksum, so nothing was installed. Download both again."
   fi
   mkdir "$stage/bin"
@@ -59,7 +59,7 @@ while [ $# -gt 0 ]; do
     --archive=*) archive=${1#*=} ;;
     --bin-dir) bin_dir=${2-} && shift $(($# > 1)) ;;
     --bin-dir=*) bin_dir=${1#*=} ;;
-    --shared-ref* | --agents | --agents=* | --project-hooks | --server) options="$options $1" ;;
+    --shared-ref* | --agents | --agents=* | --ci=* | --project-hooks | --server) options="$options $1" ;;
     -*) stop "there is no option $1. See install.sh --help." ;;
     *) if [ -z "$repository" ]; then repository=$1; else stop "name one repository, not both $repository and $1."; fi ;;
   esac
@@ -68,6 +68,7 @@ done
 
 [ -n "$bin_dir" ] || stop "--bin-dir needs a folder."
 [ -n "${archive-none}" ] || stop "--archive needs a file."
+case ${archive-} in *.zip) stop "$archive is for Windows. Install it with install.ps1." ;; esac
 [ -n "$repository" ] || [ -z "$options" ] || stop "name the repository to set up with$options."
 command -v git >/dev/null || stop "git is missing. Install git 2.39 or later, then run this again."
 if [ -z "${archive-}" ]; then
@@ -79,7 +80,8 @@ fi
 
 unset CDPATH
 # No shell expands the ~ in --bin-dir=~/bin.
-case $bin_dir in \~/*) bin_dir=$HOME/${bin_dir#??} ;; esac
+case $bin_dir in \~ | \~/*) bin_dir=$HOME${bin_dir#?} ;; esac
+case ${archive-} in \~/*) archive=$HOME${archive#?} ;; esac
 mkdir -p -- "$bin_dir" || stop "cannot make $bin_dir. Choose another folder with --bin-dir."
 bin_dir=$(cd -- "$bin_dir" && pwd)
 # Made beside its place and then renamed, so that a hook never finds half a program, and a running one goes on.

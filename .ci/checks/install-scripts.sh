@@ -72,6 +72,12 @@ from_archive() {
 from_archive with_sh --archive
 from_archive with_pwsh -Archive
 
+step "install.sh, as people type it"
+cp ../releases/good.tar.gz ~/
+sha256sum <~/good.tar.gz | tr a-f A-F >~/good.tar.gz.sha256
+expect 0 "Installed $HOME/backlock" "$ROOT/install.sh" --bin-dir=~ --archive=~/good.tar.gz
+expect 2 install.ps1 "$ROOT/install.sh" --archive backlock.zip
+
 for installer in with_sh with_pwsh; do
   step "$installer"
   mkdir "$SANDBOX/$installer" && cd "$SANDBOX/$installer"

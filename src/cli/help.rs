@@ -56,9 +56,10 @@ Environment:
 pub enum Command {
     /// Print a shell's completion script
     #[command(after_help = "Examples:
-  backlock completions bash > ~/.local/share/bash-completion/completions/backlock
-  backlock completions zsh > ~/.zfunc/_backlock
-  backlock completions fish > ~/.config/fish/completions/backlock.fish")]
+  eval \"$(backlock completions bash)\"                  in ~/.bashrc
+  eval \"$(backlock completions zsh)\"                   in ~/.zshrc, after compinit
+  backlock completions fish | source                   in ~/.config/fish/config.fish
+  backlock completions powershell | Out-String | iex   in $PROFILE")]
     Completions {
         /// The shell that will read it
         shell: Shell,
