@@ -208,7 +208,7 @@ fn write_changes(out: &mut Lines, verb: &str, changes: &[Change]) {
     }
 }
 
-/// A mend that serves several checks in a row is given once, after the last of them.
+/// A hint that serves several checks in a row is given once, after the last of them.
 fn write_checks(out: &mut Lines, checks: &[Check]) {
     for group in checks.chunk_by(|one, next| one.mend == next.mend) {
         for check in group {
@@ -220,7 +220,7 @@ fn write_checks(out: &mut Lines, checks: &[Check]) {
             out.labelled(style, label, format!("{}: {}", check.part, check.message));
         }
         if let Some(mend) = group.first().and_then(|check| check.mend.as_ref()) {
-            out.labelled(STRONG, "  mend:", mend);
+            out.labelled(STRONG, "  hint:", mend);
         }
     }
 }

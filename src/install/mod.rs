@@ -11,6 +11,7 @@ mod hook_files;
 mod hooks;
 mod hooks_folder;
 mod init;
+mod lock_ref;
 mod marked;
 mod program;
 mod receipt;
@@ -118,8 +119,10 @@ fn set_up(
     }
     let mut installed = changes.conclude(&folder, &Event::IN_A_CLONE)?;
     for extra in extras {
-        if let Extra::Ci(workflow) = extra {
-            installed.problems.extend(workflow.left_to_do(repo)?);
+        match extra {
+            Extra::Ci(workflow) => installed.problems.extend(workflow.left_to_do(repo)?),
+            Extra::SharedRef(Some(name)) => installed.problems.extend(lock_ref::left_to_do(repo, settings, name)?),
+            _ => {}
         }
     }
     Ok(installed)

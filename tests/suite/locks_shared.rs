@@ -77,6 +77,20 @@ fn the_lock_ref_may_be_an_ordinary_branch() {
 }
 
 #[test]
+fn a_new_lock_ref_comes_with_the_command_that_keeps_the_locks() {
+    let team = Shared.team();
+    let [ann, ben] = ["ann", "ben"].map(|name| team.member(name));
+    ann.backlock("acquire BL-1").ok();
+    let copy = [format!("fetch origin {LOCK_REF}"), "push origin FETCH_HEAD:refs/heads/locks".into()];
+    ann.backlock("install --shared-ref=locks").ok().says(&format!("`git {} && git {}`", copy[0], copy[1]));
+    copy.iter().for_each(|command| drop(ann.git(command)));
+    ann.commit("Keep the ledger on a branch");
+    ann.git("push -q");
+    team.remote.git(&format!("update-ref -d {LOCK_REF}"));
+    ben.backlock("acquire BL-1").exits(3).says("ann-1");
+}
+
+#[test]
 fn the_trunks_choice_binds_a_branch_that_has_not_heard_of_it() {
     let team = Branch.team();
     let old = team.worker("old");
