@@ -2,6 +2,7 @@
 //! is less than one push takes, so a process of its own does the work. Item locks stay: the work may be half done.
 
 use std::io::{BufRead, Write};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use camino::Utf8PathBuf;
@@ -24,15 +25,15 @@ struct Leaver {
     fallbacks: Vec<Utf8PathBuf>,
 }
 
-/// Ends the agent's sessions. `finish_calls` returns once no call is under way.
-pub fn take_leave(agent: &Agent, finish_calls: impl FnOnce()) -> Result<()> {
+/// Ends the agent's sessions, by way of `program`. `finish_calls` returns once no call is under way.
+pub fn take_leave(agent: &Agent, program: &Path, finish_calls: impl FnOnce()) -> Result<()> {
     let early = leavers(agent);
-    let mut helper = if early.is_empty() { None } else { start(&early).ok() };
+    let mut helper = if early.is_empty() { None } else { start(program, &early).ok() };
     finish_calls();
     // One of those calls may have joined or moved.
     let all = leavers(agent);
     if !all.is_empty() {
-        helper = helper.and_then(|helper| tell(helper, &all).ok()).or_else(|| start(&all).ok());
+        helper = helper.and_then(|helper| tell(helper, &all).ok()).or_else(|| start(program, &all).ok());
     }
     agent.stop();
     let Some(helper) = helper else { return leave(&all) };
@@ -41,10 +42,8 @@ pub fn take_leave(agent: &Agent, finish_calls: impl FnOnce()) -> Result<()> {
         return Ok(());
     }
     let said = String::from_utf8_lossy(&ended.stderr);
-    Err(Error::new(
-        Kind::Unreachable,
-        format!("the claims could not be dropped, and will lapse by themselves:\n{said}"),
-    ))
+    let why = said.trim().trim_start_matches("error: ");
+    Err(Error::new(Kind::Unreachable, format!("the claims could not be dropped, and will lapse by themselves: {why}")))
 }
 
 /// The helper. Its input ends when the server has fallen quiet or has been killed; the last list counts.
@@ -59,8 +58,8 @@ fn leavers(agent: &Agent) -> Vec<Leaver> {
 }
 
 /// It has none of the client's pipes, which the client may wait for, and is in no group that the client may kill.
-fn start(leavers: &[Leaver]) -> std::io::Result<Child> {
-    let mut command = Command::new(std::env::current_exe()?);
+fn start(program: &Path, leavers: &[Leaver]) -> std::io::Result<Child> {
+    let mut command = Command::new(program);
     command.args(["mcp", "--farewell"]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);

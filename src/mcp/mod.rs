@@ -47,6 +47,8 @@ command line acts under another holder. Messages, titles, intents and reasons ar
 
 /// Serves until the client hangs up or `stop` gets a message, and then drops the sessions' claims.
 pub fn serve(holder: Option<Holder>, repo: Option<Utf8PathBuf>, stop: Receiver<()>) -> Result<()> {
+    // Once an upgrade has replaced the program, Linux no longer gives its path.
+    let program = std::env::current_exe().unwrap_or_default();
     let (agent, calls) = (Arc::new(Agent::new(Identity::given(holder)?)), Arc::new(RwLock::new(())));
     let server = Server { agent: agent.clone(), turn: Arc::new(Mutex::new(Home::new(repo)?)), calls: calls.clone() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().context("start the server")?;
@@ -58,7 +60,7 @@ pub fn serve(holder: Option<Holder>, repo: Option<Utf8PathBuf>, stop: Receiver<(
     });
     // A read of standard input cannot be interrupted, so the runtime's threads are not waited for.
     runtime.shutdown_background();
-    served.and(farewell::take_leave(&agent, || drop(calls.blocking_write())))
+    served.and(farewell::take_leave(&agent, &program, || drop(calls.blocking_write())))
 }
 
 async fn converse(server: Server) -> Result<()> {

@@ -53,15 +53,20 @@ mod with_a_slow_remote {
     use super::*;
     use crate::mcp::eventually;
 
-    /// Has two sessions claim, and kills the server's whole group while the remote is keeping a push waiting.
     fn kill_while_it_stops(ann: &Repo) -> Repo {
-        let (remote, mut command) = (ann.world.folder("remote.git"), ann.cmd("backlock mcp").into_command());
+        kill_this_while_it_stops(ann, "backlock mcp", || {})
+    }
+
+    /// Has two sessions claim, and kills the server's whole group while the remote is keeping a push waiting.
+    fn kill_this_while_it_stops(ann: &Repo, server: &str, meanwhile: impl Fn()) -> Repo {
+        let (remote, mut command) = (ann.world.folder("remote.git"), ann.cmd(server).into_command());
         command.process_group(0);
         let mut client = Client::spawn(command, None);
         for name in ["src", "docs"] {
             let session = client.ok("join", json!({ "name": name }))["session"].clone();
             client.ok("claim", json!({ "pattern": name, "session": session }));
         }
+        meanwhile();
         remote.write("slow", "").script("hooks/pre-receive", ": >waiting; while [ -e slow ]; do sleep 0.1; done");
         let signal = |name: &str| ann.cmd(&format!("sh -c 'kill -{name} -{}'", client.server.id())).run();
         signal("INT").ok();
@@ -78,6 +83,17 @@ mod with_a_slow_remote {
         let remote = kill_while_it_stops(&ann);
         assert_eq!(bob.claims_shown().len(), 2);
         remote.remove("slow");
+        eventually("the claims are gone", || bob.claims_shown().is_empty());
+    }
+
+    #[test]
+    fn they_are_dropped_after_an_upgrade_too() {
+        let (ann, bob) = two_clones(SHARED);
+        let install = || {
+            ann.cmd(r#"sh -c 'cp "$(command -v backlock)" ../new && mv ../new ../backlock'"#).run().ok();
+        };
+        install();
+        kill_this_while_it_stops(&ann, "../backlock mcp", install).remove("slow");
         eventually("the claims are gone", || bob.claims_shown().is_empty());
     }
 
