@@ -171,6 +171,14 @@ fn the_text_fits_any_window_and_aligns_wide_characters() {
 }
 
 #[test]
+fn a_long_id_keeps_its_end() {
+    let path = "specs/001-user-authentication-and-session-management/tasks.md";
+    let files = [(".backlock.toml", "backlog = [\"specs/*/tasks.md\"]\n"), (path, "- [ ] T001 One\n")];
+    let text = at_width(&World::new().repo("repo", &files), 80);
+    assert!(text.contains("001-user-") && text.contains("/T001"), "{text}");
+}
+
+#[test]
 fn long_lists_say_what_they_leave_out() {
     let repo = World::new().repo("repo", &[(FILE, &backlog(30))]);
     repo.backlock("board").says("Next (30)").says("and 25 more").never_says("BL-0030");

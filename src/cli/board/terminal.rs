@@ -157,7 +157,7 @@ impl Screen<'_> {
         let longest = widest(|each| &each.title);
         let titles = beside.filter(|room| *room >= longest.min(SHORTEST_TITLE)).map(|room| room.min(longest));
         for Entry { name, title, detail } in entries {
-            let name = padded(name, names);
+            let name = padded(&cut_middle(name, names), names);
             if let Some(titles) = titles {
                 self.out.line(format!("{INDENT}{name}{INDENT}{}{INDENT}{detail}", padded(title, titles)).trim_end());
                 continue;
@@ -183,6 +183,15 @@ fn cut(text: &str, width: usize) -> String {
     let ends = text.char_indices().map(|(at, _)| at).take(8 * width);
     let end = ends.take_while(|end| text[..*end].width() + 2 <= width).last().unwrap_or(0);
     format!("{}..", text[..end].trim_end())
+}
+
+/// The same for a name, whose end often tells it from its neighbours.
+fn cut_middle(name: &str, width: usize) -> String {
+    let starts = name.char_indices().map(|(at, _)| at).rev().take(8 * width);
+    match starts.take_while(|start| name[*start..].width() <= width / 3).last() {
+        Some(start) if name.width() > width => cut(&name[..start], width - name[start..].width()) + &name[start..],
+        _ => name.to_owned(),
+    }
 }
 
 fn padded(text: &str, width: usize) -> String {
