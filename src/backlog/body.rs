@@ -2,15 +2,26 @@
 
 use bstr::ByteSlice;
 
-use super::{Document, Entry, Filed, Item, lines, markdown};
-use crate::text::one_line;
+use super::markdown::{Line, Lines};
+use super::{BacklogFile, Content, Document, Entry, Filed, Item, lines, markdown};
 
 /// The file with `body` added to the item at this offset. `None` if no way of writing it reads back.
-pub(super) fn with_body(document: &Document, at: usize, body: &str) -> Option<Filed> {
+pub fn with_body(document: &Document, at: usize, body: &str) -> Option<Filed> {
     let item = document.items().find(|item| item.at == at)?;
     let typed = lines_of(body);
-    let escaped: Vec<String> = typed.iter().map(|line| escaped(line)).collect();
-    [typed, escaped].into_iter().filter(|lines| is_closed(lines)).find_map(|lines| {
+    let source = typed.join("\n");
+    // As few lines as will do are escaped.
+    let ways: [fn(&Line) -> bool; 4] = [
+        |_| false,
+        |line| !line.is_hidden() && (line.task().is_some() || lines::heading(line.content()).is_some()),
+        |line| !line.is_hidden(),
+        |_| true,
+    ];
+    let written = |is_escaped: fn(&Line) -> bool| -> Vec<String> {
+        let lines = Lines::of(source.as_bytes()).zip(&typed);
+        lines.map(|(line, text)| if is_escaped(&line) { escaped(text) } else { text.clone() }).collect()
+    };
+    ways.into_iter().map(written).filter(|lines| is_closed(lines)).find_map(|lines| {
         let text = item.layout.with_body(item, &lines, document.source);
         let after = Document::parse(&text, document.file.path, document.file.format).ok()?;
         let last = lines.last()?.trim();
@@ -19,6 +30,15 @@ pub(super) fn with_body(document: &Document, at: usize, body: &str) -> Option<Fi
             && after.items().any(|new| new.at == at && has_all(new));
         is_text.then(|| document.filed(text.clone()))
     })
+}
+
+/// Whether the item has any line of `body`, however that was written. One that has been edited since still does.
+pub fn has_body(sheet: &BacklogFile, item: &Item, body: &str) -> bool {
+    let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+    let Content { body: below, notes, .. } = Content::of(sheet, item);
+    let own = letters(&format!("{}\n{below}\n{}", item.text.to_str_lossy(), notes.join("\n")));
+    let mut wanted = body.lines().map(letters).filter(|line| !line.is_empty()).peekable();
+    wanted.peek().is_none() || wanted.any(|line| own.contains(&line))
 }
 
 /// Without control characters, and without blank lines at either end.
@@ -50,9 +70,9 @@ fn is_closed(lines: &[String]) -> bool {
 
 /// A line that shows the same characters, and means nothing in Markdown or as a field.
 fn escaped(line: &str) -> String {
-    let mut result = String::new();
-    let mut is_leading = true;
-    for c in one_line(line).chars() {
+    let words = line.trim_start();
+    let (mut result, mut is_leading) = (line[..line.len() - words.len()].to_owned(), true);
+    for c in words.chars() {
         if c.is_ascii_punctuation() && (is_leading || "\\:|<>@".contains(c)) {
             result.push('\\');
         }

@@ -34,6 +34,7 @@ pub mod yaml;
 
 use camino::Utf8Path;
 
+pub use body::{has_body, with_body};
 pub use compare::{Change, compare};
 pub use content::Content;
 pub use document::{Document, Part};
@@ -46,7 +47,7 @@ pub use format::{Choices, Format, LayoutName};
 pub use id::{ItemId, Serial};
 pub use item::{Item, Parts};
 pub use notice::{Notice, is_notice};
-pub use recognise::{Name, are_alike, successors};
+pub use recognise::{Name, keeps_the_words, successors};
 pub use status::Status;
 pub use unread::Unread;
 pub use values::{is_field_name, same_value};

@@ -135,15 +135,20 @@ impl<'a> Pairs<'a> {
     }
 }
 
-/// Whether two items with one ID have titles so alike that they are one item.
-pub fn are_alike(one: &str, other: &str) -> bool {
-    one == other || likeness(&plain_words(one), &plain_words(other)) >= ALIKE
+/// Whether `later` is the same title, with no word lost.
+pub fn keeps_the_words(title: &str, later: &str) -> bool {
+    let [own, others] = [title, later].map(plain_words);
+    title == later || (!own.is_empty() && own == others) || is_within(&own, &others)
+}
+
+/// One word alone is in too many titles.
+fn is_within(short: &[String], long: &[String]) -> bool {
+    let mut rest = long.iter();
+    short.len() > 1 && short.iter().all(|word| rest.any(|each| each == word))
 }
 
 /// A title that only gained or lost words is alike, however many they are.
 fn likeness(one: &[String], other: &[String]) -> f64 {
-    let (short, long) = if one.len() < other.len() { (one, other) } else { (other, one) };
-    let mut rest = long.iter();
-    let is_within = short.len() > 1 && short.iter().all(|word| rest.any(|each| each == word));
-    strsim::sorensen_dice(&one.concat(), &other.concat()).max(if is_within { ALIKE } else { 0.0 })
+    let is_part = is_within(one, other) || is_within(other, one);
+    strsim::sorensen_dice(&one.concat(), &other.concat()).max(if is_part { ALIKE } else { 0.0 })
 }

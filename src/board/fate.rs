@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 
 use super::versions::BacklogFiles;
-use crate::backlog::{BacklogFile, Item, ItemId, are_alike, same_value, successors};
+use crate::backlog::{BacklogFile, Item, ItemId, has_body, keeps_the_words, same_value, successors};
 use crate::error::Result;
 use crate::git::{Commit, Id};
 use crate::history::History;
@@ -65,24 +65,34 @@ impl Address {
     }
 }
 
-/// Whether these files have the item that a filing adds, under its own ID or renumbered.
-pub fn has_filed(change: &Waiting, sheets: &BacklogFiles) -> bool {
-    let titled = sheets.get(&change.file).into_iter().flat_map(|sheet| sheet.items());
-    let titled: Vec<Item> = titled.filter(|item| item.title() == change.title).collect();
+/// The item that a filing adds, if these files have it: under its own ID or renumbered, by a sync or by hand.
+pub fn as_filed<'s>(change: &Waiting, sheets: &'s BacklogFiles) -> Option<(&'s BacklogFile, Item<'s>)> {
+    let listed = sheets.get(&change.file).into_iter().flat_map(|sheet| sheet.items().map(move |item| (&**sheet, item)));
+    let mut titled: Vec<_> = listed.filter(|(_, item)| item.title() == change.title).collect();
     let has_one_more = titled.len() > if let Edit::Item { twins, .. } = change.edit { twins } else { 0 };
     if change.id.serial().is_none() {
-        return has_one_more || titled.iter().any(|item| !item.unit().status.is_closed());
+        let open = titled.iter().rposition(|(_, item)| !item.unit().status.is_closed());
+        return open.map(|index| titled.remove(index)).or(titled.pop().filter(|_| has_one_more));
     }
     let is_renumbered = has_one_more && (!change.id.is_numbered() || is_id_taken(change, sheets));
-    is_renumbered || with_id(change, sheets).any(|item| are_alike(&item.title(), &change.title))
+    let own = with_id(change, sheets).find(|(_, item)| keeps_the_words(&change.title, &item.title()));
+    own.or(titled.pop().filter(|_| is_renumbered))
+}
+
+/// Whether they have its text too.
+pub fn has_filed(change: &Waiting, sheets: &BacklogFiles) -> bool {
+    as_filed(change, sheets).is_some_and(|(sheet, item)| match &change.edit {
+        Edit::Item { draft, .. } => has_body(sheet, &item, &draft.body),
+        _ => true,
+    })
 }
 
 pub fn is_id_taken(change: &Waiting, sheets: &BacklogFiles) -> bool {
     change.id.serial().is_some() && with_id(change, sheets).next().is_some()
 }
 
-fn with_id<'s>(change: &Waiting, sheets: &'s BacklogFiles) -> impl Iterator<Item = Item<'s>> {
-    sheets.values().flat_map(|sheet| sheet.find(&change.id))
+fn with_id<'s>(change: &Waiting, sheets: &'s BacklogFiles) -> impl Iterator<Item = (&'s BacklogFile, Item<'s>)> {
+    sheets.values().flat_map(|sheet| sheet.find(&change.id).map(move |item| (&**sheet, item)))
 }
 
 /// Whether the trunk, by changing a field to this value, has had the edit or overruled it. An older value that a sync
@@ -147,7 +157,7 @@ impl<'a> Past<'a> {
         }
         let is_readable = self.trunk.values().all(|sheet| sheet.fault.is_none());
         Ok(match change.is_filing() {
-            true if is_id_taken(change, self.trunk) => Fate::Displaced,
+            true if is_id_taken(change, self.trunk) && as_filed(change, self.trunk).is_none() => Fate::Displaced,
             true => Fate::Waits(Address::of(change)),
             false if was_listed && is_readable && address.find(self.trunk).is_none() => Fate::Over,
             false => Fate::Waits(address),
@@ -180,9 +190,9 @@ impl<'a> Past<'a> {
                 Some(seen) => commit.committed <= seen.committed && repo.is_ancestor(commit.id, seen.id)?,
                 None => commit.committed < change.at,
             };
-            match commit.parents.first().filter(|_| !is_known) {
+            match self.history.trunk_before(&commit).filter(|_| !is_known) {
                 None => return Ok(Some(index)),
-                Some(parent) if index + 1 == self.commits.len() => self.commits.push(repo.commit(*parent)?),
+                Some(parent) if index + 1 == self.commits.len() => self.commits.push(repo.commit(parent)?),
                 Some(_) => {}
             }
         }

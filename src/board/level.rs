@@ -145,6 +145,17 @@ impl Board<'_> {
         self.rows().filter_map(changed).collect()
     }
 
+    /// The items that are set aside in the ledger, with a Status that their level files have no way to show.
+    pub fn statuses_left(&self, level: &Overlay, version: Version) -> Vec<ItemId> {
+        let is_left = |row: &&Row| {
+            row.status_from == Place::Ledger
+                && matches!(row.status, Status::Blocked | Status::Rejected)
+                && row.typed_status.is_none()
+                && find(row, version, &level.sheets).is_some_and(|(_, item)| item.unit().status != row.status)
+        };
+        self.rows().filter(is_left).map(|row| row.id.clone()).collect()
+    }
+
     /// What each item's last release put into a working file and into its record, if the trunk has never had it.
     fn last_remarks(&self) -> Result<Vec<(&Row, Edit)>> {
         let repo = self.history.repo;

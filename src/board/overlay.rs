@@ -7,9 +7,9 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::View;
-use super::fate::{Address, Fate, Past, has_filed, is_id_taken};
+use super::fate::{Address, Fate, Past, as_filed, has_filed, is_id_taken};
 use super::versions::BacklogFiles;
-use crate::backlog::{Amendment, BacklogFile, Field, Item, ItemId, amend, same_value};
+use crate::backlog::{Amendment, BacklogFile, Field, Item, ItemId, amend, has_body, same_value, with_body};
 use crate::config::Settings;
 use crate::error::Result;
 use crate::git::Id;
@@ -83,7 +83,16 @@ impl<'a> Overlay<'a> {
 
     fn file(&mut self, change: &Waiting) -> Result<(), String> {
         let (path, format) = (&change.file, &self.settings.format);
-        if !self.settings.is_backlog(path) {
+        if let (Edit::Item { draft, .. }, Some((sheet, item))) = (&change.edit, as_filed(change, &self.sheets)) {
+            // Someone has filed the same by hand, without its text.
+            let filed = sheet.document().ok().and_then(|document| with_body(&document, item.at, &draft.body));
+            let new = filed.map(|filed| BacklogFile::new(&filed.path, filed.text, format));
+            let new = new.filter(|new| new.item_at(item.at).is_some_and(|item| has_body(new, &item, &draft.body)));
+            let new = new.ok_or_else(|| format!("{} cannot take its text", item.id))?;
+            self.changed.push(item.id.clone());
+            self.sheets.insert(new.path.clone(), Rc::new(new));
+            return Ok(());
+        } else if !self.settings.is_backlog(path) {
             return Err(format!("{path} is no backlog file"));
         } else if is_id_taken(change, &self.sheets) {
             return Err("another item here has that ID".into());
@@ -93,8 +102,12 @@ impl<'a> Overlay<'a> {
                 let empty = BacklogFile::empty(path, None, format);
                 let document = sheet.map_or(&empty, Rc::as_ref).document();
                 let document = document.map_err(|why| format!("{path} cannot be read: {why}"))?;
-                let id = change.id.serial().map(|_| &change.id);
-                document.file_checked(id, draft, change.at).map_err(|why| format!("{path} {why}"))?.0.text
+                let file = |id| document.file_checked(id, draft, change.at).map_err(|why| format!("{path} {why}"));
+                match file(change.id.serial().map(|_| &change.id))? {
+                    (filed, placed) if placed.entry.title == change.title => filed.text,
+                    // The ID was the first word of what the user typed.
+                    _ => file(None)?.0.text,
+                }
             }
             (Edit::File { text }, None) => text.clone().into_bytes(),
             _ => return Err(format!("{path} exists already")),

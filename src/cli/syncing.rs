@@ -89,6 +89,10 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
 }
 
 fn write_synced(out: &mut Lines, synced: &Synced, mode: SyncMode) {
+    if !synced.left.is_empty() {
+        let items = some_of(&synced.left, 10);
+        out.line(format!("The Status of {items} stays in the ledger, since the file has no way to show it."));
+    }
     if synced.files.is_empty() {
         return out.line("Nothing to write: the files are up to date.");
     }

@@ -3,13 +3,14 @@
 mod events;
 mod lineage;
 mod locks;
+mod mainline;
 mod memo;
 mod origins;
 mod squash;
 mod story;
 mod trace;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -40,6 +41,7 @@ pub struct History<'a> {
     memo: Memo,
     /// For the commits that wrote a lock, how its hold began.
     beginnings: RefCell<FxHashMap<(Id, ItemId), trace::Beginning>>,
+    trunk_name: OnceCell<String>,
 }
 
 /// Files that have been read. Objects never change, so it may serve one [`History`] after another.
@@ -68,7 +70,14 @@ impl<'a> History<'a> {
         if cache.format.replace(Arc::clone(&settings.format)) != settings.format {
             cache.sheets.borrow_mut().clear();
         }
-        History { repo, settings, cache, memo: Memo::default(), beginnings: RefCell::default() }
+        History {
+            repo,
+            settings,
+            cache,
+            memo: Memo::default(),
+            beginnings: RefCell::default(),
+            trunk_name: OnceCell::new(),
+        }
     }
 
     /// Keeps what it finds for later commands, in the cache file `name`. That pays for those that read every branch.

@@ -16,7 +16,7 @@ use crate::config::{Protocol, Settings, WriteBack};
 use crate::error::{Error, Result};
 use crate::files::Change;
 use crate::git::Scan;
-use crate::ledger::{Edit, Update, Waiting};
+use crate::ledger::{Edit, Record, Update, Waiting};
 use crate::lock::Time;
 use crate::message::Message;
 use crate::text::{one_line, some_of};
@@ -142,6 +142,12 @@ pub(super) fn refile_displaced(session: &Session) -> Result<()> {
             update.settled.push(each.number);
             update.waiting.push(renumbered(&each.change, &id, &view.settings));
         }
+        if let Some(mut record) = view.ledger.record(&old.id)?
+            && is_older_than_the_trunks_item(&board, &old, &record)?
+        {
+            update.dropped.push(std::mem::replace(&mut record.id, id.clone()));
+            update.records.push(record);
+        }
         let message = Message::about(format!("file {} anew as {id}", old.id));
         Ok((Some(write::propose(session, view, &update, message)?), Some((old, id))))
     };
@@ -149,6 +155,18 @@ pub(super) fn refile_displaced(session: &Session) -> Result<()> {
         session.warn(format!("the trunk has given {} to another item, so \"{:.60}\" is now {id}", old.id, old.title));
     }
     Ok(())
+}
+
+/// Whether the record was written while the trunk had no item with this ID, and so is about the one that waited.
+fn is_older_than_the_trunks_item(board: &Board, waited: &Address, record: &Record) -> Result<bool> {
+    let (history, repo) = (&board.history, board.history.repo);
+    let seen = match (record.acquired, board.base) {
+        (Some(acquired), Some(tip)) => {
+            history.mainline(tip).find(|id| repo.commit(*id).is_ok_and(|commit| commit.committed < acquired))
+        }
+        _ => record.outcome.as_ref().and_then(|outcome| outcome.trunk).filter(|seen| repo.has_object(*seen)),
+    };
+    seen.map_or(Ok(false), |seen| Ok(history.locate(repo.commit(seen)?.tree, &waited.id, &waited.file)?.is_none()))
 }
 
 fn renumbered(change: &Waiting, id: &ItemId, settings: &Settings) -> Waiting {

@@ -35,6 +35,9 @@ pub struct Synced {
     pub commit: Option<String>,
     /// The remote's branch that has the commit.
     pub branch: Option<String>,
+    /// The items whose Status stays in the ledger alone.
+    #[serde(skip)]
+    pub left: Vec<ItemId>,
 }
 
 impl Synced {
@@ -78,7 +81,8 @@ fn in_checkout(session: &Session, board: &Board, mode: SyncMode) -> Result<Synce
     }
     let level = board.level(Version::Working)?;
     let changes = files::changes(board, Version::Working, &level.sheets);
-    let mut synced = Synced::of(session, &level, &changes);
+    let left = board.statuses_left(&level, Version::Working);
+    let mut synced = Synced { left, ..Synced::of(session, &level, &changes) };
     if mode == SyncMode::Check {
         let displaced = board.pending().iter().filter(|each| each.fate == Fate::Displaced).map(|each| &each.change);
         for change in displaced.filter(|change| change.is_filing()) {
@@ -112,7 +116,8 @@ fn on_trunk(session: &Session, view: &View) -> Result<(Synced, Option<Id>, Strin
     let level = board.level(Version::Trunk)?;
     let changes = files::changes(&board, Version::Trunk, &level.sheets);
     let commit = (!changes.is_empty()).then(|| files::commit(session, &board, trunk.tip, &changes)).transpose()?;
-    Ok((Synced::of(session, &level, &changes), commit, trunk.branch.clone()))
+    let left = board.statuses_left(&level, Version::Trunk);
+    Ok((Synced { left, ..Synced::of(session, &level, &changes) }, commit, trunk.branch.clone()))
 }
 
 fn push(session: &Session) -> Result<Synced> {

@@ -110,6 +110,19 @@ fn a_body_never_becomes_structure() {
 }
 
 #[test]
+fn code_in_a_body_stays_as_it_is_beside_lines_that_are_escaped() {
+    let code = ["```python", "def f():", "    return 1", "```"];
+    let body = format!("To see it:\n\n{}\n\n- a list\n- [ ] no crash\n\n## Logs\n", code.join("\n"));
+    for case in [&CASES[1], &CASES[3]] {
+        let ann = team(case, SETUPS[2]).worker("ann");
+        let id = ann.cmd("backlock new Polish --json --body").arg(&body).run().item_id();
+        let shown = ann.backlock(&format!("show {id} --json")).json()["item"]["body"].take();
+        let shown = shown.as_str().unwrap();
+        assert!(shown.starts_with(&format!("To see it:\n\n{}\n\n- a list\n", code.join("\n"))), "{shown}");
+    }
+}
+
+#[test]
 fn a_waiting_change_follows_a_task_that_is_reworded() {
     let team = team(&CASES[1], SETUPS[2]);
     let ann = team.worker("ann");

@@ -381,3 +381,55 @@ fn a_shallow_clone_keeps_an_edit_by_hand_too() {
     run(&team.member_with("bot", "--no-local --depth 1"), &["sync --push"]);
     assert_eq!([ONE, TWO].map(|id| field(&on_trunk(&team), id, "Priority").to_owned()), ["P3", "P0"]);
 }
+
+#[test]
+fn an_item_filed_by_hand_takes_no_text_from_one_that_waits() {
+    for (by_hand, id) in
+        [("Fix logout timeout", "BL-0005"), ("Fix login timeout", FOUR), ("Fix the login timeout", FOUR)]
+    {
+        let team = team();
+        let ann = team.worker("ann");
+        run(&ann, &["new 'Fix login timeout' --body 'After an hour.'"]);
+        team.edit_trunk(|host| host.file_item(FOUR, by_hand));
+        run(&ann, &["sync --push"]);
+        ann.backlock("sync --push").ok().says("up to date");
+        assert_eq!(section(&on_trunk(&team), id).matches("After an hour.").count(), 1, "{by_hand}");
+    }
+}
+
+#[test]
+fn a_lock_or_a_status_goes_along_to_the_fresh_id() {
+    for (command, expected) in [("acquire BL-4", ["in-progress", "ann-1"]), ("done BL-4", ["done", "nobody"])] {
+        let team = team();
+        let [ann, bot] = team.workers(["ann", "bot"]);
+        run(ann.at("09:10"), &["new Export --status ready", command]);
+        team.at_ten().edit_trunk(|host| host.file_item(FOUR, "Paint the shed"));
+        run(&bot, &["sync --push"]);
+        assert_eq!([bot.status_of("BL-0005"), bot.holder_of("BL-0005")], expected);
+        assert_eq!([bot.status_of(FOUR), bot.holder_of(FOUR)], ["ready", "nobody"]);
+    }
+}
+
+fn with_a_checklist() -> Team {
+    let settings = format!("backlog = [\"TODO.md\"]\n{SYNC}");
+    Protocol::Shared.team_with(&[(SETTINGS, &settings), ("TODO.md", "- [ ] Wash it\n- [ ] Dry it\n")])
+}
+
+#[test]
+fn a_title_that_starts_like_an_id_is_written_once_as_it_was_typed() {
+    for title in ["T009 Wax it", "2.0 release notes", "#12 crash"] {
+        let team = with_a_checklist();
+        let ann = team.worker("ann");
+        run(&ann, &[&format!("new '{title}'"), "sync --push", "sync --push"]);
+        assert_eq!(team.remote.git("show main:TODO.md"), format!("- [ ] Wash it\n- [ ] Dry it\n- [ ] {title}"));
+    }
+}
+
+#[test]
+fn a_status_that_a_box_cannot_show_is_said_to_stay() {
+    let ann = with_a_checklist().worker("ann");
+    run(&ann, &["set wash --status rejected"]);
+    for command in ["sync", "sync --push"] {
+        ann.backlock(command).ok().says("TODO/wash-it stays in the ledger");
+    }
+}
