@@ -55,10 +55,11 @@ pub fn survey<'f>(
         let placed = each.copies.trunk.first().map(Rc::as_ref);
         let item = Item { id: placed.map_or(id, |placed| &placed.entry.id), placed };
         let (mut arrivals, mut found) = (trunk.closed(item)?, LandingFacts::default());
-        if let Some((finish, outcome)) = recorded_work(history.repo, each)? {
+        if let Some((finish, outcome)) = recorded_work(each) {
             let on_branch = on_branches(history, tip, finish, branches)?;
             let arrival = trunk.brought(item, finish, outcome.trunk, on_branch.as_deref())?;
-            (found.is_awaited, found.has_branch) = (arrival.is_none(), on_branch.is_some());
+            (found.is_awaited, found.has_branch) =
+                (arrival.is_none() && is_still_wanted(history.repo, each)?, on_branch.is_some());
             arrivals.extend(arrival);
         }
         found.has_revert = arrivals.iter().any(|each| each.effect == Effect::Reverts && !each.is_overtaken);
@@ -67,15 +68,16 @@ pub fn survey<'f>(
     Ok(())
 }
 
-/// The ledger's `done`, if it was said of work that the trunk lacked and the trunk has not set the item back since.
-fn recorded_work<'f>(repo: &Repo, facts: &'f Facts) -> Result<Option<(&'f Finish, &'f Outcome)>> {
-    let outcome = facts.record.as_ref().and_then(|record| record.outcome.as_ref());
-    let Some((finish, outcome)) = outcome.and_then(|outcome| Some((outcome.finish.as_ref()?, outcome))) else {
-        return Ok(None);
-    };
-    let is_kept = matches!(facts.trunk_status(), Some(Status::UnderReview | Status::Done))
-        || status::standing(repo, facts)?.iter().any(|setting| setting.place == Place::Ledger);
-    Ok((outcome.status == Status::UnderReview && is_kept).then_some((finish, outcome)))
+/// The ledger's `done`, if it was said of work that the trunk lacked.
+fn recorded_work(facts: &Facts) -> Option<(&Finish, &Outcome)> {
+    let outcome = facts.record.as_ref()?.outcome.as_ref().filter(|outcome| outcome.status == Status::UnderReview)?;
+    Some((outcome.finish.as_ref()?, outcome))
+}
+
+/// Whether the trunk has not set the item back since that `done`.
+fn is_still_wanted(repo: &Repo, facts: &Facts) -> Result<bool> {
+    Ok(matches!(facts.trunk_status(), Some(Status::UnderReview | Status::Done))
+        || status::standing(repo, facts)?.iter().any(|setting| setting.place == Place::Ledger))
 }
 
 /// The work with the review fixes that its branches have, or `None` if no branch has it.

@@ -79,7 +79,7 @@ impl<'a> Board<'a> {
     pub fn load(history: History<'a>, view: &'a View<'a>, scope: Scope) -> Result<Self> {
         let repo = history.repo;
         let head = repo.head()?;
-        let base = view.trunk.as_ref().map(|trunk| trunk.tip).or(head);
+        let base = view.base(repo)?;
         // Looking for untracked files reads every folder, so named items are first looked for without it.
         let scan = if let Scope::Only(_) = scope { Scan::Tracked } else { repo.start_scan() };
         let branches = if matches!(scope, Scope::Files) { Vec::new() } else { branches::list(repo, view, base)? };

@@ -121,7 +121,7 @@ fn note_landings(
     facts: &mut BTreeMap<ItemId, Facts>,
 ) -> Result<Vec<ItemId>> {
     let mut landed = Vec::new();
-    for change in history.changes(history.repo.tree_of(merge.parents.first().copied())?, merge.tree)? {
+    for change in history.changes(history.repo.tree_of(history.trunk_before(merge))?, merge.tree)? {
         let id = naming.id_in(history, merge.tree, &change.id)?;
         let [before, after] = [change.unit_before(), change.unit_after()].map(|unit| unit.map(|unit| &unit.status));
         let is_open = |each: &&mut Facts| {

@@ -3,7 +3,7 @@
 use crate::clock;
 use crate::config::{Protocol, Settings, check_team_remote};
 use crate::error::{Error, Result};
-use crate::git::{Repo, Trunk};
+use crate::git::{Id, Repo, Trunk};
 use crate::ledger::Ledger;
 use crate::lock::{Holder, Lock, Span, Time};
 
@@ -22,6 +22,11 @@ impl<'a> View<'a> {
         let settings = Settings::load(repo)?;
         let (remote, trunk) = (settings.find_remote(repo)?, settings.find_trunk(repo)?);
         Ok(View { ledger: Ledger::last_known(repo, &settings)?, settings, remote, trunk, now: clock::now()? })
+    }
+
+    /// The commit that everything is weighed against: the trunk or, without one, HEAD.
+    pub fn base(&self, repo: &Repo) -> Result<Option<Id>> {
+        self.trunk.as_ref().map_or_else(|| repo.head(), |trunk| Ok(Some(trunk.tip)))
     }
 
     pub fn is_shared(&self) -> bool {

@@ -51,7 +51,7 @@ pub struct Card {
 pub struct Sources<'b> {
     pub board: &'b Board<'b>,
     pub readiness: Readiness<'b>,
-    pub dates: Dates<'b>,
+    pub dates: Dates,
     pub signs: Signs<'b>,
     pub groups: Groups<'b>,
 }

@@ -24,7 +24,6 @@ use crate::lock::Time;
 use crate::log::{Ending, EventKind, HoldEnd, HoldReport};
 use crate::protocol::{self, Freshness, Listing, Session};
 use card::Sources;
-use dates::Dates;
 use progress::Groups;
 use week::Week;
 use work::Signs;
@@ -46,11 +45,11 @@ pub fn dashboard(session: &Session, freshness: Freshness, detail: Detail) -> Res
     let status = protocol::status_of(session, &board, Listing::Locked, fresh)?;
     let rows = Listing::All.rows(&board);
     let texts: Vec<Content> = rows.iter().map(|row| text(&board, row, detail)).collect::<Result<_>>()?;
-    let (since, trails) = (week.since, week.trails()?);
+    let (since, (trails, dates)) = (week.since, week.finish()?);
     let sources = Sources {
         board: &board,
         readiness: Readiness::of(&board),
-        dates: Dates::read(&board, &trails.statuses, since)?,
+        dates,
         signs: Signs::read(&board, &trails.events)?,
         groups: Groups::of(&rows),
     };

@@ -2,6 +2,7 @@
 
 use std::thread::{self, JoinHandle};
 
+use super::dates::Dates;
 use crate::board::View;
 use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
@@ -14,7 +15,7 @@ const WEEK: Span = Span::minutes(7 * 24 * 60);
 
 pub struct Week {
     pub since: Time,
-    reader: JoinHandle<Result<Trails>>,
+    reader: JoinHandle<Result<(Trails, Dates)>>,
 }
 
 impl Week {
@@ -25,12 +26,14 @@ impl Week {
         let read = move || {
             let repo = Repo::open(&git_dir)?;
             let view = View { ledger: Ledger::at(&repo, &settings, ledger)?, settings, remote, trunk, now };
-            log::recent(&History::new(&repo, &view.settings).remembering("week"), &view, since)
+            let history = History::new(&repo, &view.settings).remembering("week");
+            let trails = log::recent(&history, &view, since)?;
+            Dates::read(&history, view.base(&repo)?, &trails.statuses, since).map(|dates| (trails, dates))
         };
         Week { since, reader: thread::spawn(read) }
     }
 
-    pub fn trails(self) -> Result<Trails> {
+    pub fn finish(self) -> Result<(Trails, Dates)> {
         self.reader.join().map_err(|_| Error::new(Kind::System, "the week's history could not be read"))?
     }
 }

@@ -53,8 +53,8 @@ impl Trunk<'_> {
         }
         let mut commit = Rc::clone(&self.tip);
         while finish.at - commit.committed < Span::minutes(24 * 60) {
-            let Some(parent) = commit.parents.first() else { return Ok(None) };
-            commit = repo.commit(*parent)?;
+            let Some(before) = self.history.trunk_before(&commit) else { return Ok(None) };
+            commit = repo.commit(before)?;
         }
         Ok(Some(commit))
     }
@@ -76,7 +76,7 @@ impl Trunk<'_> {
                 is_merged = Some(has(tip, work.tip)?);
             }
             if is_merged == Some(true) {
-                // After a fast-forward, the branch's commits from before it took the trunk in are first parents too.
+                // After a fast-forward, the branch's commits from before it took the trunk in may be on the mainline.
                 let lacks =
                     |start: &Rc<Commit>| -> Result<bool> { Ok(!has(commit.id, start.id)? && has(tip, start.id)?) };
                 return Ok(has(commit.id, work.tip)? && !start.as_ref().map_or(Ok(false), lacks)?);
@@ -96,7 +96,8 @@ impl Trunk<'_> {
             }
             trunk.cost += blobs.len();
             let now: Vec<Contents> = blobs.into_iter().map(|blob| work::contents(repo, blob)).collect::<Result<_>>()?;
-            Ok(likeness.is_met(&work.files.iter().map(|(_, samples)| samples.as_slice()).zip(&now).collect::<Vec<_>>()))
+            let since = start.as_ref().map(|start| start.id);
+            Ok(work::is_shown(work, likeness, &now) && !work::was_only_moved(repo, work, since, commit.tree)?)
         })
     }
 }

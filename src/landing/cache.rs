@@ -2,19 +2,25 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::mention::Mention;
+use crate::backlog::ItemId;
 use crate::cache::CacheFile;
+use crate::error::Result;
 use crate::git::{Id, parse_id};
 use crate::history::History;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cache {
-    /// The commit up to which all messages have been read.
+    branch: String,
+    /// The commit up to which all messages have been read. The rest holds only while that is on the branch's mainline.
     tip: String,
     /// Oldest first.
     pub mentions: Vec<Mention>,
+    /// The ID and title of the one task that a word named at a commit.
+    pub named: BTreeMap<String, Option<(ItemId, String)>>,
     pub searches: BTreeMap<String, Progress>,
 }
 
@@ -27,20 +33,22 @@ pub enum Progress {
 }
 
 impl Cache {
-    /// Empty if it cannot be read, or is of a trunk that has been rewritten.
-    pub fn load(history: &History, tip: Id) -> Self {
+    /// What has been read of the trunk up to `tip`, and the [arrivals](History::arrivals) that have not.
+    pub fn load(history: &History, tip: Id) -> Result<(Self, Vec<(Id, Id)>)> {
         let (repo, stored) = (history.repo, file(history).and_then(|file| file.read()));
-        let is_behind = |old: Id| repo.has_object(old) && repo.is_ancestor(old, tip).unwrap_or(false);
-        let cache = stored.and_then(|text| serde_json::from_str::<Cache>(&text).ok());
-        cache.filter(|cache| cache.tip().is_some_and(is_behind)).unwrap_or_default()
-    }
-
-    pub fn tip(&self) -> Option<Id> {
-        parse_id(&self.tip)
+        if let Some(cache) = stored.and_then(|text| serde_json::from_str::<Cache>(&text).ok())
+            && cache.branch == history.trunk_name()
+            && let Some(read) = parse_id(&cache.tip).filter(|read| repo.has_object(*read))
+            && let Ok(new) = repo.commits_between(&[read], &[tip]).map(FxHashSet::from_iter)
+            && history.mainline(tip).find(|id| !new.contains(id)) == Some(read)
+        {
+            return Ok((cache, history.arrivals(tip, |id| new.contains(id))?));
+        }
+        Ok((Cache::default(), history.arrivals(tip, |_| true)?))
     }
 
     pub fn store(&mut self, history: &History, tip: Id) {
-        self.tip = tip.to_string();
+        (self.branch, self.tip) = (history.trunk_name().to_owned(), tip.to_string());
         if let (Some(file), Ok(text)) = (file(history), serde_json::to_string(self)) {
             file.write(&text);
         }

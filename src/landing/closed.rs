@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::cache::Progress;
 use super::mention::Mention;
 use super::trunk::BACKLOG_COST;
 use super::{Arrival, Effect, Item, Trunk, end_of};
@@ -17,10 +16,12 @@ impl Trunk<'_> {
     pub fn closings(&mut self, item: Item) -> Result<Vec<Rc<Commit>>> {
         let mut closings = Vec::new();
         for place in self.mentions_of(item)? {
-            closings.push(self.commit(&self.cache.mentions[place].arrival)?);
-            closings.extend(
-                Some(self.last_word(place)?).filter(|(_, effect)| *effect == Effect::Lands).map(|(commit, _)| commit),
-            );
+            let (first, (last, effect)) = (self.commit(&self.cache.mentions[place].arrival)?, self.last_word(place)?);
+            match effect {
+                Effect::Lands => closings.extend([first, last]),
+                // One that came with its own revert never stood.
+                Effect::Reverts => closings.extend((first.id != last.id).then_some(first)),
+            }
         }
         Ok(closings)
     }
@@ -68,19 +69,22 @@ impl Trunk<'_> {
 
     /// Whether a local ID named this task and no other when the mention arrived. Tasks get renumbered.
     fn meant(&mut self, mention: &Mention, word: &ItemId, item: Item) -> Result<bool> {
-        let title = item.placed.map(|placed| placed.entry.title.as_str());
-        let key = format!("Named {word} {} {} {title:?}", item.id, mention.arrival);
-        if !self.cache.searches.contains_key(&key) {
+        let (key, arrival) = (format!("{word} {}", mention.arrival), self.commit(&mention.arrival)?);
+        if !self.cache.named.contains_key(&key) {
             self.cost += BACKLOG_COST;
-            let sheets = self.history.sheets(self.commit(&mention.arrival)?.tree)?;
+            let sheets = self.history.sheets(arrival.tree)?;
             let is_named = |id: &ItemId| id == word || id.local_part().is_some_and(|local| ItemId::new(local) == *word);
-            let named: Vec<_> =
-                sheets.iter().flat_map(|sheet| sheet.items()).filter(|each| is_named(&each.id)).collect();
-            let is_it =
-                matches!(&named[..], [only] if only.id == *item.id && title.is_none_or(|title| only.title() == title));
-            let progress = if is_it { Progress::Found } else { Progress::NothingUpTo };
-            self.cache.searches.insert(key.clone(), progress(mention.arrival.clone()));
+            let mut named = sheets.iter().flat_map(|sheet| sheet.items()).filter(|each| is_named(&each.id));
+            let only = named.next().filter(|_| named.next().is_none());
+            self.cache.named.insert(key.clone(), only.map(|only| (only.id.clone(), only.title().into_owned())));
         }
-        Ok(matches!(self.cache.searches[&key], Progress::Found(_)))
+        let Some((id, title)) = &self.cache.named[&key] else { return Ok(false) };
+        Ok(match item.placed {
+            // One that has kept only its ID or only its title may be another task.
+            Some(placed) if (id == item.id) != (*title == placed.entry.title) => {
+                self.version_at(&arrival, placed)?.is_some_and(|then| then.entry.id == *id)
+            }
+            _ => id == item.id,
+        })
     }
 }

@@ -53,9 +53,9 @@ fn closed_by(message: &str) -> Vec<ItemId> {
     closed
 }
 
-/// A bare number is a count, or one of the host's issues.
+/// A bare number is a count, or one of the host's issues. A task with no number has a name like `TODO/export-orders`.
 fn is_item_id(word: &ItemId) -> bool {
-    looks_like_an_id(word) && word.as_str().contains(char::is_alphabetic)
+    (looks_like_an_id(word) || word.as_str().contains('/')) && word.as_str().contains(char::is_alphabetic)
 }
 
 fn reverted_by(message: &str) -> Vec<String> {
@@ -117,6 +117,7 @@ mod tests {
             ("Export (fixes bl-1)", "bl-1"),
             ("Export\n\n* Resolves: BL-1, BL-2 and `BL-3`. BL-4 is next", "BL-1 BL-2 BL-3"),
             ("Closes 001-export/T002", "001-export/T002"),
+            ("Closes TODO/export-orders.", "TODO/export-orders"),
             ("Closes BL-1, see BL-2", "BL-1"),
             ("Fixes a typo in BL-1", ""),
             ("Small fixes. BL-1 is next", ""),

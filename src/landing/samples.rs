@@ -1,12 +1,14 @@
 //! Knowing a change again by samples of its lines, wherever other work has moved them. Pure.
 
 use bstr::ByteSlice;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ledger::{Change, Sample};
 
 /// For each file: of the added and of the removed lines, both of the last change and of the rest.
 const MOST_LINES: usize = 4;
+/// Other work may happen to write fewer new lines than this, so those count only where they were put.
+const TELLING: usize = 3;
 
 /// One version of a file.
 #[derive(Default)]
@@ -15,6 +17,8 @@ pub struct Contents {
     whole: Option<u64>,
     /// The length of each line, by its hash.
     lines: FxHashMap<u64, usize>,
+    /// A hash of each two lines that follow one another. The file's start and end count as empty lines.
+    joins: FxHashSet<u64>,
 }
 
 /// 48 bits of FNV-1a. The ledger stores these, so the function may never change.
@@ -28,13 +32,18 @@ impl Contents {
     pub fn new(name: &[u8], bytes: &[u8]) -> Self {
         let text = if bytes.contains(&0) { &[] } else { bytes };
         let lines = text.lines().map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
-        Contents { whole: Some(hash(name)), lines: lines.map(|line| (hash(line), line.len())).collect() }
+        let lines: Vec<(u64, usize)> = lines.map(|line| (hash(line), line.len())).collect();
+        let hashes = || lines.iter().map(|(line, _)| *line);
+        let pairs = [0].into_iter().chain(hashes()).zip(hashes().chain([0]));
+        let joins = pairs.map(|(one, next)| hash([one.to_be_bytes(), next.to_be_bytes()].as_flattened())).collect();
+        Contents { whole: Some(hash(name)), lines: lines.into_iter().collect(), joins }
     }
 
     fn has(&self, change: Change) -> bool {
         match change {
             Change::AddsLine(line) => self.lines.contains_key(&line),
             Change::RemovesLine(line) => !self.lines.contains_key(&line),
+            Change::Joins(pair) => self.joins.contains(&pair),
             Change::Becomes(whole) => self.whole == Some(whole),
             Change::RemovesFile => self.whole.is_none(),
         }
@@ -59,7 +68,15 @@ pub fn take(before: &Contents, before_last: &Contents, after: &Contents) -> Vec<
     for (lines, is_last) in [(&added, true), (&added, false), (&removed, true), (&removed, false)] {
         samples.extend(lines.iter().filter(|each| each.is_last == is_last).take(MOST_LINES));
     }
-    if samples.is_empty() { vec![sample(Change::Becomes(whole))] } else { samples }
+    if samples.is_empty() {
+        return vec![sample(Change::Becomes(whole))];
+    }
+    if added.len() < TELLING {
+        let mut joins: Vec<u64> = after.joins.difference(&before.joins).copied().collect();
+        joins.sort_unstable();
+        samples.extend(joins.into_iter().take(MOST_LINES).map(Change::Joins).map(sample));
+    }
+    samples
 }
 
 /// How much of the work a commit must have.
@@ -78,15 +95,22 @@ impl Likeness {
                 .flat_map(|(samples, now)| samples.iter().filter(|each| counts(each)).map(|each| now.has(each.change)));
             found.fold((0, 0), |(there, all), is_there| (there + usize::from(is_there), all + 1))
         };
-        let (there, all) = tally(|_| true);
+        let (there, all) = tally(|each| !is_join(each));
         // Any rewrite removes the same lines, so only new ones tell this work from a rival's.
         let (new_there, new) = tally(|each| matches!(each.change, Change::AddsLine(_)));
-        let (last_there, last) = tally(|each| each.is_last);
-        match self {
-            Likeness::Whole => all > 0 && there == all,
-            Likeness::Reviewed => new > 0 && new_there * 3 >= new * 2 && last_there * 2 >= last,
-        }
+        let (last_there, last) = tally(|each| each.is_last && !is_join(each));
+        let (joins_there, joins) = tally(is_join);
+        let is_no_accident = new_there >= TELLING || (new_there == new && joins_there * 2 >= joins);
+        is_no_accident
+            && match self {
+                Likeness::Whole => all > 0 && there == all,
+                Likeness::Reviewed => new > 0 && new_there * 3 >= new * 2 && last_there * 2 >= last,
+            }
     }
+}
+
+fn is_join(sample: &Sample) -> bool {
+    matches!(sample.change, Change::Joins(_))
 }
 
 #[cfg(test)]
@@ -114,6 +138,24 @@ mod tests {
         ] {
             let met = [Likeness::Whole, Likeness::Reviewed].map(|each| each.is_met(&[(&samples, &file(trunk))]));
             assert_eq!(met, expected, "{trunk}");
+        }
+    }
+
+    #[test]
+    fn a_small_change_is_known_only_in_its_place() {
+        let before = file("a b c d");
+        for (work, trunk, is_it) in [
+            ("a b new c d", file("top a b new c d"), true),
+            ("a b new c d", file("a b new fix c d"), true),
+            ("a b new c d", file("a b c d other new"), false),
+            ("a d", file("a d other"), true),
+            ("a d", file("a b; c; d"), false),
+            ("a d", Contents::default(), false),
+            ("os sys a b fix c d", file("os sys a b c d"), false),
+        ] {
+            let samples = take(&before, &before, &file(work));
+            let is_met = |each: Likeness| each.is_met(&[(&samples, &trunk)]);
+            assert_eq!(is_met(Likeness::Whole) || is_met(Likeness::Reviewed), is_it, "{work}");
         }
     }
 

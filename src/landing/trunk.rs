@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cache::{Cache, Progress};
 use super::mention::{Mention, is_worth_keeping};
 use super::{Arrival, Effect};
-use crate::backlog::{ItemId, Placed, Status};
+use crate::backlog::{ItemId, Placed, Status, successors};
 use crate::error::Result;
 use crate::git::{Commit, Id};
 use crate::history::History;
@@ -39,21 +39,11 @@ pub struct Item<'a> {
 impl<'a> Trunk<'a> {
     pub fn read(history: &'a History<'a>, tip: Id) -> Result<Self> {
         let repo = history.repo;
-        let mut cache = Cache::load(history, tip);
-        let new = match cache.tip() {
-            Some(read) => repo.commits_between(&[read], &[tip])?,
-            None => repo.parents_first(&[tip], |_| true)?,
-        };
-        // Parents come first, so what a merge brought lies just before it.
-        let (mut mentions, mut arrival, mut next_arrival) = (Vec::new(), tip, Some(tip));
-        for id in new.iter().rev() {
+        let (mut cache, new) = Cache::load(history, tip)?;
+        for (id, arrival) in &new {
             let commit = repo.commit(*id)?;
-            if Some(*id) == next_arrival {
-                (arrival, next_arrival) = (*id, commit.parents.first().copied());
-            }
-            mentions.extend(is_worth_keeping(&commit.message).then(|| Mention::of(&commit, arrival)));
+            cache.mentions.extend(is_worth_keeping(&commit.message).then(|| Mention::of(&commit, *arrival)));
         }
-        cache.mentions.extend(mentions.into_iter().rev());
         let mut closing: FxHashMap<ItemId, Vec<usize>> = FxHashMap::default();
         for (place, mention) in cache.mentions.iter().enumerate() {
             mention.closes.iter().for_each(|id| closing.entry(id.clone()).or_default().push(place));
@@ -78,7 +68,7 @@ impl<'a> Trunk<'a> {
             return Ok(Arrival { commit, effect, is_overtaken: true });
         }
         let Some(now) = item.placed else { return Ok(Arrival { commit, effect, is_overtaken: false }) };
-        let key = format!("Status {} {} {harmless:?}", item.id, commit.id);
+        let key = format!("Status {} {:?} {} {harmless:?}", item.id, now.entry.title, commit.id);
         let (mut then, mut tried) = (None, FxHashSet::default());
         let change = self.first_after(key, &Some(Rc::clone(&commit)), |trunk, later| {
             let blob = trunk.blob(later, &now.file)?;
@@ -96,7 +86,7 @@ impl<'a> Trunk<'a> {
             if effect == Effect::Lands && trunk.is_side_effect(later, now, &commit)? {
                 return Ok(false);
             }
-            // After a `git pull` on the trunk, the first parents are those that had not heard of the commit.
+            // A merge of the trunk under another subject puts commits on the mainline that had not heard of this one.
             trunk.history.repo.is_ancestor(commit.id, later.id)
         })?;
         Ok(Arrival { commit, effect, is_overtaken: change.is_some() })
@@ -106,17 +96,18 @@ impl<'a> Trunk<'a> {
     fn is_side_effect(&mut self, later: &Commit, item: &Placed, landed: &Commit) -> Result<bool> {
         let repo = self.history.repo;
         let version = self.version_at(later, item)?.map(|placed| placed.entry.unit);
-        let Some((unit, parent)) = version.filter(|unit| !unit.status.is_finished()).zip(later.parents.first()) else {
+        let before = self.history.trunk_before(later);
+        let Some((unit, parent)) = version.filter(|unit| !unit.status.is_finished()).zip(before) else {
             return Ok(false);
         };
         // A squash may keep no message, and then the lock itself shows that it is older than the landing.
         let is_older = unit.lock.held().is_some_and(|lock| lock.expires - landed.committed < self.history.settings.ttl);
         if (unit.status == Status::InProgress && is_older)
-            || self.status_at(&*repo.commit(*parent)?, item)? == Some(unit.status)
+            || self.status_at(&*repo.commit(parent)?, item)? == Some(unit.status)
         {
             return Ok(true);
         }
-        for id in repo.commits_between(&[*parent], &[later.id])? {
+        for id in repo.commits_between(&[parent], &[later.id])? {
             if LockMessage::parse(&repo.commit(id)?.message).steps_of(&item.entry.id).next().is_some() {
                 return Ok(true);
             }
@@ -129,15 +120,28 @@ impl<'a> Trunk<'a> {
         Ok(self.version_at(commit, item)?.map(|placed| placed.entry.unit.status))
     }
 
-    /// A task whose ID can change goes by its title.
-    fn version_at(&self, commit: &Commit, item: &Placed) -> Result<Option<Placed>> {
-        let same_id = self.history.locate(commit.tree, &item.entry.id, &item.file)?;
-        if item.entry.id.is_numbered() || same_id.as_ref().is_some_and(|placed| placed.entry.title == item.entry.title)
-        {
-            return Ok(same_id);
+    /// The item as an earlier commit has it. A task may have been renumbered, reworded or moved since.
+    pub(super) fn version_at(&self, commit: &Commit, item: &Placed) -> Result<Option<Placed>> {
+        let history = self.history;
+        if item.entry.id.is_numbered() {
+            return history.locate(commit.tree, &item.entry.id, &item.file);
         }
-        let Some(sheet) = self.history.sheet_at(commit.tree, &item.file)? else { return Ok(same_id) };
-        Ok(sheet.items().find(|each| each.title() == item.entry.title).map(|each| sheet.place(&each)).or(same_id))
+        let same_id = history.find(commit.tree, &item.file, &item.entry.id)?;
+        if let Some(same) = same_id.into_iter().find(|placed| placed.entry.title == item.entry.title) {
+            return Ok(Some(same));
+        }
+        let (mut then, mut now) = (Vec::new(), Vec::new());
+        let changed = history.repo.diff(commit.tree, self.tip.tree)?;
+        for file in changed.iter().filter(|file| history.settings.is_backlog(&file.path)) {
+            if file.path == item.file || file.before.is_none() || file.after.is_none() {
+                then.extend(file.before.map(|blob| history.sheet(blob, &file.path)).transpose()?);
+                now.extend(file.after.map(|blob| history.sheet(blob, &file.path)).transpose()?);
+            }
+        }
+        let [old, new] = [&then, &now].map(|sheets| sheets.iter().flat_map(|sheet| sheet.names()).collect::<Vec<_>>());
+        let own = new.iter().position(|name| name.id == item.entry.id && name.file == item.file);
+        let index = successors(&old, &new).into_iter().position(|next| next.is_some() && next == own);
+        Ok(index.and_then(|index| then.iter().flat_map(|sheet| sheet.placed()).nth(index)))
     }
 
     /// The first of the trunk's own commits after `start` that is wanted. Under one `key`, each is tried once.
@@ -156,13 +160,13 @@ impl<'a> Trunk<'a> {
         let is_old = |commit: &Commit| from.as_ref().map_or(Ok(false), |from| repo.is_ancestor(commit.id, from.id));
         let (mut line, mut next) = (Vec::new(), Some(Rc::clone(&self.tip)));
         while let Some(commit) = next.take() {
-            // `from` is not among the first parents if a `git pull` has merged it in, and then its date gives the cue.
+            // `from` may be off the mainline, and then its date gives the cue.
             if from.as_ref().is_some_and(|from| from.id == commit.id || commit.committed < from.committed)
                 && is_old(&commit)?
             {
                 break;
             }
-            next = commit.parents.first().map(|parent| repo.commit(*parent)).transpose()?;
+            next = self.history.trunk_before(&commit).map(|before| repo.commit(before)).transpose()?;
             line.push(commit);
         }
         self.cost += line.len();

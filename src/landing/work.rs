@@ -6,7 +6,7 @@ use super::samples::{self, Contents, Likeness};
 use crate::error::Result;
 use crate::git::{FileChange, Id, Repo};
 use crate::history::History;
-use crate::ledger::Work;
+use crate::ledger::{Change, Work};
 use crate::message::SUBJECT;
 
 const MOST_FILES: usize = 16;
@@ -60,7 +60,23 @@ pub fn has_landed(repo: &Repo, trunk: Id, work: &Work) -> Result<bool> {
     let tree = repo.commit(trunk)?.tree;
     let read = |(path, _): &(camino::Utf8PathBuf, _)| contents(repo, repo.blob_at(tree, path)?);
     let now: Vec<Contents> = work.files.iter().map(read).collect::<Result<_>>()?;
-    Ok(Likeness::Whole.is_met(&work.files.iter().map(|(_, samples)| samples.as_slice()).zip(&now).collect::<Vec<_>>()))
+    Ok(is_shown(work, Likeness::Whole, &now) && !was_only_moved(repo, work, repo.merge_base(trunk, work.tip)?, tree)?)
+}
+
+/// `now` has each of the work's files.
+pub(super) fn is_shown(work: &Work, likeness: Likeness, now: &[Contents]) -> bool {
+    likeness.is_met(&work.files.iter().map(|(_, samples)| samples.as_slice()).zip(now).collect::<Vec<_>>())
+}
+
+/// Whether all that the work does is to remove files, and `tree` has one of them under another name.
+pub(super) fn was_only_moved(repo: &Repo, work: &Work, since: Option<Id>, tree: Id) -> Result<bool> {
+    if work.files.iter().flat_map(|(_, samples)| samples).any(|sample| sample.change != Change::RemovesFile) {
+        return Ok(false);
+    }
+    let changes = repo.diff(repo.tree_of(since)?, tree)?;
+    let removed = changes.iter().filter(|file| work.files.iter().any(|(path, _)| *path == file.path));
+    let removed: Vec<Id> = removed.filter_map(|file| file.before).collect();
+    Ok(changes.iter().any(|file| file.before.is_none() && file.after.is_some_and(|blob| removed.contains(&blob))))
 }
 
 /// The work up to `tip`, if that is `earlier` with commits added, amended or rebased. A branch's name alone does not

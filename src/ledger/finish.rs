@@ -38,6 +38,8 @@ pub struct Sample {
 pub enum Change {
     AddsLine(u64),
     RemovesLine(u64),
+    /// Two lines that have become neighbours. They show where a small change was made.
+    Joins(u64),
     /// For a file that gains and loses no line, or is not text.
     Becomes(u64),
     RemovesFile,
@@ -75,6 +77,7 @@ impl Sample {
         let change = match (sign, u64::from_str_radix(digits, 16)) {
             ("+", Ok(hash)) => Change::AddsLine(hash),
             ("-", Ok(hash)) => Change::RemovesLine(hash),
+            ("^", Ok(hash)) => Change::Joins(hash),
             ("=", Ok(hash)) => Change::Becomes(hash),
             ("x", _) => Change::RemovesFile,
             _ => return None,
@@ -88,6 +91,7 @@ impl fmt::Display for Sample {
         match self.change {
             Change::AddsLine(hash) => write!(out, "+{hash:x}"),
             Change::RemovesLine(hash) => write!(out, "-{hash:x}"),
+            Change::Joins(hash) => write!(out, "^{hash:x}"),
             Change::Becomes(hash) => write!(out, "={hash:x}"),
             Change::RemovesFile => out.write_str("x"),
         }?;
@@ -99,7 +103,7 @@ impl fmt::Display for Sample {
 mod tests {
     use super::*;
 
-    const WORK: &str = "0123456789012345678901234567890123456789 2026-04-18T14:00:00Z a%20b%3A.rs:+1f,-2!,=3 old:x!";
+    const WORK: &str = "0123456789012345678901234567890123456789 2026-04-18T14:00:00Z a%20b%3A.rs:+1f,-2!,^4,=3 old:x!";
 
     #[test]
     fn work_reads_back() {

@@ -216,9 +216,9 @@ pub fn recent(history: &History, view: &View, since: Time) -> Result<Trails> {
     let repo = history.repo;
     let is_recent = |id: &Id| repo.commit(*id).is_ok_and(|commit| commit.committed + view.settings.max_ttl >= since);
     // A recent merge may have brought the trunk much older commits.
-    let tip = view.trunk.as_ref().map(|trunk| trunk.tip).or(repo.head()?);
-    let mut line = std::iter::successors(tip, |id| repo.commit(*id).ok()?.parents.first().copied());
-    let landed = repo.commits_between(line.find(|id| !is_recent(id)).as_slice(), tip.as_slice())?;
+    let tip = view.base(repo)?;
+    let older = tip.and_then(|tip| history.mainline(tip).find(|id| !is_recent(id)));
+    let landed = repo.commits_between(older.as_slice(), tip.as_slice())?;
     let landed = FxHashSet::from_iter(landed);
     let mut commits = Commits::back_while(history, view, |id| landed.contains(id) || is_recent(id))?;
     // The first commit changes every item, and only shows how things stood.

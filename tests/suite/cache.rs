@@ -123,6 +123,21 @@ fn new_commits_and_a_deleted_branch_show_at_once() {
 }
 
 #[test]
+fn a_trunk_that_is_merged_into_other_work_reads_the_same_with_and_without() {
+    for subject in ["Merge branch 'main' into work", "Catch up"] {
+        let team = lived_in();
+        team.worker("di").backlock("acquire BL-2 --reopen").ok();
+        let (clone, _) = reader(&team);
+        team.host.at("10:05").git("reset -q --hard HEAD~");
+        team.host.commit("Other work");
+        team.host.git("fetch -q");
+        team.host.git(&format!("merge -q -m \"{subject}\" origin/main"));
+        team.host.git("push -q --no-verify");
+        assert_eq!(answers(&clone), worked_out(&clone), "{subject}");
+    }
+}
+
+#[test]
 fn other_settings_read_the_same_commits_anew() {
     let team = lived_in();
     let (clone, _) = reader(&team);

@@ -83,6 +83,53 @@ fn a_status_that_the_trunk_sets_later_stands() {
     assert_eq!(team.member("ben").offered(), ONE);
 }
 
+/// Someone who was behind merges the trunk into a commit of their own, and pushes that as the trunk.
+fn merge_the_trunk_and_push(behind: &Repo, merge: &str) {
+    behind.at("10:00").write("other.txt", "other\n").commit("Other work");
+    behind.git("fetch -q");
+    behind.git(merge);
+    behind.git("push -q origin HEAD:main");
+}
+
+const MERGES_OF_THE_TRUNK: [&str; 2] = ["pull -q --no-rebase --no-edit", "merge -q --no-edit origin/main"];
+
+#[test]
+fn a_merge_of_the_trunk_does_not_close_it_again() {
+    for merge in MERGES_OF_THE_TRUNK {
+        for team in teams() {
+            let behind = team.member("cy");
+            team.world.at("09:10");
+            say(&team, "Closes BL-1 and BL-2");
+            team.world.at("09:20");
+            team.edit_trunk(|host| host.set(TWO, &[("Status", "blocked")]));
+            team.worker("ann").backlock("acquire BL-1 --reopen").ok();
+            merge_the_trunk_and_push(&behind, merge);
+            let ben = team.newcomer("ben");
+            assert_eq!(
+                [ben.status_of(ONE), ben.holder_of(ONE), ben.status_of(TWO)],
+                ["in-progress", "ann-1", "blocked"]
+            );
+            assert_eq!(ben.logged("BL-1"), ["acquire ann-1"]);
+        }
+    }
+}
+
+#[test]
+fn one_that_was_reverted_ends_no_later_lock_however_the_trunk_is_merged() {
+    for merge in [MERGES_OF_THE_TRUNK[0], "merge -q -m 'Catch up' origin/main"] {
+        for team in teams() {
+            let behind = team.member("cy");
+            team.host.at("09:10").write(CODE, "v2\n");
+            say(&team, "Closes BL-1");
+            team.host.git("revert --no-edit HEAD");
+            team.host.git("push -q --no-verify");
+            team.worker("ann").at("09:20").backlock("acquire BL-1").ok();
+            merge_the_trunk_and_push(&behind, merge);
+            team.worker("ben").backlock("acquire BL-1").exits(3).says("ann-1");
+        }
+    }
+}
+
 #[test]
 fn an_older_lock_that_lands_afterwards_does_not_reopen_it() {
     for button in [Button::Merge, Button::Rebase, Button::Squash] {
@@ -145,4 +192,38 @@ fn what_is_kept_of_a_long_trunk_follows_new_commits_and_a_rewrite() {
     assert_eq!([ben.status_of(ONE), ben.status_of(TWO)], ["done", "done"]);
     team.remote.git(&format!("update-ref refs/heads/main {start}"));
     assert_eq!(ben.status_of(ONE), "ready");
+}
+
+#[test]
+fn a_task_stays_closed_when_it_is_reworded_or_moved() {
+    let files = [
+        (SETTINGS, "backlog = [\"TODO.md\", \"specs/*/tasks.md\"]\n"),
+        ("TODO.md", "- [ ] Wash the van\n- [ ] Dry the van\n"),
+        ("specs/a/tasks.md", "- [ ] T001 Export the orders\n- [ ] T002 Import the stock\n- [ ] T003 Test the login\n"),
+    ];
+    let team = Protocol::Shared.team_with(&files);
+    say(&team, "Closes TODO/wash-the-van, T001 and T003");
+    let done = |name: &str| {
+        let mut rows = team.member(name).backlock("status --all --json").rows("items", &["status", "id"]);
+        rows.retain(|row| row.starts_with("done"));
+        rows.sort();
+        rows
+    };
+    // T003 is then other work, with much the same words.
+    let later = "- [ ] T001 Export the orders as CSV\n- [ ] T002 Test the login\n- [ ] T003 Test the logout\n";
+    team.edit_trunk(|host| host.write("specs/a/tasks.md", later));
+    assert_eq!(done("ben"), ["done TODO/wash-the-van", "done a/T001"]);
+    team.edit_trunk(|host| host.remove("specs/a/tasks.md").write("specs/b/tasks.md", files[2].1));
+    assert_eq!(done("cy"), ["done TODO/wash-the-van", "done b/T001", "done b/T003"]);
+}
+
+#[test]
+fn a_shallow_clone_says_that_it_may_miss_one() {
+    let team = Protocol::Shared.team();
+    say(&team, "Closes BL-1");
+    say(&team, "Other work");
+    let cy = team.member_with("cy", "--no-local --depth 1");
+    for command in ["next", "acquire BL-2"] {
+        cy.backlock(command).ok().warns("git fetch --unshallow");
+    }
 }
