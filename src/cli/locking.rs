@@ -91,7 +91,7 @@ Examples:
 
 Examples:
   backlock release BL-0428 --status to-be-tested
-  backlock release BL-0428 --status done --test pass
+  backlock release BL-0428 --status to-be-tested --test pass
   backlock release BL-0428 --status blocked --blocker 'needs an API key'")]
     Release {
         /// The items to give up

@@ -41,7 +41,7 @@ impl Identity {
 
     /// Who acts in this worktree when no name is given.
     pub fn of_worktree(repo: &Repo) -> Result<Self> {
-        Ok(match files::read_text(&place(repo, "holder"))?.and_then(|stored| stored.trim().parse().ok()) {
+        Ok(match stored(repo)? {
             Some(holder) => Identity { holder, source: Source::Stored },
             None => Identity { holder: fresh_holder(&user(), &checkout(repo)?), source: Source::Default },
         })
@@ -95,7 +95,15 @@ fn place(repo: &Repo, name: &str) -> Utf8PathBuf {
 /// The identity's names in this worktree, after those in the worktree that the calling agent has moved here from.
 pub fn names_of_caller(repo: &Repo, identity: &Identity) -> Result<Vec<Holder>> {
     let here = identity.names(repo)?;
-    let mut names = started_in(repo, identity).map_or(Ok(Vec::new()), |home| identity.names(&home))?;
+    let Some(home) = started_in(repo, identity) else { return Ok(here) };
+    let mut names = identity.names(&home)?;
+    // Of agents that started in one checkout and were each given a worktree, this is the one whose worktree it is.
+    if identity.source == Source::Stored && names.contains(&identity.holder) {
+        for other in home.other_worktrees() {
+            let own = stored(&other)?;
+            names.retain(|name| Some(name) != own.as_ref());
+        }
+    }
     names.retain(|name| !here.contains(name));
     Ok([names, here].concat())
 }
@@ -126,6 +134,10 @@ pub fn random_tag() -> String {
     format!("{:08x}", fastrand::u32(..))
 }
 
+fn stored(repo: &Repo) -> Result<Option<Holder>> {
+    Ok(files::read_text(&place(repo, "holder"))?.and_then(|stored| stored.trim().parse().ok()))
+}
+
 /// Sets this worktree's holder or, with `None`, goes back to the default.
 pub fn store(repo: &Repo, holder: Option<&Holder>) -> Result<()> {
     files::write(&place(repo, "holder"), holder.map(|holder| format!("{holder}\n")).unwrap_or_default().as_bytes())
@@ -133,15 +145,31 @@ pub fn store(repo: &Repo, holder: Option<&Holder>) -> Result<()> {
 
 /// The holders that have acquired or claimed from this worktree.
 pub fn remembered(repo: &Repo) -> Result<Vec<Holder>> {
-    Ok(files::read_text(&place(repo, "holders"))?.unwrap_or_default().lines().map(Holder::as_typed).collect())
+    listed(&place(repo, "holders"))
 }
 
 pub fn remember(repo: &Repo, holder: &Holder) -> Result<()> {
-    if remembered(repo)?.contains(holder) {
+    add_to_list(&place(repo, "holders"), holder)
+}
+
+/// The holders of the worktrees that were made from this one.
+pub fn offspring(repo: &Repo) -> Result<Vec<Holder>> {
+    listed(&place(repo, "offspring"))
+}
+
+pub fn note_offspring(repo: &Repo, holder: &Holder) -> Result<()> {
+    add_to_list(&place(repo, "offspring"), holder)
+}
+
+fn listed(path: &Utf8Path) -> Result<Vec<Holder>> {
+    Ok(files::read_text(path)?.unwrap_or_default().lines().map(Holder::as_typed).collect())
+}
+
+fn add_to_list(path: &Utf8Path, holder: &Holder) -> Result<()> {
+    if listed(path)?.contains(holder) {
         return Ok(());
     }
-    let path = place(repo, "holders");
-    files::open_to_append(&path)?.write_all(format!("{holder}\n").as_bytes()).context(format_args!("write {path}"))
+    files::open_to_append(path)?.write_all(format!("{holder}\n").as_bytes()).context(format_args!("write {path}"))
 }
 
 /// A tag that no other worktree or clone has, even one with the same user, host name and path, as containers have.

@@ -68,6 +68,7 @@ enum Step {
 
 pub fn acquire(session: &Session, request: &Acquire) -> Result<Acquired> {
     let ids = distinct(&request.ids);
+    super::next::warn_if_shallow(session);
     waiting::retry_while_held(session, &some_of(&ids, 10), request.wait, || {
         take(session, Scope::Only(&ids), request.terms, &|_, _| Ok(ids.clone()))
     })

@@ -1,13 +1,14 @@
 //! `done`: the work is finished, and the item will be as soon as the trunk has it.
 
 use super::acquire::distinct;
-use super::worktree::made_for;
+use super::worktree::{made_for, slug};
 use super::write::{self, Move, Onto, Plan};
 use super::{Session, takeover};
 use crate::backlog::{ItemId, Status, StatusChange};
 use crate::board::{Board, ItemReport, Row, Scope};
 use crate::error::{Error, Kind, Result};
 use crate::git::Id;
+use crate::identity::Identity;
 use crate::landing;
 use crate::ledger::{Finish, Work};
 use crate::message::Verb;
@@ -19,8 +20,11 @@ pub fn done(session: &Session, ids: &[ItemId]) -> Result<Vec<ItemReport>> {
         let rows = board.each_once(&ids, |board, id| board.own_row(id, &session.me.holder))?;
         let (finish, mut moves, mut as_they_were) = (finish(session, board, &rows)?, Vec::new(), Vec::new());
         for row in rows {
-            let verified = if finish.versions.is_empty() { work_elsewhere(session, board, row)? } else { None };
-            match finishing(session, board, row, verified.as_ref().unwrap_or(&finish))? {
+            let elsewhere = match work_left_behind(session, board, row)? {
+                None if finish.versions.is_empty() => work_elsewhere(session, board, row)?,
+                found => found,
+            };
+            match finishing(session, board, row, elsewhere.as_ref().unwrap_or(&finish))? {
                 Some(change) => moves.push(change),
                 None => as_they_were.push(row.report(board.view.now)),
             }
@@ -50,24 +54,44 @@ fn finish(session: &Session, board: &Board, rows: &[&Row]) -> Result<Finish> {
     let is_advisory = |row: &&Row| row.held_by(&session.me.holder).is_some_and(|held| held.is_advisory);
     let commits_here = !view.is_shared() || rows.iter().any(is_advisory);
     let goes_along = commits_here && view.trunk.as_ref().map(|trunk| &trunk.branch) == branch.as_ref();
-    let mut versions = Vec::new();
-    if let Some((trunk, head)) = board.base.zip(board.head).filter(|_| !goes_along)
-        && let Some(work) = landing::work_of(&board.history, trunk, head)?
-        && !landing::has_landed(repo, trunk, &work)?
-    {
-        versions.push(work);
-    }
+    let versions = Vec::from_iter(unlanded_work(board, board.head.filter(|_| !goes_along))?);
     Ok(Finish { at: view.now, branch: branch.filter(|_| !versions.is_empty()), versions })
+}
+
+/// What the commits up to `tip` have that the trunk lacks.
+pub(super) fn unlanded_work(board: &Board, tip: Option<Id>) -> Result<Option<Work>> {
+    let Some((trunk, tip)) = board.base.zip(tip) else { return Ok(None) };
+    let Some(work) = landing::work_of(&board.history, trunk, tip)? else { return Ok(None) };
+    Ok((!landing::has_landed(board.history.repo, trunk, &work)?).then_some(work))
+}
+
+/// The work in the worktree that the holder had made for this item, if they have since moved to another.
+fn work_left_behind(session: &Session, board: &Board, row: &Row) -> Result<Option<Finish>> {
+    let is_for_it = |branch: &String| made_for(branch) == Some(&slug(&row.id));
+    if row.held_by(&session.me.holder).is_none() || session.repo.current_branch()?.as_ref().is_some_and(is_for_it) {
+        return Ok(None);
+    }
+    for other in session.repo.other_worktrees() {
+        if let Some(branch) = other.current_branch()?.filter(is_for_it)
+            && Identity::of_worktree(&other)?.holder == session.me.holder
+            && let Some(work) = unlanded_work(board, other.head()?)?
+            && !board.head.map_or(Ok(false), |head| session.repo.is_ancestor(work.tip, head))?
+        {
+            let top = other.top()?;
+            if !board.view.is_shared() {
+                return Err(Error::input(format!("the work for {} is in {top}", row.id)).hint("Run `done` there."));
+            }
+            session.note(format!("the work for {} is on the branch {branch}", row.id));
+            return Ok(Some(Finish { at: board.view.now, branch: Some(branch), versions: vec![work] }));
+        }
+    }
+    Ok(None)
 }
 
 /// For a `done` with no work of its own. A tester's waits for the branch that was tested, and any other is warned of
 /// work that it may have overlooked.
 fn work_elsewhere(session: &Session, board: &Board, row: &Row) -> Result<Option<Finish>> {
-    let (repo, Some(trunk)) = (session.repo, board.base) else { return Ok(None) };
-    let unlanded = |tip: Id| -> Result<Option<Work>> {
-        let Some(work) = landing::work_of(&board.history, trunk, tip)? else { return Ok(None) };
-        Ok((!landing::has_landed(repo, trunk, &work)?).then_some(work))
-    };
+    let (repo, unlanded) = (session.repo, |tip: Id| unlanded_work(board, Some(tip)));
     if row.status == Status::ToBeTested && board.view.is_shared() {
         for left in takeover::with_work(board, row)?.iter().flat_map(|hold| &hold.branches) {
             let Some(branch) = board.branches.iter().find(|each| each.name == left.name) else { continue };

@@ -8,6 +8,7 @@ use super::{Acquired, Freshness, Session, Terms, acquire, claims, fetch};
 use crate::backlog::{Field, ItemId, Status, Vocabulary};
 use crate::board::{Board, ItemReport, Readiness, Reason, Row, Scope};
 use crate::error::{Error, Kind, Result};
+use crate::identity;
 use crate::text::{count, some_of};
 
 /// How many races the `branch` protocol may lose in a row.
@@ -103,8 +104,9 @@ pub(super) fn acquire_untried(session: &Session, filter: &Filter, tried: &[ItemI
 }
 
 impl Filter {
-    fn wanted(&self, board: &Board) -> Result<Status> {
-        let words = Vocabulary { format: &board.view.settings.format, is_strict: true };
+    /// A word such as `To Do` means what it does in the item's own file.
+    fn wanted(&self, board: &Board, is_strict: bool) -> Result<Status> {
+        let words = Vocabulary { format: &board.view.settings.format, is_strict };
         match self.status.as_deref().map_or(Status::Ready, |typed| words.status(typed)) {
             status if status.is_closed() => Err(Error::usage(format!("an item that is {status} is never offered"))
                 .hint("To take one up again on purpose: `backlock acquire ID --reopen`.")),
@@ -124,17 +126,20 @@ impl Filter {
 }
 
 fn best<'b>(session: &Session, board: &'b Board, filter: &Filter, tried: &[ItemId], needs: Needs) -> Result<&'b Row> {
-    let (readiness, wanted, you) = (Readiness::of(board), filter.wanted(board)?, session.me.names(session.repo)?);
+    let (readiness, you) = (Readiness::of(board), session.me.names(session.repo)?);
+    let meanings = [filter.wanted(board, false)?, filter.wanted(board, true)?];
+    warn_if_shallow(session);
     let skipped = board.each_once(&filter.skip, Board::look_up)?;
     let files = filter.file.as_deref().map(|typed| claims::pattern(session, typed)).transpose()?;
     let items = board.rows().filter_map(|row| Some((row, row.current.as_ref()?)));
+    let wanted = &meanings[usize::from(items.clone().any(|(_, placed)| placed.entry.is_strict))];
     let (mut passed, mut ready) = (BTreeMap::<Passed, Vec<&ItemId>>::new(), Vec::new());
     for (row, placed) in items.clone().filter(|(row, _)| !row.status.is_closed()) {
         let entry = &placed.entry;
         let why =
             if files.as_ref().is_some_and(|files| !files.covers(&placed.file)) || !filter.has_fields(board, row)? {
                 Passed::Filtered
-            } else if let Some(reason) = readiness.reason(row, &wanted) {
+            } else if let Some(reason) = readiness.reason(row, &meanings[usize::from(entry.is_strict)]) {
                 Passed::NotReady(reason)
             } else if skipped.iter().any(|each| each.id == row.id) {
                 Passed::Skipped
@@ -155,10 +160,13 @@ fn best<'b>(session: &Session, board: &'b Board, filter: &Filter, tried: &[ItemI
     ready.sort_by_cached_key(|row| row.rank());
     // These questions read history, so they are asked only until an item is found.
     let mut given_up = Vec::new();
+    // What failed in a worktree that was made from here would likely fail in the next.
+    let offspring = if session.me.is_given() { Vec::new() } else { identity::offspring(session.repo)? };
+    let have_tried = [you.clone(), offspring].concat();
     for row in ready {
         if wanted.is_handed_in() && board.handed_in_by(row)?.is_some_and(|holder| you.contains(&holder)) {
             passed.entry(Passed::OwnWork).or_default().push(&row.id);
-        } else if let Some(at) = board.given_up_at(row, &you)? {
+        } else if let Some(at) = board.given_up_at(row, &have_tried)? {
             given_up.push((at, row));
         } else {
             return Ok(row);
@@ -167,11 +175,19 @@ fn best<'b>(session: &Session, board: &'b Board, filter: &Filter, tried: &[ItemI
     let lacks_place = passed.get(&Passed::NoPlaceForALock).and_then(|ids| board.get(ids.first()?));
     let nothing = || {
         lacks_place.map_or_else(
-            || nothing_to_pick(board, &wanted, &passed, items.count()),
+            || nothing_to_pick(board, wanted, &passed, items.count()),
             |row| row.no_place_for_a_lock(board.view),
         )
     };
     given_up.into_iter().min_by_key(|(at, _)| *at).map(|(_, row)| row).ok_or_else(nothing)
+}
+
+pub(super) fn warn_if_shallow(session: &Session) {
+    if session.repo.is_shallow() {
+        session.warn(
+            "this clone is shallow, so it may miss a commit that closed an item; `git fetch --unshallow` brings those",
+        );
+    }
 }
 
 fn nothing_to_pick(board: &Board, wanted: &Status, passed: &BTreeMap<Passed, Vec<&ItemId>>, items: usize) -> Error {

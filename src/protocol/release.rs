@@ -2,6 +2,7 @@
 
 use super::Session;
 use super::acquire::distinct;
+use super::done::unlanded_work;
 use super::write::{self, Move, Onto, Plan, Remarks};
 use crate::backlog::{ItemId, Status, StatusChange, Vocabulary};
 use crate::board::{Board, ItemReport, LockCopy, Row, Scope};
@@ -46,6 +47,12 @@ pub fn release(session: &Session, request: &Release) -> Result<Vec<ItemReport>> 
                 }
                 Err(error) => return Err(error),
             }
+        }
+        if board.view.is_shared()
+            && moves.iter().any(|each| each.new_status() == Status::Done)
+            && unlanded_work(board, board.head)?.is_some()
+        {
+            session.note("this counts whether or not your branch lands; `backlock done` waits until it has");
         }
         Ok((Plan::of(moves), finished_late))
     })?;

@@ -2,11 +2,13 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
 use super::release::{self, Release};
 use super::{Acquired, Session};
 use crate::backlog::ItemId;
 use crate::board::View;
+use crate::config;
 use crate::error::{Error, Result};
 use crate::git::{Git, Id, Repo};
 use crate::identity::{self, Identity, Source};
@@ -110,6 +112,15 @@ fn add(session: &Session, worktree: &Worktree, lock_commit: Option<Id>) -> Resul
     let made = Repo::open(&worktree.path)?;
     identity::store(&made, Some(&worktree.holder))?;
     identity::remember(&made, &worktree.holder)?;
+    identity::note_offspring(repo, &worktree.holder)?;
+    if repo.top().is_ok_and(|top| top.join(config::FILE).is_file()) && !worktree.path.join(config::FILE).is_file() {
+        session.warn(format!(
+            "the trunk has no {} yet, so backlock will not work as it does here in {}. Push that file to the trunk, and \
+             merge the trunk there.",
+            config::FILE,
+            worktree.path
+        ));
+    }
     // The worktree is fit for work without its hooks.
     if let Err(error) = install::carry_hooks(repo, &made) {
         session.warn(error.message);
@@ -161,9 +172,14 @@ pub(super) fn made_for(branch: &str) -> Option<&str> {
     (tag.len() == 8 && tag.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(slug)
 }
 
-/// An ID as part of a branch's or a folder's name.
+/// An ID as part of a branch's or a folder's name. Where letters have to go, a hash tells the items apart.
 pub(super) fn slug(id: &ItemId) -> String {
     let words: Vec<&str> =
         id.as_str().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    if words.is_empty() { "item".into() } else { format!("{:.40}", words.join("-").to_lowercase()) }
+    let plain = if words.is_empty() { "item".into() } else { words.join("-").to_lowercase() };
+    if plain.len() <= 40 && id.as_str().chars().all(|c| c.is_ascii() || !c.is_alphanumeric()) {
+        return plain;
+    }
+    let hash: String = Sha256::digest(id.as_str()).iter().take(3).map(|byte| format!("{byte:02x}")).collect();
+    format!("{}-{hash}", format!("{plain:.33}").trim_end_matches('-'))
 }

@@ -164,3 +164,20 @@ fn a_message_that_the_command_never_read_is_shown() {
         .ok()
         .says("wrong way");
 }
+
+#[test]
+fn taking_the_trunk_in_is_no_work() {
+    let team = Shared.team();
+    let ann = team.member("ann");
+    let pull = "git -C ../host commit -qm Other --allow-empty && git -C ../host push -q --no-verify && git pull -q origin main";
+    let agent = pull.replace("../host", team.host.root.to_str().unwrap()) + " && echo work >work.txt";
+    fleet(&ann, "--skip BL-2 BL-3", &agent).ok();
+    assert_eq!(ann.status_of(ONE), "under-review");
+}
+
+#[test]
+fn a_worktree_stays_if_only_its_reflog_leads_to_the_work() {
+    let ann = Shared.team().member("ann");
+    fleet(&ann, "--skip BL-2 BL-3", &format!("git switch -q --detach && {COMMIT} && git switch -q -")).ok();
+    assert_eq!(worktrees(&ann), 1);
+}

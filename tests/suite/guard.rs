@@ -193,6 +193,23 @@ fn an_agent_that_moves_into_a_worktree_keeps_its_claims() {
 }
 
 #[test]
+fn agents_that_were_each_given_a_worktree_are_told_apart() {
+    let ann = project("");
+    let [one, two] = ["one", "two"].map(|name| {
+        let agent = ann.by(&format!("agent-{name}"));
+        agent.backlock(&format!("claim {name}")).ok();
+        let taken = agent.backlock("next --worktree --json").json();
+        ann.unnamed().cd(taken["worktree"]["path"].as_str().unwrap())
+    });
+    let edit = |repo: &Repo| {
+        let edit = json!({ "cwd": repo.root, "tool_input": { "file_path": "one/file" } });
+        repo.cmd("backlock guard").env("CLAUDE_PROJECT_DIR", &ann.root).stdin(edit.to_string()).run()
+    };
+    is_let_through(edit(&one));
+    edit(&two).exits(2).warns("agent-one");
+}
+
+#[test]
 fn a_claim_of_a_path_in_another_worktree_protects_the_repositorys_path() {
     let ann = project("");
     let (inner, beside) = (nested_worktree(&ann, ".claude/worktrees/x"), ann.worktree("beside"));

@@ -330,3 +330,89 @@ fn a_done_with_no_work_warns_of_commits_in_another_worktree() {
     ann.worktree("inner").write(WORK, LINES).commit_code("Export");
     ann.backlock("done BL-1").ok().warns("inner");
 }
+
+#[test]
+fn other_work_that_looks_like_a_small_change_does_not_land_it() {
+    type Edit = fn(&Repo) -> &Repo;
+    let rename: Edit = |repo| repo.write("src/moved.txt", LINES).remove(WORK);
+    let cut: Edit = |repo| repo.replace(WORK, "write the header\n", "");
+    let cases: [(Edit, Edit); 4] = [
+        (cut, rename),
+        (|repo| repo.remove(WORK), rename),
+        (cut, |repo| repo.replace(WORK, "the header", "the heading")),
+        (|repo| repo.replace(WORK, "each row", "each row\nreturn"), |repo| repo.append(WORK, "import\nreturn\n")),
+    ];
+    for (number, (work, other)) in cases.into_iter().enumerate() {
+        for is_merged in [false, true] {
+            let team = Protocol::Shared.team_with(&[(WORK, LINES)]);
+            let ann = team.worker("ann");
+            work(&ann).commit_code("Work").backlock("done BL-1").ok();
+            ann.push();
+            if is_merged {
+                team.press(Button::Squash, "ann", "Work")
+            } else {
+                team.edit_trunk(other)
+            }
+            assert_eq!(team.newcomer("cy").status_of(ONE) == "done", is_merged, "{number}");
+        }
+    }
+}
+
+#[test]
+fn work_that_is_applied_again_is_done_though_a_sync_has_reopened_it() {
+    let team = Protocol::Shared.team_with(&[(crate::team::SETTINGS, crate::sync::SYNC)]);
+    finished(&team);
+    team.press(Button::Squash, "ann", "Some work");
+    let (bot, mut last) = (team.member("bot"), team.host.head());
+    for (clock, status) in [("10:00", "ready"), ("10:10", "done")] {
+        bot.backlock("sync --push").ok();
+        team.host.at(clock).git("pull -q --ff-only");
+        team.host.git(&format!("revert --no-edit {last}"));
+        team.host.git("push -q --no-verify");
+        last = team.host.head();
+        assert_eq!(bot.status_of(ONE), status);
+    }
+}
+
+#[test]
+fn a_landed_task_stays_done_when_it_is_reworded() {
+    let settings = (crate::team::SETTINGS, "backlog = [\"TODO.md\"]\nwrite-back = \"sync\"\n");
+    let team = Protocol::Shared.team_with(&[settings, ("TODO.md", "- [ ] Export orders\n- [ ] Count stock\n")]);
+    let ann = team.worker("ann");
+    ann.write(WORK, LINES).commit_code("Export").backlock("done export").ok();
+    ann.push();
+    team.press(Button::Squash, "ann", "Some work");
+    team.edit_trunk(|host| host.replace("TODO.md", "orders", "orders for the shop"));
+    assert_eq!(team.newcomer("cy").status_of("TODO/export-orders-for-the-shop"), "done");
+}
+
+#[test]
+fn a_release_as_done_says_that_it_does_not_wait() {
+    let ann = shared().worker("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.write(WORK, LINES).commit_code("Export").backlock("release BL-1 --status done").ok().warns("`backlock done`");
+}
+
+#[test]
+fn done_goes_by_the_worktree_that_was_made_for_the_item() {
+    for team in teams() {
+        let ann = team.member("ann");
+        let made = |id: &str| {
+            let taken = ann.backlock(&format!("acquire {id} --worktree --json")).json();
+            ann.cd(taken["worktree"]["path"].as_str().unwrap())
+        };
+        let (first, second) = (made(ONE), made(TWO));
+        first.write(WORK, LINES).commit_code("Export").push();
+        second.write(CODE, "v2\n").commit_code("Other work").push();
+        let said = second.backlock("done BL-1");
+        if !team.published().contains(LOCK_REF) {
+            said.exits(2).warns("bl-0001");
+            continue;
+        }
+        said.ok();
+        for (worktree, status) in [(second, "under-review"), (first, "done")] {
+            team.press(Button::Squash, &worktree.git("branch --show-current"), "Some work");
+            assert_eq!(ann.status_of(ONE), status);
+        }
+    }
+}

@@ -153,3 +153,10 @@ fn work_to_verify_is_never_your_own_even_after_another_has_looked_at_it() {
         assert_eq!(ben.backlock("next --status to-be-tested --json").item_id(), TWO);
     }
 }
+
+#[test]
+fn a_status_may_be_asked_for_in_the_files_own_word() {
+    let table = "| ID | Title | Status |\n|---|---|---|\n| F-1 | Wash | Done |\n| F-2 | Dry | To Do |\n";
+    let ann = Protocol::Shared.team_with(&[(FILE, table)]).member("ann");
+    assert_eq!(ann.backlock("next --status 'To Do' --json").item_id(), "F-2");
+}

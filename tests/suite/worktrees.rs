@@ -71,3 +71,38 @@ fn a_submodules_worktree_goes_beside_the_outermost_superproject() {
         assert_eq!([&worktree, &shop].map(|tree| tree.field(ONE, "Status")), ["done", "ready"]);
     }
 }
+
+#[test]
+fn settings_that_are_not_on_the_trunk_yet_are_missed_aloud() {
+    let ann = crate::world::World::new().repo("ann", &[("TODO.md", "- [ ] Wash it\n")]);
+    ann.publish();
+    ann.backlock("init").ok();
+    ann.backlock("next --worktree").ok().warns("the trunk has no .backlock.toml");
+}
+
+#[test]
+fn tasks_whose_names_do_not_fit_get_branches_of_their_own() {
+    let path = "specs/001-user-authentication-and-session-management/tasks.md";
+    let settings = (crate::team::SETTINGS, "backlog = [\"TODO.md\", \"specs/*/tasks.md\"]\n");
+    let files =
+        [settings, (path, "- [ ] T001 [P] One\n- [ ] T002 [P] Two\n"), ("TODO.md", "- [ ] Вход\n- [ ] Выход\n")];
+    let ann = Shared.team_with(&files).member("ann");
+    let names = ["T001", "T002", "Вход", "Выход"];
+    for (number, name) in names.iter().enumerate() {
+        let taken = ann.backlock(&format!("acquire {name} --worktree --json")).json();
+        let worktree = ann.cd(taken["worktree"]["path"].as_str().unwrap());
+        worktree.write(CODE, name).commit(&format!("Work {number}"));
+        worktree.backlock(&format!("release {name}")).ok();
+    }
+    for (number, name) in names.iter().enumerate() {
+        let shown = ann.backlock(&format!("show {name}"));
+        assert_eq!(shown.says(&format!("Work {number}")).stdout.matches("Work ").count(), 1);
+    }
+}
+
+#[test]
+fn what_was_given_up_in_a_worktree_goes_behind_the_others() {
+    let ann = Shared.team().member("ann").unnamed();
+    acquire(&ann).1.backlock("release BL-1").ok();
+    assert_eq!(ann.offered(), TWO);
+}

@@ -117,7 +117,7 @@ pub(super) fn run(worker: &Worker, home: &Session, taken: Acquired) -> Result<Jo
     }
     drop_claims(&as_holder).unwrap_or_else(|error| home.warn(format!("the claims for {id} stay: {error}")));
     let is_gone = !made.path.exists()
-        || worktree::remove_if_unused(home, &made, start)
+        || remove_if_unused(home, &made, start)
             .inspect_err(|error| home.warn(format!("{} stays: {error}", made.path)))
             .unwrap_or(false);
     let outcome = match code {
@@ -137,6 +137,15 @@ pub(super) fn run(worker: &Worker, home: &Session, taken: Acquired) -> Result<Jo
         last_lines: last_lines(&log),
         log: has_output.then_some(log),
     })
+}
+
+/// A worktree's reflog may be all that leads to work which was put aside.
+fn remove_if_unused(home: &Session, made: &Worktree, start: Option<Id>) -> Result<bool> {
+    let is_needed = {
+        let repo = Repo::open(&made.path)?;
+        !has_committed(&repo, start)? && has_work_put_aside(&repo)?
+    };
+    Ok(!is_needed && worktree::remove_if_unused(home, made, start)?)
 }
 
 fn brief_beside(log: &Utf8Path) -> Utf8PathBuf {
@@ -168,10 +177,10 @@ fn settle(session: &Session, before: &Row, code: u8, start: Option<Id>) -> Resul
     // A change of the item's own Status is the command's word on it, and not work.
     let has_chosen = after.status != before.status || after.typed_status.is_some();
     let has_edits = dirty.iter().any(|path| !(has_chosen && settings.is_backlog(path)));
-    let work = match repo.head()? == start {
-        false => Work::Committed,
-        true if has_edits || has_work_put_aside(repo)? => Work::OnlyUncommitted,
-        true => Work::Nothing,
+    let work = match has_committed(repo, start)? {
+        true => Work::Committed,
+        false if has_edits || has_work_put_aside(repo)? => Work::OnlyUncommitted,
+        false => Work::Nothing,
     };
     let release_as = |status: Option<Status>, note: Option<String>| {
         let remarks = Remarks { note, ..Remarks::default() };
@@ -192,7 +201,7 @@ fn settle(session: &Session, before: &Row, code: u8, start: Option<Id>) -> Resul
             ));
             release_as(
                 Some(Status::UnderReview),
-                Some(format!("The work is not committed yet, in the worktree of {branch}.")),
+                Some(format!("The work is not committed to {branch} yet. See its worktree.")),
             )?
         }
     };
@@ -203,10 +212,22 @@ fn settle(session: &Session, before: &Row, code: u8, start: Option<Id>) -> Resul
     Ok(item)
 }
 
+fn commits_made(repo: &Repo) -> Result<Vec<Id>> {
+    let moves = repo.git(["reflog", "show", "--format=%H %gs", "HEAD"]).output()?.text().to_string();
+    Ok(moves.lines().filter_map(|line| parse_id(line.split_once(" commit")?.0)).collect())
+}
+
+/// Whether HEAD has moved on from `start`, other than by taking the trunk in.
+fn has_committed(repo: &Repo, start: Option<Id>) -> Result<bool> {
+    let Some(head) = repo.head()?.filter(|head| Some(*head) != start) else { return Ok(false) };
+    let known: Vec<Id> = View::last_known(repo)?.trunk.map(|trunk| trunk.tip).into_iter().chain(start).collect();
+    let is_plain = |id: &Id| repo.commit(*id).is_ok_and(|commit| commit.parents.len() == 1);
+    Ok(repo.commits_between(&known, &[head])?.iter().any(is_plain) || !commits_made(repo)?.is_empty())
+}
+
 /// Whether this worktree has stashed changes, or made commits on another branch that the trunk lacks.
 fn has_work_put_aside(repo: &Repo) -> Result<bool> {
-    let moves = repo.git(["reflog", "show", "--format=%H %gs", "HEAD"]).output()?.text().to_string();
-    let made: Vec<Id> = moves.lines().filter_map(|line| parse_id(line.split_once(" commit")?.0)).collect();
+    let made = commits_made(repo)?;
     let trunk = View::last_known(repo)?.trunk.map(|trunk| trunk.tip);
     let stashes = repo.git(["stash", "list", "--format=%gs"]).run()?.text().to_string();
     let is_stashed = repo.current_branch()?.is_some_and(|branch| stashes.contains(&format!("n {branch}: ")));
