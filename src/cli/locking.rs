@@ -90,7 +90,6 @@ Examples:
     #[command(after_help = "Without --status, a Status that you typed into the file is kept.
 
 Examples:
-  backlock release BL-0428 --status to-be-tested
   backlock release BL-0428 --status to-be-tested --test pass
   backlock release BL-0428 --status blocked --blocker 'needs an API key'")]
     Release {
