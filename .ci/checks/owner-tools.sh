@@ -47,6 +47,7 @@ expect 3 "held by ann-1" backlock acquire task-1
 cd ../ann
 backlog task edit 1 --add-label reports --check-ac 1 >/dev/null
 expect 0 "released TASK-1 as done" backlock release 1 --status "done" --note "Uses semicolons"
+backlock sync
 save Finish && git pull -q --no-edit && git push -q
 same "$(in_state Done), $(in_state "To Do")" "TASK-1, TASK-2 TASK-3"
 expect 0 "Export all orders" backlog task 1 --plain
@@ -57,8 +58,10 @@ grep -q "Uses semicolons" backlog/tasks/task-1* || fail "the tool dropped the no
 expect 0 "acquired TASK-2" backlock next --acquire
 expect 0 "released TASK-2 as blocked" backlock release 2 --status blocked
 expect 0 "filed TASK-4" backlock new "Wish lists: a start" --priority P1 --deps TASK-3
+backlock sync
 same "$(in_state "To Do")" "TASK-2 TASK-3 TASK-4"
 backlog task edit 4 --status "In Progress" >/dev/null
+save "Start on the wish lists" && git push -q
 same "$(items)" "TASK-1 done -, TASK-2 blocked -, TASK-3 ready -, TASK-4 in-progress -"
 
 # counts: how many tasks OpenSpec finds in the change, and how many of them are done.
@@ -81,6 +84,7 @@ for option in "" --branch; do
   expect 0 "acquired add-export/1.2" backlock next --acquire
   cd ../ann
   backlock release 1.1 --status "done" --note "Uses semicolons" >/dev/null 2>&1
+  backlock sync
   git commit -qam Finish --allow-empty
   git pull -q --no-edit origin main && git push -q origin HEAD HEAD:main
   same "$(counts)" "1 of 3"
