@@ -11,6 +11,8 @@ TRIPLE=x86_64-pc-windows-gnu MINGW=x86_64-w64-mingw32
 
 apt_tool wine64 /usr/lib/wine/wine64
 apt_tool wine
+# Without it, a start now and then fails with error 1359: the heap lies where Wine must map a page.
+apt_tool wine64-preloader /usr/lib/wine/wine64-preloader
 apt_tool gcc-mingw-w64-x86-64-win32 $MINGW-gcc
 apt_tool libz-mingw-w64-dev /usr/$MINGW/lib/libz.a
 
