@@ -3,14 +3,14 @@
 
 use std::io::{BufRead, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
 use super::seat::Seat;
-use crate::error::{Context, Error, Kind, Result};
+use crate::error::{Error, Kind, Result};
 use crate::identity::sessions::{self, ServerId};
 use crate::identity::{Identity, Source};
 use crate::lock::Holder;
@@ -37,7 +37,9 @@ pub fn take_leave(agent: &Agent, program: &Path, finish_calls: impl FnOnce()) ->
     }
     agent.stop();
     let Some(helper) = helper else { return leave(&all) };
-    let ended = helper.wait_with_output().context("drop the claims")?;
+    // Each further signal of the client's may kill a helper that has not yet left this process group.
+    let replacements = (0..3).filter_map(|_| start(program, &all).ok());
+    let Some(ended) = std::iter::once(helper).chain(replacements).find_map(outcome) else { return leave(&all) };
     if ended.status.success() {
         return Ok(());
     }
@@ -78,6 +80,11 @@ fn start(program: &Path, leavers: &[Leaver]) -> std::io::Result<Child> {
 fn tell(mut helper: Child, leavers: &[Leaver]) -> std::io::Result<Child> {
     helper.stdin.iter_mut().try_for_each(|input| input.write_all((text::json(&leavers) + "\n").as_bytes()))?;
     Ok(helper)
+}
+
+/// How the helper ended, unless it was killed.
+fn outcome(helper: Child) -> Option<Output> {
+    helper.wait_with_output().ok().filter(|ended| ended.status.code().is_some())
 }
 
 /// Everyone's claims go first, since others may be waiting for them.

@@ -98,6 +98,19 @@ mod with_a_slow_remote {
     }
 
     #[test]
+    fn they_are_dropped_though_a_signal_hits_the_helper_as_it_starts() {
+        let (ann, bob) = two_clones(SHARED);
+        ann.cmd(r#"sh -c 'cp "$(command -v backlock)" ../backlock'"#).run().ok();
+        let dies_once = r#"[ -e "$0.hit" ] && exec backlock "$@"; : >"$0.hit"; cat >/dev/null; kill -TERM $$"#;
+        let replace = || {
+            ann.script("../new", dies_once).cmd("mv ../new ../backlock").run().ok();
+        };
+        kill_this_while_it_stops(&ann, "../backlock mcp", replace).remove("slow");
+        assert!(ann.path("../backlock.hit").exists());
+        eventually("the claims are gone", || bob.claims_shown().is_empty());
+    }
+
+    #[test]
     fn an_agent_that_is_back_before_that_is_done_keeps_what_it_claims() {
         let (ann, bob) = two_clones(SHARED);
         let remote = kill_while_it_stops(&ann);
