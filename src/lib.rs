@@ -2,42 +2,24 @@
 //!
 //! The product is the `backlock` command. `docs/architecture.md` describes the layers.
 
-// Meaning: no file, git, clock or environment.
+// Pure: no file, git, clock or environment.
 mod backlog;
-mod error;
-mod holds;
-mod lock;
 mod merge;
-mod message;
-mod pattern;
-mod rules;
-mod text;
+mod model;
+mod values;
 
-// The world.
-mod cache;
-mod child;
-mod clock;
-mod config;
-mod files;
+// The disk and the network.
 mod git;
-mod held;
-mod history;
-mod identity;
-mod journal;
-mod ledger;
-mod presence;
+mod store;
+mod system;
 
-// Use cases: they return data and print nothing.
-mod archiving;
-mod board;
-mod dashboard;
+// These return data and print nothing.
+mod commands;
 mod driver;
 mod hooks;
 mod install;
-mod landing;
-mod log;
-mod mend;
-mod protocol;
+mod observe;
+mod reports;
 
 // Front ends.
 mod cli;

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const LAYERS: [&str; 4] = [
-    "backlog error holds lock merge message pattern rules text",
-    "cache child clock config files git held history identity journal ledger presence",
-    "archiving board dashboard driver hooks install landing log mend protocol",
+const LAYERS: [&str; 6] = [
+    "values backlog model merge",
+    "system git store",
+    "observe",
+    "hooks install",
+    "commands reports driver",
     "cli mcp",
 ];
 /// What only tests and fuzzers build, and the crate's roots.
@@ -73,7 +75,7 @@ fn faults(uses: &Uses) -> Vec<String> {
 #[test]
 fn the_modules_keep_to_their_layers() {
     let uses: Uses = modules().into_iter().map(|(name, code)| (name, used_in(&code))).collect();
-    assert!(uses["board"].contains("holds"));
+    assert!(uses["observe"].contains("model"));
     assert_eq!(faults(&uses), [""; 0]);
 }
 
@@ -88,12 +90,12 @@ fn meaning_touches_no_file_process_clock_or_environment() {
 #[test]
 fn a_use_against_the_order_and_a_circle_are_found() {
     let code =
-        [("holds", "use crate::{clock, lock};"), ("git", "crate::config::load()"), ("config", "use crate::git::Id;")];
+        [("model", "use crate::{system, values};"), ("git", "crate::store::load()"), ("store", "use crate::git::Id;")];
     let uses: Uses = code.into_iter().map(|(name, code)| (name.to_owned(), used_in(code))).collect();
     let expected = [
-        "config uses git, which leads back to it",
-        "git uses config, which leads back to it",
-        "holds uses clock, of a later layer",
+        "git uses store, which leads back to it",
+        "model uses system, of a later layer",
+        "store uses git, which leads back to it",
     ];
     assert_eq!(faults(&uses), expected);
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Today's program reads what the first release wrote, and the two can work in one team.
-# Inputs: hooks src/board src/history src/holds src/hooks src/install src/ledger src/log src/merge src/message
-# Inputs: src/presence src/protocol
+# Inputs: hooks src/observe src/model src/hooks src/install src/store/ledger src/reports/log src/merge src/values/message
+# Inputs: src/store/presence src/commands
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 

@@ -5,9 +5,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::summary::Table;
-use super::{Document, Edits, Item, ItemId, Status, lines};
-use crate::lock::FREE;
-use crate::text::line_end;
+use super::{Document, Edits, Item, lines};
+use crate::values::text::line_end;
+use crate::values::{FREE, ItemId, Status};
 
 const TITLE: &str = "# Archive";
 

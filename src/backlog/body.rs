@@ -33,9 +33,9 @@ pub fn with_body(document: &Document, at: usize, body: &str) -> Option<Filed> {
 }
 
 /// Whether the item has any line of `body`, however that was written. One that has been edited since still does.
-pub fn has_body(sheet: &BacklogFile, item: &Item, body: &str) -> bool {
+pub fn has_body(file: &BacklogFile, item: &Item, body: &str) -> bool {
     let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
-    let Content { body: below, notes, .. } = Content::of(sheet, item);
+    let Content { body: below, notes, .. } = Content::of(file, item);
     let own = letters(&format!("{}\n{below}\n{}", item.text.to_str_lossy(), notes.join("\n")));
     let mut wanted = body.lines().map(letters).filter(|line| !line.is_empty()).peekable();
     wanted.peek().is_none() || wanted.any(|line| own.contains(&line))

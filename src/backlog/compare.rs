@@ -4,18 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{BacklogFile, Entry, ItemId, Name, Placed, Unit, successors};
+use super::{BacklogFile, Entry, Name, Placed, Unit, successors};
+use crate::values::ItemId;
 
 /// An item that differs between two versions of the backlog. A move alone is no change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Change {
+pub struct ItemChange {
     /// The later ID of a task that was renumbered or reworded.
     pub id: ItemId,
     pub before: Option<Placed>,
     pub after: Option<Placed>,
 }
 
-impl Change {
+impl ItemChange {
     pub fn unit_before(&self) -> Option<&Unit> {
         self.before.as_ref().map(|placed| &placed.entry.unit)
     }
@@ -27,20 +28,20 @@ impl Change {
 
 /// The items that differ, in ID order. Each pair is one file before and after; items are compared across files, by
 /// ID where that stands for itself, and otherwise as far as they can be recognised.
-pub fn compare(files: &[[Option<&BacklogFile>; 2]]) -> Vec<Change> {
+pub fn compare(files: &[[Option<&BacklogFile>; 2]]) -> Vec<ItemChange> {
     let mut by_id: BTreeMap<ItemId, [Vec<Placed>; 2]> = BTreeMap::new();
     let mut named: [Vec<(Name, Placed)>; 2] = Default::default();
     let differing: Vec<(usize, &BacklogFile, usize)> = files.iter().flat_map(|pair| differing(*pair)).collect();
     let ids =
-        |side| differing.iter().filter(|each| each.0 == side).map(|(_, sheet, index)| sheet.item(*index).id).collect();
+        |side| differing.iter().filter(|each| each.0 == side).map(|(_, file, index)| file.item(*index).id).collect();
     let ids: [BTreeSet<ItemId>; 2] = [0, 1].map(ids);
     let has_loose = ids.each_ref().map(|ids| !ids.iter().all(ItemId::is_numbered));
-    for (side, sheet, index) in differing {
-        let placed = sheet.place(&sheet.item(index));
+    for (side, file, index) in differing {
+        let placed = file.place(&file.item(index));
         let id = &placed.entry.id;
         match id.is_numbered() && (ids[1 - side].contains(id) || !has_loose[1 - side]) {
             true => by_id.entry(id.clone()).or_default()[side].push(placed),
-            false => named[side].push((sheet.name(index), placed)),
+            false => named[side].push((file.name(index), placed)),
         }
     }
     let pairs = by_id.into_values().flat_map(by_one_id).chain(by_name(named));
@@ -48,9 +49,9 @@ pub fn compare(files: &[[Option<&BacklogFile>; 2]]) -> Vec<Change> {
         let [old, new] =
             [&before, &after].map(|placed| placed.as_ref().map(|placed| (&placed.entry.id, placed.entry.fingerprint)));
         let id = new.or(old).filter(|_| old != new)?.0.clone();
-        Some(Change { id, before, after })
+        Some(ItemChange { id, before, after })
     };
-    let mut changes: Vec<Change> = pairs.filter_map(change).collect();
+    let mut changes: Vec<ItemChange> = pairs.filter_map(change).collect();
     changes.sort_by(|one, other| one.id.cmp(&other.id));
     changes
 }
@@ -77,10 +78,10 @@ fn by_name(named: [Vec<(Name, Placed)>; 2]) -> Vec<Pair> {
     pairs
 }
 
-/// The items that do not stand unchanged at the same distance from the file's start or end, each as its side, its sheet
+/// The items that do not stand unchanged at the same distance from the file's start or end, each as its side, its file
 /// and its index. That leaves out nearly all of them before any field is read.
 fn differing(pair: [Option<&BacklogFile>; 2]) -> impl Iterator<Item = (usize, &BacklogFile, usize)> {
-    let counts = pair.map(|sheet| sheet.map_or(0, BacklogFile::count));
+    let counts = pair.map(|file| file.map_or(0, BacklogFile::count));
     let has_same = move |old, new| pair[0].zip(pair[1]).is_some_and(|(before, after)| before.has_same(old, after, new));
     let shared = counts[0].min(counts[1]);
     let from_end = (1..=shared).take_while(|n| has_same(counts[0] - n, counts[1] - n)).count();
@@ -89,7 +90,7 @@ fn differing(pair: [Option<&BacklogFile>; 2]) -> impl Iterator<Item = (usize, &B
     };
     (0..2)
         .filter_map(move |side| Some((side, pair[side]?)))
-        .flat_map(move |(side, sheet)| indexes(side).map(move |index| (side, sheet, index)))
+        .flat_map(move |(side, file)| indexes(side).map(move |index| (side, file, index)))
 }
 
 /// Takes out the items of one ID that agree on `key`, in pairs.

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::edit::{inline, note_start};
 use super::{BacklogFile, Field, Item, NOTE_LABELS, lines, same_value};
-use crate::lock::is_nothing;
+use crate::values::is_nothing;
 
 const NOTE: &str = NOTE_LABELS[0];
 const BLOCKER: &str = NOTE_LABELS[1];
@@ -24,9 +24,9 @@ pub struct Content {
 }
 
 impl Content {
-    pub fn of(sheet: &BacklogFile, item: &Item) -> Self {
+    pub fn of(file: &BacklogFile, item: &Item) -> Self {
         let end = item.at + item.context.as_ref().map_or(0, |context| context.end);
-        let below = sheet.source.get(item.at + item.text.len()..end).unwrap_or_default();
+        let below = file.source.get(item.at + item.text.len()..end).unwrap_or_default();
         // The board's page does this for every item, so each is read as few times as can be.
         let (reading, parts) = item.layout.read_and_split(item);
         let closes_front_matter = usize::from(!parts.keys.is_empty());

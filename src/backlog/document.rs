@@ -7,8 +7,9 @@ use camino::Utf8Path;
 use rustc_hash::FxHashMap;
 
 use super::layouts::{self, File, Found, Layout};
-use super::{Format, Item, ItemId, Vocabulary, lines};
-use crate::text::{self, NotText};
+use super::{Format, Item, Vocabulary, lines};
+use crate::values::ItemId;
+use crate::values::text::{self, NotText};
 
 /// The BOM, each block's lead and text in order, and the tail add up to the source, byte for byte.
 #[derive(Debug)]

@@ -8,9 +8,9 @@ use camino::Utf8Path;
 use rustc_hash::FxHashMap;
 
 use super::values::with_values;
-use super::{Document, Field, Format, Item, ItemId, Standing, Status, lines, table};
-use crate::lock::LockValue;
-use crate::text::{NotText, line_end, one_line};
+use super::{Document, Field, Format, Item, Standing, lines, table};
+use crate::values::text::{NotText, line_end, one_line};
+use crate::values::{ItemId, LockValue, Status};
 
 pub const NOTE_LABELS: [&str; 2] = ["Notes", "Blocker"];
 

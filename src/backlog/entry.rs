@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fields::Field;
 use super::item::Reading;
-use super::{Item, ItemId, Status, markdown};
-use crate::lock::{BadLock, LockValue};
+use super::{Item, markdown};
+use crate::values::{BadLock, ItemId, LockValue, Status};
 
 /// Lock, Status and Test, which change together.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,7 +140,7 @@ pub(super) fn deps(value: &str, local: impl Fn(&str) -> Option<ItemId>) -> Vec<I
         if named.is_empty() {
             named.extend(words.filter_map(&local));
         }
-        if named.is_empty() && !crate::lock::is_nothing(part) {
+        if named.is_empty() && !crate::values::is_nothing(part) {
             named.push(ItemId::new(part));
         }
         found.extend(named);

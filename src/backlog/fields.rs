@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::lines::{self, trimmed};
 use super::{Vocabulary, table};
-use crate::lock::LockValue;
+use crate::values::LockValue;
 
 /// The fields that mean something to backlock. Any other is ordinary text with a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,8 +7,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::unread::{in_html, unspaced};
-use super::{Document, Entry, Format, Item, ItemId, Name, Unread};
-use crate::text::NotText;
+use super::{Document, Entry, Format, Item, Name, Unread};
+use crate::values::ItemId;
+use crate::values::text::NotText;
 
 #[derive(Debug)]
 pub struct BacklogFile {

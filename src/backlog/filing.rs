@@ -7,9 +7,9 @@ use camino::Utf8PathBuf;
 use super::body::with_body;
 use super::edit::inline;
 use super::summary::Table;
-use super::{Document, Entry, Field, Item, ItemId, Placed, Serial, Status, Vocabulary, table};
-use crate::lock::{FREE, LockValue, Time};
-use crate::text::one_line;
+use super::{Document, Entry, Field, Item, Placed, Vocabulary, table};
+use crate::values::text::one_line;
+use crate::values::{FREE, ItemId, LockValue, Serial, Status, Time};
 
 /// What is known of an item when it is filed, as the user typed it.
 #[derive(Clone, Debug, Default)]

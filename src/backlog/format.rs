@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use camino::Utf8Path;
 use serde::de::{Deserialize, Deserializer, Error};
 
+use super::Field;
 use super::layouts::{LAYOUTS, Layout};
-use super::status::NAMES;
-use super::{Field, Status};
-use crate::pattern::{Pattern, any_covers};
+use crate::values::Status;
+use crate::values::pattern::{Pattern, any_covers};
+use crate::values::status::NAMES;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Format {

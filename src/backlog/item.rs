@@ -11,8 +11,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::fields::{Field, FieldBlock, FieldLine};
 use super::layouts::{File, Layout};
 use super::yaml::Key;
-use super::{Edits, Format, ItemId, Pace, Rewrite, Standing, Status, Unit, Vocabulary, lines};
-use crate::lock::BadLock;
+use super::{Edits, Format, Pace, Rewrite, Standing, Unit, Vocabulary, lines};
+use crate::values::{BadLock, ItemId, Status};
 
 #[derive(Clone, Debug)]
 pub struct Item<'a> {
@@ -260,6 +260,6 @@ impl<'a> Item<'a> {
         let (start, rest) = path.file_name()?.split_at_checked(self.id.as_str().len())?;
         let is_named = self.is_file() && self.id.is_numbered() && ItemId::new(start) == self.id;
         let new = if start.contains(char::is_lowercase) { id.as_str().to_lowercase() } else { id.to_string() };
-        is_named.then(|| crate::text::sibling(path, &(new + rest)))
+        is_named.then(|| crate::values::text::sibling(path, &(new + rest)))
     }
 }

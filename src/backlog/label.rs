@@ -5,10 +5,10 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use camino::Utf8Path;
 
-use super::id::local_length;
 use super::lines::{trim_start, trimmed};
 use super::vocabulary::TICKS;
-use super::{ItemId, Status};
+use crate::values::id::local_length;
+use crate::values::{ItemId, Status};
 
 /// Names that are built like IDs.
 const STANDARDS: [&str; 12] = ["UTF", "SHA", "ISO", "RFC", "HTTP", "TLS", "AES", "GPT", "X86", "IPV", "ES", "PEP"];

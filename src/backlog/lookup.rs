@@ -1,8 +1,8 @@
 //! Which items a user's words name, short of a full ID.
 
-use super::ItemId;
-use super::id::is_local;
 use super::label::plain_words;
+use crate::values::ItemId;
+use crate::values::id::is_local;
 
 pub struct Candidate<'a> {
     pub id: &'a ItemId,

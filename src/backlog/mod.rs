@@ -13,7 +13,6 @@ mod file;
 mod filing;
 mod format;
 mod html;
-mod id;
 mod item;
 mod label;
 mod layouts;
@@ -23,7 +22,6 @@ pub mod markdown;
 pub mod notice;
 mod recognise;
 mod spelling;
-mod status;
 mod strays;
 pub mod summary;
 pub mod table;
@@ -32,10 +30,9 @@ mod values;
 mod vocabulary;
 pub mod yaml;
 
-use camino::Utf8Path;
-
 pub use body::{has_body, with_body};
-pub use compare::{Change, compare};
+use camino::Utf8Path;
+pub use compare::{ItemChange, compare};
 pub use content::Content;
 pub use document::{Document, Part};
 pub use edit::{Amendment, Edits, NOTE_LABELS, Rewrite, Spelled, StatusChange, amend, labelled_notes, notes_below};
@@ -44,23 +41,12 @@ pub use fields::Field;
 pub use file::{BacklogFile, Placed};
 pub use filing::{Draft, Filed, Numbering, Unfileable};
 pub use format::{Choices, Format, LayoutName};
-pub use id::{ItemId, Serial};
 pub use item::{Item, Parts};
 pub use notice::{Notice, is_notice};
 pub use recognise::{Name, keeps_the_words, successors};
-pub use status::Status;
 pub use unread::Unread;
 pub use values::{is_field_name, same_value};
 pub use vocabulary::Vocabulary;
-
-fn has_stem(path: &Utf8Path, stems: &[&str]) -> bool {
-    path.file_stem().is_some_and(|stem| stems.iter().any(|each| stem.eq_ignore_ascii_case(each)))
-}
-
-/// Whether the file has a name that people give to a folder's one list of work.
-pub fn is_list_name(path: &Utf8Path) -> bool {
-    has_stem(path, &["BACKLOG", "TODO", "TASKS", "ROADMAP"])
-}
 
 /// Whether the file is one for closed or deferred items.
 pub fn is_archive(path: &Utf8Path) -> bool {

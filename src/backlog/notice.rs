@@ -5,8 +5,8 @@ use std::fmt;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::{Item, ItemId};
-use crate::lock::{Holder, Time};
+use super::Item;
+use crate::values::{Holder, ItemId, Time};
 
 const START: &str = "> **Lock lost** —";
 

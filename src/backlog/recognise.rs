@@ -6,8 +6,9 @@ use std::hash::Hash;
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashMap;
 
+use super::Item;
 use super::label::plain_words;
-use super::{Item, ItemId};
+use crate::values::ItemId;
 
 /// How alike two titles must be, from 0 to 1, for one to be the other reworded: anywhere in a file, and in the same place.
 const ALIKE: f64 = 0.7;

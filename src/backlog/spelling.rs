@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
+use super::Vocabulary;
 use super::edit::inline;
-use super::{Status, Vocabulary};
+use crate::values::Status;
 
 impl Vocabulary<'_> {
     /// How these values most often spell a status. A value with a remark gives only its name.

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::fields::{FieldBlock, FieldLine, bare_name};
 use super::markdown::{Kind, Line, Lines};
 use super::{Field, Vocabulary, table};
-use crate::lock::{BadLock, LockValue};
+use crate::values::{BadLock, LockValue};
 
 pub const LOCK_LABELS: [&str; 3] = ["Lock:", "**Lock:**", "**Lock**:"];
 

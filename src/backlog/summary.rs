@@ -7,7 +7,8 @@ use bstr::ByteSlice;
 use super::fields::{Field, bare_name};
 use super::lines::trimmed;
 use super::markdown::Lines;
-use super::{Document, ItemId, Part, Vocabulary, table};
+use super::{Document, Part, Vocabulary, table};
+use crate::values::ItemId;
 
 const TITLES: [&str; 9] = ["title", "task", "name", "summary", "feature", "story", "user story", "item", "description"];
 

@@ -6,8 +6,9 @@ use bstr::ByteSlice;
 use camino::Utf8Path;
 
 use super::markdown::{Kind, Line, Lines};
-use super::{Document, Field, ItemId, is_archive, lines};
-use crate::text::count;
+use super::{Document, Field, is_archive, lines};
+use crate::values::ItemId;
+use crate::values::text::count;
 
 #[derive(Debug)]
 pub struct Unread {
@@ -30,7 +31,7 @@ impl Unread {
                 format!("the settings give it the layout `{}`", document.layout()),
                 "Correct `[layouts]` in .backlock.toml.",
             ),
-            _ if super::has_stem(path, &["README"]) => return None,
+            _ if crate::values::text::has_stem(path, &["README"]) => return None,
             _ if is_archive(path) && boxes == 0 && table.is_none() => return None,
             _ if is_archive(path) => (
                 "only headings are items in a file of this name".into(),

@@ -6,7 +6,7 @@ use super::edit::{Unwritable, inline, note_start};
 use super::fields::without_backticks;
 use super::item::Reading;
 use super::{Document, Edits, Field, Item, lines, table};
-use crate::lock::is_nothing;
+use crate::values::is_nothing;
 
 /// The longest name that is still read as a field's label.
 const LONGEST_NAME: usize = 48;

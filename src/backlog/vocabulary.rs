@@ -5,8 +5,9 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::fields::FieldLine;
-use super::status::find_among;
-use super::{Field, Format, Status};
+use super::{Field, Format};
+use crate::values::Status;
+use crate::values::status::find_among;
 
 pub(super) const TICKS: [char; 4] = ['✅', '✔', '✓', '☑'];
 

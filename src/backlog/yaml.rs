@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use super::lines;
-use crate::text::line_end;
+use crate::values::text::line_end;
 
 /// A key with its value, and the comments and blank lines below it.
 #[derive(Clone, Debug)]
@@ -60,7 +60,7 @@ pub fn scalar(text: &str) -> String {
     let line = format!("key: {text}");
     let read = Key { at: 0, name: b"key", text: line.as_bytes() }.value();
     let is_text = text.contains(char::is_alphabetic) && !["true", "false"].contains(&&*text.to_lowercase())
-        || text == crate::lock::FREE;
+        || text == crate::values::FREE;
     match read {
         Some(Value::One(one)) if one.text == text && is_text => text.to_owned(),
         _ => format!("'{}'", text.replace('\'', "''")),
@@ -115,7 +115,7 @@ impl Key<'_> {
         let span = self.span();
         let new = match self.text[span.clone()].first() {
             Some(b'\'') => format!("'{}'", value.replace('\'', "''")),
-            Some(b'"') => crate::text::json(&value),
+            Some(b'"') => crate::values::text::json(&value),
             Some(_) => scalar(value),
             None => format!(" {}", scalar(value)),
         };

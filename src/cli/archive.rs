@@ -3,12 +3,11 @@
 use clap::Subcommand;
 
 use super::output::{CAUTION, Exit, GOOD, Lines, Printer};
-use crate::archiving::{Report, archive};
-use crate::backlog::ItemId;
-use crate::error::Result;
+use crate::commands::Session;
+use crate::commands::backlog::archive::{Report, archive};
 use crate::git::Repo;
-use crate::protocol::Session;
-use crate::text::{shell_word, some_of};
+use crate::values::text::{shell_word, some_of};
+use crate::values::{ItemId, Result};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

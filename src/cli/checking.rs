@@ -9,14 +9,13 @@ use clap::{Args, Subcommand, ValueEnum};
 use super::findings::{annotation, write_findings, write_loss};
 use super::output::{self, BAD, CAUTION, Exit, Printer};
 use super::session;
-use crate::error::{Context, Result};
+use crate::commands::{self, Pushed, Session};
 use crate::git::Repo;
 use crate::hooks::{self, Destination, Report, Route, Update};
-use crate::identity::Identity;
 use crate::install::Event;
-use crate::lock::Holder;
-use crate::protocol::{self, Pushed, Session};
-use crate::text::count;
+use crate::store::identity::Identity;
+use crate::values::text::count;
+use crate::values::{Context, Holder, Result};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -127,7 +126,7 @@ fn keep_locks(repo: &Repo, updates: &[Update]) {
         return;
     }
     let kept = Identity::of(repo, None)
-        .and_then(|me| protocol::accompany_push(&Session::new(repo, me, &session::tell), &pushed));
+        .and_then(|me| commands::accompany_push(&Session::new(repo, me, &session::tell), &pushed));
     if let Err(error) = kept {
         warn(&[format!("backlock could not update the ledger, so no lock was renewed: {error}")]);
     }

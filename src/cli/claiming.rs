@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::output::{self, Exit, GOOD, Lines, Printer};
 use super::session::{Ttl, Wait, stop_signals};
-use crate::error::Result;
-use crate::protocol::{self, ClaimReport, ClaimRequest, Session};
-use crate::text::count;
+use crate::commands::{self, ClaimReport, ClaimRequest, Session};
+use crate::values::Result;
+use crate::values::text::count;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -61,11 +61,11 @@ Examples:
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
     match command {
         Command::Claim { patterns, ttl, intent, wait } => {
-            let claims = protocol::claim(session, &ClaimRequest { patterns, ttl: ttl.ttl, intent, wait: wait.wait })?;
+            let claims = commands::claim(session, &ClaimRequest { patterns, ttl: ttl.ttl, intent, wait: wait.wait })?;
             printer.result(&json!({ "claims": claims }), |out| write_claims(out, "claimed", &claims));
         }
         Command::Unclaim { patterns, .. } => {
-            let claims = protocol::unclaim(session, &patterns)?;
+            let claims = commands::unclaim(session, &patterns)?;
             printer.result(&json!({ "claims": claims }), |out| {
                 claims.iter().for_each(|claim| out.labelled(GOOD, "unclaimed", claim.pattern.as_str()));
                 if claims.is_empty() {
@@ -75,7 +75,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
         }
         Command::Heartbeat { once } => {
             let stop = (!once).then(stop_signals).transpose()?;
-            let mut beat = protocol::heartbeat(session)?;
+            let mut beat = commands::heartbeat(session)?;
             if let Some(stop) = stop {
                 output::aside(|out| {
                     out.line(format!(
@@ -84,7 +84,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
                         beat.interval.as_secs_f32()
                     ))
                 });
-                beat = protocol::keep_beating(session, beat, &stop)?;
+                beat = commands::keep_beating(session, beat, &stop)?;
             }
             printer.result(&beat, |out| {
                 out.labelled(

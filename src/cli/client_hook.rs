@@ -3,7 +3,7 @@
 use camino::Utf8PathBuf;
 use serde_json::{Map, Value, json};
 
-use crate::error::{Context, Error, Result};
+use crate::values::{Context, Error, Result};
 
 /// Every client's, in lower case and without `_`.
 const EDITING_TOOLS: [&str; 20] = [
@@ -48,7 +48,9 @@ pub struct Request(Map<String, Value>);
 
 impl Request {
     pub fn parse(input: &str) -> Result<Self> {
-        serde_json::from_slice(crate::text::without_bom(input.as_bytes())).map(Request).context("read the hook's input")
+        serde_json::from_slice(crate::values::text::without_bom(input.as_bytes()))
+            .map(Request)
+            .context("read the hook's input")
     }
 
     /// By the input, not by the file that names the hook: Cursor and Copilot also run Claude Code's hooks.

@@ -4,9 +4,8 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::output::{Exit, GOOD, Printer};
-use crate::backlog::{ItemId, Status};
-use crate::error::Result;
-use crate::protocol::{self, Session};
+use crate::commands::{self, Session};
+use crate::values::{ItemId, Result, Status};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -28,7 +27,7 @@ Example:
 }
 
 pub fn run(Command::Done { ids }: Command, session: &Session, printer: Printer) -> Result<Exit> {
-    let items = protocol::done(session, &ids)?;
+    let items = commands::done(session, &ids)?;
     printer.result(&json!({ "items": items }), |out| {
         for item in &items {
             match item.status {

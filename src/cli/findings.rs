@@ -3,7 +3,7 @@
 use super::output::{BAD, CAUTION, Lines, STRONG};
 use crate::backlog::Notice;
 use crate::hooks::Loss;
-use crate::rules::{Finding, Level};
+use crate::model::rules::{Finding, Level};
 
 fn severity(finding: &Finding) -> &'static str {
     if finding.level == Level::Deny { "error" } else { "warning" }

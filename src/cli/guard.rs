@@ -7,10 +7,9 @@ use serde_json::json;
 
 use super::client_hook::{Dialect, Request};
 use super::output::{self, BAD, CAUTION, Exit, Printer, STRONG};
-use crate::error::{Context, Result};
 use crate::hooks;
-use crate::lock::Holder;
-use crate::rules::Finding;
+use crate::model::rules::Finding;
+use crate::values::{Context, Holder, Result};
 
 const BLOCK: Exit = Exit(2);
 

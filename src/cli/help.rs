@@ -13,8 +13,8 @@ use serde_json::json;
 
 use super::Cli;
 use super::output::{self, Exit, GOOD, Printer};
-use crate::error::{Context, Error, Result};
-use crate::text::count;
+use crate::values::text::count;
+use crate::values::{Context, Error, Result};
 
 /// The daily ones come first. A command that is in no group is listed under the last.
 const GROUPS: [(&str, &[&str]); 10] = [

@@ -7,15 +7,13 @@ use serde_json::json;
 
 use super::output::{self, Exit, GOOD, Lines, Printer};
 use super::session::{Ttl, Wait};
-use crate::backlog::{ItemId, Status};
-use crate::board::ItemReport;
-use crate::error::{Context, Error, Result};
-use crate::git::is_in_hook;
-use crate::lock::Holder;
-use crate::protocol::{
+use crate::commands::{
     self, Acquire, Acquired, Changed, Condition, Filter, Override, Refresh, Release, Remarks, Session, Terms, Victim,
 };
-use crate::text::shell_word;
+use crate::git::is_in_hook;
+use crate::observe::ItemReport;
+use crate::values::text::shell_word;
+use crate::values::{Context, Error, Holder, ItemId, Result, Status};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -195,7 +193,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
     match command {
         Command::Acquire { ids, ttl, wait, worktree, on_branch, reopen } => {
             let terms = Terms { ttl: ttl.ttl, reopen, worktree: worktree.worktree, on_branch: on_branch.on_branch };
-            print_acquired(printer, &protocol::acquire(session, &Acquire { ids, wait: wait.wait, terms })?);
+            print_acquired(printer, &commands::acquire(session, &Acquire { ids, wait: wait.wait, terms })?);
         }
         Command::Next {
             acquire,
@@ -205,24 +203,24 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
             filter,
         } if acquire || worktree || on_branch => {
             let terms = Terms { ttl: ttl.ttl, reopen: false, worktree, on_branch };
-            print_acquired(printer, &protocol::acquire_next(session, &filter.into(), terms)?);
+            print_acquired(printer, &commands::acquire_next(session, &filter.into(), terms)?);
         }
         Command::Next { filter, .. } => {
-            let item = protocol::next(session, &filter.into())?;
+            let item = commands::next(session, &filter.into())?;
             printer.result(&json!({ "item": item }), |out| {
                 out.labelled(GOOD, item.id.as_str(), format!("{} ({})", item.title, item.file))
             });
         }
         Command::Refresh { names, ttl } => {
-            let changed = protocol::refresh(session, &Refresh { names, ttl: ttl.ttl })?;
+            let changed = commands::refresh(session, &Refresh { names, ttl: ttl.ttl })?;
             printer.result(&changed, |out| write_refreshed(out, &changed));
         }
         Command::Release { ids, status, test, note, blocker } => {
-            let items = protocol::release(session, &Release { ids, status, remarks: Remarks { test, note, blocker } })?;
+            let items = commands::release(session, &Release { ids, status, remarks: Remarks { test, note, blocker } })?;
             printer.result(&json!({ "items": items }), |out| items.iter().for_each(|item| write_released(out, item)));
         }
         Command::Handoff { names, to, ttl } => {
-            let changed = protocol::handoff(session, &names, &to, ttl.ttl)?;
+            let changed = commands::handoff(session, &names, &to, ttl.ttl)?;
             printer.result(&changed, |out| {
                 let locks =
                     changed.items.iter().filter_map(|item| Some((item.id.as_str(), item.lock.as_ref()?.expires)));
@@ -240,7 +238,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
                 )
                 .hint("If you are that person, add --yes."));
             }
-            let broken = protocol::override_holds(session, &Override { names, of, reason }, |victims| {
+            let broken = commands::override_holds(session, &Override { names, of, reason }, |victims| {
                 if yes { Ok(()) } else { ask(victims) }
             })?;
             printer.result(&json!({ "overridden": broken }), |out| {

@@ -4,11 +4,10 @@ use clap::Subcommand;
 
 use super::output::{Exit, Lines, Printer};
 use super::timeline;
-use crate::error::Result;
-use crate::lock::{Holder, Span, Time};
-use crate::log::{self, Event, EventKind, HoldEnd, HolderStats, LogReport, LogRequest, Section, Since};
-use crate::presence::Refusal;
-use crate::protocol::{Freshness, Session};
+use crate::commands::{Freshness, Session};
+use crate::reports::log::{self, Event, EventKind, HoldEnd, HolderStats, LogReport, LogRequest, Section, Since};
+use crate::store::presence::Refusal;
+use crate::values::{Holder, Result, Span, Time};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

@@ -5,8 +5,7 @@ use clap::Subcommand;
 
 use super::output::Exit;
 use super::session::stop_signals;
-use crate::error::Result;
-use crate::lock::Holder;
+use crate::values::{Holder, Result};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

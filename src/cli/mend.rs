@@ -3,11 +3,11 @@
 use clap::Subcommand;
 
 use super::output::{CAUTION, Exit, GOOD, Lines, Printer, STRONG};
-use crate::error::Result;
+use crate::commands::Session;
+use crate::driver::mend::{Mend, Report, mend};
 use crate::git::short;
-use crate::mend::{Mend, Report, mend};
-use crate::protocol::Session;
-use crate::text::some_of;
+use crate::values::Result;
+use crate::values::text::some_of;
 
 #[derive(Subcommand)]
 #[command(defer = true)]

@@ -5,13 +5,11 @@ use clap::{Args, Subcommand};
 
 use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
 use super::session::with_session;
-use crate::backlog::ItemId;
 use crate::driver::{self, Renumbered, Report, Request, Resolution, Resolved};
-use crate::error::Result;
 use crate::git::Repo;
-use crate::lock::Holder;
 use crate::merge::{DecisionKind, Sides};
-use crate::text::{count, shell_word, some_of};
+use crate::values::text::{count, shell_word, some_of};
+use crate::values::{Holder, ItemId, Result};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

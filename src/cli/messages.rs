@@ -3,9 +3,9 @@
 use clap::Subcommand;
 
 use super::output::{Exit, GOOD, Printer};
-use crate::error::Result;
-use crate::protocol::{self, Freshness, Selection, Session};
-use crate::text::some_of;
+use crate::commands::{self, Freshness, Selection, Session};
+use crate::values::Result;
+use crate::values::text::some_of;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -43,7 +43,7 @@ Examples:
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
     match command {
         Command::Say { text, to } => {
-            let sent = protocol::say(session, &text, &to)?;
+            let sent = commands::say(session, &text, &to)?;
             printer.result(&sent, |out| {
                 let about = sent.about.as_ref().map(|about| format!(" about {about}")).unwrap_or_default();
                 out.labelled(GOOD, "sent", format!("to {}{about}", some_of(&sent.to, 10)));
@@ -51,7 +51,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
         }
         Command::Inbox { all, offline } => {
             let freshness = if offline { Freshness::Offline } else { Freshness::Fetch };
-            let inbox = protocol::inbox(session, freshness, if all { Selection::All } else { Selection::Unread })?;
+            let inbox = commands::inbox(session, freshness, if all { Selection::All } else { Selection::Unread })?;
             printer.result(&inbox, |out| {
                 inbox.lines().iter().for_each(|line| out.line(line));
                 if inbox.is_empty() {

@@ -27,11 +27,10 @@ mod timeline;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-
-use crate::error::{Error, Kind, Result};
-use crate::lock::Holder;
 use output::{Exit, Printer};
 use session::with_session;
+
+use crate::values::{Error, Holder, Kind, Result};
 
 #[derive(Parser)]
 #[command(name = "backlock", version, about)]

@@ -6,9 +6,9 @@ use std::io::Write;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 
-use crate::error::Error;
-use crate::protocol::{self, Inbox, Session};
-use crate::text::{self, reorders};
+use crate::commands::{self, Inbox, Session};
+use crate::values::Error;
+use crate::values::text::{self, reorders};
 
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
@@ -136,7 +136,7 @@ impl<'a> Printer<'a> {
     /// Prints `result` as one JSON object, or else what `for_people` writes.
     pub fn result(self, result: &impl Serialize, for_people: impl FnOnce(&mut Lines)) {
         // What cannot be read now stays unread, and `backlock inbox` says why.
-        let inbox = self.reader.and_then(|reader| protocol::receive(reader).ok()).filter(|inbox| !inbox.is_empty());
+        let inbox = self.reader.and_then(|reader| commands::receive(reader).ok()).filter(|inbox| !inbox.is_empty());
         if self.json {
             let object = match inbox {
                 Some(inbox) => text::json(&WithInbox { result, inbox }),

@@ -7,13 +7,14 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::output::{self, CAUTION, Exit, GOOD, Lines, Printer};
-use crate::backlog::{Draft, ItemId};
-use crate::board::ItemReport;
-use crate::error::{Context, Error, Result};
-use crate::identity::{self, Identity, Source};
-use crate::lock::{Holder, Time};
-use crate::protocol::{self, Filing, Freshness, Leftover, Listing, Session, StatusReport, Tidy};
-use crate::text::{self, MAX_FILE_BYTES};
+use crate::backlog::Draft;
+use crate::commands::{self, Filing, Freshness, Leftover, Session, Tidy};
+use crate::observe::ItemReport;
+use crate::reports;
+use crate::reports::{Listing, StatusReport};
+use crate::store::identity::{self, Identity, Source};
+use crate::values::text::{self, MAX_FILE_BYTES};
+use crate::values::{Context, Error, Holder, ItemId, Result, Time};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -103,16 +104,16 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
     match command {
         Command::Status { all, offline, limit } => {
             let listing = if all { Listing::All } else { Listing::Locked };
-            let report = protocol::status(session, listing, freshness(offline))?.limited(limit.unwrap_or(usize::MAX));
+            let report = reports::status(session, listing, freshness(offline))?.limited(limit.unwrap_or(usize::MAX));
             printer.result(&report, |out| write_status(out, &report, listing));
         }
         Command::Show { id, offline } => {
-            let item = protocol::show(session, &id, freshness(offline))?;
+            let item = reports::show(session, &id, freshness(offline))?;
             printer.result(&json!({ "item": item }), |out| out.line(item.text().trim_end()));
         }
         Command::New { title, file, status, priority, effort, deps, body } => {
             let body = if body.as_deref() == Some("-") { read_body()? } else { body.unwrap_or_default() };
-            let protocol::NewItem { item, awaits_sync } = protocol::file(
+            let commands::NewItem { item, awaits_sync } = commands::file(
                 session,
                 &Filing { file, draft: Draft { title, status, priority, effort, deps, body } },
             )?;
@@ -124,7 +125,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
             });
         }
         Command::Sweep { fix } => {
-            let found = protocol::sweep(session, if fix { Tidy::Fix } else { Tidy::List })?;
+            let found = commands::sweep(session, if fix { Tidy::Fix } else { Tidy::List })?;
             printer.result(&json!({ "found": found, "fixed": fix }), |out| write_sweep(out, &found, fix));
         }
         Command::Whoami { set, unset } => whoami(session, (unset || set.is_some()).then_some(set), printer)?,

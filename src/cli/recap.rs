@@ -6,11 +6,12 @@ use clap::Subcommand;
 
 use super::client_hook::Request;
 use super::output::{self, CAUTION, Exit, Printer};
-use crate::error::Result;
+use crate::commands::Session;
 use crate::git::Repo;
-use crate::identity::Identity;
-use crate::lock::Holder;
-use crate::protocol::{self, Recap, Session};
+use crate::reports;
+use crate::reports::Recap;
+use crate::store::identity::Identity;
+use crate::values::{Holder, Result};
 
 /// Of each kind. The agent pays for every line.
 const MOST_LINES: usize = 10;
@@ -50,7 +51,7 @@ pub fn run(holder: Option<Holder>, printer: Printer) -> Exit {
 fn gather(request: Option<&Request>, holder: Option<Holder>) -> Result<Recap> {
     let folder = request.map(Request::folder).filter(|folder| folder.is_dir());
     let repo = folder.map_or_else(Repo::discover, |folder| Repo::open(&folder))?.offline();
-    protocol::recap(&Session::new(&repo, Identity::of(&repo, holder)?, &|_| {}))
+    reports::recap(&Session::new(&repo, Identity::of(&repo, holder)?, &|_| {}))
 }
 
 fn lines(recap: &Recap) -> Vec<String> {

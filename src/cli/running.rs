@@ -8,11 +8,11 @@ use clap::Subcommand;
 use super::locking::{Filters, write_acquired, write_released};
 use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
 use super::session::{Ttl, Wait, stop_signals};
-use crate::backlog::{ItemId, Status};
-use crate::child::Placement;
-use crate::error::Result;
-use crate::protocol::{self, Fleet, FleetReport, Job, JobOutcome, Progress, Run, Session};
-use crate::text::{count, shell_word};
+use crate::commands::{self, Fleet, FleetReport, Job, JobOutcome, Progress, Run, Session};
+use crate::reports;
+use crate::system::child::Placement;
+use crate::values::text::{count, shell_word};
+use crate::values::{ItemId, Result, Status};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -57,11 +57,12 @@ Examples:
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
     let Command::Run { id, jobs, filter, ttl: Ttl { ttl }, wait: Wait { wait }, reopen, command, .. } = command;
     let Some(id) = id else {
-        let request = Fleet { jobs: jobs.unwrap_or(NonZeroU8::MIN), filter: filter.into(), command, ttl };
+        let request =
+            Fleet { brief: reports::brief, jobs: jobs.unwrap_or(NonZeroU8::MIN), filter: filter.into(), command, ttl };
         return run_fleet(session, &request, printer);
     };
     let placement = if printer.json { Placement::HereOnStderr } else { Placement::Here };
-    let ran = protocol::run(session, &Run { id, command, placement, ttl, wait, reopen }, |acquired| {
+    let ran = commands::run(session, &Run { id, command, placement, ttl, wait, reopen }, |acquired| {
         output::aside(|out| write_acquired(out, acquired));
         stop_signals()
     })?;
@@ -71,7 +72,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
 }
 
 fn run_fleet(session: &Session, request: &Fleet, printer: Printer) -> Result<Exit> {
-    let report = protocol::run_fleet(session, request, &stop_signals()?, |worker, progress| {
+    let report = commands::run_fleet(session, request, &stop_signals()?, |worker, progress| {
         output::aside(|out| write_progress(out, &format!("[{worker}]"), progress))
     })?;
     printer.result(&report, |out| write_report(out, &report));

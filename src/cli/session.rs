@@ -5,11 +5,10 @@ use std::sync::mpsc::{Receiver, channel};
 use clap::Args;
 
 use super::output::{self, CAUTION, Exit, Printer};
-use crate::error::{Context, Error, Result};
+use crate::commands::{Aside, Session};
 use crate::git::Repo;
-use crate::identity::{Identity, names_of_caller};
-use crate::lock::{Holder, Span};
-use crate::protocol::{Aside, Session};
+use crate::store::identity::{Identity, names_of_caller};
+use crate::values::{Context, Error, Holder, Result, Span};
 
 #[derive(Args)]
 pub struct Ttl {

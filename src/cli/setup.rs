@@ -4,13 +4,13 @@ use camino::Utf8PathBuf;
 use clap::{Args, Subcommand};
 
 use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
-use crate::config::{LockRef, Protocol};
-use crate::error::Result;
 use crate::git::Repo;
 use crate::install::{
-    self, Change, Check, Client, Extra, Guarantee, Health, Host, Init, Initialized, Source, TaskFile, Workflow,
+    self, ChangedPart, Check, Client, Extra, Guarantee, Health, Host, Init, Initialized, Source, TaskFile, Workflow,
 };
-use crate::text::{count, shell_word, some_of};
+use crate::store::settings::{LockRef, Protocol};
+use crate::values::Result;
+use crate::values::text::{count, shell_word, some_of};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -130,7 +130,7 @@ fn write_task_files(out: &mut Lines, repo: &Repo, files: &[TaskFile]) {
     };
     for group in files.chunk_by(are_alike) {
         let first = &group[0];
-        let name = if group.len() > 1 { crate::text::sibling(&first.file, "*.md") } else { first.file.clone() };
+        let name = if group.len() > 1 { crate::values::text::sibling(&first.file, "*.md") } else { first.file.clone() };
         let (items, open) = group.iter().fold((0, 0), |sums, file| (sums.0 + file.items, sums.1 + file.open));
         out.labelled(
             GOOD,
@@ -178,7 +178,7 @@ fn run_install(repo: &Repo, request: Install, printer: Printer) -> Result<Exit> 
     Ok(Exit::DONE)
 }
 
-fn run_uninstall(repo: &Repo, mut changes: Vec<Change>, printer: Printer) -> Result<Exit> {
+fn run_uninstall(repo: &Repo, mut changes: Vec<ChangedPart>, printer: Printer) -> Result<Exit> {
     changes.extend(install::uninstall(repo)?);
     printer.result(&serde_json::json!({ "changes": changes }), |out| {
         write_changes(out, "removed", &changes);
@@ -202,7 +202,7 @@ fn run_doctor(repo: &Repo, printer: Printer) -> Result<Exit> {
     Ok(Exit::broken_if(!found.ok))
 }
 
-fn write_changes(out: &mut Lines, verb: &str, changes: &[Change]) {
+fn write_changes(out: &mut Lines, verb: &str, changes: &[ChangedPart]) {
     for change in changes {
         out.labelled(GOOD, verb, format!("{:<17}  {}", change.part, change.file));
     }

@@ -4,11 +4,11 @@ use clap::{ArgGroup, Subcommand};
 use serde_json::json;
 
 use super::output::{CAUTION, Exit, GOOD, Lines, Printer};
-use crate::backlog::{Field, ItemId};
-use crate::board::SYNC_BRANCH;
-use crate::error::Result;
-use crate::protocol::{self, Session, Set, SyncMode, Synced};
-use crate::text::some_of;
+use crate::backlog::Field;
+use crate::commands::{self, Session, Set, SyncMode, Synced};
+use crate::observe::SYNC_BRANCH;
+use crate::values::text::some_of;
+use crate::values::{ItemId, Result};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -72,7 +72,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
             let named = [(Field::Status, status), (Field::Priority, priority), (Field::Deps, deps)];
             fields.extend(named.into_iter().filter_map(|(field, value)| Some((field.name().to_owned(), value?))));
             let said: Vec<String> = fields.iter().map(|(name, value)| format!("{name} {value}")).collect();
-            let items = protocol::set(session, &Set { ids, fields })?;
+            let items = commands::set(session, &Set { ids, fields })?;
             printer.result(&json!({ "items": items }), |out| {
                 items.iter().for_each(|item| out.labelled(GOOD, "set", format!("{}: {}", item.id, said.join("; "))));
             });
@@ -81,7 +81,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
         Command::Sync { commit, push, check } => {
             let asked = [(check, SyncMode::Check), (push, SyncMode::Push), (commit, SyncMode::Commit)];
             let mode = asked.into_iter().find(|(is_asked, _)| *is_asked).map_or(SyncMode::Write, |(_, mode)| mode);
-            let synced = protocol::sync(session, mode)?;
+            let synced = commands::sync(session, mode)?;
             printer.result(&synced, |out| write_synced(out, &synced, mode));
             Ok(Exit::broken_if(check && !synced.files.is_empty()))
         }

@@ -7,9 +7,8 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::log::when;
 use super::output::{Lines, clean};
-use crate::backlog::ItemId;
-use crate::lock::{Holder, Time};
-use crate::log::{Event, EventKind, HoldEnd, HoldReport};
+use crate::reports::log::{Event, EventKind, HoldEnd, HoldReport};
+use crate::values::{Holder, ItemId, Time};
 
 const NARROWEST: usize = 40;
 const COLLISION: char = 'X';

@@ -5,9 +5,9 @@ use camino::Utf8Path;
 
 use super::{Origin, merge_file};
 use crate::backlog::archive;
-use crate::config::Settings;
 use crate::git::Repo;
 use crate::merge::{Decision, DecisionKind, Merged, Sides, archived_alike};
+use crate::store::settings::Settings;
 
 pub struct Followed {
     pub merged: Merged,

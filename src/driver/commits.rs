@@ -7,10 +7,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::archived::with_archive;
 use super::{Origin, merge_file};
 use crate::backlog::archive;
-use crate::error::Result;
 use crate::git::{FileMerge, Id, PlainMerger};
-use crate::history::History;
 use crate::merge::{Decision, DecisionKind, Sides};
+use crate::observe::history::History;
+use crate::values::Result;
 
 pub enum CommitMerge {
     /// Git needs no driver for it.

@@ -7,13 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hints::{Hints, Origin};
 use super::search::{Version, Versions};
-use crate::backlog::{ItemId, Unit};
-use crate::error::Result;
+use crate::backlog::Unit;
 use crate::git::Id;
-use crate::history::{History, Trace};
-use crate::holds::{Basis, Hold};
-use crate::lock::{Span, Time};
-use crate::merge::{Ahead, Contest, Evidence, Side, Sides, Story};
+use crate::merge::{Ahead, Contest, Evidence, Side, SideLog, Sides};
+use crate::model::holds::{Basis, Hold};
+use crate::observe::history::{History, Trace};
+use crate::values::{ItemId, Result, Span, Time};
 
 const SHALLOW: &str = "this shallow clone lacks the commit; run `git fetch --unshallow`, then `backlock resolve`";
 const UNCOMMITTED: &str = "no commit on any branch of this clone shows it";
@@ -67,15 +66,15 @@ impl<'a> Inquiry<'a> {
         }
         let are_found = tips.ours.is_some() && tips.theirs.is_some();
         Ok(Evidence {
-            stories: self.stories(&tips, &contest.ids)?,
+            logs: self.logs(&tips, &contest.ids)?,
             ahead: self.ahead(tips, &contest.ids)?,
             gap: if are_found && self.history.repo.is_shallow() { SHALLOW } else { UNCOMMITTED }.into(),
         })
     }
 
-    fn stories(&mut self, tips: &Sides<Option<Tip>>, ids: &Sides<ItemId>) -> Result<Sides<Story>> {
+    fn logs(&mut self, tips: &Sides<Option<Tip>>, ids: &Sides<ItemId>) -> Result<Sides<SideLog>> {
         let traces = tips.as_ref().zip(ids.as_ref()).try_map(|(tip, id)| self.trace(tip.as_ref(), id))?;
-        let (mut stories, mut events) = (Sides::<Story>::default(), Vec::new());
+        let (mut logs, mut events) = (Sides::<SideLog>::default(), Vec::new());
         for side in Side::BOTH {
             if let (Some(tip), Some(other)) = (&tips[side], &tips[side.other()]) {
                 let holds = [side, side.other()].map(|side| traces[side].as_ref().map(|trace| &trace.hold));
@@ -83,17 +82,17 @@ impl<'a> Inquiry<'a> {
                     .zip(holds[1])
                     .and_then(|(own, rival)| matters_since(own, rival, self.history.settings.max_ttl));
                 let (own, id) = (self.own(tip.commit, other.commit)?, self.id_at(tip, &ids[side]));
-                let (story, own_events) = self.history.story((tip.commit, &id, &tip.file), &own, since)?;
-                stories[side] = story;
+                let (log, own_events) = self.history.log((tip.commit, &id, &tip.file), &own, since)?;
+                logs[side] = log;
                 events.extend(own_events);
             }
         }
         for (side, trace) in Side::BOTH.into_iter().filter_map(|side| Some((side, traces[side].as_ref()?))) {
-            stories[side].timeline = self.history.timeline_for(trace, &events)?;
-            stories[side].earliest = self.history.earliest_acquire(trace)?;
-            stories[side].hold = Some(trace.hold.clone());
+            logs[side].timeline = self.history.timeline_for(trace, &events)?;
+            logs[side].earliest = self.history.earliest_acquire(trace)?;
+            logs[side].hold = Some(trace.hold.clone());
         }
-        Ok(stories)
+        Ok(logs)
     }
 
     fn ahead(&mut self, tips: Sides<Option<Tip>>, ids: &Sides<ItemId>) -> Result<Option<Ahead>> {
@@ -104,12 +103,11 @@ impl<'a> Inquiry<'a> {
         let locate = |commit: Id| self.history.locate(repo.commit(commit)?.tree, &ids.theirs, &theirs.file);
         let Some(last) = locate(rebase.last)?.filter(|_| rebase.replaying == theirs.commit) else { return Ok(None) };
         let base = repo.merge_base(ours.commit, rebase.last)?.map(locate).transpose()?.flatten();
-        let stories =
-            self.stories(&Sides { theirs: Some(Tip { commit: rebase.last, file: last.file }), ..tips }, ids)?;
+        let logs = self.logs(&Sides { theirs: Some(Tip { commit: rebase.last, file: last.file }), ..tips }, ids)?;
         Ok(Some(Ahead {
             base: base.map(|placed| placed.entry.unit).unwrap_or_default(),
             theirs: last.entry.unit,
-            stories,
+            logs,
         }))
     }
 
@@ -153,7 +151,7 @@ impl<'a> Inquiry<'a> {
         }
         let history = self.history;
         self.search(|version| {
-            Ok(history.sheet(version.blob, &version.path)?.find(id).any(|item| item.unit().lock == unit.lock))
+            Ok(history.file(version.blob, &version.path)?.find(id).any(|item| item.unit().lock == unit.lock))
         })
     }
 

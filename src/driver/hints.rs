@@ -1,8 +1,8 @@
 //! The traces that git leaves of which commits it is merging. Any of them may be stale, so a caller checks each.
 
-use crate::files;
 use crate::git::{Id, Repo, parse_id};
 use crate::merge::Sides;
+use crate::system::files;
 
 /// What is known of the commits that the sides of a merge come from.
 #[derive(Clone, Copy)]

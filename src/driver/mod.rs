@@ -4,26 +4,26 @@ mod archived;
 mod commits;
 mod evidence;
 mod hints;
+pub mod mend;
 mod renumber;
 mod resolve;
 mod search;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
-
 pub use commits::{CommitMerge, merge_commits};
-pub use renumber::{Renumbered, renumber};
-pub use resolve::{Resolution, Resolved, resolve};
-
-use crate::config::Settings;
-use crate::error::{Context, Error, Result};
-use crate::git::{Git, Repo};
-use crate::history::History;
-use crate::merge::markers::{Markers, USUAL_SIZE};
-use crate::merge::{self, Decision, Evidence, Merged, Sides};
-use crate::text::{MAX_FILE_BYTES, NotText};
 use evidence::Inquiry;
 use hints::Origin;
+pub use renumber::{Renumbered, renumber};
+pub use resolve::{Resolution, Resolved, resolve};
+use serde::Serialize;
+
+use crate::git::{Git, Repo};
+use crate::merge::markers::{Markers, USUAL_SIZE};
+use crate::merge::{self, Decision, Evidence, Merged, Sides};
+use crate::observe::history::History;
+use crate::store::settings::Settings;
+use crate::values::text::{MAX_FILE_BYTES, NotText};
+use crate::values::{Context, Error, Result};
 
 /// What git passes to a merge driver.
 pub struct Request {
@@ -62,7 +62,7 @@ pub fn drive(request: &Request) -> Result<Report> {
             Err(why) => return merge_lines(request, why),
         };
     let conflicts = merged.conflicts();
-    crate::files::write(files.ours, &draw(merged, &request.labels, request.marker_size))?;
+    crate::system::files::write(files.ours, &draw(merged, &request.labels, request.marker_size))?;
     Ok(Report { file: request.path.clone(), conflicts, decisions, fallback: None })
 }
 

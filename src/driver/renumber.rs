@@ -11,16 +11,16 @@ use super::hints::{Hints, Origin};
 use super::resolve::{settings_in_a_merge, unmerged};
 use super::{draw, merge_file};
 use crate::backlog::lookup::{Candidate, matching};
-use crate::backlog::{BacklogFile, Entry, ItemId, Standing};
-use crate::config::Settings;
-use crate::error::{Context, Error, Result};
-use crate::files::{self, Change};
+use crate::backlog::{BacklogFile, Entry, Standing};
+use crate::commands::{self, Session};
 use crate::git::{Commit, Id, Repo, Scan};
-use crate::history::History;
 use crate::merge::markers::{USUAL_SIZE, read};
 use crate::merge::{Renumbering, Side, Sides};
-use crate::protocol::{self, Session};
-use crate::text::some_of;
+use crate::observe::history::History;
+use crate::store::settings::Settings;
+use crate::system::files::{self, Replacement};
+use crate::values::text::some_of;
+use crate::values::{Context, Error, ItemId, Result};
 
 #[derive(Serialize)]
 pub struct Renumbered {
@@ -90,14 +90,14 @@ pub fn renumber(session: &Session, id: &ItemId) -> Result<Renumbered> {
     let search = Search { history: History::new(repo, settings), tips, readings: &readings };
     let (old, [keeper, later]) = search.twins(&shared_id(&readings, id)?)?;
     let dependents = search.dependents(&old, &keeper, &later)?;
-    protocol::with_fresh_id(session, old.serial().as_ref(), |new| {
+    commands::with_fresh_id(session, old.serial().as_ref(), |new| {
         let plan = Renumbering { old, new, title: later.title, keepers_title: keeper.title, dependents };
         let (mut prepared, mut changed, mut conflicted) = (Vec::new(), Vec::new(), Vec::new());
         for reading in &readings {
             let Some(text) = rewritten(repo, settings, reading, &plan, reading.path == later.file)? else { continue };
             changed.push(reading.path.clone());
             conflicted.extend((!read(&text).is_clean()).then(|| reading.path.clone()));
-            prepared.push(repo.prepare_file(&reading.path, Change { old: reading.text.clone(), new: text })?);
+            prepared.push(repo.prepare_file(&reading.path, Replacement { old: reading.text.clone(), new: text })?);
         }
         let Renumbering { old, new, title, dependents, .. } = plan;
         let home = readings
@@ -144,14 +144,14 @@ impl<'a> Search<'a> {
     /// The ID as the files write it, the first item filed under it, and the last.
     fn twins(&self, id: &ItemId) -> Result<(ItemId, [Twin<'a>; 2])> {
         let (mut twins, mut written) = (Vec::<Twin>::new(), id.clone());
-        let copies = self.readings.iter().flat_map(|reading| &reading.versions).flat_map(|sheet| sheet.find(id));
+        let copies = self.readings.iter().flat_map(|reading| &reading.versions).flat_map(|parsed| parsed.find(id));
         let standing = copies.map(|item| item.standing).min().unwrap_or(Standing::Own);
-        let find = |sheet: &'a BacklogFile| sheet.find(id).filter(move |item| item.standing == standing);
+        let find = |parsed: &'a BacklogFile| parsed.find(id).filter(move |item| item.standing == standing);
         for reading in self.readings {
             // The second side of a conflict repeats the items outside it.
             let known = twins.len()..twins.len() + find(&reading.versions[0]).count();
             for (version, item) in
-                reading.versions.iter().enumerate().flat_map(|(at, sheet)| find(sheet).map(move |item| (at, item)))
+                reading.versions.iter().enumerate().flat_map(|(at, parsed)| find(parsed).map(move |item| (at, item)))
             {
                 let title = item.title().into_owned();
                 if version == 0 || twins[known.clone()].iter().all(|twin| twin.title != title) {
@@ -231,16 +231,16 @@ fn rewritten(
 ) -> Result<Option<Vec<u8>>> {
     let path = reading.path.as_path();
     let unreadable = |why| Error::input(format!("{path} cannot be read: {why}"));
-    let mend = |sheet: &BacklogFile| Ok(plan.applied_to(&sheet.document().map_err(unreadable)?, is_home));
+    let mend = |file: &BacklogFile| Ok(plan.applied_to(&file.document().map_err(unreadable)?, is_home));
     let mut texts: Vec<Vec<u8>> = reading.versions.iter().map(mend).collect::<Result<_>>()?;
-    if texts.iter().eq(reading.versions.iter().map(|sheet| &sheet.source)) {
+    if texts.iter().eq(reading.versions.iter().map(|file| &file.source)) {
         return Ok(None);
     }
     let [ours, theirs] = &texts[..] else { return Ok(texts.pop()) };
     let base = unmerged(repo, &|each| each == path)?.remove(path).and_then(|stages| stages.base);
     let base = base.map(|blob| repo.blob(blob, path)).transpose()?.unwrap_or_default();
     // Git may convert line ends on the way to the working tree.
-    let base = base.replace("\r\n", "\n").replace("\n", crate::text::line_end(ours));
+    let base = base.replace("\r\n", "\n").replace("\n", crate::values::text::line_end(ours));
     let texts = Sides { base: &base, ours, theirs }.map(Vec::as_slice);
     let (merged, _) =
         merge_file(Some(repo), settings, path, texts, Origin::Git(&Sides::default())).map_err(unreadable)?;

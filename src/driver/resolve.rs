@@ -9,13 +9,13 @@ use serde::Serialize;
 use super::archived::with_archive;
 use super::{Origin, Report, by_git, draw, merge_file};
 use crate::backlog::archive;
-use crate::config::Settings;
-use crate::error::{Error, Result};
-use crate::files::Change;
 use crate::git::{Id, Repo};
 use crate::merge::markers::{Markers, USUAL_SIZE, plain, read};
 use crate::merge::{Sides, merge_text};
-use crate::text::{line_end, shell_word};
+use crate::store::settings::Settings;
+use crate::system::files::Replacement;
+use crate::values::text::{line_end, shell_word};
+use crate::values::{Error, Result};
 
 #[derive(Serialize)]
 pub struct Resolved {
@@ -107,7 +107,7 @@ fn resolve_file(repo: &Repo, settings: &Settings, path: Utf8PathBuf, stages: Sid
         && let Some(followed) = with_archive(repo, settings, &path, texts, &old, origin)
     {
         (merged, decisions) = (followed.merged, followed.decisions);
-        new_archive = Some(Change { old, new: followed.archive });
+        new_archive = Some(Replacement { old, new: followed.archive });
     }
     let result = draw(merged, &Sides::default(), USUAL_SIZE);
     // Git may convert line ends on the way to the working tree.
@@ -129,7 +129,7 @@ fn resolve_file(repo: &Repo, settings: &Settings, path: Utf8PathBuf, stages: Sid
         repo.write_file(&beside, change)?;
         stage(&beside)?;
     }
-    repo.write_file(&path, Change { old, new: result })?;
+    repo.write_file(&path, Replacement { old, new: result })?;
     if conflicts == 0 {
         stage(&path)?;
     }

@@ -4,9 +4,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::FxHashSet;
 
 use super::hints::commits_in;
-use crate::error::Result;
 use crate::git::{Commit, Id, NewestFirst};
-use crate::history::History;
+use crate::observe::history::History;
+use crate::values::Result;
 
 /// A stash is dated when it was put aside, which is no acquire time.
 const NOT_WORK: [&str; 3] = ["refs/stash", "refs/notes/", "refs/backlock/"];

@@ -5,11 +5,9 @@ use std::sync::{Arc, LazyLock};
 use bstr::{BStr, ByteSlice};
 
 use super::some_lock;
-use crate::backlog::{
-    Amendment, Document, Draft, Entry, Format, Item, ItemId, Numbering, Standing, Status, StatusChange, amend,
-};
-use crate::lock::{LockValue, Time};
-use crate::text::without_bom;
+use crate::backlog::{Amendment, Document, Draft, Entry, Format, Item, Numbering, Standing, StatusChange, amend};
+use crate::values::text::without_bom;
+use crate::values::{ItemId, LockValue, Status, Time};
 
 const PATH: &str = "BACKLOG.md";
 static FORMAT: LazyLock<Arc<Format>> = LazyLock::new(Arc::default);

@@ -2,9 +2,9 @@
 
 use bstr::ByteSlice;
 
-use crate::journal::entries::{Entry, read};
+use crate::store::journal::entries::{JournalLine, read};
 
-fn line(entry: &Entry) -> String {
+fn line(entry: &JournalLine) -> String {
     serde_json::to_string(entry).expect("an entry can be written")
 }
 
@@ -19,7 +19,7 @@ pub fn journal(input: &[u8]) {
     assert_eq!(open_in(&[open.join("\n").as_bytes()]), open, "the open locks do not read back");
     assert_eq!(open_in(&[&input.replace("\n", "\r\n")]), open, "CRLF changes the answer");
     let Some(first) = reading.open.first() else { return };
-    let release = line(&Entry { status: "released".into(), ..first.clone() });
+    let release = line(&JournalLine { status: "released".into(), ..first.clone() });
     let release = release.as_bytes();
     assert_eq!(open_in(&[input, b"\n", release]), open[1..], "a release frees more or less than its own file");
     assert_eq!(open_in(&[input, b"\n", &release[..input.len() % release.len()]]), open, "a torn line counts");

@@ -3,11 +3,11 @@
 use bstr::ByteSlice;
 
 use super::some_lock;
-use crate::backlog::ItemId;
-use crate::ledger::{Claim, Claims, Outcome, Record};
-use crate::message::{LockMessage, Message, Transfer, Verb};
-use crate::pattern::{Pattern, Reach};
-use crate::text::one_line;
+use crate::store::ledger::{Claim, Claims, Outcome, Record};
+use crate::values::ItemId;
+use crate::values::message::{LockMessage, Message, Transfer, Verb};
+use crate::values::pattern::{Pattern, Reach};
+use crate::values::text::one_line;
 
 pub fn ledger(input: &[u8]) {
     let text = input.to_str_lossy();

@@ -4,11 +4,11 @@
 use bstr::ByteSlice;
 
 use crate::backlog::{Document, Field};
-use crate::holds::Hold;
-use crate::lock::{Lock, Time};
 use crate::merge::markers::Markers;
-use crate::merge::{Contest, Decision, Evidence, Merged, Sides, Story, merge_backlog, merge_journal};
-use crate::text::without_bom;
+use crate::merge::{Contest, Decision, Evidence, Merged, SideLog, Sides, merge_backlog, merge_journal};
+use crate::model::holds::Hold;
+use crate::values::text::without_bom;
+use crate::values::{Lock, Time};
 
 const PATH: &str = "BACKLOG.md";
 
@@ -38,11 +38,11 @@ pub fn merge(input: &[u8]) {
 
 /// A history in which every lock was acquired a fixed time before it expires.
 fn evidence(contest: &Contest) -> Evidence {
-    let stories = contest.units.as_ref().map(|unit| {
+    let logs = contest.units.as_ref().map(|unit| {
         let hold = |lock: &Lock| Hold::new(lock.clone(), Time::from_seconds(lock.expires.seconds() - 7200));
-        Story { hold: unit.lock.held().map(hold), ..Story::default() }
+        SideLog { hold: unit.lock.held().map(hold), ..SideLog::default() }
     });
-    Evidence { stories, ..Evidence::default() }
+    Evidence { logs, ..Evidence::default() }
 }
 
 fn backlogs(texts: Sides<&[u8]>) {

@@ -13,7 +13,7 @@ pub use ledger::ledger;
 pub use merge::merge;
 pub use overlap::overlap;
 
-use crate::lock::{Holder, Lock, Time};
+use crate::values::{Holder, Lock, Time};
 
 fn some_lock() -> Lock {
     Lock { holder: Holder::as_typed("ann-1"), expires: Time::from_seconds(1_800_000_000) }

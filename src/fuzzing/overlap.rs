@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::pattern::{self, Case, Pattern, Reach};
+use crate::values::pattern::{self, Case, Pattern, Reach};
 
 pub fn overlap(input: &[u8]) {
     let text = input.to_str_lossy();

@@ -6,7 +6,7 @@ use std::env::var_os;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use super::{Commit, QUEUED_VARIABLE};
-use crate::lock::Time;
+use crate::values::Time;
 
 pub fn is_in_hook() -> bool {
     // Git gives the first to all that it starts, and the second to the hooks of a commit.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use camino::Utf8Path;
 
-use crate::error::{Context, Error, Kind, Result};
+use crate::values::{Context, Error, Kind, Result};
 
 const SECOND: Duration = Duration::from_secs(1);
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use gix::url::Scheme;
 
 use super::Repo;
-use crate::error::Result;
+use crate::values::Result;
 
 /// A repository, without the transport, the port or the credentials that reach it.
 #[derive(Clone, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use tempfile::TempDir;
 
 use super::{Git, Id, Repo, parse_id};
-use crate::error::{Context, Error, Kind, Result};
+use crate::values::{Context, Error, Kind, Result};
 
 /// A bare git folder over the repository's objects. Git has no switch that turns attributes off, and those of the
 /// checkout may be any branch's.

@@ -21,23 +21,22 @@ use std::cell::{OnceCell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
 
-use camino::{Utf8Path, Utf8PathBuf};
-use gix::odb::pack::cache::lru::StaticLinkedList;
-use rustc_hash::{FxHashMap, FxHashSet};
-
 pub use caller::{author_time, is_amending, is_in_hook};
+use camino::{Utf8Path, Utf8PathBuf};
 pub use command::{Git, Output};
 pub use gix::ObjectId as Id;
+use gix::odb::pack::cache::lru::StaticLinkedList;
 pub use merge_tree::{FileMerge, PlainMerger};
 pub use network::{Cause, Push, PushFailure, QUEUED_VARIABLE, Remote};
 pub use objects::{Commit, Signature};
 pub use refs::{Ref, Trunk, is_ref_name};
 pub use requests::{Advance, Pushed};
+use rustc_hash::{FxHashMap, FxHashSet};
 pub use trees::{FileChange, TreeFile};
 pub use walk::NewestFirst;
 pub use worktree::{Scan, Staged};
 
-use crate::error::{Context, Error, Result};
+use crate::values::{Context, Error, Result};
 
 pub struct Repo {
     gix: gix::Repository,

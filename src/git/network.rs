@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::trace::{PrePush, Trace};
 use super::{Git, Id, Output, Ref, Repo, parse_id, refspecs};
-use crate::clock;
-use crate::error::{Error, Kind, Result};
+use crate::system::clock;
+use crate::values::{Error, Kind, Result};
 
 /// Names the clone whose turn a backlock process holds, for any backlock that a hook of its push starts.
 pub const QUEUED_VARIABLE: &str = "BACKLOCK_QUEUED";

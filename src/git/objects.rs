@@ -9,9 +9,8 @@ use camino::Utf8Path;
 use rustc_hash::FxHashSet;
 
 use super::{Id, Repo, parse_id};
-use crate::error::{Context, Error, Kind, Result};
-use crate::lock::Time;
-use crate::text::{MAX_FILE_BYTES, NotText, one_line};
+use crate::values::text::{MAX_FILE_BYTES, NotText, one_line};
+use crate::values::{Context, Error, Kind, Result, Time};
 
 #[derive(Debug)]
 pub struct Commit {

@@ -1,7 +1,7 @@
 //! Refs, remotes and the trunk.
 
 use super::{Id, Repo, parse_id};
-use crate::error::{Context, Error, Result};
+use crate::values::{Context, Error, Result};
 
 const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::trace::PrePush;
 use super::{Id, Remote, parse_id};
-use crate::error::{Error, Kind, Result};
+use crate::values::{Error, Kind, Result};
 
 /// Where hosts keep the tip of each request: GitHub, Gitea and Forgejo; GitLab; Bitbucket Data Center.
 const REQUEST_REFS: [&str; 3] = ["refs/pull/*/head", "refs/merge-requests/*/head", "refs/pull-requests/*/from"];

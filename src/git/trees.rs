@@ -7,7 +7,7 @@ use gix::objs::tree::{EntryKind, EntryRef};
 use gix::objs::{TreeRef, TreeRefIter};
 
 use super::{Id, Repo};
-use crate::error::{Context, Result};
+use crate::values::{Context, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TreeFile {

@@ -6,8 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::{Commit, Id, Repo, parse_id};
-use crate::error::{Context, Result};
-use crate::lock::Time;
+use crate::values::{Context, Result, Time};
 
 /// Commits by their dates, read only as far as they are asked for.
 pub struct NewestFirst<'r> {

@@ -8,10 +8,10 @@ use gix::index::entry::{Flags, Mode};
 
 use super::command::Running;
 use super::{Id, Repo, index_tree, parse_id};
-use crate::error::{Context, Error, Kind, Result};
-use crate::files::{self, Change, Prepared};
-use crate::pattern::Case;
-use crate::text::{MAX_FILE_BYTES, NotText};
+use crate::system::files::{self, Prepared, Replacement};
+use crate::values::pattern::Case;
+use crate::values::text::{MAX_FILE_BYTES, NotText};
+use crate::values::{Context, Error, Kind, Result};
 
 /// An entry of the index.
 #[derive(Clone, Debug)]
@@ -183,7 +183,7 @@ impl Repo {
     }
 
     /// New contents for a working file. They wait in the git folder, so a killed command leaves no stray file.
-    pub fn prepare_file(&self, path: &Utf8Path, change: Change) -> Result<Prepared> {
+    pub fn prepare_file(&self, path: &Utf8Path, change: Replacement) -> Result<Prepared> {
         Prepared::new(&self.working_path(path)?, change, &self.git_dir)
     }
 
@@ -192,7 +192,7 @@ impl Repo {
         files::rehearse(&self.working_path(path)?, bytes, &self.git_dir)
     }
 
-    pub fn write_file(&self, path: &Utf8Path, change: Change) -> Result<()> {
+    pub fn write_file(&self, path: &Utf8Path, change: Replacement) -> Result<()> {
         self.prepare_file(path, change)?.put_in_place()
     }
 

@@ -4,12 +4,12 @@ use super::delta::Delta;
 use super::you::You;
 use super::{graded, judge};
 use crate::backlog::{Field, Notice};
-use crate::config::Settings;
-use crate::error::Result;
-use crate::files;
 use crate::git::{Id, Repo, parse_id};
-use crate::history::History;
-use crate::rules::{Finding, Spot, values};
+use crate::model::rules::{Finding, Spot, values};
+use crate::observe::history::History;
+use crate::store::settings::Settings;
+use crate::system::files;
+use crate::values::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {

@@ -3,13 +3,12 @@
 use camino::Utf8Path;
 
 use super::you::You;
-use crate::config::Settings;
-use crate::error::Result;
 use crate::git::Repo;
-use crate::ledger::{Claim, Ledger};
-use crate::lock::{Holder, Time};
-use crate::presence::Roster;
-use crate::rules::{Finding, files};
+use crate::model::rules::{Finding, files};
+use crate::store::ledger::{Claim, Ledger};
+use crate::store::presence::Roster;
+use crate::store::settings::Settings;
+use crate::values::{Holder, Result, Time};
 
 /// One finding for each live claim of someone else's that covers any of the paths.
 pub fn trespasses(

@@ -6,12 +6,11 @@ use std::rc::Rc;
 use camino::Utf8Path;
 use rustc_hash::FxHashMap;
 
-use crate::backlog::{BacklogFile, ItemId, Placed, compare};
-use crate::error::Result;
+use crate::backlog::{BacklogFile, Placed, compare};
 use crate::git::{FileChange, Id};
-use crate::history::History;
-use crate::lock::LockValue;
-use crate::rules::{Touched, Version};
+use crate::model::rules::{Touched, Version};
+use crate::observe::history::History;
+use crate::values::{ItemId, LockValue, Result};
 
 pub struct Delta {
     pub tree: Id,
@@ -24,19 +23,19 @@ pub struct Side {
     pub parent: Option<Id>,
     pub files: Vec<FileChange>,
     /// The backlog files among them, before and after.
-    pub sheets: Vec<[Option<Rc<BacklogFile>>; 2]>,
+    pub parsed_files: Vec<[Option<Rc<BacklogFile>>; 2]>,
     pub items: Vec<Touched>,
 }
 
 impl Side {
     fn new(history: &History, parent: Option<Id>, tree: Id) -> Result<Self> {
         let files = history.repo.diff(history.repo.tree_of(parent)?, tree)?;
-        let mut sheets = Vec::new();
+        let mut parsed_files = Vec::new();
         for file in files.iter().filter(|file| history.settings.is_backlog(&file.path)) {
-            let read = |blob: Option<Id>| blob.map(|blob| history.sheet(blob, &file.path)).transpose();
-            sheets.push([read(file.before)?, read(file.after)?]);
+            let read = |blob: Option<Id>| blob.map(|blob| history.file(blob, &file.path)).transpose();
+            parsed_files.push([read(file.before)?, read(file.after)?]);
         }
-        Ok(Side { parent, files, items: items_in(&sheets), sheets })
+        Ok(Side { parent, files, items: items_in(&parsed_files), parsed_files })
     }
 
     fn filed(&self) -> BTreeMap<ItemId, Placed> {
@@ -49,13 +48,13 @@ impl Side {
     }
 }
 
-fn items_in(sheets: &[[Option<Rc<BacklogFile>>; 2]]) -> Vec<Touched> {
+fn items_in(files: &[[Option<Rc<BacklogFile>>; 2]]) -> Vec<Touched> {
     // Nobody can tell what changed in a file that could not be read before, or cannot be now.
-    let readable = sheets.iter().filter(|pair| pair.iter().flatten().all(|sheet| sheet.fault.is_none()));
-    let by_path: [FxHashMap<&Utf8Path, &Rc<BacklogFile>>; 2] = [0, 1]
-        .map(|end| sheets.iter().flat_map(|pair| &pair[end]).map(|sheet| (sheet.path.as_path(), sheet)).collect());
+    let readable = files.iter().filter(|pair| pair.iter().flatten().all(|file| file.fault.is_none()));
+    let by_path: [FxHashMap<&Utf8Path, &Rc<BacklogFile>>; 2] =
+        [0, 1].map(|end| files.iter().flat_map(|pair| &pair[end]).map(|file| (file.path.as_path(), file)).collect());
     let version = |end: usize, placed: Option<Placed>| {
-        placed.and_then(|placed| Some(Version { sheet: Rc::clone(by_path[end].get(placed.file.as_path())?), placed }))
+        placed.and_then(|placed| Some(Version { file: Rc::clone(by_path[end].get(placed.file.as_path())?), placed }))
     };
     let (mut items, mut removed) = (Vec::new(), Vec::new());
     for change in compare(&readable.map(|pair| pair.each_ref().map(Option::as_deref)).collect::<Vec<_>>()) {

@@ -1,16 +1,15 @@
 //! Warning, at a commit or a push, that a lock of yours has expired or is about to. It reads no backlog.
 
 use super::you::You;
-use crate::clock;
-use crate::config::Settings;
-use crate::error::Result;
 use crate::git::Repo;
-use crate::held::{self, Held};
-use crate::ledger::Ledger;
-use crate::lock::Time;
+use crate::store::ledger::Ledger;
+use crate::store::reminders::{self, Held};
+use crate::store::settings::Settings;
+use crate::system::clock;
+use crate::values::{Result, Time};
 
 pub fn expiry_warnings(repo: &Repo) -> Result<Vec<String>> {
-    let (mut due, now) = (held::read(repo), clock::now()?);
+    let (mut due, now) = (reminders::read(repo), clock::now()?);
     due.retain(|held| held.is_running_out(now));
     if due.is_empty() {
         return Ok(Vec::new());

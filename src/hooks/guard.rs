@@ -3,12 +3,11 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::claims;
-use crate::clock;
-use crate::config::Settings;
-use crate::error::{Kind, Result};
 use crate::git::Repo;
-use crate::lock::Holder;
-use crate::rules::Finding;
+use crate::model::rules::Finding;
+use crate::store::settings::Settings;
+use crate::system::clock;
+use crate::values::{Holder, Kind, Result};
 
 /// The `files` are absolute and need not exist. Each is judged in the repository that it lies in; outside any, it is
 /// free.
@@ -40,6 +39,6 @@ fn locate(file: &Utf8Path) -> Result<Option<(Repo, Vec<Utf8PathBuf>)>> {
     };
     let Ok(path) = repo.path_from_top(file) else { return Ok(None) };
     // An edit through a symbolic link changes its target.
-    let target = repo.path_from_top(&crate::files::real(file)).ok();
+    let target = repo.path_from_top(&crate::system::files::real(file)).ok();
     Ok(Some((repo, [path].into_iter().chain(target).collect())))
 }

@@ -6,16 +6,15 @@ use std::rc::Rc;
 use camino::Utf8Path;
 
 use super::delta::{Delta, Side};
-use crate::backlog::{BacklogFile, ItemId, Placed};
-use crate::config::{Protocol, Settings};
-use crate::error::Result;
+use crate::backlog::{BacklogFile, Placed};
 use crate::git::Id;
-use crate::history::History;
-use crate::lock::Time;
-use crate::message::LockMessage;
-use crate::rules::bundles::{self, Bundle};
-use crate::rules::files::Reach;
-use crate::rules::{Finding, Touched, Version, files, ownership, values};
+use crate::model::rules::bundles::{self, Bundle};
+use crate::model::rules::files::Reach;
+use crate::model::rules::{Finding, Touched, Version, files, ownership, values};
+use crate::observe::history::History;
+use crate::store::settings::{Protocol, Settings};
+use crate::values::message::LockMessage;
+use crate::values::{ItemId, Result, Time};
 
 /// What an item's Lock and Status say.
 pub fn item_values(settings: &Settings, item: &Touched, at: Time) -> Vec<Finding> {
@@ -62,10 +61,10 @@ pub fn lock_changes<'a>(
 
 /// Unreadable backlog files, conflict markers and append-only files.
 pub fn whole_files(history: &History, delta: &Delta) -> Result<Vec<Finding>> {
-    let mut found = newly_in_sheets(delta, |sheet| usize::from(sheet.fault.is_some()), files::unreadable);
+    let mut found = newly_in_files(delta, |parsed| usize::from(parsed.fault.is_some()), files::unreadable);
     let reach = if delta.sides.len() > 1 { Reach::Everywhere } else { Reach::Structure };
-    let markers = |sheet: &BacklogFile| files::markers(sheet, reach).len();
-    found.extend(newly_in_sheets(delta, markers, |sheet| files::conflict_markers(sheet, reach)));
+    let markers = |parsed: &BacklogFile| files::markers(parsed, reach).len();
+    found.extend(newly_in_files(delta, markers, |parsed| files::conflict_markers(parsed, reach)));
     for path in delta.paths().filter(|path| history.settings.is_append_only(path)) {
         let read = |blob: Option<Id>| blob.map_or(Ok(Some(Vec::new())), |blob| history.repo.blob_within_limit(blob));
         let changes: Vec<_> = delta.sides.iter().filter_map(|side| side.file(path)).collect();
@@ -79,18 +78,18 @@ pub fn whole_files(history: &History, delta: &Delta) -> Result<Vec<Finding>> {
 
 /// Applies `rule` to the files that have more of a fault than they had. Faults are counted over all the changed files
 /// too, so that a renamed file keeps its old mess.
-fn newly_in_sheets(
+fn newly_in_files(
     delta: &Delta,
     count: impl Fn(&BacklogFile) -> usize,
     rule: impl Fn(&BacklogFile) -> Option<Finding>,
 ) -> Vec<Finding> {
     let gain = |pair: &[Option<Rc<BacklogFile>>; 2]| {
-        let [before, after] = pair.each_ref().map(|sheet| sheet.as_deref().map_or(0, &count) as isize);
+        let [before, after] = pair.each_ref().map(|file| file.as_deref().map_or(0, &count) as isize);
         after - before
     };
-    let has_gained = |side: &Side| side.sheets.iter().map(gain).sum::<isize>() > 0;
+    let has_gained = |side: &Side| side.parsed_files.iter().map(gain).sum::<isize>() > 0;
     let first = delta.sides.first().filter(|_| delta.sides.iter().all(has_gained));
-    let worse = first.into_iter().flat_map(|side| &side.sheets).filter(|pair| gain(pair) > 0);
+    let worse = first.into_iter().flat_map(|side| &side.parsed_files).filter(|pair| gain(pair) > 0);
     worse.filter_map(|[_, after]| rule(after.as_ref()?)).collect()
 }
 
@@ -102,10 +101,10 @@ pub fn items_by_id<'a>(
 ) -> Result<BTreeMap<ItemId, Vec<Version>>> {
     let mut found: BTreeMap<ItemId, Vec<Version>> = ids.into_iter().map(|id| (id.clone(), Vec::new())).collect();
     if !found.is_empty() {
-        for sheet in history.sheets(tree)? {
-            for item in sheet.items() {
+        for file in history.backlog_files(tree)? {
+            for item in file.items() {
                 if let Some(copies) = found.get_mut(&item.id) {
-                    copies.push(Version::of(&sheet, &item));
+                    copies.push(Version::of(&file, &item));
                 }
             }
         }

@@ -4,15 +4,14 @@ use rustc_hash::FxHashSet;
 
 use super::past::named;
 use super::{Update, claims};
-use crate::clock;
-use crate::config::Settings;
-use crate::error::{Error, Kind, Result};
 use crate::git::Repo;
-use crate::ledger::{self, Claim, Ledger, RecordChange};
-use crate::lock::{LockValue, Time};
-use crate::message::LockMessage;
-use crate::pattern::Case;
-use crate::rules::{Finding, Rule, Spot, ownership, values};
+use crate::model::rules::{Finding, Rule, Spot, ownership, values};
+use crate::store::ledger::{self, Claim, Ledger, RecordChange};
+use crate::store::settings::Settings;
+use crate::system::clock;
+use crate::values::message::LockMessage;
+use crate::values::pattern::Case;
+use crate::values::{Error, Kind, LockValue, Result, Time};
 
 fn refusal(update: &Update, why: &str) -> Error {
     Error::new(Kind::Rule, format!("{} holds everyone's locks and claims, so {why}", update.name))

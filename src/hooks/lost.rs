@@ -7,16 +7,15 @@ use bstr::ByteSlice;
 use super::judge;
 use super::past::Acquisition;
 use super::you::{You, before_recent_pulls};
-use crate::backlog::{Field, ItemId};
-use crate::clock;
-use crate::error::Result;
+use crate::backlog::Field;
 use crate::git::Id;
-use crate::history::{History, Trace};
-use crate::holds::{End, Event, How, Timeline};
-use crate::landing::Trunk;
-use crate::ledger::{self, Ledger, Record};
-use crate::lock::{Lock, Time};
-use crate::rules::{Finding, Spot, Version, lost};
+use crate::model::holds::{End, Event, How, Timeline};
+use crate::model::rules::{Finding, Spot, Version, lost};
+use crate::observe::history::{History, Trace};
+use crate::observe::landing::Trunk;
+use crate::store::ledger::{self, Ledger, Record};
+use crate::system::clock;
+use crate::values::{ItemId, Lock, Result, Time};
 
 struct Search<'a> {
     history: &'a History<'a>,
@@ -56,9 +55,9 @@ impl Search<'_> {
         let starts: Vec<&str> = self.you.names.iter().filter_map(|name| name.as_str().split('_').next()).collect();
         let names_you = |text: &[u8]| starts.iter().any(|start| text.contains_str(start));
         let mut found = Vec::new();
-        for sheet in self.history.sheets(self.tree()?)? {
-            let items = sheet.items().filter(|item| names_you(item.text));
-            found.extend(items.map(|item| Version::of(&sheet, &item)));
+        for file in self.history.backlog_files(self.tree()?)? {
+            let items = file.items().filter(|item| names_you(item.text));
+            found.extend(items.map(|item| Version::of(&file, &item)));
         }
         Ok(found)
     }

@@ -2,14 +2,13 @@
 //! resolved for the holder who came second.
 
 use super::delta::Delta;
-use crate::error::Result;
-use crate::files;
 use crate::git::{Id, Repo, parse_id};
-use crate::history::History;
-use crate::holds::Timeline;
-use crate::lock::{Holder, Time};
-use crate::message::LockMessage;
-use crate::rules::{Finding, Touched, ownership};
+use crate::model::holds::Timeline;
+use crate::model::rules::{Finding, Touched, ownership};
+use crate::observe::history::History;
+use crate::system::files;
+use crate::values::message::LockMessage;
+use crate::values::{Holder, Result, Time};
 
 /// The files in the git folder that tell of a merge under way.
 const MERGE_HEAD: &str = "MERGE_HEAD";

@@ -23,14 +23,13 @@ pub use expiry::expiry_warnings;
 pub use guard::guard;
 pub use past::{check_commit, check_range};
 pub use push::{Destination, Update, pre_push};
+use serde::Serialize;
 pub use server::pre_receive;
 pub use staged::{check_staged, pre_commit};
 pub use tree::check_tree;
 
-use serde::Serialize;
-
-use crate::config::Settings;
-use crate::rules::{Finding, Level};
+use crate::model::rules::{Finding, Level};
+use crate::store::settings::Settings;
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -46,7 +45,7 @@ impl Report {
     }
 
     /// Something that only adds to a judgement must not stop honest work when it cannot be read.
-    fn optional<T>(&mut self, what: &str, result: crate::error::Result<T>) -> Option<T> {
+    fn optional<T>(&mut self, what: &str, result: crate::values::Result<T>) -> Option<T> {
         result.map_err(|error| self.warnings.push(format!("{what} could not be checked: {error}"))).ok()
     }
 }

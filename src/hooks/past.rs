@@ -6,14 +6,13 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::delta::Delta;
 use super::{Report, graded, judge, merges, sources};
-use crate::backlog::{ItemId, Placed};
-use crate::config::{self, Protocol, Settings};
-use crate::error::{Error, Kind, Result};
+use crate::backlog::Placed;
 use crate::git::{Commit, Id, Repo, short};
-use crate::history::History;
-use crate::lock::Holder;
-use crate::message::{LockMessage, Verb};
-use crate::rules::{Finding, Level, Rule, Touched, Version, bundles, files, ownership, values};
+use crate::model::rules::{Finding, Level, Rule, Touched, Version, bundles, files, ownership, values};
+use crate::observe::history::History;
+use crate::store::settings::{self, Protocol, Settings};
+use crate::values::message::{LockMessage, Verb};
+use crate::values::{Error, Holder, ItemId, Kind, Result};
 
 /// Judges the commits of `A..B` by the settings of A, which those commits cannot have loosened.
 pub fn check_range(repo: &Repo, range: &str) -> Result<Report> {
@@ -227,7 +226,7 @@ pub fn straight_to_trunk(history: &History, trunk: &str, tip: Id, hidden: &[Id])
         next = commit.parents.first().copied();
         if commit.parents.len() == 1 && !merges::is_squash(&commit.message) {
             let files = repo.diff(repo.tree_of(next)?, commit.tree)?;
-            let path = files.first().map_or(config::FILE.into(), |file| file.path.as_path());
+            let path = files.first().map_or(settings::FILE.into(), |file| file.path.as_path());
             found.push(named(files::trunk_commit(path, trunk), id));
         }
     }

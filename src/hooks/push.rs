@@ -3,11 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::{Report, graded, lock_ref, lost, past};
-use crate::config::Settings;
-use crate::error::Result;
 use crate::git::{Id, Remote, Repo, parse_id};
-use crate::history::History;
-use crate::rules::{Level, Rule};
+use crate::model::rules::{Level, Rule};
+use crate::observe::history::History;
+use crate::store::settings::Settings;
+use crate::values::Result;
 
 /// One ref that a push moves.
 pub struct Update {
@@ -42,7 +42,7 @@ impl Update {
 
 /// Whether a ref holds the project's own history, rather than backlock's records.
 pub fn holds_work(name: &str, settings: &Settings) -> bool {
-    name != settings.lock_ref.as_str() && !name.starts_with(crate::presence::REFS)
+    name != settings.lock_ref.as_str() && !name.starts_with(crate::store::presence::REFS)
 }
 
 /// Where a push goes. A push to a URL has that for its name too.

@@ -2,10 +2,10 @@
 
 use super::push::holds_work;
 use super::{Report, Update, graded, lock_ref, past};
-use crate::config::Settings;
-use crate::error::Result;
 use crate::git::{Id, Repo};
-use crate::history::History;
+use crate::observe::history::History;
+use crate::store::settings::Settings;
+use crate::values::Result;
 
 pub fn pre_receive(repo: &Repo, updates: &[Update]) -> Result<Report> {
     let mut report = Report::default();

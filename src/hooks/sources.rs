@@ -3,10 +3,9 @@
 
 use camino::Utf8PathBuf;
 
-use crate::error::Result;
-use crate::files;
 use crate::git::{Commit, Id, Repo, parse_id};
-use crate::lock::Time;
+use crate::system::files;
+use crate::values::{Result, Time};
 
 const MOST_LINES: usize = 200;
 

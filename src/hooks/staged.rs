@@ -7,14 +7,14 @@ use camino::Utf8Path;
 use super::delta::Delta;
 use super::you::You;
 use super::{Report, claims, graded, judge, merges, past, sources};
-use crate::error::Result;
 use crate::git::{self, Commit, Id, Repo};
-use crate::history::History;
-use crate::ledger::{Ledger, Record};
-use crate::lock::{Holder, Lock, Time};
-use crate::message::{LockMessage, Verb};
-use crate::rules::{Finding, Level, Rule, Touched, bundles, files, ownership, values};
-use crate::{clock, identity};
+use crate::model::rules::{Finding, Level, Rule, Touched, bundles, files, ownership, values};
+use crate::observe::history::History;
+use crate::store::identity;
+use crate::store::ledger::{Ledger, Record};
+use crate::system::clock;
+use crate::values::message::{LockMessage, Verb};
+use crate::values::{Holder, Lock, Result, Time};
 
 /// Judges the index and, if the commit may go ahead, remembers who acquires in it as this worktree's, and what it is
 /// made from.

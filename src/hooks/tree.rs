@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Report, graded, judge};
-use crate::backlog::{BacklogFile, ItemId};
-use crate::clock;
-use crate::config::Settings;
-use crate::error::{Error, Result};
+use crate::backlog::BacklogFile;
 use crate::git::{Repo, Scan};
-use crate::ledger::Ledger;
-use crate::rules::{Touched, Version, files, values};
+use crate::model::rules::{Touched, Version, files, values};
+use crate::store::ledger::Ledger;
+use crate::store::settings::Settings;
+use crate::system::clock;
+use crate::values::{Error, ItemId, Result};
 
 pub fn check_tree(repo: &Repo) -> Result<Report> {
     repo.top()?;
@@ -18,7 +18,7 @@ pub fn check_tree(repo: &Repo) -> Result<Report> {
     let ledger = report.optional("the ledger's locks", Ledger::last_known(repo, &settings));
     let backlog = repo.working_files(Scan::Untracked, &|path| settings.is_backlog(path))?;
     if backlog.is_empty() {
-        let patterns = crate::text::some_of(&settings.backlog, 5);
+        let patterns = crate::values::text::some_of(&settings.backlog, 5);
         report.warnings.push(format!(
             "there is no backlog file here; the `backlog` setting is {patterns}, and `backlock init` finds others"
         ));
@@ -26,13 +26,13 @@ pub fn check_tree(repo: &Repo) -> Result<Report> {
     let mut by_id: BTreeMap<ItemId, Vec<Version>> = BTreeMap::new();
     let mut found = Vec::new();
     for (path, source) in backlog {
-        let sheet = Rc::new(BacklogFile::new(&path, source, &settings.format));
-        if let Some(why) = sheet.fault {
+        let file = Rc::new(BacklogFile::new(&path, source, &settings.format));
+        if let Some(why) = file.fault {
             return Err(Error::input(format!("{path} cannot be read: {why}")));
         }
-        report.warnings.extend(sheet.unread().map(|unread| unread.to_string()));
-        found.extend(files::conflict_markers(&sheet, files::Reach::Structure));
-        for item in Version::all_in(&sheet).map(Touched::born) {
+        report.warnings.extend(file.unread().map(|unread| unread.to_string()));
+        found.extend(files::conflict_markers(&file, files::Reach::Structure));
+        for item in Version::all_in(&file).map(Touched::born) {
             let id = item.item.id();
             found.extend(judge::item_values(&settings, &item, now));
             if let Some(finding) = values::in_progress_unlocked(&item) {

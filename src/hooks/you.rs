@@ -1,11 +1,10 @@
 //! The holders that a hook treats as you.
 
-use crate::error::Result;
 use crate::git::{Id, Repo, parse_id};
-use crate::history::History;
-use crate::identity::{self, Identity};
-use crate::lock::Holder;
-use crate::rules::Version;
+use crate::model::rules::Version;
+use crate::observe::history::History;
+use crate::store::identity::{self, Identity};
+use crate::values::{Holder, Result};
 
 pub struct You {
     pub names: Vec<Holder>,

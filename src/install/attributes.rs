@@ -5,12 +5,11 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::marked::{self, HASH};
 use super::{Edit, scripts, update_file};
-use crate::config::Settings;
-use crate::error::Result;
-use crate::files;
 use crate::git::Repo;
-use crate::pattern::Pattern;
-use crate::text;
+use crate::store::settings::Settings;
+use crate::system::files;
+use crate::values::pattern::Pattern;
+use crate::values::{Result, text};
 
 pub const TRACKED: &str = ".gitattributes";
 const ATTRIBUTE: &str = "merge=backlock";

@@ -5,9 +5,9 @@ use std::str::FromStr;
 use bstr::ByteSlice;
 
 use super::{Check, Edit};
-use crate::config::Settings;
-use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::store::settings::Settings;
+use crate::values::{Error, Result};
 
 pub const PART: &str = "CI workflow";
 

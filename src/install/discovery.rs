@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::backlog::{BacklogFile, Status, Vocabulary, is_archive, is_list_name, yaml};
-use crate::config::Settings;
-use crate::error::{Error, Result};
+use crate::backlog::{BacklogFile, Vocabulary, is_archive, yaml};
 use crate::git::{Repo, Scan};
-use crate::pattern::{Pattern, any_covers};
+use crate::store::settings::Settings;
+use crate::values::pattern::{Pattern, any_covers};
+use crate::values::text::is_list_name;
+use crate::values::{Error, Result, Status};
 
 /// Folders whose task files are not this team's work to do.
 const NOT_WORK: [&str; 20] = [
@@ -77,7 +78,7 @@ fn patterns_for(path: &Utf8Path) -> Vec<String> {
         (Some(project), _) => ["tasks/*.md", "completed/*.md"].map(|rest| below(project, rest)).into(),
         (None, Some(plans)) => vec![below(plans, "*/tasks.md")],
         (None, None) if path.file_name() == Some("BACKLOG.md") => ["BACKLOG.md", "ARCHIVE.md", "FUTURE.md"]
-            .map(|name| format!("./{}", crate::text::sibling(path, name)))
+            .map(|name| format!("./{}", crate::values::text::sibling(path, name)))
             .into(),
         (None, None) => vec![format!("./{path}")],
     }
@@ -91,18 +92,17 @@ pub fn find(repo: &Repo, typed: &[Utf8PathBuf], settings: &Settings) -> Result<F
         is_known(path) || named.iter().any(|root| path == root || (is_markdown(path) && path.starts_with(root)))
     };
     let files = repo.working_files(Scan::Untracked, &is_wanted)?;
-    let sheets: Vec<BacklogFile> =
+    let parsed_files: Vec<BacklogFile> =
         files.into_iter().map(|(path, text)| BacklogFile::new(&path, text, &settings.format)).collect();
     let (mut found, mut chosen) = (Found::default(), Vec::new());
     for root in if named.is_empty() { vec![Utf8PathBuf::new()] } else { named.clone() } {
         let mut within: Vec<&BacklogFile> =
-            sheets.iter().filter(|sheet| sheet.path == root || is_work(&sheet.path, &root)).collect();
-        if within.iter().any(|sheet| is_known(&sheet.path)) {
-            within.retain(|sheet| is_known(&sheet.path));
+            parsed_files.iter().filter(|file| file.path == root || is_work(&file.path, &root)).collect();
+        if within.iter().any(|file| is_known(&file.path)) {
+            within.retain(|file| is_known(&file.path));
         }
-        let is_meant = |sheet: &&BacklogFile| {
-            sheet.count() > 0 || sheet.path == root || sheet.path.file_name() == Some("BACKLOG.md")
-        };
+        let is_meant =
+            |file: &&BacklogFile| file.count() > 0 || file.path == root || file.path.file_name() == Some("BACKLOG.md");
         let (meant, others): (Vec<&BacklogFile>, Vec<&BacklogFile>) = within.into_iter().partition(is_meant);
         if meant.is_empty() && !named.is_empty() {
             let why =
@@ -110,27 +110,26 @@ pub fn find(repo: &Repo, typed: &[Utf8PathBuf], settings: &Settings) -> Result<F
             return Err(Error::usage(format!("there is {why} at {}", repo.path_as_typed(&root)))
                 .hint("Name a task file, or a folder of them."));
         }
-        let why = |sheet: &&BacklogFile| {
-            sheet
-                .fault
-                .map(|why| format!("{} cannot be read: {why}", sheet.path))
-                .or_else(|| Some(sheet.unread()?.to_string()))
+        let why = |file: &&BacklogFile| {
+            file.fault
+                .map(|why| format!("{} cannot be read: {why}", file.path))
+                .or_else(|| Some(file.unread()?.to_string()))
         };
-        found.passed_over.extend(others.iter().filter(|sheet| is_known(&sheet.path)).filter_map(why));
+        found.passed_over.extend(others.iter().filter(|file| is_known(&file.path)).filter_map(why));
         // A folder with a file for each item is taken whole, so that the next file counts too.
         let is_folder =
-            others.is_empty() && meant.iter().all(|sheet| !is_known(&sheet.path) && sheet.path.parent() == Some(&root));
-        chosen.extend(meant.iter().map(|sheet| match sheet.path == root {
-            _ if is_folder => (&sheet.path, vec![below(&root, "*.md")]),
-            true if sheet.path.file_name() != Some("BACKLOG.md") => (&sheet.path, vec![format!("./{root}")]),
-            _ => (&sheet.path, patterns_for(&sheet.path)),
+            others.is_empty() && meant.iter().all(|file| !is_known(&file.path) && file.path.parent() == Some(&root));
+        chosen.extend(meant.iter().map(|file| match file.path == root {
+            _ if is_folder => (&file.path, vec![below(&root, "*.md")]),
+            true if file.path.file_name() != Some("BACKLOG.md") => (&file.path, vec![format!("./{root}")]),
+            _ => (&file.path, patterns_for(&file.path)),
         }));
     }
     // backlock's own names are covered wherever they stand, unless that would take in a file that was left out.
     let usual = Settings::default().backlog;
     let is_usual = |path: &Utf8Path| any_covers(&usual, path);
     let can_use_usual =
-        sheets.iter().all(|sheet| !is_usual(&sheet.path) || (named.is_empty() && is_work(&sheet.path, "".into())));
+        parsed_files.iter().all(|file| !is_usual(&file.path) || (named.is_empty() && is_work(&file.path, "".into())));
     for (path, patterns) in &chosen {
         let own = patterns.iter().map(|text| Pattern::parse(text).map_err(|why| Error::input(why.to_string())));
         for pattern in if can_use_usual && is_usual(path) { usual.clone() } else { own.collect::<Result<_>>()? } {

@@ -3,14 +3,13 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::error::{Error, Result};
-use crate::files::Change;
 use crate::git::Repo;
-use crate::text;
+use crate::system::files::Replacement;
+use crate::values::{Error, Result, text};
 
 pub struct Edit {
     pub path: Utf8PathBuf,
-    pub change: Change,
+    pub change: Replacement,
     /// A sparse checkout leaves the file out, and git would not notice a change to it.
     pub out_of_checkout: bool,
 }
@@ -32,7 +31,7 @@ impl Edit {
         };
         text::check(&old).map_err(|why| Error::input(format!("{path} cannot be read: {why}")))?;
         let new = change(&old)?;
-        Ok((new != old).then_some(Edit { path: path.to_owned(), change: Change { old, new }, out_of_checkout }))
+        Ok((new != old).then_some(Edit { path: path.to_owned(), change: Replacement { old, new }, out_of_checkout }))
     }
 
     pub fn make(&self, repo: &Repo) -> Result<()> {

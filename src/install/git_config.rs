@@ -2,8 +2,8 @@
 
 use super::receipt::Receipt;
 use super::scripts::{self, Event, Scripts};
-use crate::error::Result;
 use crate::git::Repo;
+use crate::values::Result;
 
 const DRIVER_SECTION: &str = "merge.backlock";
 pub const DRIVER: &str = "merge.backlock.driver";

@@ -11,8 +11,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::marked::{self, HASH};
 use super::remove_file;
 use super::scripts::{Event, KEPT_FOLDER, MADE, Scripts};
-use crate::error::{Context, Result};
-use crate::files::{self, Change};
+use crate::system::files::{self, Replacement};
+use crate::values::{Context, Result};
 
 /// Puts our lines into the hook at `path`, or brings them up to date. Says whether anything changed.
 pub fn place(path: &Utf8Path, event: Event, scripts: &Scripts) -> Result<bool> {
@@ -35,7 +35,7 @@ pub fn place(path: &Utf8Path, event: Event, scripts: &Scripts) -> Result<bool> {
     };
     let changed = old.as_ref() != Some(&new) || !is_executable(path);
     if changed {
-        write_script(path, Change { old: old.unwrap_or_default(), new })?;
+        write_script(path, Replacement { old: old.unwrap_or_default(), new })?;
     }
     Ok(changed)
 }
@@ -57,7 +57,7 @@ fn remove_from(path: &Utf8Path, event: Event) -> Result<bool> {
     let folder = path.parent().unwrap_or(path);
     let kept = kept_folder(folder).join(event.name());
     if rest != MADE.as_bytes() {
-        write_keeping_mode(path, Change { old, new: rest })?;
+        write_keeping_mode(path, Replacement { old, new: rest })?;
     } else if calls_kept(&old) && exists(&kept) && !is_mirror_link(&kept, folder) {
         rename(&kept, path)?;
     } else {
@@ -146,7 +146,7 @@ pub fn is_executable(path: &Utf8Path) -> bool {
 }
 
 /// Replaces a script in one step, so that git never finds it half written or not executable.
-pub fn write_script(path: &Utf8Path, script: Change) -> Result<()> {
+pub fn write_script(path: &Utf8Path, script: Replacement) -> Result<()> {
     #[cfg(unix)]
     if !is_executable(path) {
         return files::replace_with_permissions(
@@ -159,7 +159,7 @@ pub fn write_script(path: &Utf8Path, script: Change) -> Result<()> {
 }
 
 /// Unlike a user's document, a hook is often read-only for no reason but the template that it was copied from.
-fn write_keeping_mode(path: &Utf8Path, script: Change) -> Result<()> {
+fn write_keeping_mode(path: &Utf8Path, script: Replacement) -> Result<()> {
     files::replace_with_permissions(path, script, path.metadata().ok().map(|found| found.permissions()))
 }
 

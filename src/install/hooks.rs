@@ -7,10 +7,9 @@ use super::hooks_folder::{HooksFolder, Manager, Owner, contents, mentions};
 use super::marked::{self, HASH};
 use super::scripts::{self, Event, Scripts};
 use super::{Changes, git_config, own_folder, remove_file, update_file};
-use crate::error::{Error, Result};
-use crate::files::{self, Change};
 use crate::git::Repo;
-use crate::text;
+use crate::system::files::{self, Replacement};
+use crate::values::{Error, Result, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -105,7 +104,7 @@ pub fn uninstall(repo: &Repo, changes: &mut Changes) -> Result<()> {
 }
 
 /// The project's script for this hook with the link line at its top, or `None` if it is not a script that can take it.
-pub fn with_link(folder: &HooksFolder, event: Event) -> Result<Option<Change>> {
+pub fn with_link(folder: &HooksFolder, event: Event) -> Result<Option<Replacement>> {
     let path = folder.script(event);
     let is_husky = folder.owner == Owner::Husky;
     let block = scripts::link_block();
@@ -123,7 +122,7 @@ pub fn with_link(folder: &HooksFolder, event: Event) -> Result<Option<Change>> {
         }
         Some(_) => None,
     };
-    Ok(new.map(|new| Change { old: old.unwrap_or_default(), new }))
+    Ok(new.map(|new| Replacement { old: old.unwrap_or_default(), new }))
 }
 
 /// `--project-hooks` is for hooks that live in the working tree.

@@ -4,9 +4,9 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::scripts::Event;
-use crate::error::Result;
-use crate::files;
 use crate::git::Repo;
+use crate::system::files;
+use crate::values::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {

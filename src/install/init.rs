@@ -7,11 +7,11 @@ use serde::Serialize;
 
 use super::{Edit, Installed, discovery, set_up, settings_file};
 use crate::backlog::{BacklogFile, Entry, is_archive};
-use crate::config::{self, Protocol, Settings, WriteBack};
-use crate::error::{Error, Result};
-use crate::files::Change;
 use crate::git::{Repo, Scan};
-use crate::pattern::Pattern;
+use crate::store::settings::{self, Protocol, Settings, WriteBack};
+use crate::system::files::Replacement;
+use crate::values::pattern::Pattern;
+use crate::values::{Error, Result};
 
 const STARTER: &str = "BACKLOG.md";
 const STARTER_TEXT: &str = "# Backlog\n";
@@ -46,12 +46,12 @@ pub struct Initialized {
 
 pub fn init(repo: &Repo, request: &Init) -> Result<Initialized> {
     super::require_working_tree(repo)?;
-    let (before, is_new) = (Settings::load(repo)?, repo.read_file(config::FILE.into())?.is_none());
+    let (before, is_new) = (Settings::load(repo)?, repo.read_file(settings::FILE.into())?.is_none());
     let found = discovery::find(repo, &request.paths, &before)?;
     let mut warnings = found.passed_over;
     let protocol = request.protocol.or(is_new.then_some(Protocol::SharedRef));
     let is_empty = found.patterns.is_empty() && backlog(repo, &before)?.is_empty();
-    let edit = Edit::plan(repo, config::FILE, |file| {
+    let edit = Edit::plan(repo, settings::FILE, |file| {
         let mut file = protocol.map_or(Ok(file.to_vec()), |protocol| settings_file::with_protocol(file, protocol))?;
         match protocol {
             Some(Protocol::SharedRef) if is_new => file = settings_file::with_write_back(&file, WriteBack::Sync)?,
@@ -92,13 +92,15 @@ pub fn init(repo: &Repo, request: &Init) -> Result<Initialized> {
             .hint("Locks need a task file that is committed. Name one: `backlock init PATH`."));
     }
     let installed = set_up(repo, &settings, &[], edit.map(|edit| ("settings", edit)))?;
-    started.iter().try_for_each(|path| repo.write_file(path, Change { old: Vec::new(), new: STARTER_TEXT.into() }))?;
+    started
+        .iter()
+        .try_for_each(|path| repo.write_file(path, Replacement { old: Vec::new(), new: STARTER_TEXT.into() }))?;
     let mut files = Vec::new();
-    for sheet in backlog(repo, &settings)?.into_iter().filter(|sheet| Some(&sheet.path) != started.as_ref()) {
-        warnings.extend(sheet.unread().map(|unread| unread.to_string()));
-        match sheet.document() {
-            Ok(document) => files.extend((sheet.count() > 0).then(|| task_file(&sheet, document.layout()))),
-            Err(why) => warnings.push(format!("{} cannot be read: {why}", sheet.path)),
+    for parsed in backlog(repo, &settings)?.into_iter().filter(|parsed| Some(&parsed.path) != started.as_ref()) {
+        warnings.extend(parsed.unread().map(|unread| unread.to_string()));
+        match parsed.document() {
+            Ok(document) => files.extend((parsed.count() > 0).then(|| task_file(&parsed, document.layout()))),
+            Err(why) => warnings.push(format!("{} cannot be read: {why}", parsed.path)),
         }
     }
     let warnings = warnings.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
@@ -110,9 +112,9 @@ fn backlog(repo: &Repo, settings: &Settings) -> Result<Vec<BacklogFile>> {
     Ok(files.into_iter().map(|(path, text)| BacklogFile::new(&path, text, &settings.format)).collect())
 }
 
-fn task_file(sheet: &BacklogFile, layout: &'static str) -> TaskFile {
-    let entries: Vec<Entry> = sheet.placed().map(|placed| placed.entry).collect();
-    let open = entries.iter().filter(|entry| !entry.unit.status.is_closed() && !is_archive(&sheet.path));
+fn task_file(parsed: &BacklogFile, layout: &'static str) -> TaskFile {
+    let entries: Vec<Entry> = parsed.placed().map(|placed| placed.entry).collect();
+    let open = entries.iter().filter(|entry| !entry.unit.status.is_closed() && !is_archive(&parsed.path));
     let (open, takes_locks) = (open.clone().count(), open.clone().all(|entry| entry.takes_lock));
-    TaskFile { file: sheet.path.clone(), layout, items: entries.len(), open, takes_locks }
+    TaskFile { file: parsed.path.clone(), layout, items: entries.len(), open, takes_locks }
 }

@@ -1,11 +1,11 @@
 //! Moving the ledger to another ref.
 
 use super::Check;
-use crate::config::{self, LockRef, Settings};
-use crate::error::Result;
 use crate::git::Repo;
-use crate::ledger::Ledger;
-use crate::text::shell_word;
+use crate::store::ledger::Ledger;
+use crate::store::settings::{self, LockRef, Settings};
+use crate::values::Result;
+use crate::values::text::shell_word;
 
 /// A new ref starts empty, so what is held on the old one could be granted again.
 pub fn left_to_do(repo: &Repo, settings: &Settings, new: &LockRef) -> Result<Option<Check>> {
@@ -22,6 +22,6 @@ pub fn left_to_do(repo: &Repo, settings: &Settings, new: &LockRef) -> Result<Opt
     Ok(Some(Check::warning(
         "ledger",
         message,
-        format!("Just before {} reaches the trunk, run `{copy}`.", config::FILE),
+        format!("Just before {} reaches the trunk, run `{copy}`.", settings::FILE),
     )))
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use crate::text;
+use crate::values::text;
 
 /// How the first and the last of our lines start.
 #[derive(Clone, Copy)]

@@ -24,25 +24,24 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
-
 pub use agents::Client;
+use camino::{Utf8Path, Utf8PathBuf};
 pub use ci::{Host, Source, Workflow};
 pub use doctor::{Check, Guarantee, Health, doctor};
-pub use init::{Init, Initialized, TaskFile, init};
-pub use scripts::Event;
-pub use worktree::carry_hooks;
-
-use crate::config::{LockRef, Settings};
-use crate::error::{Context, Error, Result};
-use crate::files;
-use crate::git::Repo;
 use edit::Edit;
 use hooks_folder::HooksFolder;
+pub use init::{Init, Initialized, TaskFile, init};
 use receipt::Receipt;
+pub use scripts::Event;
 use scripts::Scripts;
+use serde::Serialize;
 use state::own_folder;
+pub use worktree::carry_hooks;
+
+use crate::git::Repo;
+use crate::store::settings::{LockRef, Settings};
+use crate::system::files;
+use crate::values::{Context, Error, Result};
 
 /// What `install` can do besides the hooks and the driver.
 pub enum Extra {
@@ -56,7 +55,7 @@ pub enum Extra {
 }
 
 #[derive(Serialize)]
-pub struct Change {
+pub struct ChangedPart {
     pub part: String,
     pub file: Utf8PathBuf,
     /// Whether the file is one for the user to commit.
@@ -65,7 +64,7 @@ pub struct Change {
 
 #[derive(Serialize)]
 pub struct Installed {
-    pub changes: Vec<Change>,
+    pub changes: Vec<ChangedPart>,
     /// The parts that git will not call yet, or may stop calling.
     pub problems: Vec<Check>,
     #[serde(flatten)]
@@ -132,7 +131,8 @@ fn set_up(
 /// that changed.
 pub fn add_to_backlog(repo: &Repo, settings: &Settings, paths: &[Utf8PathBuf]) -> Result<Vec<Utf8PathBuf>> {
     let patterns = settings.backlog.iter().map(|each| each.as_str()).chain(paths.iter().map(|path| path.as_str()));
-    let edit = Edit::plan(repo, crate::config::FILE, |file| settings_file::with_list(file, "backlog", patterns))?;
+    let edit =
+        Edit::plan(repo, crate::store::settings::FILE, |file| settings_file::with_list(file, "backlog", patterns))?;
     let Some(edit) = edit.map(Edit::require_in_checkout).transpose()? else { return Ok(Vec::new()) };
     let (settings, mut edits) = (Settings::parse(&edit.change.new)?, vec![edit]);
     if repo.config(git_config::DRIVER).is_some() {
@@ -187,7 +187,7 @@ pub fn install_server(repo: &Repo) -> Result<Installed> {
 }
 
 /// Takes out all that `install` put in, but for what git tracks. It needs no settings, so broken ones cannot stop it.
-pub fn uninstall(repo: &Repo) -> Result<Vec<Change>> {
+pub fn uninstall(repo: &Repo) -> Result<Vec<ChangedPart>> {
     let turn = take_turn(repo)?;
     let receipt = Receipt::load(repo)?;
     let mut changes = Changes::new(repo);
@@ -204,7 +204,7 @@ pub fn uninstall(repo: &Repo) -> Result<Vec<Change>> {
 }
 
 /// Takes backlock's entries out of the agent clients' files, and removes the files that hold nothing else.
-pub fn uninstall_agents(repo: &Repo) -> Result<Vec<Change>> {
+pub fn uninstall_agents(repo: &Repo) -> Result<Vec<ChangedPart>> {
     let mut changes = Changes::new(repo);
     for (part, edit) in agents::plan_removal(repo)?.into_iter().filter(|(_, edit)| !edit.out_of_checkout) {
         let place = repo.working_path(&edit.path)?;
@@ -221,7 +221,7 @@ pub fn uninstall_agents(repo: &Repo) -> Result<Vec<Change>> {
 
 struct Changes<'a> {
     repo: &'a Repo,
-    list: Vec<Change>,
+    list: Vec<ChangedPart>,
 }
 
 impl<'a> Changes<'a> {
@@ -231,12 +231,12 @@ impl<'a> Changes<'a> {
 
     fn record(&mut self, changed: bool, part: &str, file: &Utf8Path) {
         if changed {
-            self.list.push(Change { part: part.to_owned(), file: shown(self.repo, file), tracked: false });
+            self.list.push(ChangedPart { part: part.to_owned(), file: shown(self.repo, file), tracked: false });
         }
     }
 
     fn record_tracked(&mut self, part: &str, file: &Utf8Path) {
-        self.list.push(Change { part: part.to_owned(), file: shown(self.repo, file), tracked: true });
+        self.list.push(ChangedPart { part: part.to_owned(), file: shown(self.repo, file), tracked: true });
     }
 
     fn conclude(self, folder: &HooksFolder, events: &[Event]) -> Result<Installed> {
@@ -274,7 +274,7 @@ fn update_file(path: &Utf8Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result
     if new == old {
         return Ok(false);
     }
-    files::replace(&files::real(path), files::Change { old, new }).map(|()| true)
+    files::replace(&files::real(path), files::Replacement { old, new }).map(|()| true)
 }
 
 /// The folders above it go too, if they are empty now.

@@ -6,9 +6,9 @@ use std::io::Read;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{own_folder, remove_file};
-use crate::error::{Context, Result};
-use crate::files::{self, Change};
 use crate::git::Repo;
+use crate::system::files::{self, Replacement};
+use crate::values::{Context, Result};
 
 pub fn running() -> Result<Utf8PathBuf> {
     let real = std::env::current_exe().and_then(dunce::canonicalize).context("find the backlock program")?;
@@ -59,5 +59,5 @@ fn copy(program: &Utf8Path, spare: &Utf8Path) -> Result<()> {
         return Ok(());
     }
     let permissions = program.metadata().context(format_args!("read {program}"))?.permissions();
-    files::replace_with_permissions(spare, Change { old, new }, Some(permissions))
+    files::replace_with_permissions(spare, Replacement { old, new }, Some(permissions))
 }

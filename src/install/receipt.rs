@@ -8,9 +8,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Edit, marked, own_folder, update_file};
-use crate::error::{Context, Result};
-use crate::files::{self, Change};
 use crate::git::Repo;
+use crate::system::files::{self, Replacement};
+use crate::values::{Context, Result};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -82,7 +82,7 @@ impl Receipt {
             let path = repo.common_dir().join(path);
             let bytes = files::read(&path)?.unwrap_or_default();
             if let Some((former, b"\n" | b"\r\n")) = bytes.split_at_checked(*length) {
-                files::replace(&path, Change { new: former.to_vec(), old: bytes })?;
+                files::replace(&path, Replacement { new: former.to_vec(), old: bytes })?;
             }
         }
         for path in self.absent.iter().rev().map(|path| repo.common_dir().join(path)) {

@@ -3,7 +3,7 @@
 use camino::Utf8Path;
 
 use super::marked::HASH;
-use crate::text::shell_word;
+use crate::values::text::shell_word;
 
 /// Raised when the installed text changes, so that a reader can tell which one they have.
 const VERSION: u32 = 2;

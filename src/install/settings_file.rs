@@ -6,11 +6,9 @@ use bstr::ByteSlice;
 use toml_edit::{Array, Document, Item, Value};
 
 use super::{Edit, marked};
-use crate::backlog::Status;
-use crate::config::{self, LockRef, Protocol, Settings, WriteBack};
-use crate::error::{Context, Error, Result};
 use crate::git::Repo;
-use crate::text;
+use crate::store::settings::{self, LockRef, Protocol, Settings, WriteBack};
+use crate::values::{Context, Error, Result, Status, text};
 
 /// With no `lock_ref`, the one that the settings have stays.
 pub fn choose_shared_ref(repo: &Repo, settings: &Settings, lock_ref: Option<&LockRef>) -> Result<Option<Edit>> {
@@ -20,7 +18,7 @@ pub fn choose_shared_ref(repo: &Repo, settings: &Settings, lock_ref: Option<&Loc
         return Err(Error::usage(format!("the branch {branch} holds your work, and the lock ref can hold only locks"))
             .hint("Name a new branch, as in `backlock install --shared-ref=locks`."));
     }
-    Edit::plan(repo, config::FILE, |file| {
+    Edit::plan(repo, settings::FILE, |file| {
         let file = with_protocol(file, Protocol::SharedRef)?;
         lock_ref.map_or(Ok(file.clone()), |name| set(&file, "lock-ref", name.as_str().into()))
     })
@@ -51,7 +49,7 @@ fn set(file: &[u8], key: &str, value: Value) -> Result<Vec<u8>> {
     let body = text::without_bom(file);
     let same_length = |chunk: std::str::Utf8Chunk| format!("{}{}", chunk.valid(), "?".repeat(chunk.invalid().len()));
     let source: String = <[u8]>::utf8_chunks(body).map(same_length).collect();
-    let document = Document::parse(source).context(format_args!("read {}", config::FILE))?;
+    let document = Document::parse(source).context(format_args!("read {}", settings::FILE))?;
     let quoted = value.to_string();
     let new = match document.get(key).map(|item| (item.as_str(), item.span())) {
         Some((Some(old), _)) if Some(old) == value.as_str() => body.to_vec(),

@@ -5,9 +5,9 @@ use std::io::ErrorKind;
 
 use camino::Utf8PathBuf;
 
-use crate::error::{Context, Result};
 use crate::git::Repo;
-use crate::ledger;
+use crate::store::ledger;
+use crate::values::{Context, Result};
 
 const FOLDER: &str = "backlock";
 

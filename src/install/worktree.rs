@@ -9,9 +9,9 @@ use super::hook_files::exists;
 use super::hooks::has_link;
 use super::hooks_folder::{HooksFolder, Owner};
 use super::{Event, git_config};
-use crate::error::{Context, Error, Result};
 use crate::git::Repo;
-use crate::text::some_of;
+use crate::values::text::some_of;
+use crate::values::{Context, Error, Result};
 
 /// Gives `to` the files that husky generated in `from`. Fails if a hook that reaches backlock there will not in `to`.
 pub fn carry_hooks(from: &Repo, to: &Repo) -> Result<()> {

@@ -8,8 +8,7 @@ use rmcp::model::JsonObject;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 
-use crate::backlog::Status;
-use crate::error::{Error, Result};
+use crate::values::{Error, Result, Status};
 
 /// A null is the same as an argument left out.
 pub fn read<T: DeserializeOwned>(tool: &str, mut arguments: JsonObject) -> Result<T> {

@@ -8,14 +8,14 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
 
-use super::agent::{Agent, Entry, State};
+use super::agent::{Agent, JoinBy, State};
 use super::arguments::{self, said};
 use super::reply::Reply;
 use super::roots::Home;
 use super::tools;
-use crate::error::{Error, Result};
-use crate::identity::{Identity, remembered};
-use crate::protocol::{self, Aside, Session};
+use crate::commands::{self, Aside, Session};
+use crate::store::identity::{Identity, remembered};
+use crate::values::{Error, Result};
 
 pub struct Call<'a> {
     agent: &'a Agent,
@@ -54,7 +54,7 @@ impl<'a> Call<'a> {
         Call { agent, client, is_cancelled, turn, folder, session: None, is_named: false, asides, limit: None }
     }
 
-    pub fn make(mut self, tool: &tools::Entry, arguments: JsonObject) -> CallToolResult {
+    pub fn make(mut self, tool: &tools::ToolSpec, arguments: JsonObject) -> CallToolResult {
         let answer = self.answer(tool, arguments);
         let mut reply = Reply { answer, asides: self.asides.take(), inbox: None, limit: self.limit };
         match &self.session {
@@ -63,14 +63,14 @@ impl<'a> Call<'a> {
             Some(state) => {
                 reply.asides.splice(..0, self.agent.news(&state.id));
                 // What cannot be read now stays unread.
-                reply.inbox = state.seat.act(&|_| {}, |session| protocol::receive(&session)).ok();
+                reply.inbox = state.workplace.act(&|_| {}, |session| commands::receive(&session)).ok();
             }
             None => {}
         }
         reply.into()
     }
 
-    fn answer(&mut self, tool: &tools::Entry, mut arguments: JsonObject) -> Result<Value> {
+    fn answer(&mut self, tool: &tools::ToolSpec, mut arguments: JsonObject) -> Result<Value> {
         let common = ["session", "cwd"].into_iter().filter_map(|name| arguments.remove_entry(name)).collect();
         let Common { session, cwd } = arguments::read(tool.name, common)?;
         let (id, cwd) = (said(session), said(cwd).map(|cwd| self.folder.join(cwd)));
@@ -80,7 +80,7 @@ impl<'a> Call<'a> {
         self.session = match id {
             Some(id) => Some(match sessions.find(|state| state.id == id) {
                 Some(state) => state,
-                None => self.admit(Entry::Id(&id))?,
+                None => self.admit(JoinBy::Id(&id))?,
             }),
             None if tool.starts_session => None,
             None => sessions.next(),
@@ -91,10 +91,10 @@ impl<'a> Call<'a> {
         (tool.call)(self, arguments)
     }
 
-    fn admit(&self, entry: Entry) -> Result<State> {
+    fn admit(&self, entry: JoinBy) -> Result<State> {
         let state = self.agent.admit(&self.folder, entry)?;
-        if !same_file::is_same_file(&state.seat.folder, &self.folder).unwrap_or(false) {
-            self.tell(Aside::Note(format!("this session is back at work in {}; edit there", state.seat.folder)));
+        if !same_file::is_same_file(&state.workplace.folder, &self.folder).unwrap_or(false) {
+            self.tell(Aside::Note(format!("this session is back at work in {}; edit there", state.workplace.folder)));
         }
         Ok(state)
     }
@@ -104,9 +104,9 @@ impl<'a> Call<'a> {
         if let Some(state) = &self.session {
             return Ok(state.clone());
         }
-        let state = self.admit(name.map_or(Entry::Client(self.client.as_deref().unwrap_or("agent")), Entry::Name))?;
+        let state = self.admit(name.map_or(JoinBy::Client(self.client.as_deref().unwrap_or("agent")), JoinBy::Name))?;
         if let Some(first) = self.agent.sessions().first().filter(|first| first.id != state.id) {
-            let first = &first.seat.me.holder;
+            let first = &first.workplace.me.holder;
             self.tell(Aside::Note(format!("pass this `session` in every call; one without it acts as {first}")));
         }
         self.is_named = true;
@@ -136,11 +136,11 @@ impl<'a> Call<'a> {
 
     /// Work that holds nothing. Before `join` it is done as the command line would do it here.
     pub fn look<T>(&self, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
-        let seat = match &self.session {
-            Some(state) => state.seat.clone(),
+        let workplace = match &self.session {
+            Some(state) => state.workplace.clone(),
             None => self.agent.visitor(&self.folder)?,
         };
-        seat.act(&|aside| self.tell(aside.clone()), |session| work(&session.until(self.is_cancelled)))
+        workplace.act(&|aside| self.tell(aside.clone()), |session| work(&session.until(self.is_cancelled)))
     }
 
     /// Work under the session's holder.
@@ -164,7 +164,7 @@ impl<'a> Call<'a> {
     /// Joins an agent that has skipped `join`, and says who acts wherever the agent may not know.
     fn identify(&mut self) -> Result<()> {
         let (had_joined, was_named) = (self.has_joined(), self.is_named);
-        let holder = self.join(None)?.seat.me.holder;
+        let holder = self.join(None)?.workplace.me.holder;
         if !had_joined {
             self.tell(Aside::Note(format!("this session has joined as {holder}")));
         } else if !was_named && self.agent.sessions().len() > 1 {

@@ -9,13 +9,11 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
-use super::seat::Seat;
-use crate::error::{Error, Kind, Result};
-use crate::identity::sessions::{self, ServerId};
-use crate::identity::{Identity, Source};
-use crate::lock::Holder;
-use crate::protocol::{self, Session};
-use crate::text;
+use super::workplace::Workplace;
+use crate::commands::{self, Session};
+use crate::store::identity::sessions::{self, ServerId};
+use crate::store::identity::{Identity, Source};
+use crate::values::{Error, Holder, Kind, Result, text};
 
 #[derive(Serialize, Deserialize)]
 struct Leaver {
@@ -55,8 +53,9 @@ pub fn serve() -> Result<()> {
 }
 
 fn leavers(agent: &Agent) -> Vec<Leaver> {
-    let leaver = |Seat { me, folder, fallbacks }| Leaver { server: agent.server, holder: me.holder, folder, fallbacks };
-    agent.sessions().into_iter().map(|state| leaver(state.seat)).collect()
+    let leaver =
+        |Workplace { me, folder, fallbacks }| Leaver { server: agent.server, holder: me.holder, folder, fallbacks };
+    agent.sessions().into_iter().map(|state| leaver(state.workplace)).collect()
 }
 
 /// It has none of the client's pipes, which the client may wait for, and is in no group that the client may kill.
@@ -89,9 +88,9 @@ fn outcome(helper: Child) -> Option<Output> {
 
 /// Everyone's claims go first, since others may be waiting for them.
 fn leave(leavers: &[Leaver]) -> Result<()> {
-    let unclaim = |leaver: &Leaver| leaver.unless_resumed(|session| protocol::unclaim(session, &[]).map(drop));
+    let unclaim = |leaver: &Leaver| leaver.unless_resumed(|session| commands::unclaim(session, &[]).map(drop));
     let sign_off = |session: &Session| {
-        protocol::sign_off(session).or_else(|error| if error.kind == Kind::Denied { Ok(()) } else { Err(error) })
+        commands::sign_off(session).or_else(|error| if error.kind == Kind::Denied { Ok(()) } else { Err(error) })
     };
     let dropped: Vec<Result<()>> = leavers.iter().map(unclaim).collect();
     // Where that has failed, the last heartbeat must stay: it is the silence after it that frees the claims.
@@ -104,7 +103,7 @@ impl Leaver {
     /// An agent may be back before this is done, and what it then has is its own.
     fn unless_resumed(&self, work: impl FnOnce(&Session) -> Result<()>) -> Result<()> {
         let me = Identity { holder: self.holder.clone(), source: Source::Session };
-        Seat { me, folder: self.folder.clone(), fallbacks: self.fallbacks.clone() }.act(&|_| {}, |session| {
+        Workplace { me, folder: self.folder.clone(), fallbacks: self.fallbacks.clone() }.act(&|_| {}, |session| {
             session.with_clone_lock(|| {
                 if sessions::is_resumed(session.repo, &self.holder, self.server)? { Ok(()) } else { work(&session) }
             })

@@ -5,16 +5,18 @@ mod agent;
 mod arguments;
 mod call;
 pub mod farewell;
-mod keeper;
+mod renewer;
 mod reply;
 mod roots;
-mod seat;
 mod tools;
 mod trim;
+mod workplace;
 
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 
+use agent::Agent;
+use call::Call;
 use camino::Utf8PathBuf;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
@@ -22,16 +24,13 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use roots::Home;
 use tokio::sync::{Mutex, RwLock};
 use tokio::task::spawn_blocking;
 
-use crate::error::{Context, Error, Result};
-use crate::identity::Identity;
-use crate::lock::Holder;
-use crate::text::some_of;
-use agent::Agent;
-use call::Call;
-use roots::Home;
+use crate::store::identity::Identity;
+use crate::values::text::some_of;
+use crate::values::{Context, Error, Holder, Result};
 
 const INSTRUCTIONS: &str = "\
 backlock keeps you and the other agents and people in this repository from doing the same work twice. In order:

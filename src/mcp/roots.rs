@@ -10,10 +10,10 @@ use rmcp::RoleServer;
 use rmcp::model::{CallToolRequestParams, InputRequest, InputRequiredResult, ListRootsResult};
 use rmcp::service::RequestContext;
 
-use super::seat;
-use crate::config;
-use crate::error::{Context, Result};
+use super::workplace;
 use crate::git::Repo;
+use crate::store::settings;
+use crate::values::{Context, Result};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const QUESTION: &str = "roots";
@@ -66,13 +66,13 @@ impl Home {
 
 /// Where the server was started, unless the roots are all in other clones. Then the first that has settings, or the first.
 fn choose(started_in: &Utf8Path, roots: impl Iterator<Item = Utf8PathBuf>) -> Option<Utf8PathBuf> {
-    let open: Vec<Repo> = roots.filter_map(|root| seat::open(&root).ok()).collect();
+    let open: Vec<Repo> = roots.filter_map(|root| workplace::open(&root).ok()).collect();
     let is_open = |here: &Repo| {
         let is_around = |root: &Repo| root.common_dir() == here.common_dir() || here.start().starts_with(root.start());
         open.is_empty() || open.iter().any(is_around)
     };
-    let here = seat::open(started_in).ok().filter(is_open);
-    let has_settings = |repo: &&Repo| repo.top().is_ok_and(|top| top.join(config::FILE).exists());
+    let here = workplace::open(started_in).ok().filter(is_open);
+    let has_settings = |repo: &&Repo| repo.top().is_ok_and(|top| top.join(settings::FILE).exists());
     here.as_ref().or(open.iter().find(has_settings)).or(open.first()).map(|repo| repo.start().to_owned())
 }
 

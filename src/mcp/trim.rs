@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
-use crate::text::{self, some_of};
+use crate::values::text::{self, some_of};
 
 pub const USUAL_LIMIT: usize = 20;
 /// Leaves room below 4,000 bytes to say what is left out.

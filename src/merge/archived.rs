@@ -5,7 +5,8 @@ use std::sync::Arc;
 use camino::Utf8Path;
 
 use super::{Side, Sides, markers};
-use crate::backlog::{Document, Format, Item, ItemId, archive};
+use crate::backlog::{Document, Format, Item, archive};
+use crate::values::ItemId;
 
 pub struct Alike {
     pub files: Sides<Vec<u8>>,

@@ -5,16 +5,16 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::keyed::{self, Slot};
+use super::misaligned::{has_surplus, is_misaligned};
 use super::pieces::{self, Piece, Pieces, texts};
 use super::row_items::{self, Case};
 use super::rows::Outcome;
 use super::summary::{self, Outcomes};
-use super::tangle::{has_surplus, is_tangled};
 use super::verdict::{self, Verdict};
 use super::{Contest, Decision, DecisionKind, Evidence, Merged, Side, Sides, item, prose};
 use crate::backlog::summary::SummaryRow;
-use crate::backlog::{Document, Item, ItemId, Unit, Vocabulary};
-use crate::lock::LockValue;
+use crate::backlog::{Document, Item, Unit, Vocabulary};
+use crate::values::{ItemId, LockValue};
 
 /// How many new blocks beside a changed one are searched for its lines.
 const MOST_NEIGHBOURS: usize = 8;
@@ -95,8 +95,8 @@ impl<'m, 'a> Merge<'m, 'a> {
         let (mut done, mut tangles) = (Done::default(), self.tangles(slots).into_iter().peekable());
         let mut at = 0;
         while at < slots.len() {
-            let (merged, length) = match tangles.next_if(|tangle| tangle.start == at) {
-                Some(tangle) => (Some(self.by_lines(&slots[tangle.clone()])), tangle.len()),
+            let (merged, length) = match tangles.next_if(|misaligned| misaligned.start == at) {
+                Some(misaligned) => (Some(self.by_lines(&slots[misaligned.clone()])), misaligned.len()),
                 None => (self.changed_item(self.members(slots[at])), 1),
             };
             done.extend(merged.map(|merged| (at, (merged, length))));
@@ -125,7 +125,7 @@ impl<'m, 'a> Merge<'m, 'a> {
                 .filter(|each| !is_removed(*each) || is_text(*each));
             let has_verdict = units(pieces.map(|piece| piece?.item)).prevailing().is_none();
             let is_field = |line: &[u8]| has_verdict && self.outcomes.words.field_on(line).is_some();
-            if is_tangled(&parts.map(texts).collect::<Vec<_>>(), is_field) {
+            if is_misaligned(&parts.map(texts).collect::<Vec<_>>(), is_field) {
                 let is_calm = |slot: Slot| {
                     slot.base.is_some() && texts(self.members(slot)).all().windows(2).all(|pair| pair[0] == pair[1])
                 };

@@ -6,8 +6,8 @@ use super::keyed::{self, Pairing, Rules};
 use super::verdict::{Pick, Verdict};
 use super::{Merged, Side, Sides, prose};
 use crate::backlog::fields::{FieldBlock, FieldLine};
-use crate::backlog::{Field, Status, table};
-use crate::lock::{self, LockValue};
+use crate::backlog::{Field, table};
+use crate::values::{self, LockValue, Status};
 
 pub fn merge(blocks: Sides<&FieldBlock>, verdict: Option<&Verdict>) -> Merged {
     let lists = blocks.map(|block| &block.lines[..]);
@@ -62,7 +62,7 @@ fn meaning<'a>(line: &FieldLine<'a>) -> Cow<'a, [u8]> {
     match line.field {
         Some(Field::Lock) => match LockValue::parse(&line.value()) {
             LockValue::Unreadable(_) => value.into(),
-            known => lock::written(known.held()).into_bytes().into(),
+            known => values::written(known.held()).into_bytes().into(),
         },
         Some(Field::Status) => match Status::find(value) {
             Some((status, name)) => {

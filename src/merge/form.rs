@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::merged::Chunk;
 use super::{Merged, Sides};
 use crate::backlog::lines;
-use crate::text::{self, BOM};
+use crate::values::text::{self, BOM};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Ends {

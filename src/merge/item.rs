@@ -2,12 +2,12 @@
 
 use bstr::ByteSlice;
 
+use super::misaligned::is_misaligned;
 use super::remarks::Posting;
-use super::tangle::is_tangled;
 use super::verdict::{Pick, Verdict};
 use super::{Merged, Side, Sides, fields, keys, prose};
-use crate::backlog::{Field, Item, Parts, Rewrite, Spelled, Standing, Status, Unit, lines};
-use crate::lock::LockValue;
+use crate::backlog::{Field, Item, Parts, Rewrite, Spelled, Standing, Unit, lines};
+use crate::values::{LockValue, Status};
 
 /// The base lacks an item that both sides filed.
 pub type Versions<'v, 'a> = Sides<Option<&'v Item<'a>>>;
@@ -115,7 +115,7 @@ fn is_recut(items: Versions, parts: &Sides<Parts>) -> bool {
         let (above, fields) = upper.split_at(upper.len() - parts.fields.span.len());
         [&above[parts.heading.len()..], fields, body, parts.heading]
     });
-    is_tangled(&[0, 1, 2, 3].map(|part| cut.map(|cut| cut[part])), |_| true)
+    is_misaligned(&[0, 1, 2, 3].map(|part| cut.map(|cut| cut[part])), |_| true)
 }
 
 fn by_parts(items: Versions, parts: &Sides<Parts>, verdict: Option<&Verdict>, notices: &[String], eol: &str) -> Merged {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::form::Form;
 use super::{Merged, Side, Sides};
 use crate::backlog::lines;
-use crate::lock::Time;
-use crate::text::{self, NotText};
+use crate::values::Time;
+use crate::values::text::{self, NotText};
 
 /// Seconds and nanoseconds.
 type Stamp = (Time, u32);

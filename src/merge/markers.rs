@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::merged::Chunk;
 use super::{Merged, Sides};
 use crate::backlog::lines;
-use crate::text::{BOM, line_end, one_line};
+use crate::values::text::{BOM, line_end, one_line};
 
 pub const USUAL_SIZE: usize = 7;
 

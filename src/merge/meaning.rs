@@ -8,7 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Side, Sides};
 use crate::backlog::lookup::looks_like_an_id;
 use crate::backlog::summary::SummaryRow;
-use crate::backlog::{Document, Field, Item, ItemId, Unit, is_notice, lines};
+use crate::backlog::{Document, Field, Item, Unit, is_notice, lines};
+use crate::values::ItemId;
 
 type Items<'d, 'a> = FxHashMap<&'d ItemId, Vec<&'d Item<'a>>>;
 

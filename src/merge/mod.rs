@@ -4,6 +4,7 @@
 
 mod archived;
 mod blocks;
+mod evidence;
 mod fields;
 mod form;
 mod item;
@@ -13,6 +14,7 @@ mod keys;
 pub mod markers;
 mod meaning;
 mod merged;
+mod misaligned;
 mod pieces;
 mod prose;
 mod remarks;
@@ -20,26 +22,24 @@ mod renumbering;
 mod row_items;
 mod rows;
 mod sides;
-mod story;
 mod summary;
-mod tangle;
 mod verdict;
 
 use std::sync::Arc;
 
-use camino::Utf8Path;
-use serde::Serialize;
-
 pub use archived::archived_alike;
+use camino::Utf8Path;
+pub use evidence::{Ahead, Contest, Evidence, Finish, SideLog, Stint};
+use form::Form;
 pub use journal::merge_journal;
 pub use merged::Merged;
 pub use renumbering::Renumbering;
+use serde::Serialize;
 pub use sides::{Side, Sides};
-pub use story::{Ahead, Contest, Evidence, Finish, Stint, Story};
 
-use crate::backlog::{Document, Format, ItemId};
-use crate::text::NotText;
-use form::Form;
+use crate::backlog::{Document, Format};
+use crate::values::ItemId;
+use crate::values::text::NotText;
 
 /// What the merge made of one item, where that is worth telling.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -69,7 +69,7 @@ pub fn merge_backlog(
     format: &Arc<Format>,
     inquire: &mut dyn FnMut(&Contest) -> Evidence,
 ) -> Result<(Merged, Vec<Decision>), NotText> {
-    texts.try_map(crate::text::check)?;
+    texts.try_map(crate::values::text::check)?;
     if let Some(whole) = texts.resolved() {
         return Ok((Merged::from(whole), Vec::new()));
     }

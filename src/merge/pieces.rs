@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::Sides;
 use super::keyed::{self, Pairing, Rules, Slot};
-use crate::backlog::{Document, Item, ItemId, Name, lines, successors};
+use crate::backlog::{Document, Item, Name, lines, successors};
+use crate::values::ItemId;
 
 /// A block of one version.
 pub struct Piece<'a> {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::{Merged, Side, Sides, prose};
 use crate::backlog::summary::remarked;
-use crate::backlog::{ItemId, Notice, is_notice, lines, markdown};
-use crate::lock::{Holder, Time};
+use crate::backlog::{Notice, is_notice, lines, markdown};
+use crate::values::{Holder, ItemId, Time};
 
 /// What makes two remarks the same one.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

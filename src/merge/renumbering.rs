@@ -3,7 +3,8 @@
 use bstr::ByteSlice;
 
 use crate::backlog::summary::{SummaryRow, Table};
-use crate::backlog::{Document, Edits, Field, Item, ItemId, Rewrite};
+use crate::backlog::{Document, Edits, Field, Item, Rewrite};
+use crate::values::ItemId;
 
 pub struct Renumbering {
     pub old: ItemId,

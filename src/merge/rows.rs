@@ -8,8 +8,8 @@ use bstr::ByteSlice;
 use super::verdict::{Pick, Verdict};
 use super::{Merged, Side, Sides};
 use crate::backlog::summary::Table;
-use crate::backlog::{Field, Status, Vocabulary, table};
-use crate::lock::is_nothing;
+use crate::backlog::{Field, Vocabulary, table};
+use crate::values::{Status, is_nothing};
 
 /// The verdict on an item, for its row to follow.
 pub struct Outcome {

@@ -3,12 +3,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::keyed::{self, Pairing, Rules};
+use super::misaligned::is_misaligned;
 use super::remarks::Posting;
 use super::rows::{Grid, Outcome};
-use super::tangle::is_tangled;
 use super::{Merged, Sides, prose};
 use crate::backlog::summary::{Table, remarked};
-use crate::backlog::{ItemId, Vocabulary, lines};
+use crate::backlog::{Vocabulary, lines};
+use crate::values::ItemId;
 
 /// What became of the items, for their rows to follow.
 pub struct Outcomes<'a> {
@@ -64,7 +65,7 @@ pub fn merge(texts: Sides<&[u8]>, outcomes: &Outcomes) -> Merged {
     out.append(prose::merge(cut(texts.map(<[u8]>::len))));
     // Lines can have passed only to or from a part that has changed, and most often that is one table alone.
     parts.retain(|part| part.ours != part.base || part.theirs != part.base);
-    if parts.len() > 1 && is_tangled(&parts, |_| false) { prose::merge(texts) } else { out }
+    if parts.len() > 1 && is_misaligned(&parts, |_| false) { prose::merge(texts) } else { out }
 }
 
 /// How much of the text below a table is remarks on its rows.

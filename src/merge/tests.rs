@@ -8,9 +8,9 @@ use proptest::sample::{Index, select};
 
 use super::markers::Markers;
 use super::*;
-use crate::holds::Hold;
-use crate::lock::{Lock, Time};
+use crate::model::holds::Hold;
 use crate::property;
+use crate::values::{Lock, Time};
 
 const CASES: u32 = 1500;
 
@@ -132,11 +132,11 @@ fn versions() -> impl Strategy<Value = Sides<String>> {
 
 /// A history in which every lock was acquired a fixed time before it expires.
 fn evidence(contest: &Contest) -> Evidence {
-    let stories = contest.units.as_ref().map(|unit| {
+    let logs = contest.units.as_ref().map(|unit| {
         let hold = |lock: &Lock| Hold::new(lock.clone(), Time::from_seconds(lock.expires.seconds() - 5400));
-        Story { hold: unit.lock.held().map(hold), ..Story::default() }
+        SideLog { hold: unit.lock.held().map(hold), ..SideLog::default() }
     });
-    Evidence { stories, ..Evidence::default() }
+    Evidence { logs, ..Evidence::default() }
 }
 
 /// The text with markers, and whether it is clean.

@@ -1,11 +1,11 @@
 //! The lock rule: which side supplies Lock, Status and Test when both changed them.
 //! `docs/reference/merge-rules.md` has its table.
 
-use super::story::{Ahead, Evidence, Stint, Story};
+use super::evidence::{Ahead, Evidence, SideLog, Stint};
 use super::{Side, Sides};
-use crate::backlog::{Field, Notice, Status, Unit};
-use crate::holds::{Basis, Hold, How, Reason, winner};
-use crate::lock::{Holder, Lock, LockValue};
+use crate::backlog::{Field, Notice, Unit};
+use crate::model::holds::{Basis, Hold, How, Reason, winner};
+use crate::values::{Holder, Lock, LockValue, Status};
 
 /// Where one field's value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +77,7 @@ pub fn decide(units: Sides<&Unit>, inquire: impl FnOnce() -> Evidence) -> Option
         (LockValue::Free, LockValue::Free) => both_free(units),
         _ => {
             let evidence = inquire();
-            let case = Case { units, stories: evidence.stories.as_ref(), gap: &evidence.gap };
+            let case = Case { units, logs: evidence.logs.as_ref(), gap: &evidence.gap };
             let now = case.verdict()?;
             Some(evidence.ahead.as_ref().and_then(|ahead| case.looking_ahead(&now, ahead)).unwrap_or(now))
         }
@@ -103,7 +103,7 @@ fn both_free(units: Sides<&Unit>) -> Option<Verdict> {
 #[derive(Clone, Copy)]
 struct Case<'a> {
     units: Sides<&'a Unit>,
-    stories: Sides<&'a Story>,
+    logs: Sides<&'a SideLog>,
     gap: &'a str,
 }
 
@@ -135,7 +135,7 @@ impl<'a> Case<'a> {
     /// the verdict that leads there, if `now` does not.
     fn looking_ahead(&self, now: &Verdict, ahead: &Ahead) -> Option<Verdict> {
         let units = Sides { base: &ahead.base, ours: self.units.ours, theirs: &ahead.theirs };
-        let whole = Case { units, stories: ahead.stories.as_ref(), gap: self.gap };
+        let whole = Case { units, logs: ahead.logs.as_ref(), gap: self.gap };
         if self.is_untouched(Side::Ours) && !whole.is_untouched(Side::Ours) {
             // The lock on our side is the branch's own, from an earlier commit.
             return None;
@@ -150,14 +150,14 @@ impl<'a> Case<'a> {
         if ahead.theirs == *self.units.theirs {
             return end.filter(|_| last_holder.is_some_and(|last| self.holder_after(now) != Some(last)));
         }
-        let acquired = self.stories.theirs.acquired();
+        let acquired = self.logs.theirs.acquired();
         let lasts =
-            replayed.is_some() && replayed == whole.holder(Side::Theirs) && acquired == whole.stories.theirs.acquired();
+            replayed.is_some() && replayed == whole.holder(Side::Theirs) && acquired == whole.logs.theirs.acquired();
         if lasts && ours.is_some() && ours != replayed {
             return end;
         }
         let is_given_up =
-            whole.stories.theirs.stints.iter().any(|stint| {
+            whole.logs.theirs.stints.iter().any(|stint| {
                 Some(&stint.holder) == replayed && stint.acquired == acquired && !stint.left.is_finished()
             });
         let competes = now.is_open() || now.notice.is_some();
@@ -174,11 +174,11 @@ impl<'a> Case<'a> {
     /// Whether the other side has never seen this side's hold: it follows one that this side ended or, by an acquire's
     /// own word, all that the other did.
     fn is_new_hold(&self, side: Side) -> bool {
-        let (story, elsewhere) = (self.stories[side], &self.stories[side.other()].stints);
+        let (log, elsewhere) = (self.logs[side], &self.logs[side.other()].stints);
         let began = || elsewhere.iter().map(|stint| stint.acquired);
-        let stated = story.hold.as_ref().filter(|hold| hold.basis == Basis::Stated).map(|hold| hold.acquired);
+        let stated = log.hold.as_ref().filter(|hold| hold.basis == Basis::Stated).map(|hold| hold.acquired);
         let is_later = began().max().is_some_and(|last| last < stated);
-        (!story.stints.is_empty() || is_later) && began().all(|at| at.is_some() && at != story.acquired())
+        (!log.stints.is_empty() || is_later) && began().all(|at| at.is_some() && at != log.acquired())
     }
 
     /// The lock of `side` goes, without having lost a race. What that side changed beside the lock is kept if it can be.
@@ -196,8 +196,8 @@ impl<'a> Case<'a> {
 
     /// The verdict if the hold of `side` has ended.
     fn if_ended(&self, side: Side, lock: &Lock) -> Option<Verdict> {
-        let story = self.stories[side];
-        let end = story.timeline.end_of(story.hold.as_ref()?)?;
+        let log = self.logs[side];
+        let end = log.timeline.end_of(log.hold.as_ref()?)?;
         let how = match end.how {
             How::Release | How::Withdrawal(_) => format!("was released at {}", end.at),
             How::Handoff => format!("was handed off at {}", end.at),
@@ -247,20 +247,20 @@ impl<'a> Case<'a> {
 
     /// A conflict, if the hold of `side` loses to `rival` only by a date that may be a squash's.
     fn if_squashed(&self, side: Side, rival: &Hold) -> Option<Verdict> {
-        let (story, holder) = (self.stories[side], self.holder(side)?);
+        let (log, holder) = (self.logs[side], self.holder(side)?);
         let reason = format!("cannot tell when {holder} acquired it: its commit may be a squash that dropped the time");
-        (story.earliest? <= rival.acquired).then(|| Verdict::whole(Pick::Open, reason))
+        (log.earliest? <= rival.acquired).then(|| Verdict::whole(Pick::Open, reason))
     }
 
     /// The side's hold, if history shows when it began.
     fn exact_hold(&self, side: Side) -> Option<&'a Hold> {
-        self.stories[side].hold.as_ref().filter(|hold| hold.exactly_acquired().is_some())
+        self.logs[side].hold.as_ref().filter(|hold| hold.exactly_acquired().is_some())
     }
 
     fn one_free(&self, held: Side, lock: &Lock) -> Verdict {
         let free = held.other();
-        let (base, story) = (self.units.base, self.stories[free]);
-        let has_released = base.lock.held().is_some() || !story.stints.is_empty();
+        let (base, log) = (self.units.base, self.logs[free]);
+        let has_released = base.lock.held().is_some() || !log.stints.is_empty();
         let status = &self.units[free].status;
         if status.is_finished() && (has_released || *status != base.status) {
             return self.finished_against(held, lock);
@@ -268,13 +268,13 @@ impl<'a> Case<'a> {
         if let Some(verdict) = self.if_ended(held, lock) {
             return verdict;
         }
-        let mut holders = story.stints.iter().map(|stint| &stint.holder).chain(base.lock.holder());
+        let mut holders = log.stints.iter().map(|stint| &stint.holder).chain(base.lock.holder());
         let is_same_holder = holders.any(|holder| *holder == lock.holder);
         if is_same_holder && (self.is_untouched(held) || self.units[held].status.is_closed()) {
             return self.ended(held, format!("{}'s lock is released", lock.holder));
         }
         // Where history shows no release, the lock was taken over and has been released since.
-        let is_known = self.stories[held].hold.is_some() && !story.stints.is_empty();
+        let is_known = self.logs[held].hold.is_some() && !log.stints.is_empty();
         if is_same_holder && !is_known {
             return self.unknown(format!("{} released it and refreshed it", lock.holder));
         }
@@ -288,8 +288,8 @@ impl<'a> Case<'a> {
 
     fn finished_against(&self, held: Side, lock: &Lock) -> Verdict {
         let free = held.other();
-        let (story, status, holder) = (self.stories[free], &self.units[free].status, &lock.holder);
-        let stint = story.finishing_stint();
+        let (log, status, holder) = (self.logs[free], &self.units[free].status, &lock.holder);
+        let stint = log.finishing_stint();
         let finisher = stint.map(|stint| &stint.holder).or(self.units.base.lock.holder());
         let released = || self.ended(held, format!("it is `{status}`, so {holder}'s lock is released"));
         if finisher == Some(holder) && !self.is_new_hold(held) {
@@ -300,17 +300,17 @@ impl<'a> Case<'a> {
         }
         let Some(hold) = self.exact_hold(held) else { return self.unknown_acquire(holder) };
         let acquired = hold.acquired;
-        let finished = story.finish.as_ref().map(|finish| finish.at);
+        let finished = log.finish.as_ref().map(|finish| finish.at);
         // An acquire that names the end of the finisher's hold came after it, whatever the clocks say.
         let was_known = stint.is_some_and(|Stint { holder, acquired: began, .. }| {
-            began.is_some_and(|began| self.stories[held].timeline.had_ended(holder, began, acquired))
+            began.is_some_and(|began| self.logs[held].timeline.had_ended(holder, began, acquired))
         });
         let was_set_before = was_known || *status == self.units.base.status || finished.is_some_and(|at| at < acquired);
         if *status == Status::ToBeTested && was_set_before {
             let reason = format!("{holder} acquired it after it was `{status}`, so both stand");
             return Verdict { status: Pick::From(free), ..Verdict::lock_only(held, reason) };
         }
-        let (finisher, began) = match (stint, &story.finish) {
+        let (finisher, began) = match (stint, &log.finish) {
             _ if finisher == Some(holder) => return released(),
             (Some(Stint { holder, acquired: Some(at), .. }), _) => (holder, *at),
             (Some(Stint { holder, .. }), _) => return self.unknown_acquire(holder),

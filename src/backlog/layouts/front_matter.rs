@@ -5,18 +5,18 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::{File, Found, Layout, assumed_status, headings::Headings};
+use super::headings::Headings;
+use super::{File, Found, Layout, assumed_status};
 use crate::backlog::edit::inline;
 use crate::backlog::entry::deps;
 use crate::backlog::item::{Context, Extent, Parts, Reading, Value};
 use crate::backlog::label::plain_words;
 use crate::backlog::yaml::{self, Key};
 use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, ItemId, Numbering, Rewrite, Spelled, Status, Vocabulary, lines,
-    markdown, strays,
+    Document, Draft, Edits, Field, Filed, Item, Numbering, Rewrite, Spelled, Vocabulary, lines, markdown, strays,
 };
-use crate::lock::{self, Time};
-use crate::text::{line_end, one_line};
+use crate::values::text::{line_end, one_line};
+use crate::values::{self, ItemId, Status, Time};
 
 /// Backlog.md rejects any other Status, unless its own settings name it.
 const BACKLOG_MD: [(Status, &str); 3] =
@@ -102,7 +102,7 @@ impl Layout for FrontMatter {
         // A page of a documentation site has an `id` too, and so may the head of a list of `BL-` items.
         let is_page = !id.is_numbered() && !keys.iter().any(|key| is_field(Field::Status)(&key));
         let is_list = || {
-            crate::backlog::is_list_name(file.path)
+            values::text::is_list_name(file.path)
                 && Headings.find(file).starts.iter().flat_map(|(_, item)| item).any(|item| item.id.is_standard())
         };
         let start = key.at + key.text.find(&written).unwrap_or_default();
@@ -123,7 +123,7 @@ impl Layout for FrontMatter {
             Some(Value { field, text: key.words().into(), written: &key.text[key.span()], at: key.at })
         };
         let mut reading = Reading::of(keys.into_iter().filter_map(value).collect(), item.words());
-        if reading.text(Field::Lock).is_empty() || lock::is_nothing(reading.text(Field::Lock)) {
+        if reading.text(Field::Lock).is_empty() || values::is_nothing(reading.text(Field::Lock)) {
             reading.hidden_lock = strays::hidden_lock(&item.text[span.end..], &strays::LOCK_LABELS);
         }
         match entry(item.text).filter(|_| !reading.status.is_closed()) {
@@ -144,7 +144,7 @@ impl Layout for FrontMatter {
         let mut notes = rewrite.notes.clone();
         if let Some(lock) = &rewrite.lock {
             of_field(Field::Lock)
-                .for_each(|key| edits.replace(place(key), key.with_value(&lock::written(lock.held()))));
+                .for_each(|key| edits.replace(place(key), key.with_value(&values::written(lock.held()))));
         }
         match (&rewrite.test, of_field(Field::Test).next()) {
             (Some(test), Some(key)) => edits.replace(place(key), key.with_value(&one_line(test))),
@@ -196,7 +196,7 @@ impl Layout for FrontMatter {
         let (field, old) = (words.field(name.as_bytes()), keys.iter().find(|key| item.is_named(key.name, name)));
         let status = keys.iter().find(|key| words.field(key.name) == Some(Field::Status)).map(Key::words);
         let value = match field {
-            _ if lock::is_nothing(value) => String::new(),
+            _ if values::is_nothing(value) => String::new(),
             Some(Field::Priority) => priority_value(value, &status.unwrap_or_default(), words).to_owned(),
             _ => one_line(value),
         };
@@ -260,7 +260,7 @@ impl Layout for FrontMatter {
         add("created_date", named(&keys, "created_date").map(|_| now.rfc3339()[..16].replace('T', " ")).as_deref());
         add("priority", draft.priority.as_deref().map(|typed| priority_value(typed, &old, words)));
         add("effort", draft.effort.as_deref());
-        add("lock", named(&keys, "lock").map(|_| lock::FREE));
+        add("lock", named(&keys, "lock").map(|_| values::FREE));
         lines.push(if draft.deps.is_empty() { "dependencies: []" } else { "dependencies:" }.into());
         lines.extend(draft.deps.iter().map(|id| format!("  - {}", yaml::scalar(id.as_str()))));
         lines.push("---".into());
@@ -272,7 +272,7 @@ impl Layout for FrontMatter {
         let title = plain_words(&draft.title).join("-");
         let name = format!("{}{joint}{:.60}.md", id.to_lowercase(), if title.is_empty() { "task" } else { &title });
         Filed {
-            path: if model.is_some() { crate::text::sibling(path, &name) } else { path.to_owned() },
+            path: if model.is_some() { crate::values::text::sibling(path, &name) } else { path.to_owned() },
             text: (lines.join(eol) + eol).into_bytes(),
         }
     }

@@ -12,11 +12,10 @@ use crate::backlog::label::Label;
 use crate::backlog::summary::Table;
 use crate::backlog::vocabulary::TICKS;
 use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, ItemId, Rewrite, Spelled, Status, Vocabulary, lines, markdown, strays,
-    table,
+    Document, Draft, Edits, Field, Filed, Item, Rewrite, Spelled, Vocabulary, lines, markdown, strays, table,
 };
-use crate::lock::{BadLock, FREE, Time};
-use crate::text::line_end;
+use crate::values::text::line_end;
+use crate::values::{BadLock, FREE, ItemId, Status, Time};
 
 #[derive(Debug)]
 pub struct Headings;

@@ -14,9 +14,9 @@ use camino::Utf8Path;
 
 use super::edit::inline;
 use super::item::{Parts, Reading};
-use super::{Document, Draft, Edits, Field, Filed, Format, Item, ItemId, Numbering, Rewrite, Status, Vocabulary, yaml};
-use crate::lock::{self, Time};
-use crate::text::{line_end, without_bom};
+use super::{Document, Draft, Edits, Field, Filed, Format, Item, Numbering, Rewrite, Vocabulary, yaml};
+use crate::values::text::{line_end, without_bom};
+use crate::values::{self, ItemId, Status, Time};
 
 /// In the order in which they are tried.
 pub const LAYOUTS: [&dyn Layout; 4] = [&front_matter::FrontMatter, &headings::Headings, &rows::Rows, &tasks::Tasks];
@@ -46,7 +46,7 @@ pub(in crate::backlog) trait Layout: Debug + Sync {
             fields.lines.iter().enumerate().filter(|(index, line)| line.field.is_none() && !is_header(*index));
         let is_other = |name: &[u8]| item.words().field(name).is_none() && name != b"id" && name != b"title";
         let keys = keys.iter().filter(|key| is_other(key.name));
-        let all = keys.map(|key| (key.name, crate::text::one_line(&key.words())));
+        let all = keys.map(|key| (key.name, crate::values::text::one_line(&key.words())));
         let all = all.chain(in_block.map(|(_, line)| (line.name(), line.value().into_owned())));
         all.map(|(name, value)| (String::from_utf8_lossy(name).into_owned(), value)).collect()
     }
@@ -162,7 +162,7 @@ fn new_values<'a>(
         (Field::Status, status),
         (Field::Test, rewrite.test.as_deref().map(|test| quoted_like(old(Field::Test), inline(test)))),
         (Field::Deps, rewrite.deps.clone()),
-        (Field::Lock, rewrite.lock.as_ref().map(|lock| quoted_like(old(Field::Lock), lock::written(lock.held())))),
+        (Field::Lock, rewrite.lock.as_ref().map(|lock| quoted_like(old(Field::Lock), values::written(lock.held())))),
     ];
     values.into_iter().filter_map(|(field, value)| Some((field, value?)))
 }
@@ -185,5 +185,5 @@ fn is_assumed(status: &Status, item: &Item, rewrite: &Rewrite) -> bool {
 
 /// A word in `text` as a local ID of the file, if it is one.
 fn local_id(file: File, word: &str) -> Option<ItemId> {
-    super::id::is_local(word).then(|| ItemId::local(file.path, word))
+    values::id::is_local(word).then(|| ItemId::local(file.path, word))
 }

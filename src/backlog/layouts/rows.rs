@@ -15,11 +15,9 @@ use crate::backlog::item::{Context, Parts, Reading, Value};
 use crate::backlog::label::Label;
 use crate::backlog::markdown::{Kind, Lines};
 use crate::backlog::summary::{SummaryRow, Table, remarked};
-use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, ItemId, NOTE_LABELS, Rewrite, Standing, Status, lines, table,
-};
-use crate::lock::Time;
-use crate::text::line_end;
+use crate::backlog::{Document, Draft, Edits, Field, Filed, Item, NOTE_LABELS, Rewrite, Standing, lines, table};
+use crate::values::text::line_end;
+use crate::values::{ItemId, Status, Time};
 
 /// How many rows show how a table is padded.
 const SAMPLE: usize = 10;

@@ -10,10 +10,10 @@ use crate::backlog::edit::inline;
 use crate::backlog::fields::FieldLine;
 use crate::backlog::item::{Context, Parts, Reading, Value};
 use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, ItemId, Numbering, Rewrite, Spelled, Status, lines, markdown, strays,
+    Document, Draft, Edits, Field, Filed, Item, Numbering, Rewrite, Spelled, lines, markdown, strays,
 };
-use crate::lock::{Time, is_nothing};
-use crate::text::line_end;
+use crate::values::text::line_end;
+use crate::values::{ItemId, Status, Time, is_nothing};
 
 const DEPS: &str = "Depends on";
 

@@ -183,8 +183,8 @@ fn underlined_ticked_and_struck_headings_have_their_ids() {
 
 #[test]
 fn titles_groups_and_strays_are_no_items() {
-    let stories = "# PRJ-1 - Plan\nStatus: draft\n## EPIC-1: Rooms\n### US-1 - Book\n- [ ] Price\n### US-2 Cancel ✅\n## UTF-8 support\n";
-    assert_eq!(listed(stories), ["US-1 ready Book", "US-2 done Cancel"]);
+    let logs = "# PRJ-1 - Plan\nStatus: draft\n## EPIC-1: Rooms\n### US-1 - Book\n- [ ] Price\n### US-2 Cancel ✅\n## UTF-8 support\n";
+    assert_eq!(listed(logs), ["US-1 ready Book", "US-2 done Cancel"]);
     assert_eq!(ids("## Summary\nStatus: active\n## BL-1 — A\n### RFC-7: notes\n"), ["BL-1"]);
     assert_eq!(ids("### BL-1 — A\nBL-2 comes later\n---\n### US-1 - B\n## ADR-12: Use SQL\n"), ["BL-1", "US-1"]);
     for heading in ["UTF-8 support", "GH-12 fallout", "Summary\nStatus: done"] {

@@ -7,7 +7,7 @@ mod shuffled;
 use std::sync::{Arc, LazyLock};
 
 use super::*;
-use crate::lock::{Lock, LockValue, Time};
+use crate::values::{ItemId, Lock, LockValue, Status, Time};
 
 const LOCK: &str = "ann-laptop@2026-04-18T16:00Z";
 const PATH: &str = "notes/BACKLOG.md";

@@ -7,15 +7,14 @@ mod watch;
 
 use camino::Utf8PathBuf;
 use clap::{Args, Subcommand};
+use terminal::Length;
 
 use super::output::{Exit, GOOD, Lines, Printer};
 use super::timeline::terminal_width;
-use crate::dashboard::{self, Dashboard, Detail};
-use crate::error::{Error, Result};
-use crate::lock::Span;
-use crate::protocol::{Freshness, Session};
-use crate::text::count;
-use terminal::Length;
+use crate::commands::{Freshness, Session};
+use crate::reports::board::{self, Board, Detail};
+use crate::values::text::count;
+use crate::values::{Error, Result, Span};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -59,17 +58,17 @@ pub fn run(Command::Board(options): Command, session: &Session, printer: Printer
 
 impl Options {
     /// Gathers the board, and writes the page if one is asked for.
-    fn make(&self, session: &Session) -> Result<Dashboard> {
+    fn make(&self, session: &Session) -> Result<Board> {
         let freshness = if self.offline { Freshness::Offline } else { Freshness::Fetch };
         let detail = if self.html.is_some() { Detail::Text } else { Detail::Summary };
-        let board = dashboard::dashboard(session, freshness, detail)?;
+        let board = board::board(session, freshness, detail)?;
         if let Some(file) = &self.html {
             page::write(file, &board, self.watch)?;
         }
         Ok(board)
     }
 
-    fn write(&self, out: &mut Lines, board: &Dashboard) {
+    fn write(&self, out: &mut Lines, board: &Board) {
         match &self.html {
             Some(file) => out.labelled(GOOD, "wrote", format!("{file}: {}", count(board.items.len(), "item"))),
             None => terminal::draw(out, board, terminal_width(), if self.all { Length::Whole } else { Length::Short }),

@@ -12,10 +12,9 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::markdown;
-use crate::dashboard::{Card, Dashboard};
-use crate::error::{Context, Error, Result};
-use crate::files;
-use crate::lock::Span;
+use crate::reports::board::{Board, Card};
+use crate::system::files;
+use crate::values::{Context, Error, Result, Span};
 
 /// By this a board is known again.
 const GENERATOR: &str = r#"<meta name="generator" content="backlock">"#;
@@ -23,7 +22,7 @@ const GENERATOR: &str = r#"<meta name="generator" content="backlock">"#;
 #[derive(Template)]
 #[template(path = "board.html")]
 struct Page<'a> {
-    board: &'a Dashboard,
+    board: &'a Board,
     cards: FxHashMap<&'a str, &'a Card>,
     generator: &'a str,
     policy: String,
@@ -36,7 +35,7 @@ struct Page<'a> {
 /// `templates/data.d.ts` describes it to the script.
 #[derive(Serialize)]
 struct Data<'a> {
-    board: &'a Dashboard,
+    board: &'a Board,
     bodies: Vec<String>,
     fields: Vec<&'a BTreeMap<String, String>>,
     endings: Vec<String>,
@@ -57,13 +56,13 @@ pub fn check_replaceable(file: &Utf8Path) -> Result<()> {
 }
 
 /// With `reload`, the open page reads its file again that often.
-pub fn write(file: &Utf8Path, board: &Dashboard, reload: Option<Span>) -> Result<()> {
+pub fn write(file: &Utf8Path, board: &Board, reload: Option<Span>) -> Result<()> {
     // A link stays a link.
     let real = file.canonicalize_utf8();
     files::write(real.as_deref().unwrap_or(file), render(board, reload)?.as_bytes())
 }
 
-fn render(board: &Dashboard, reload: Option<Span>) -> Result<String> {
+fn render(board: &Board, reload: Option<Span>) -> Result<String> {
     // A browser takes the hash after it has dropped each CR, which a checkout on Windows may have added.
     let [style, script] = [include_str!("../../../templates/board.css"), include_str!("../../../templates/board.js")]
         .map(|text| text.replace('\r', ""));

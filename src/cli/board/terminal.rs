@@ -4,11 +4,11 @@ use anstyle::Style;
 use rustc_hash::FxHashMap;
 use unicode_width::UnicodeWidthStr;
 
-use crate::backlog::{ItemId, Status};
 use crate::cli::log::when;
 use crate::cli::output::{CAUTION, Lines, STRONG, clean};
-use crate::dashboard::{Attention, Card, Dashboard, age};
-use crate::text::{count, one_line, some_of};
+use crate::reports::board::{Attention, Board, Card, age};
+use crate::values::text::{count, one_line, some_of};
+use crate::values::{ItemId, Status};
 
 const INDENT: &str = "  ";
 const BAR: usize = 20;
@@ -22,20 +22,20 @@ pub enum Length {
 }
 
 /// One line of a list, or two where the window is narrow.
-struct Entry {
+struct ListLine {
     name: String,
     title: String,
     detail: String,
 }
 
-impl Entry {
+impl ListLine {
     fn new(name: &str, title: &str, detail: &str) -> Self {
         let [name, title, detail] = [name, title, detail].map(plain);
-        Entry { name, title, detail }
+        ListLine { name, title, detail }
     }
 
     fn of(card: &Card, detail: &str) -> Self {
-        Entry::new(card.item.id.as_str(), &card.item.title, detail)
+        ListLine::new(card.item.id.as_str(), &card.item.title, detail)
     }
 }
 
@@ -45,7 +45,7 @@ struct Screen<'a> {
     length: Length,
 }
 
-pub fn draw(out: &mut Lines, board: &Dashboard, width: usize, length: Length) {
+pub fn draw(out: &mut Lines, board: &Board, width: usize, length: Length) {
     let (mut screen, now) = (Screen { out, width, length }, board.now);
     let cards: FxHashMap<&str, &Card> = board.items.iter().map(|card| (card.item.id.as_str(), card)).collect();
     let cards_of = |ids: &[ItemId]| ids.iter().filter_map(|id| cards.get(id.as_str()).copied()).collect::<Vec<_>>();
@@ -57,35 +57,37 @@ pub fn draw(out: &mut Lines, board: &Dashboard, width: usize, length: Length) {
     screen.section(CAUTION, "Needs a person", 20, &board.attention, |each: &Attention| {
         let title = cards.get(each.item.as_str()).map_or("", |card| &card.item.title);
         let hint = each.hint.as_ref().map(|hint| format!(". {hint}")).unwrap_or_default();
-        Entry::new(&each.item, title, &format!("{}: {}{hint}", each.kind, each.message))
+        ListLine::new(&each.item, title, &format!("{}: {}{hint}", each.kind, each.message))
     });
     screen.section(STRONG, "At work", 40, &board.at_work(), |(card, work)| {
-        Entry::of(card, &format!("{} {}", work.holder, work.summary(now)))
+        ListLine::of(card, &format!("{} {}", work.holder, work.summary(now)))
     });
     screen.section(STRONG, "Claimed paths", 10, &board.claims, |claim| {
         let detail = format!("{} for another {}", claim.holder, claim.expires - now);
-        Entry::new(claim.pattern.as_str(), &claim.intent, &detail)
+        ListLine::new(claim.pattern.as_str(), &claim.intent, &detail)
     });
     screen.section(STRONG, "Waiting for review", 10, &board.in_review(), |card| {
         let since = card.status_age(now).map(|age| format!(" for {age}")).unwrap_or_default();
         let branch = card.branch.as_ref().map(|branch| format!(", on branch {branch}")).unwrap_or_default();
-        Entry::of(card, &format!("{}{since}{branch}", card.item.status))
+        ListLine::of(card, &format!("{}{since}{branch}", card.item.status))
     });
     screen.section(STRONG, "Landed this week", 5, &cards_of(&board.landed), |card| {
-        Entry::of(card, &format!("{} ago", age(card.status_since.unwrap_or(now), now)))
+        ListLine::of(card, &format!("{} ago", age(card.status_since.unwrap_or(now), now)))
     });
     screen.section(STRONG, "Next", 5, &cards_of(&board.next), |card| {
-        Entry::of(card, card.priority.as_deref().unwrap_or_default())
+        ListLine::of(card, card.priority.as_deref().unwrap_or_default())
     });
     screen.section(STRONG, "Not offered", 8, &not_offered(board), |card| match &card.waits_for[..] {
-        awaited if awaited.is_empty() || !is_ready(card) => Entry::of(card, card.not_offered.as_deref().unwrap_or("")),
-        awaited => Entry::of(card, &format!("waits for {}", some_of(awaited, 3))),
+        awaited if awaited.is_empty() || !is_ready(card) => {
+            ListLine::of(card, card.not_offered.as_deref().unwrap_or(""))
+        }
+        awaited => ListLine::of(card, &format!("waits for {}", some_of(awaited, 3))),
     });
     if board.progress.len() > 1 {
         screen.section(STRONG, "Progress", 10, &board.progress, |group| {
             let done = BAR * group.done / group.total.max(1);
             let bar = format!("[{}{}]", "#".repeat(done), ".".repeat(BAR - done));
-            Entry::new(&group.name, &bar, &format!("{} of {} done", group.done, group.total))
+            ListLine::new(&group.name, &bar, &format!("{} of {} done", group.done, group.total))
         });
     }
 }
@@ -95,7 +97,7 @@ fn is_ready(card: &Card) -> bool {
 }
 
 /// The open items that no other list has. Those that look ready come first, since only they are a puzzle.
-fn not_offered(board: &Dashboard) -> Vec<&Card> {
+fn not_offered(board: &Board) -> Vec<&Card> {
     let is_listed = |card: &Card| card.work.is_some() || card.item.status.is_handed_in();
     let is_left = |card: &&Card| card.not_offered.is_some() && !is_listed(card) && card.item.status != Status::Blocked;
     let mut left: Vec<&Card> = board.items.iter().filter(is_left).collect();
@@ -104,7 +106,7 @@ fn not_offered(board: &Dashboard) -> Vec<&Card> {
 }
 
 impl Screen<'_> {
-    fn top(&mut self, board: &Dashboard) {
+    fn top(&mut self, board: &Board) {
         let from = board.short_commit().map(|commit| format!(", from {commit}")).unwrap_or_default();
         let on = board.trunk.as_ref().map(|trunk| format!(" on {trunk}")).unwrap_or_default();
         let stale = if board.fresh { "" } else { " (the last known state)" };
@@ -135,7 +137,7 @@ impl Screen<'_> {
     }
 
     /// A list under its heading, unless it is empty.
-    fn section<T>(&mut self, style: Style, heading: &str, most: usize, all: &[T], entry: impl Fn(&T) -> Entry) {
+    fn section<T>(&mut self, style: Style, heading: &str, most: usize, all: &[T], entry: impl Fn(&T) -> ListLine) {
         if all.is_empty() {
             return;
         }
@@ -149,14 +151,14 @@ impl Screen<'_> {
         }
     }
 
-    fn entries(&mut self, entries: &[Entry]) {
-        let widest = |part: fn(&Entry) -> &str| entries.iter().map(|each| part(each).width()).max().unwrap_or(0);
+    fn entries(&mut self, entries: &[ListLine]) {
+        let widest = |part: fn(&ListLine) -> &str| entries.iter().map(|each| part(each).width()).max().unwrap_or(0);
         let names = widest(|each| &each.name).min(self.width / 2);
         let (margin, details) = (names + 2 * INDENT.len(), widest(|each| &each.detail));
         let beside = (self.width - margin).checked_sub(if details == 0 { 0 } else { details + INDENT.len() });
         let longest = widest(|each| &each.title);
         let titles = beside.filter(|room| *room >= longest.min(SHORTEST_TITLE)).map(|room| room.min(longest));
-        for Entry { name, title, detail } in entries {
+        for ListLine { name, title, detail } in entries {
             let name = padded(&cut_middle(name, names), names);
             if let Some(titles) = titles {
                 self.out.line(format!("{INDENT}{name}{INDENT}{}{INDENT}{detail}", padded(title, titles)).trim_end());

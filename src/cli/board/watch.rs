@@ -6,12 +6,11 @@ use std::sync::mpsc::RecvTimeoutError;
 use super::{Options, page};
 use crate::cli::output::{self, CAUTION, Lines, Printer};
 use crate::cli::session::{stop_signals, tell};
-use crate::dashboard::Dashboard;
-use crate::error::Result;
+use crate::commands::{Aside, Session};
 use crate::git::Repo;
-use crate::lock::Span;
-use crate::protocol::{Aside, Session};
-use crate::text::{self, count};
+use crate::reports::board::Board;
+use crate::values::text::{self, count};
+use crate::values::{Result, Span};
 
 pub fn run(options: &Options, pause: Span, session: &Session, printer: Printer) -> Result<()> {
     let stop = stop_signals()?;
@@ -39,7 +38,7 @@ pub fn run(options: &Options, pause: Span, session: &Session, printer: Printer) 
 }
 
 /// Says whether anyone still reads it.
-fn show(options: &Options, board: &Dashboard, asides: &[Aside], printer: Printer) -> bool {
+fn show(options: &Options, board: &Board, asides: &[Aside], printer: Printer) -> bool {
     let mut lines = Lines::default();
     let window = terminal_size::terminal_size_of(std::io::stdout()).filter(|_| !printer.json && options.html.is_none());
     if let Some((_, height)) = window.filter(|_| output::stdout_takes_codes()) {

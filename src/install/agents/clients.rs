@@ -5,11 +5,11 @@ use clap::ValueEnum;
 use jsonc_parser::cst::CstInputValue;
 use jsonc_parser::json;
 
-use super::entry::{Entry, Hook};
+use super::entry::{Hook, Registration};
 use super::{contents, guide};
-use crate::error::Result;
 use crate::git::Repo;
-use crate::identity;
+use crate::store::identity;
+use crate::values::Result;
 
 /// Longer than the ten minutes that a tool may be asked to wait.
 const TOOL_SECONDS: u32 = 660;
@@ -62,24 +62,24 @@ impl Client {
     }
 
     /// The guard comes first.
-    pub fn entries(self, repo: &Repo) -> Result<Vec<Entry>> {
+    pub fn entries(self, repo: &Repo) -> Result<Vec<Registration>> {
         let stdio = || json!({ "type": "stdio", "command": "backlock", "args": ["mcp"] });
         let mut entries = match self {
             Client::Claude => vec![
                 grouped_guard(".claude/settings.json", "PreToolUse", "Edit|Write|MultiEdit|NotebookEdit"),
                 grouped_recap(".claude/settings.json"),
-                Entry::server(".mcp.json", "mcpServers", stdio()),
+                Registration::server(".mcp.json", "mcpServers", stdio()),
             ],
             Client::Codex => vec![
                 grouped_guard(".codex/hooks.json", "PreToolUse", "apply_patch"),
                 grouped_recap(".codex/hooks.json"),
-                Entry::toml_server(".codex/config.toml", codex_server()),
+                Registration::toml_server(".codex/config.toml", codex_server()),
             ],
             Client::Cursor => vec![
                 flat_guard(".cursor/hooks.json", "preToolUse", "Write|Delete|StrReplace|ApplyPatch|EditNotebook"),
                 flat_recap(".cursor/hooks.json", "sessionStart"),
                 // Cursor does not say in which folder it starts a server.
-                Entry::server(
+                Registration::server(
                     ".cursor/mcp.json",
                     "mcpServers",
                     json!({ "type": "stdio", "command": "backlock", "args": ["mcp", "--repo", "${workspaceFolder}"] }),
@@ -89,7 +89,7 @@ impl Client {
                 grouped_guard(GEMINI_SETTINGS, "BeforeTool", "^(write_file|replace)$"),
                 grouped_recap(GEMINI_SETTINGS),
                 // Gemini withholds every variable with AUTH in its name, unless it is listed.
-                Entry::server(
+                Registration::server(
                     GEMINI_SETTINGS,
                     "mcpServers",
                     json!({ "command": "backlock", "args": ["mcp"], "env": { "SSH_AUTH_SOCK": "$SSH_AUTH_SOCK" } }),
@@ -98,8 +98,8 @@ impl Client {
             Client::Copilot => vec![
                 flat_guard(".github/hooks/backlock.json", "PreToolUse", "Edit|Write"),
                 flat_recap(".github/hooks/backlock.json", "SessionStart"),
-                Entry::server(".mcp.json", "mcpServers", stdio()),
-                Entry::server(
+                Registration::server(".mcp.json", "mcpServers", stdio()),
+                Registration::server(
                     ".vscode/mcp.json",
                     "servers",
                     json!({ "type": "stdio", "command": "backlock", "args": ["mcp"], "cwd": "${workspaceFolder}" }),
@@ -109,7 +109,7 @@ impl Client {
                 let timeout = TOOL_SECONDS * 1000;
                 let file = if repo.top()?.join("opencode.jsonc").exists() { "opencode.jsonc" } else { "opencode.json" };
                 let server = json!({ "type": "local", "command": ["backlock", "mcp"], "timeout": timeout });
-                vec![Entry::plugin(".opencode/plugins/backlock.js"), Entry::server(file, "mcp", server)]
+                vec![Registration::plugin(".opencode/plugins/backlock.js"), Registration::server(file, "mcp", server)]
             }
         };
         entries.extend(guide::entries(repo, &self.instruction_files(repo)?));
@@ -152,19 +152,19 @@ fn handler(hook: Hook) -> CstInputValue {
     json!({ "type": "command", "command": (hook.line()) })
 }
 
-fn grouped_guard(file: &str, event: &'static str, tools: &str) -> Entry {
-    Entry::hook(file, Hook::Guard, event, json!({ "matcher": tools, "hooks": [(handler(Hook::Guard))] }))
+fn grouped_guard(file: &str, event: &'static str, tools: &str) -> Registration {
+    Registration::hook(file, Hook::Guard, event, json!({ "matcher": tools, "hooks": [(handler(Hook::Guard))] }))
 }
 
-fn grouped_recap(file: &str) -> Entry {
-    Entry::hook(file, Hook::Recap, "SessionStart", json!({ "hooks": [(handler(Hook::Recap))] }))
+fn grouped_recap(file: &str) -> Registration {
+    Registration::hook(file, Hook::Recap, "SessionStart", json!({ "hooks": [(handler(Hook::Recap))] }))
 }
 
-fn flat_guard(file: &str, event: &'static str, tools: &str) -> Entry {
+fn flat_guard(file: &str, event: &'static str, tools: &str) -> Registration {
     let value = json!({ "type": "command", "command": (Hook::Guard.line()), "matcher": tools });
-    Entry::hook(file, Hook::Guard, event, value).versioned()
+    Registration::hook(file, Hook::Guard, event, value).versioned()
 }
 
-fn flat_recap(file: &str, event: &'static str) -> Entry {
-    Entry::hook(file, Hook::Recap, event, handler(Hook::Recap)).versioned()
+fn flat_recap(file: &str, event: &'static str) -> Registration {
+    Registration::hook(file, Hook::Recap, event, handler(Hook::Recap)).versioned()
 }

@@ -5,8 +5,8 @@ use camino::Utf8PathBuf;
 use jsonc_parser::cst::CstInputValue;
 
 use super::{guide, json, toml};
-use crate::error::{Error, Result};
 use crate::install::marked::Marks;
+use crate::values::{Error, Result};
 
 const PLUGIN: Marks = Marks { begin: "// >>> backlock", end: "// <<< backlock" };
 
@@ -32,7 +32,7 @@ impl Hook {
     }
 }
 
-pub struct Entry {
+pub struct Registration {
     pub file: Utf8PathBuf,
     /// Whether the client wants `"version": 1` in this file.
     is_versioned: bool,
@@ -47,33 +47,33 @@ enum Kind {
     Guide { block: String },
 }
 
-impl Entry {
+impl Registration {
     fn new(file: &str, kind: Kind) -> Self {
-        Entry { file: file.into(), is_versioned: false, kind }
+        Registration { file: file.into(), is_versioned: false, kind }
     }
 
     pub(super) fn server(file: &str, table: &'static str, value: CstInputValue) -> Self {
-        Entry::new(file, Kind::Server { table, value })
+        Registration::new(file, Kind::Server { table, value })
     }
 
     pub(super) fn toml_server(file: &str, keys: String) -> Self {
-        Entry::new(file, Kind::TomlServer { keys })
+        Registration::new(file, Kind::TomlServer { keys })
     }
 
     pub(super) fn hook(file: &str, hook: Hook, event: &'static str, value: CstInputValue) -> Self {
-        Entry::new(file, Kind::Hook { hook, event, value })
+        Registration::new(file, Kind::Hook { hook, event, value })
     }
 
     pub(super) fn plugin(file: &str) -> Self {
-        Entry::new(file, Kind::Plugin)
+        Registration::new(file, Kind::Plugin)
     }
 
     pub(super) fn guide(file: &str, block: String) -> Self {
-        Entry::new(file, Kind::Guide { block })
+        Registration::new(file, Kind::Guide { block })
     }
 
     pub(super) fn versioned(self) -> Self {
-        Entry { is_versioned: true, ..self }
+        Registration { is_versioned: true, ..self }
     }
 
     pub fn is_guide(&self) -> bool {

@@ -2,10 +2,10 @@
 
 use bstr::ByteSlice;
 
-use super::{Entry, contents};
+use super::{Registration, contents};
 use crate::git::Repo;
 use crate::install::marked::{self, Marks};
-use crate::text;
+use crate::values::text;
 
 pub const MARKS: Marks = Marks { begin: "<!-- backlock:begin", end: "<!-- backlock:end" };
 const SHARED: &str = "AGENTS.md";
@@ -13,7 +13,7 @@ const SHARED: &str = "AGENTS.md";
 const READ_BYTES: usize = 32 * 1024;
 
 /// `AGENTS.md` always gets the guide. So does one of a client's `own` files, unless they lead to `AGENTS.md`.
-pub fn entries(repo: &Repo, own: &[String]) -> Vec<Entry> {
+pub fn entries(repo: &Repo, own: &[String]) -> Vec<Registration> {
     let place = |name: &str| repo.working_path(name.into()).ok();
     let is_shared = |name: &str| place(name) == place(SHARED);
     let guide = include_str!("../../../hooks/agents-guide.md").replace('\r', "");
@@ -22,14 +22,14 @@ pub fn entries(repo: &Repo, own: &[String]) -> Vec<Entry> {
     let hides_claude = !has_text(SHARED) && has_text("CLAUDE.md") && !imports_shared(&contents(repo, "CLAUDE.md"));
     let pointer =
         if hides_claude { "\nThis project's other instructions are in CLAUDE.md. Read it too.\n" } else { "" };
-    let mut entries = vec![Entry::guide(SHARED, guide.replace(MARKS.end, &format!("{pointer}{}", MARKS.end)))];
+    let mut entries = vec![Registration::guide(SHARED, guide.replace(MARKS.end, &format!("{pointer}{}", MARKS.end)))];
 
     let has_guide = own.iter().find(|name| MARKS.find(&contents(repo, name)).is_some());
     let reaches_shared = own.iter().any(|name| is_shared(name) || imports_shared(&contents(repo, name)));
     // A link that leads out of the working tree is not the team's file.
     let target = has_guide.or(own.first().filter(|_| !reaches_shared));
     let target = target.filter(|name| !is_shared(name) && place(name).is_some());
-    entries.extend(target.map(|name| Entry::guide(name, guide)));
+    entries.extend(target.map(|name| Registration::guide(name, guide)));
     entries
 }
 

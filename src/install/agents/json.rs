@@ -5,7 +5,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode, CstStringLit};
 
 use super::entry::Hook;
-use crate::text;
+use crate::values::text;
 
 const SERVER: &str = "backlock";
 

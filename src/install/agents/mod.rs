@@ -9,13 +9,12 @@ mod toml;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use clap::ValueEnum;
-
 pub use clients::Client;
-pub use entry::Entry;
+pub use entry::Registration;
 
 use super::Edit;
-use crate::error::Result;
 use crate::git::Repo;
+use crate::values::Result;
 
 /// With no `clients`, for Claude Code and those whose files the repository has.
 pub fn plan(repo: &Repo, clients: &[Client]) -> Result<Vec<(&'static str, Edit)>> {
@@ -24,32 +23,32 @@ pub fn plan(repo: &Repo, clients: &[Client]) -> Result<Vec<(&'static str, Edit)>
         [] => *client == Client::Claude || client.is_used_in(top),
         _ => clients.contains(client),
     };
-    edits(repo, entries(repo, is_wanted)?, Entry::add)
+    edits(repo, entries(repo, is_wanted)?, Registration::add)
 }
 
 /// Takes backlock's entries out of every client's files. A file that has nothing else becomes empty.
 pub fn plan_removal(repo: &Repo) -> Result<Vec<(&'static str, Edit)>> {
     let mut present = entries(repo, |_| true)?;
     present.retain(|entry| entry.is_in(&contents(repo, &entry.file)));
-    edits(repo, present, Entry::remove)
+    edits(repo, present, Registration::remove)
 }
 
-fn entries(repo: &Repo, is_wanted: impl Fn(&Client) -> bool) -> Result<Vec<Entry>> {
+fn entries(repo: &Repo, is_wanted: impl Fn(&Client) -> bool) -> Result<Vec<Registration>> {
     let mut entries = Vec::new();
     for client in Client::value_variants().iter().filter(|client| is_wanted(client)) {
         entries.extend(client.entries(repo)?);
     }
-    entries.sort_by_key(Entry::is_guide);
+    entries.sort_by_key(Registration::is_guide);
     Ok(entries)
 }
 
 /// One edit for each file, however many entries and links lead to it.
 fn edits(
     repo: &Repo,
-    entries: Vec<Entry>,
-    change: impl Fn(&Entry, &[u8]) -> Result<Vec<u8>>,
+    entries: Vec<Registration>,
+    change: impl Fn(&Registration, &[u8]) -> Result<Vec<u8>>,
 ) -> Result<Vec<(&'static str, Edit)>> {
-    let mut files: Vec<(Utf8PathBuf, Vec<Entry>)> = Vec::new();
+    let mut files: Vec<(Utf8PathBuf, Vec<Registration>)> = Vec::new();
     for entry in entries {
         let place = repo.working_path(&entry.file)?;
         match files.iter_mut().find(|(other, _)| *other == place) {
@@ -65,8 +64,8 @@ fn edits(
     Ok(edits)
 }
 
-fn part_of(entries: &[Entry]) -> &'static str {
-    match (entries.iter().any(Entry::is_server), entries.iter().all(Entry::is_server)) {
+fn part_of(entries: &[Registration]) -> &'static str {
+    match (entries.iter().any(Registration::is_server), entries.iter().all(Registration::is_server)) {
         (true, false) => "server and guard",
         _ => entries[0].part(),
     }

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use toml_edit::{DocumentMut, Item};
 
 use crate::install::marked;
-use crate::text;
+use crate::values::text;
 
 const SERVERS: &str = "mcp_servers";
 const SERVER: &str = "backlock";

@@ -3,10 +3,10 @@
 use clap::ValueEnum;
 
 use super::Check;
-use crate::error::Result;
 use crate::git::Repo;
-use crate::install::agents::{Client, Entry, contents};
+use crate::install::agents::{Client, Registration, contents};
 use crate::install::program;
+use crate::values::Result;
 
 pub fn checks(repo: &Repo) -> Result<Vec<Check>> {
     let mut all = Vec::new();
@@ -28,10 +28,10 @@ pub fn checks(repo: &Repo) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn check_client(repo: &Repo, client: Client, entries: &[Entry]) -> Vec<Check> {
+fn check_client(repo: &Repo, client: Client, entries: &[Registration]) -> Vec<Check> {
     let name = client.name();
     let reinstall = format!("`backlock install --agents={name}`");
-    let fault = |entry: &Entry| {
+    let fault = |entry: &Registration| {
         let (file, path, part) = (contents(repo, &entry.file), &entry.file, entry.part());
         let (message, mend) = match entry.add(&file) {
             Ok(complete) if complete == file => return None,

@@ -8,14 +8,14 @@ use std::time::Duration;
 use camino::Utf8Path;
 
 use super::{Check, reinstall};
-use crate::error::Result;
 use crate::git::{Git, Repo};
 use crate::install::hook_files::is_executable;
 use crate::install::hooks::{self, Route, has_block};
 use crate::install::hooks_folder::{HooksFolder, Manager, Owner};
 use crate::install::scripts::{self, Event};
 use crate::install::{git_config, program, shown};
-use crate::text::shell_word;
+use crate::values::Result;
+use crate::values::text::shell_word;
 
 pub fn checks(repo: &Repo, folder: &HooksFolder, events: &[Event]) -> Result<Vec<Check>> {
     let check = |&event: &Event| Hook { repo, folder, event, part: format!("{} hook", event.name()) }.check();

@@ -6,12 +6,12 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Check, reinstall};
-use crate::config::{self, Settings};
-use crate::error::{Context, Result};
-use crate::files;
 use crate::git::{Git, Repo};
 use crate::install::{ATTRIBUTES_PART, DRIVER_PART, attributes, git_config, scripts, shown};
-use crate::text::{count, some_of};
+use crate::store::settings::{self, Settings};
+use crate::system::files;
+use crate::values::text::{count, some_of};
+use crate::values::{Context, Result};
 
 pub fn checks(repo: &Repo, settings: &Settings) -> Result<[Check; 2]> {
     Ok([driver(repo, settings)?, coverage(repo, settings)?])
@@ -109,7 +109,7 @@ fn coverage(repo: &Repo, settings: &Settings) -> Result<Check> {
         Check::warning(
             ATTRIBUTES_PART,
             message,
-            format!("Run `backlock init`, which finds your task files and sets `backlog` in {}.", config::FILE),
+            format!("Run `backlock init`, which finds your task files and sets `backlog` in {}.", settings::FILE),
         )
     } else {
         Check::ok(ATTRIBUTES_PART, format!("git sends {} to the driver", count(paths.len(), "file")))

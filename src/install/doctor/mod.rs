@@ -6,16 +6,15 @@ mod merging;
 mod remote;
 
 use camino::Utf8PathBuf;
-use serde::Serialize;
-
 pub use hooks::checks as hook_checks;
+use serde::Serialize;
 
 use super::hooks_folder::HooksFolder;
 use super::scripts::Event;
 use crate::backlog::BacklogFile;
-use crate::config::{self, LockRef, Protocol, Settings};
-use crate::error::{Error, Result};
 use crate::git::{Repo, Scan};
+use crate::store::settings::{self, LockRef, Protocol, Settings};
+use crate::values::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -82,7 +81,7 @@ impl Guarantee {
 
 fn obstacle(repo: &Repo, settings: &Settings) -> Option<Error> {
     settings.unknown_protocol.clone().or_else(|| match settings.find_remote(repo) {
-        Ok(remote) => config::check_team_remote(repo, &remote?).err(),
+        Ok(remote) => settings::check_team_remote(repo, &remote?).err(),
         Err(error) => Some(error),
     })
 }
@@ -125,10 +124,10 @@ pub fn doctor(repo: &Repo) -> Result<Diagnosis> {
 fn files(repo: &Repo, settings: &Settings) -> Result<Vec<Check>> {
     const PART: &str = "backlog";
     let check = |(path, text): (Utf8PathBuf, Vec<u8>)| {
-        let sheet = BacklogFile::new(&path, text, &settings.format);
+        let file = BacklogFile::new(&path, text, &settings.format);
         let unreadable =
             |why| Check::warning(PART, format!("{path} cannot be read: {why}"), "Then run `backlock check`.");
-        sheet.unread().map(|unread| Check::warning(PART, unread.message, unread.mend)).or(sheet.fault.map(unreadable))
+        file.unread().map(|unread| Check::warning(PART, unread.message, unread.mend)).or(file.fault.map(unreadable))
     };
     Ok(match repo.working_files(Scan::Untracked, &|path| settings.is_backlog(path)) {
         Ok(files) => files.into_iter().filter_map(check).collect(),
@@ -152,7 +151,7 @@ fn protocol(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
             "{} has not chosen the shared ref yet, so other checkouts do not use it",
             trunk.reference.short_name()
         );
-        Check::warning(PART, message, format!("Commit {} and get it onto {}.", config::FILE, trunk.branch))
+        Check::warning(PART, message, format!("Commit {} and get it onto {}.", settings::FILE, trunk.branch))
     }))
 }
 

@@ -1,10 +1,10 @@
 //! Whether the remote lets this clone write the ledger, as hosted agents' remotes do not.
 
 use super::Check;
-use crate::config::{Protocol, Settings};
-use crate::error::Result;
 use crate::git::{Push, Remote, Repo};
-use crate::identity;
+use crate::store::identity;
+use crate::store::settings::{Protocol, Settings};
+use crate::values::Result;
 
 const PART: &str = "remote";
 

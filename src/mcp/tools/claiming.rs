@@ -5,11 +5,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tool;
-use crate::error::{Error, Result};
-use crate::lock::Span;
+use crate::commands::{self, ClaimRequest};
 use crate::mcp::arguments::{list, one_or_more, said};
 use crate::mcp::call::Call;
-use crate::protocol::{self, ClaimRequest};
+use crate::values::{Error, Result, Span};
 
 /// Before you edit, claim the paths that you will change, narrowly. If refused, work elsewhere, wait, or `say`.
 #[derive(Deserialize, JsonSchema)]
@@ -40,7 +39,7 @@ impl Tool for Claim {
             call.step_aside()?;
         }
         let request = ClaimRequest { patterns: self.patterns, ttl: self.ttl, intent, wait: self.wait };
-        Ok(json!({ "claims": call.act(|session| protocol::claim(session, &request))? }))
+        Ok(json!({ "claims": call.act(|session| commands::claim(session, &request))? }))
     }
 }
 
@@ -61,6 +60,6 @@ impl Tool for Unclaim {
         if self.all != self.patterns.is_empty() {
             return Err(Error::usage("say which claims to give up").hint("Give either `patterns` or `all`: true."));
         }
-        Ok(json!({ "claims": call.act_on_own(|session| protocol::unclaim(session, &self.patterns))? }))
+        Ok(json!({ "claims": call.act_on_own(|session| commands::unclaim(session, &self.patterns))? }))
     }
 }

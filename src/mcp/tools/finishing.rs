@@ -5,12 +5,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tool;
-use crate::backlog::ItemId;
-use crate::error::{Error, Result};
-use crate::lock::{Holder, Span};
+use crate::commands::{self, Remarks};
 use crate::mcp::arguments::{list, one_or_more, parsed, said, stated};
 use crate::mcp::call::Call;
-use crate::protocol::{self, Remarks};
+use crate::values::{Error, Holder, ItemId, Result, Span};
 
 /// After your last commit, say that the work is finished. It frees the lock; the item is done once your branch lands.
 #[derive(Deserialize, JsonSchema)]
@@ -26,7 +24,7 @@ impl Tool for Done {
     const CWD: Option<&str> = Some("The worktree with the work, if you have moved");
 
     fn run(self, call: &mut Call) -> Result<Value> {
-        Ok(json!({ "items": call.act_on_own(|session| protocol::done(session, &self.ids))? }))
+        Ok(json!({ "items": call.act_on_own(|session| commands::done(session, &self.ids))? }))
     }
 }
 
@@ -55,8 +53,8 @@ impl Tool for Release {
 
     fn run(self, call: &mut Call) -> Result<Value> {
         let remarks = Remarks { test: said(self.test), note: said(self.note), blocker: said(self.blocker) };
-        let request = protocol::Release { ids: self.ids, status: stated(self.status), remarks };
-        Ok(json!({ "items": call.act_on_own(|session| protocol::release(session, &request))? }))
+        let request = commands::Release { ids: self.ids, status: stated(self.status), remarks };
+        Ok(json!({ "items": call.act_on_own(|session| commands::release(session, &request))? }))
     }
 }
 
@@ -85,6 +83,6 @@ impl Tool for Handoff {
         if names.is_empty() {
             return Err(Error::usage("nothing is named to hand off").hint("Give `ids`, `patterns` or both."));
         }
-        Ok(json!(call.act_on_own(|session| protocol::handoff(session, &names, &self.to, self.ttl))?))
+        Ok(json!(call.act_on_own(|session| commands::handoff(session, &names, &self.to, self.ttl))?))
     }
 }

@@ -5,11 +5,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tool;
-use crate::backlog::{Draft, Field, ItemId};
-use crate::error::{Error, Result};
+use crate::backlog::{Draft, Field};
+use crate::commands::{self, Filing, Freshness};
 use crate::mcp::arguments::{list, one_or_more, pairs, said, stated};
 use crate::mcp::call::Call;
-use crate::protocol::{self, Filing, Freshness};
+use crate::reports;
+use crate::values::{Error, ItemId, Result};
 
 /// Read an item: its text, notes, blocker and holder, what it waits for, and the branches that earlier holders left.
 #[derive(Deserialize, JsonSchema)]
@@ -24,7 +25,7 @@ impl Tool for Show {
     const ONLY_READS: bool = true;
 
     fn run(self, call: &mut Call) -> Result<Value> {
-        Ok(json!({ "item": call.look(|session| protocol::show(session, &ItemId::new(&self.id), Freshness::Fetch))? }))
+        Ok(json!({ "item": call.look(|session| reports::show(session, &ItemId::new(&self.id), Freshness::Fetch))? }))
     }
 }
 
@@ -67,7 +68,7 @@ impl Tool for New {
             body: self.body,
         };
         let filing = Filing { file: said(self.file).map(Into::into), draft };
-        Ok(json!({ "item": call.act(|session| protocol::file(session, &filing))?.item }))
+        Ok(json!({ "item": call.act(|session| commands::file(session, &filing))?.item }))
     }
 }
 
@@ -91,10 +92,10 @@ impl Tool for Set {
 
     fn run(self, call: &mut Call) -> Result<Value> {
         let status = said(self.status).map(|status| (Field::Status.name().to_owned(), status));
-        let request = protocol::Set { ids: self.ids, fields: self.fields.into_iter().chain(status).collect() };
+        let request = commands::Set { ids: self.ids, fields: self.fields.into_iter().chain(status).collect() };
         if request.fields.is_empty() {
             return Err(Error::usage("nothing is named to set").hint("Give `status`, `fields` or both."));
         }
-        Ok(json!({ "items": call.act_on_own(|session| protocol::set(session, &request))? }))
+        Ok(json!({ "items": call.act_on_own(|session| commands::set(session, &request))? }))
     }
 }

@@ -5,13 +5,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tool;
-use crate::backlog::ItemId;
-use crate::error::Result;
-use crate::lock::Span;
+use crate::commands::{self, Acquired, Aside, Filter, Session, Terms};
 use crate::mcp::arguments::{list, one_or_more, pairs, said, stated};
 use crate::mcp::call::Call;
 use crate::mcp::trim::ITEM_TEXT;
-use crate::protocol::{self, Acquired, Aside, Filter, Session, Terms};
+use crate::values::{ItemId, Result, Span};
 
 /// Get the best item that is ready and free, with its text. Lock it with acquire: true, or someone else may take it.
 #[derive(Deserialize, JsonSchema)]
@@ -55,10 +53,10 @@ impl Tool for Next {
             Filter { skip, status: stated(status), conditions: conditions.collect::<Result<_>>()?, file: said(file) };
         if acquire || worktree || on_branch {
             take(call, |session| {
-                protocol::acquire_next(session, &filter, Terms { ttl, reopen: false, worktree, on_branch })
+                commands::acquire_next(session, &filter, Terms { ttl, reopen: false, worktree, on_branch })
             })
         } else {
-            Ok(json!({ "item": call.look(|session| protocol::next(session, &filter))? }))
+            Ok(json!({ "item": call.look(|session| commands::next(session, &filter))? }))
         }
     }
 }
@@ -98,9 +96,9 @@ impl Tool for Acquire {
             call.step_aside()?;
         }
         take(call, |session| {
-            protocol::acquire(
+            commands::acquire(
                 session,
-                &protocol::Acquire { ids, wait, terms: Terms { ttl, reopen, worktree, on_branch } },
+                &commands::Acquire { ids, wait, terms: Terms { ttl, reopen, worktree, on_branch } },
             )
         })
     }
@@ -138,7 +136,7 @@ impl Tool for Refresh {
     const NAME: &str = "refresh";
 
     fn run(self, call: &mut Call) -> Result<Value> {
-        let request = protocol::Refresh { names: [self.ids, self.patterns].concat(), ttl: self.ttl };
-        Ok(json!(call.act_on_own(|session| protocol::refresh(session, &request))?))
+        let request = commands::Refresh { names: [self.ids, self.patterns].concat(), ttl: self.ttl };
+        Ok(json!(call.act_on_own(|session| commands::refresh(session, &request))?))
     }
 }

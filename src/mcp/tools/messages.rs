@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tool;
-use crate::error::Result;
+use crate::commands;
 use crate::mcp::call::Call;
-use crate::protocol;
+use crate::values::Result;
 
 /// Send a short message to a holder. An answer comes as `inbox` in a later result.
 #[derive(Deserialize, JsonSchema)]
@@ -23,6 +23,6 @@ impl Tool for Say {
     const NAME: &str = "say";
 
     fn run(self, call: &mut Call) -> Result<Value> {
-        Ok(json!(call.act(|session| protocol::say(session, &self.text, &self.to))?))
+        Ok(json!(call.act(|session| commands::say(session, &self.text, &self.to))?))
     }
 }

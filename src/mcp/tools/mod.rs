@@ -16,9 +16,9 @@ use serde_json::{Value, json};
 
 use super::arguments;
 use super::call::Call;
-use crate::error::Result;
+use crate::values::Result;
 
-pub static ALL: &[Entry] = &[
+pub static ALL: &[ToolSpec] = &[
     entry::<overview::Join>(),
     entry::<overview::Overview>(),
     entry::<items::Show>(),
@@ -36,7 +36,7 @@ pub static ALL: &[Entry] = &[
     entry::<overview::Log>(),
 ];
 
-pub struct Entry {
+pub struct ToolSpec {
     pub name: &'static str,
     /// Whether a call that names no session gets a new one, and not the first.
     pub starts_session: bool,
@@ -54,8 +54,8 @@ trait Tool: DeserializeOwned + JsonSchema + 'static {
     fn run(self, call: &mut Call) -> Result<Value>;
 }
 
-const fn entry<T: Tool>() -> Entry {
-    Entry {
+const fn entry<T: Tool>() -> ToolSpec {
+    ToolSpec {
         name: T::NAME,
         starts_session: T::STARTS_SESSION,
         describe: describe::<T>,

@@ -5,13 +5,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tool;
-use crate::error::{Error, Result};
-use crate::lock::Holder;
-use crate::log::{self, LogRequest, Section};
+use crate::commands::{self, Freshness};
 use crate::mcp::arguments::said;
 use crate::mcp::call::Call;
 use crate::mcp::trim::USUAL_LIMIT;
-use crate::protocol::{self, Freshness, Listing, StatusReport};
+use crate::reports;
+use crate::reports::log::{self, LogRequest, Section};
+use crate::reports::{Listing, StatusReport};
+use crate::values::{Error, Holder, Result};
 
 /// Call this first, once; each subagent too. Pass the `session` that it returns to every tool. After a restart, the same
 /// name gets your locks back.
@@ -32,7 +33,7 @@ impl Tool for Join {
     const CWD: Option<&str> = Some("Your worktree, if not the project's folder");
 
     fn run(self, call: &mut Call) -> Result<Value> {
-        let intent = said(self.intent).as_deref().map(protocol::intent).transpose()?;
+        let intent = said(self.intent).as_deref().map(commands::intent).transpose()?;
         let had_joined = call.has_joined();
         let state = call.join(said(self.name).as_deref())?;
         intent.into_iter().for_each(|intent| call.set_intent(intent));
@@ -85,7 +86,7 @@ impl Tool for Overview {
 
 /// What the session holds comes first, since a result that is too large loses the ends of its lists.
 fn overview(call: &Call, listing: Listing, freshness: Freshness) -> Result<StatusReport> {
-    let seen = call.look(|session| protocol::status(session, listing, freshness))?;
+    let seen = call.look(|session| reports::status(session, listing, freshness))?;
     let mut seen = seen.limited(call.limit.unwrap_or(USUAL_LIMIT));
     seen.items.sort_by_key(|item| item.lock.as_ref().map_or((true, true), |lock| (lock.holder != seen.holder, false)));
     seen.claims.sort_by_key(|claim| claim.holder != seen.holder);

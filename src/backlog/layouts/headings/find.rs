@@ -13,7 +13,8 @@ use crate::backlog::item::{Context, Extent};
 use crate::backlog::label::Label;
 use crate::backlog::layouts::{File, Found, local_id};
 use crate::backlog::markdown::{self, Kind, Lines};
-use crate::backlog::{Field, Item, ItemId, Standing, is_archive, lines, strays};
+use crate::backlog::{Field, Item, Standing, is_archive, lines, strays};
+use crate::values::ItemId;
 
 pub struct Heading {
     pub span: Range<usize>,

@@ -13,7 +13,8 @@ use crate::backlog::item::Context;
 use crate::backlog::label::{Label, plain_words};
 use crate::backlog::layouts::{File, Found, local_id};
 use crate::backlog::markdown::{Kind, Line, Lines};
-use crate::backlog::{Field, Item, ItemId, Pace, Standing, lines, strays};
+use crate::backlog::{Field, Item, Pace, Standing, lines, strays};
+use crate::values::ItemId;
 
 /// How many of a title's words name it, unless another starts alike.
 const WORDS_IN_A_NAME: usize = 8;

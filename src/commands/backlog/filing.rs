@@ -1,0 +1,276 @@
+//! `new`: filing an item in a working file, or in the ledger for `sync` to write.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::ids;
+use crate::backlog::{BacklogFile, Document, Draft, Edits, Filed, Item, Numbering, Placed, Unfileable, is_archive};
+use crate::commands::write::{self, Proposal};
+use crate::commands::{Reads, Session};
+use crate::git::Scan;
+use crate::observe::{Address, BacklogFiles, Fate, ItemReport, Scope, Snapshot, Version, View};
+use crate::store::ledger::{Edit, Record, Update, Waiting};
+use crate::store::settings::{Protocol, Settings, WriteBack};
+use crate::system::clock;
+use crate::system::files::Replacement;
+use crate::values::message::Message;
+use crate::values::text::{one_line, some_of};
+use crate::values::{Error, ItemId, Result, Serial, Time};
+
+pub struct Filing {
+    /// As the user typed it. It may be left out if the repository has one list, or one folder of items.
+    pub file: Option<Utf8PathBuf>,
+    pub draft: Draft,
+}
+
+pub struct NewItem {
+    pub item: ItemReport,
+    /// Whether only the ledger has it so far.
+    pub awaits_sync: bool,
+}
+
+pub fn file(session: &Session, request: &Filing) -> Result<NewItem> {
+    let Filing { file, draft } = request;
+    if one_line(&draft.title).is_empty() {
+        return Err(Error::usage("the title is empty"));
+    }
+    let settings = Settings::load(session.repo)?;
+    if settings.write_back == WriteBack::Sync
+        && let Some(item) =
+            write::publish(session, Reads::Backlog, |view| in_ledger(session, view, file.as_deref(), draft))?
+    {
+        return Ok(NewItem { item, awaits_sync: true });
+    }
+    let is_backlog = |path: &Utf8Path| settings.is_backlog(path);
+    let working = || {
+        let files = session.repo.working_files(Scan::Untracked, &is_backlog)?.into_iter();
+        Ok(files.map(|(path, text)| (path.clone(), Rc::new(BacklogFile::new(&path, text, &settings.format)))).collect())
+    };
+    let path = file_to_use(session, &settings, file.as_deref(), working)?;
+    // Whatever is wrong with the file must be found out before an ID is spent on it.
+    let source = read_for_filing(session, &path)?;
+    let numbering = parse(&source, &path, &settings)?.numbering();
+    session.repo.rehearse_file(&path, &source)?;
+    let write = |id: Option<ItemId>| {
+        let source = read_for_filing(session, &path)?;
+        let (filed, report) = filed(&parse(&source, &path, &settings)?, &path, id.as_ref(), draft, clock::now()?)?;
+        if filed.path != path {
+            check_free(&settings, &filed.path, session.repo.read_file(&filed.path)?.is_some())?;
+        }
+        let old = if filed.path == path { source.clone() } else { Vec::new() };
+        session
+            .repo
+            .write_file(&filed.path, Replacement { old, new: filed.text })
+            .map(|()| NewItem { item: report, awaits_sync: false })
+    };
+    match numbering {
+        Numbering::Like(like) if settings.protocol == Protocol::SharedRef => {
+            // The fetch may bring a trunk that has another write-back.
+            let reserve = |view: &View| match view.settings.write_back == settings.write_back {
+                true => ids::reserve(session, view, like.as_ref()).map(|(proposal, id)| (proposal, Some(id))),
+                false => Ok((None, None)),
+            };
+            session.with_clone_lock(|| match write::publish(session, Reads::Backlog, reserve)? {
+                Some(id) => write(Some(id)),
+                None => self::file(session, request),
+            })
+        }
+        Numbering::Like(like) => ids::with_fresh_id(session, like.as_ref(), |id| write(Some(id))),
+        Numbering::Words => session.with_clone_lock(|| write(None)),
+    }
+}
+
+/// Files the item for `sync` to write, and reserves its ID in the same commit. A file that this checkout has and the
+/// trunk lacks is part of the work here, so nothing is proposed for it.
+fn in_ledger(
+    session: &Session,
+    view: &View,
+    typed: Option<&Utf8Path>,
+    draft: &Draft,
+) -> Result<(Option<Proposal>, Option<ItemReport>)> {
+    let (snapshot, settings) = (session.snapshot(view, Scope::Files)?, &view.settings);
+    let (laid, mut known) = (snapshot.laid_files(), snapshot.files(Version::Working).clone());
+    // What the trunk has removed or renamed is not the checkout's own.
+    let fork = snapshot.files_at_fork()?;
+    known.retain(|path, _| !fork.contains_key(path));
+    let is_list = |parsed: &BacklogFile| !parsed.items().any(|item| item.is_file());
+    let has_folder =
+        |path: &Utf8Path| laid.values().any(|other| other.path.parent() == path.parent() && !is_list(other));
+    known.retain(|path, parsed| is_list(parsed) || !has_folder(path));
+    known.extend(laid.clone());
+    let path = file_to_use(session, settings, typed, || Ok(known.clone()))?;
+    if settings.write_back != WriteBack::Sync || (known.contains_key(&path) && !laid.contains_key(&path)) {
+        return Ok((None, None));
+    }
+    let parsed = laid.get(&path);
+    if let Some(why) = parsed.and_then(|parsed| parsed.fault) {
+        return Err(Error::input(format!("{path} cannot be read: {why}")));
+    }
+    let document = parse(parsed.map_or(b"", |parsed| &parsed.source), &path, settings)?;
+    let reserved = match document.numbering() {
+        Numbering::Like(like) => Some(ids::next_serial(session, &snapshot, like.as_ref())?),
+        Numbering::Words => None,
+    };
+    let (filed, report) = filed(&document, &path, reserved.as_ref().map(Serial::id).as_ref(), draft, view.now)?;
+    let edit = if filed.path == path {
+        Edit::Item { draft: draft.clone(), twins: document.items().filter(|item| item.title() == report.title).count() }
+    } else {
+        check_free(settings, &filed.path, laid.contains_key(&filed.path))?;
+        Edit::File { text: String::from_utf8_lossy(&filed.text).into_owned() }
+    };
+    let (id, title) = (report.id.clone(), report.title.clone());
+    let message = Message::about(format!("file {id} for {}", session.me.holder));
+    let waiting = vec![Waiting { id, title, file: filed.path, at: view.now, trunk: snapshot.base, edit }];
+    let settled = snapshot.settled().map(|each| each.number).collect();
+    let update = Update { reserved, waiting, settled, ..Update::default() };
+    Ok((Some(write::propose(session, view, &update, message)?), Some(report)))
+}
+
+/// Gives a fresh ID to each item in the ledger whose own the trunk has given to another, one commit for each.
+pub fn refile_displaced(session: &Session) -> Result<()> {
+    let refile = |view: &View| {
+        let snapshot = Snapshot::load(session.history(&view.settings), view, Scope::Files)?;
+        let displaced = snapshot.pending().iter().filter(|each| each.fate == Fate::Displaced);
+        let Some(old) = displaced.clone().next().map(|each| Address::of(&each.change)) else { return Ok((None, None)) };
+        let serial = ids::next_serial(session, &snapshot, old.id.serial().as_ref())?;
+        let (id, mut update) = (serial.id(), Update { reserved: Some(serial), ..Update::default() });
+        for each in displaced.filter(|each| Address::of(&each.change) == old) {
+            update.settled.push(each.number);
+            update.waiting.push(renumbered(&each.change, &id, &view.settings));
+        }
+        if let Some(mut record) = view.ledger.record(&old.id)?
+            && is_older_than_the_trunks_item(&snapshot, &old, &record)?
+        {
+            update.dropped.push(std::mem::replace(&mut record.id, id.clone()));
+            update.records.push(record);
+        }
+        let message = Message::about(format!("file {} anew as {id}", old.id));
+        Ok((Some(write::propose(session, view, &update, message)?), Some((old, id))))
+    };
+    while let Some((old, id)) = write::publish(session, Reads::Backlog, refile)? {
+        session.warn(format!("the trunk has given {} to another item, so \"{:.60}\" is now {id}", old.id, old.title));
+    }
+    Ok(())
+}
+
+/// Whether the record was written while the trunk had no item with this ID, and so is about the one that waited.
+fn is_older_than_the_trunks_item(snapshot: &Snapshot, waited: &Address, record: &Record) -> Result<bool> {
+    let (history, repo) = (&snapshot.history, snapshot.history.repo);
+    let seen = match (record.acquired, snapshot.base) {
+        (Some(acquired), Some(tip)) => {
+            history.mainline(tip).find(|id| repo.commit(*id).is_ok_and(|commit| commit.committed < acquired))
+        }
+        _ => record.outcome.as_ref().and_then(|outcome| outcome.trunk).filter(|seen| repo.has_object(*seen)),
+    };
+    seen.map_or(Ok(false), |seen| Ok(history.locate(repo.commit(seen)?.tree, &waited.id, &waited.file)?.is_none()))
+}
+
+fn renumbered(change: &Waiting, id: &ItemId, settings: &Settings) -> Waiting {
+    let mut change = Waiting { id: id.clone(), ..change.clone() };
+    if let Edit::File { text } = &mut change.edit {
+        let file = BacklogFile::new(&change.file, text.clone().into_bytes(), &settings.format);
+        if let Some(item) = file.items().next() {
+            let mut edits = Edits::default();
+            edits.replace(item.id_in_source(), id.as_str());
+            *text = String::from_utf8_lossy(&edits.apply(&file.source)).into_owned();
+            change.file = item.path_as(id, &file.path).unwrap_or(change.file);
+        }
+    }
+    change
+}
+
+/// The file with the new item, and that item as it will be read.
+fn filed(
+    document: &Document,
+    path: &Utf8Path,
+    id: Option<&ItemId>,
+    draft: &Draft,
+    now: Time,
+) -> Result<(Filed, ItemReport)> {
+    let (filed, Placed { file, line, entry, .. }) = document.file_checked(id, draft, now).map_err(|why| {
+        let message = format!("{path} {why}");
+        match why {
+            Unfileable::Hidden => Error::input(message).hint("Close it, then try again."),
+            Unfileable::Twin(_) => Error::usage(message).hint("Give the new task other words."),
+            Unfileable::TitleIsLock | Unfileable::Body => Error::usage(message).hint("Reword it."),
+        }
+    })?;
+    let (id, title, status) = (entry.id, entry.title, entry.unit.status);
+    Ok((filed, ItemReport { id, title, file, line: Some(line), status, lock: None, content: None }))
+}
+
+/// For an item that is a file of its own.
+fn check_free(settings: &Settings, file: &Utf8Path, exists: bool) -> Result<()> {
+    if settings.is_backlog(file) && !exists {
+        return Ok(());
+    }
+    Err(Error::input(format!("the item would be {file}, which exists already or is no backlog file"))
+        .hint("Let `backlog` in .backlock.toml cover the whole folder."))
+}
+
+/// The list to add to or, where each item is a file, the latest of those that the new one goes beside.
+fn file_to_use(
+    session: &Session,
+    settings: &Settings,
+    typed: Option<&Utf8Path>,
+    files: impl FnOnce() -> Result<BacklogFiles>,
+) -> Result<Utf8PathBuf> {
+    let named = typed.map(|typed| session.repo.path_from_top(typed)).transpose()?;
+    if let Some(path) = named
+        .clone()
+        .filter(|path| settings.is_backlog(path) && !session.repo.working_path(path).is_ok_and(|full| full.is_dir()))
+    {
+        return Ok(path);
+    }
+    let is_active = |path: &Utf8Path| {
+        let is_within =
+            named.as_ref().map_or(path.parent().and_then(Utf8Path::file_name) != Some("completed"), |folder| {
+                path.starts_with(folder)
+            });
+        settings.is_backlog(path) && !is_archive(path) && is_within
+    };
+    let mut choices: BTreeMap<Utf8PathBuf, (Option<ItemId>, Utf8PathBuf)> = BTreeMap::new();
+    let mut all = Vec::new();
+    for (path, file) in files()?.into_iter().filter(|(path, _)| is_active(path)) {
+        let id = file.items().next().filter(Item::is_file).map(|item| item.id);
+        all.push(path.clone());
+        if file.count() > 0 || file.fault.is_some() || file.unread().is_some() {
+            let place = path.parent().filter(|_| id.is_some()).unwrap_or(&path).to_owned();
+            let latest = choices.entry(place).or_default();
+            *latest = (id, path).max(latest.clone());
+        }
+    }
+    match (named, choices.len()) {
+        (_, 1) => Ok(choices.into_values().map(|(_, path)| path).collect()),
+        (_, 0) if all.len() == 1 => Ok(all.into_iter().collect()),
+        (Some(path), 0) => Err(Error::usage(format!("{path} is not a backlog file")).hint(format!(
+            "Name a file that matches {}, or add it to `backlog` in .backlock.toml.",
+            some_of(&settings.backlog, 5)
+        ))),
+        (_, count) => {
+            let choices = if count == 0 { "a new BACKLOG.md".to_owned() } else { some_of(choices.keys(), 5) };
+            Err(Error::usage("say which file the item goes in").hint(format!("Add --file with {choices}.")))
+        }
+    }
+}
+
+/// A file that does not exist yet is empty, unless a sparse checkout has only left it out.
+fn read_for_filing(session: &Session, path: &Utf8Path) -> Result<Vec<u8>> {
+    match session.repo.read_file(path)? {
+        Some(source) => Ok(source),
+        None if session.repo.staged(&|each| each == path)?.is_empty() => Ok(Vec::new()),
+        None => Err(Error::input(format!("{path} is tracked, but is not in this working tree"))
+            .hint("Restore it, or add its folder to the sparse checkout.")),
+    }
+}
+
+fn parse<'a>(source: &'a [u8], path: &'a Utf8Path, settings: &'a Settings) -> Result<Document<'a>> {
+    let document = Document::parse(source, path, &settings.format)
+        .map_err(|why| Error::input(format!("{path} cannot be read: {why}")))?;
+    if document.items().any(|item| item.is_file() && item.id.as_str() == path) {
+        return Err(Error::input(format!("{path} is itself one item, so no other can be filed in it")));
+    }
+    Ok(document)
+}

@@ -1,0 +1,108 @@
+//! `set`: changing an item's fields, with no lock taken.
+
+use crate::backlog::{Amendment, Field, StatusChange, Vocabulary, amend, is_field_name};
+use crate::commands::Session;
+use crate::commands::locks::acquire::distinct;
+use crate::commands::locks::release::status_for;
+use crate::commands::write::{self, Move, Onto, Plan, Remarks};
+use crate::observe::{ItemReport, ItemState, Scope, Snapshot};
+use crate::values::message::Verb;
+use crate::values::text::one_line;
+use crate::values::{Error, FREE, ItemId, Result, Status, is_nothing};
+
+pub struct Set {
+    pub ids: Vec<ItemId>,
+    /// Names and values, as the user typed them. Of two for one field, the later counts.
+    pub fields: Vec<(String, String)>,
+}
+
+pub fn set(session: &Session, request: &Set) -> Result<Vec<ItemReport>> {
+    if let Some((name, _)) = request.fields.iter().find(|(name, _)| !is_field_name(name)) {
+        return Err(Error::usage(format!("`{name}` cannot be the name of a field"))
+            .hint("Use a few words of letters and digits, as in --field Owner=ann."));
+    }
+    let ids = distinct(&request.ids);
+    let done = write::change_locks(session, Scope::All, Onto::Current, |snapshot| {
+        let states = snapshot.each_once(&ids, Snapshot::look_up)?;
+        let moves = states.into_iter().map(|state| change(session, snapshot, state, &request.fields));
+        // An item that was filed here and not yet committed has no place in a commit.
+        let is_uncommitted =
+            |each: &Move| !snapshot.view.is_shared() && each.state.head.is_none() && each.state.working.is_some();
+        let (here, moves): (Vec<Move>, Vec<Move>) =
+            moves.collect::<Result<Vec<_>>>()?.into_iter().partition(is_uncommitted);
+        let reports: Vec<ItemReport> = here
+            .iter()
+            .map(|each| ItemReport { status: each.new_status(), ..each.state.report(snapshot.view.now) })
+            .collect();
+        write::write_uncommitted(session, &snapshot.view.settings, &here)?;
+        Ok((Plan::of(moves), reports))
+    })?;
+    Ok([done.items, done.answer].concat())
+}
+
+fn change(session: &Session, snapshot: &Snapshot, state: &ItemState, typed: &[(String, String)]) -> Result<Move> {
+    let (holder, now) = (&session.me.holder, snapshot.view.now);
+    if let Some(rival) = state.rival_of(holder, now) {
+        let hint = format!("Leave the change to {}, or wait until the item is released.", rival.lock.holder);
+        return Err(state.refusal(rival, now).hint(hint));
+    }
+    state.obstacle().map_or(Ok(()), Err)?;
+    let placed = state.current.as_deref().or(state.placed()).ok_or_else(|| snapshot.unknown(&state.id))?;
+    let words = Vocabulary { format: &snapshot.view.settings.format, is_strict: placed.entry.is_strict };
+    let (mut status, mut remarks, mut fields) = (StatusChange::Keep, Remarks::default(), Vec::new());
+    for (name, value) in typed {
+        let (field, value) = (words.field(name.as_bytes()), one_line(value));
+        let name = field.map_or(name.as_str(), |field| field.name()).to_owned();
+        fields.retain(|(earlier, _): &(String, String)| earlier.to_lowercase() != name.to_lowercase());
+        match field {
+            Some(Field::Lock) => {
+                return Err(Error::usage("`set` does not change a Lock").hint("Use `backlock acquire` or `release`."));
+            }
+            Some(Field::Status) if Status::parse(&value) == Status::Unset => {
+                return Err(Error::usage("a Status is a word such as ready or done"));
+            }
+            Some(Field::Status) => status = StatusChange::Set(status_for(session, snapshot, state, &value)),
+            Some(Field::Test) => remarks.test = Some(value),
+            Some(Field::Deps) => fields.push((name, deps(snapshot, state, &value)?)),
+            Some(Field::Priority) if !is_nothing(&value) && words.priority(&value).is_none() => {
+                session.warn(format!("`{value}` is not a Priority that backlock knows, so `next` will rank it last"));
+                fields.push((name, value));
+            }
+            _ => fields.push((name, if value.is_empty() { FREE.to_owned() } else { value })),
+        }
+    }
+    // A field that the item has no place for must be found out before anything changes.
+    let rehearsal = Amendment { names: ItemState::names([placed]), fields: fields.clone(), ..Amendment::default() };
+    for file in snapshot
+        .backlog_files()
+        .filter(|file| file.path == placed.file && file.find(&placed.entry.id).next().is_some())
+        .take(1)
+    {
+        amend(&file.source, &file.path, &snapshot.view.settings.format, std::slice::from_ref(&rehearsal))
+            .map_err(|why| Error::input(format!("{} {why}", file.path)))?;
+    }
+    // Nobody holds an item that is closed or blocked.
+    let ends_work = matches!(&status, StatusChange::Set(new) if new.is_closed() || *new == Status::Blocked);
+    let plain = match state.held_by(holder).filter(|_| ends_work) {
+        Some(held) => {
+            session.note(format!("your lock on {} ends with this", state.id));
+            Move::new(state, Verb::Released, None, Some(held), status)
+        }
+        None => Move::keeping_lock(state, status),
+    };
+    Ok(Move { remarks, fields, ..plain })
+}
+
+/// The value that names these items in the item's own file.
+fn deps(snapshot: &Snapshot, state: &ItemState, typed: &str) -> Result<String> {
+    let mut names = Vec::new();
+    for typed in typed.split(',').map(str::trim).filter(|each| !is_nothing(each)) {
+        let needed = snapshot.look_up(&ItemId::new(typed))?;
+        if needed.id == state.id {
+            return Err(Error::usage(format!("{} cannot depend on itself", state.id)));
+        }
+        let is_beside = needed.placed().map(|placed| &placed.file) == state.placed().map(|placed| &placed.file);
+        names.push(if is_beside { needed.id.unscoped() } else { needed.id.as_str() });
+    }
+    Ok(if names.is_empty() { FREE.to_owned() } else { distinct(&names).join(", ") })
+}

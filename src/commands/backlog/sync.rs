@@ -1,0 +1,192 @@
+//! `sync`: writing what the ledger and the trunk's history know into the backlog files.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use super::{filing, sweep};
+use crate::commands::write::files::{self, FileChanges};
+use crate::commands::{Freshness, Reads, Session, fetch, write};
+use crate::git::{Cause, Id};
+use crate::observe::{Fate, Overlay, SYNC_BRANCH, Scope, Snapshot, Version, View, written};
+use crate::values::message::is_sync;
+use crate::values::text::shell_word;
+use crate::values::{Error, ItemId, Kind, Result};
+
+/// How often a sync decides again because another has moved [`SYNC_BRANCH`].
+const MOST_RACES: u32 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyncMode {
+    /// Only say whether the working files are behind.
+    Check,
+    Write,
+    Commit,
+    /// Commit on the fresh trunk and push, leaving this checkout alone.
+    Push,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Synced {
+    /// The files that were behind, and the items in them.
+    pub files: Vec<Utf8PathBuf>,
+    pub items: BTreeSet<ItemId>,
+    pub commit: Option<String>,
+    /// The remote's branch that has the commit.
+    pub branch: Option<String>,
+    /// The items whose Status stays in the ledger alone.
+    #[serde(skip)]
+    pub left: Vec<ItemId>,
+}
+
+impl Synced {
+    fn of(session: &Session, level: &Overlay, changes: &FileChanges) -> Self {
+        level.faults.iter().for_each(|fault| session.warn(fault));
+        let files = changes.iter().map(|(path, _)| path.clone()).collect();
+        Synced { files, items: level.changed.iter().cloned().collect(), ..Synced::default() }
+    }
+
+    fn in_commit(self, commit: Id, branch: Option<&str>) -> Self {
+        Synced { commit: Some(commit.to_string()), branch: branch.map(str::to_owned), ..self }
+    }
+}
+
+pub fn sync(session: &Session, mode: SyncMode) -> Result<Synced> {
+    session.with_clone_lock(|| {
+        let mut view = match mode {
+            SyncMode::Write | SyncMode::Commit => fetch::look(session, Freshness::Fetch)?.0,
+            SyncMode::Check | SyncMode::Push => fetch::fetch(session, Reads::Backlog)?,
+        };
+        let is_displaced = |snapshot: Snapshot| snapshot.pending().iter().any(|each| each.fate == Fate::Displaced);
+        if mode != SyncMode::Check
+            && is_displaced(Snapshot::load(session.history(&view.settings), &view, Scope::Files)?)
+        {
+            filing::refile_displaced(session)?;
+            view = View::last_known(session.repo)?;
+        }
+        match mode {
+            SyncMode::Push if view.remote.is_some() => push(session),
+            _ => in_checkout(session, &session.snapshot(&view, Scope::All)?, mode),
+        }
+    })
+}
+
+/// With no remote, a push is only a commit.
+fn in_checkout(session: &Session, snapshot: &Snapshot, mode: SyncMode) -> Result<Synced> {
+    session.repo.top()?;
+    if let Some(trunk) = &snapshot.view.trunk
+        && !files::changes(snapshot, Version::Trunk, &snapshot.files_at_fork()?).is_empty()
+    {
+        let name = shell_word(trunk.reference.short_name());
+        session.note(format!("the trunk has newer backlog files than this checkout; `git merge {name}` brings them"));
+    }
+    let level = snapshot.level(Version::Working)?;
+    let changes = files::changes(snapshot, Version::Working, &level.files);
+    let left = snapshot.statuses_left(&level, Version::Working);
+    let mut synced = Synced { left, ..Synced::of(session, &level, &changes) };
+    if mode == SyncMode::Check {
+        let displaced = snapshot.pending().iter().filter(|each| each.fate == Fate::Displaced).map(|each| &each.change);
+        for change in displaced.filter(|change| change.is_filing()) {
+            synced.items.insert(change.id.clone());
+            synced.files.extend((!synced.files.contains(&change.file)).then(|| change.file.clone()));
+        }
+        return Ok(synced);
+    }
+    let in_head = (mode != SyncMode::Write).then(|| snapshot.level(Version::Head)).transpose()?;
+    let committed = in_head.as_ref().map_or(Vec::new(), |level| files::changes(snapshot, Version::Head, &level.files));
+    let statuses = snapshot.statuses_written(&level);
+    if !statuses.is_empty() {
+        written::write(session.repo, &written::read(session.repo)?.into_iter().chain(statuses).collect())?;
+    }
+    match in_head.filter(|_| !committed.is_empty()) {
+        Some(in_head) => {
+            let commit = files::commit_here(session, snapshot, &committed, &changes)?;
+            Ok(Synced::of(session, &in_head, &committed).in_commit(commit, None))
+        }
+        None => files::write_working(session, &changes).map(|()| synced),
+    }
+}
+
+/// The commit that makes the trunk level, if it is not.
+fn on_trunk(session: &Session, view: &View) -> Result<(Synced, Option<Id>, String)> {
+    let trunk = view.trunk.as_ref().ok_or_else(|| {
+        Error::input("the remote has no trunk to push to")
+            .hint("Push your main branch, or set `trunk` in .backlock.toml.")
+    })?;
+    let snapshot = session.snapshot(view, Scope::All)?;
+    let level = snapshot.level(Version::Trunk)?;
+    let changes = files::changes(&snapshot, Version::Trunk, &level.files);
+    let commit = (!changes.is_empty()).then(|| files::commit(session, &snapshot, trunk.tip, &changes)).transpose()?;
+    let left = snapshot.statuses_left(&level, Version::Trunk);
+    Ok((Synced { left, ..Synced::of(session, &level, &changes) }, commit, trunk.branch.clone()))
+}
+
+fn push(session: &Session) -> Result<Synced> {
+    let pushed = write::publish(session, Reads::Backlog, |view| {
+        Ok(match on_trunk(session, view)? {
+            (synced, Some(commit), branch) => {
+                (Some(files::onto_branch(commit, &branch)), synced.in_commit(commit, Some(&branch)))
+            }
+            (synced, None, _) => (None, synced),
+        })
+    });
+    let synced = match pushed {
+        Err(error) if error.kind == Kind::Denied => propose(session)?,
+        other => other?,
+    };
+    // The files are level whether or not the ledger can be tidied.
+    if let Err(error) = sweep::drop_settled_changes(session) {
+        session.warn(format!("the ledger keeps changes that the trunk has caught up with, since {error}"));
+    }
+    Ok(synced)
+}
+
+/// Puts the commit on [`SYNC_BRANCH`], in place of an earlier sync's, so that a request for it never conflicts.
+fn propose(session: &Session) -> Result<Synced> {
+    let (repo, mut races) = (session.repo, 0);
+    loop {
+        let view = fetch::fetch(session, Reads::Backlog)?;
+        let (synced, commit, _) = on_trunk(session, &view)?;
+        let (Some(commit), Some(remote)) = (commit, &view.remote) else { return Ok(synced) };
+        let old = repo.resolve(&format!("refs/remotes/{remote}/{SYNC_BRANCH}"))?;
+        if let Some(old) = old {
+            let (there, new) = (repo.commit(old)?, repo.commit(commit)?);
+            if there.tree == new.tree && repo.is_ancestor(new.parents[0], old)? {
+                return Ok(synced.in_commit(old, Some(SYNC_BRANCH)));
+            }
+            check_only_synced(session, &view, old)?;
+        }
+        races += 1;
+        match files::swap(session, remote, SYNC_BRANCH, old, commit)? {
+            None => return Ok(synced.in_commit(commit, Some(SYNC_BRANCH))),
+            Some(failure) if failure.cause == Cause::Collision && races < MOST_RACES => {}
+            Some(failure) => {
+                let message = format!("the push was denied, to the trunk and to {SYNC_BRANCH}:\n{}", failure.words);
+                return Err(Error::new(Kind::Denied, message)
+                    .hint("Run `backlock sync --commit` on a branch of your own, and push that."));
+            }
+        }
+    }
+}
+
+/// Replacing the branch must not drop a commit that someone has added to it, unless a squash has landed that.
+fn check_only_synced(session: &Session, view: &View, tip: Id) -> Result<()> {
+    let (repo, trunk) = (session.repo, view.trunk.as_ref().map(|trunk| trunk.tip));
+    let mut added = Vec::new();
+    for id in repo.commits_between(trunk.as_slice(), &[tip])? {
+        let commit = repo.commit(id)?;
+        added.extend((commit.parents.len() == 1 && !is_sync(&commit.message)).then_some(commit));
+    }
+    let Some(last) = added.last() else { return Ok(()) };
+    let files = repo.diff(repo.tree_of(last.parents.first().copied())?, last.tree)?;
+    for id in repo.commits_between(&[tip], trunk.as_slice())? {
+        let tree = repo.commit(id)?.tree;
+        if files.iter().all(|file| repo.blob_at(tree, &file.path).is_ok_and(|blob| blob == file.after)) {
+            return Ok(());
+        }
+    }
+    let subject = last.message.lines().next().unwrap_or_default();
+    let message = format!("the trunk denied the push, and {SYNC_BRANCH} has a commit that is no sync's: {subject:.60}");
+    Err(Error::new(Kind::Denied, message).hint(format!("Merge or delete {SYNC_BRANCH}, then run the command again.")))
+}

@@ -1,0 +1,4 @@
+//! Handing work in, and keeping track of it until it lands.
+
+pub mod done;
+pub mod pushing;

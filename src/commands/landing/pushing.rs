@@ -1,0 +1,106 @@
+//! What a `git push` does for its author under `shared-ref`: it renews their locks, and adds review fixes to what
+//! `done` recorded. With neither to do, it uses no network.
+
+use crate::commands::locks::{refresh, reminders};
+use crate::commands::write::{self, Plan};
+use crate::commands::{Reads, Session, queue};
+use crate::git::Id;
+use crate::observe::{Place, Scope, View, landing};
+use crate::store::identity::Identity;
+use crate::store::ledger::{Record, Update};
+use crate::values::message::Message;
+use crate::values::text::some_of;
+use crate::values::{ItemId, Lock, Result};
+
+/// The work as it was at `done`, and the latest fixes.
+const MOST_VERSIONS: usize = 4;
+
+/// A branch that is being pushed, by its name on the remote.
+pub struct Pushed<'a> {
+    pub branch: &'a str,
+    pub tip: Id,
+}
+
+pub fn accompany_push(session: &Session, pushed: &[Pushed]) -> Result<()> {
+    if pushed.is_empty() || queue::is_inherited(session.repo) {
+        return Ok(());
+    }
+    // Settings or a ledger that cannot be read are for the rules to tell of.
+    let Ok(view) = View::last_known(session.repo) else { return Ok(()) };
+    let ledger_branch = view.settings.lock_ref.as_str().strip_prefix("refs/heads/");
+    if !view.is_shared() || pushed.iter().any(|each| Some(each.branch) == ledger_branch) {
+        return Ok(());
+    }
+    let records = view.ledger.ids()?.filter_map(|id| view.ledger.record(id).transpose()).collect::<Result<Vec<_>>>()?;
+    for holder in session.me.names(session.repo)? {
+        let is_own =
+            |record: &&Record| record.lock.held().is_some_and(|lock| lock.holder == holder && is_due(&view, lock));
+        let due: Vec<ItemId> = records.iter().filter(is_own).map(|record| record.id.clone()).collect();
+        if !due.is_empty() {
+            renew(&session.acting_as(Identity { holder, ..session.me.clone() }), &due)?;
+        }
+    }
+    let fixed = with_fixes(session, &view, records, pushed)?;
+    if fixed.is_empty() { Ok(()) } else { record_fixes(session, &fixed, pushed) }
+}
+
+/// Not within a twelfth of the ttl of its last renewal, so that most pushes cost nothing; nor once it has been expired
+/// for a whole ttl, when its holder has moved on.
+fn is_due(view: &View, lock: &Lock) -> bool {
+    let (left, ttl) = ((lock.expires - view.now).seconds(), view.settings.ttl.seconds());
+    (-ttl..=ttl - ttl / 12).contains(&left)
+}
+
+fn renew(session: &Session, due: &[ItemId]) -> Result<()> {
+    let renewed = write::publish(session, Reads::LockRefAlone, |view| {
+        let snapshot = session.snapshot(view, Scope::Only(due))?;
+        let states = due.iter().filter_map(|id| snapshot.own_item(id, &session.me.holder).ok());
+        // One that has been lost is for `lost-lock` to tell of.
+        let mut moves: Vec<_> =
+            states.filter_map(|state| refresh::renewal(session, &snapshot, state, None).ok()).collect();
+        moves.retain(|each| each.former.iter().all(|held| held.place == Place::Ledger && is_due(view, &held.lock)));
+        let plan = Plan::of(moves);
+        let proposal = (!plan.moves.is_empty()).then(|| write::propose_moves(session, view, &plan)).transpose()?;
+        Ok((proposal, plan.moves.iter().map(|each| each.report(Place::Ledger, view.now)).collect::<Vec<_>>()))
+    })?;
+    reminders::note(session, &renewed);
+    if let Some(lock) = renewed.first().and_then(|item| item.lock.as_ref()) {
+        let ids = some_of(renewed.iter().map(|item| &item.id), 5);
+        session.note(format!("backlock: renewed your lock on {ids} until {}", lock.expires));
+    }
+    Ok(())
+}
+
+/// Those of the records whose work the push carries on, each with that added.
+fn with_fixes(session: &Session, view: &View, records: Vec<Record>, pushed: &[Pushed]) -> Result<Vec<Record>> {
+    let (history, mut fixed) = (session.history(&view.settings), Vec::new());
+    let Some(trunk) = &view.trunk else { return Ok(fixed) };
+    for mut record in records {
+        let Some(finish) = record.outcome.as_mut().and_then(|outcome| outcome.finish.as_mut()) else { continue };
+        let (Some(name), Some(last)) = (&finish.branch, finish.versions.last()) else { continue };
+        let local = session.repo.resolve(&format!("refs/heads/{name}"))?;
+        let Some(push) = pushed.iter().find(|each| each.branch == name || Some(each.tip) == local) else { continue };
+        let work = landing::continuation(&history, trunk.tip, last, push.tip)?;
+        let Some(work) = work.filter(|work| work.files != last.files) else { continue };
+        finish.versions.push(work);
+        if finish.versions.len() > MOST_VERSIONS {
+            finish.versions.remove(1);
+        }
+        fixed.push(record);
+    }
+    Ok(fixed)
+}
+
+fn record_fixes(session: &Session, fixed: &[Record], pushed: &[Pushed]) -> Result<()> {
+    let ids: Vec<ItemId> = fixed.iter().map(|record| record.id.clone()).collect();
+    write::publish(session, Reads::LockRefAlone, |view| {
+        let snapshot = session.snapshot(view, Scope::Only(&ids))?;
+        let awaited =
+            snapshot.items().filter(|state| state.progress.is_awaited).filter_map(|state| state.record.clone());
+        let records = with_fixes(session, view, awaited.collect(), pushed)?;
+        let message =
+            Message::about(format!("note review fixes to {}", some_of(records.iter().map(|record| &record.id), 4)));
+        let update = Update { records, ..Update::default() };
+        Ok(((!update.records.is_empty()).then(|| write::propose(session, view, &update, message)).transpose()?, ()))
+    })
+}

@@ -1,0 +1,100 @@
+//! `refresh`: a new expiry for what one holds.
+
+use serde::Serialize;
+
+use super::acquire::distinct;
+use super::{release, transfer};
+use crate::backlog::StatusChange;
+use crate::commands::write::{self, Move, Onto, Plan, race};
+use crate::commands::{ClaimReport, Session, Targets, claims};
+use crate::git::is_in_hook;
+use crate::observe::{ItemReport, ItemState, Place, Scope, Snapshot};
+use crate::values::message::Verb;
+use crate::values::{Error, ItemId, Kind, Result, Span};
+
+#[derive(Default)]
+pub struct Refresh {
+    /// Items and patterns; none means all that the holder has.
+    pub names: Vec<String>,
+    pub ttl: Option<Span>,
+}
+
+/// The locks and claims that a command changed.
+#[derive(Debug, Default, Serialize)]
+pub struct Changed {
+    pub items: Vec<ItemReport>,
+    pub claims: Vec<ClaimReport>,
+}
+
+/// What can be refreshed is, even if something else has been lost; the loss is then the answer.
+pub fn refresh(session: &Session, request: &Refresh) -> Result<Changed> {
+    session.with_clone_lock(|| {
+            let ids: Vec<ItemId> = request.names.iter().map(|name| ItemId::new(name)).collect();
+            let scope = if ids.is_empty() { Scope::All } else { Scope::Only(&ids) };
+            let done = write::change_locks(session, scope, Onto::Current, |snapshot| {
+                let (targets, loss) = match ids.is_empty() {
+                    true => all_own(session, snapshot)?,
+                    false => (transfer::targets(session, snapshot, &request.names)?, None),
+                };
+                let renew = |id: &ItemId| renewal(session, snapshot, snapshot.known(id)?, request.ttl);
+                let mut moves = distinct(&targets.ids).iter().map(renew).collect::<Result<Vec<_>>>()?;
+                // A failure here would stop the commit or the push that the hook belongs to.
+                for left in moves.extract_if(.., |each| !each.belongs_in_ledger(snapshot.view) && is_in_hook()) {
+                    session.warn(format!(
+                        "{} is not refreshed, since that takes a commit on the branch. Run `backlock refresh` outside the git hook.",
+                        left.id()
+                    ));
+                }
+                Ok((Plan::of(moves), (targets.patterns, loss)))
+            })?;
+            let (patterns, loss) = done.answer;
+            let claims = if patterns.is_empty() { Vec::new() } else { claims::refresh_claims(session, &patterns, request.ttl)? };
+            let changed = Changed { items: done.items, claims };
+            loss.map_or(Ok(changed), Err)
+        })
+}
+
+pub fn renewal(session: &Session, snapshot: &Snapshot, state: &ItemState, ttl: Option<Span>) -> Result<Move> {
+    let view = snapshot.view;
+    let lock = view.lock_for(&session.me.holder, ttl, view.settings.ttl)?;
+    let held = release::own_hold(session, snapshot, state)?;
+    race::undecided(snapshot, state, &session.me.holder)?.map_or(Ok(()), Err)?;
+    let is_live = held.lock.is_live(view.now);
+    if !is_live && state.status.is_closed() {
+        let message = format!(
+            "your lock on {} has expired, and the item is {}, according to {}",
+            state.id, state.status, state.status_from
+        );
+        return Err(Error::new(Kind::Finished, message).hint(format!("Run `backlock release {}`.", state.id.typed())));
+    }
+    state.kin_refusal(&session.me.holder, view.now).filter(|_| !is_live).map_or(Ok(()), Err)?;
+    let is_here = state.head.as_ref().is_some_and(|placed| placed.entry.unit.lock.holder() == Some(&session.me.holder));
+    let verb = if held.place == Place::WorkingTree && !is_here { Verb::Acquired } else { Verb::Refreshed };
+    Ok(Move::new(state, verb, Some(lock), Some(held), if is_here { StatusChange::Keep } else { StatusChange::Start }))
+}
+
+/// Everything that the holder has, and the latest thing that it has lost unless it has taken up other work since.
+fn all_own(session: &Session, snapshot: &Snapshot) -> Result<(Targets, Option<Error>)> {
+    let (holder, now) = (&session.me.holder, snapshot.view.now);
+    let mut targets = Targets::default();
+    let (mut outraced, mut last_taken) = (None, None);
+    let losses = snapshot.losses(holder)?;
+    for (state, held) in snapshot.items().filter_map(|state| Some((state, state.held_by(holder)?))) {
+        let is_forgotten = !held.lock.is_live(now)
+            && (state.status.is_finished() || now - held.lock.expires > snapshot.view.settings.max_ttl);
+        let refusal = state.rival_of(holder, now).map(|rival| state.refusal(rival, now));
+        match refusal.or(race::undecided(snapshot, state, holder)?) {
+            _ if is_forgotten => {}
+            Some(refusal) => outraced = Some(refusal),
+            None => targets.ids.push(state.id.clone()),
+        }
+        if !losses.is_empty() {
+            last_taken = last_taken.max(snapshot.traced(held)?.0.acquired);
+        }
+    }
+    let claims = snapshot.view.ledger.claims()?.all.into_iter();
+    targets.patterns = claims.filter(|claim| claim.lock.holder == *holder).map(|claim| claim.pattern).collect();
+    let loss =
+        losses.into_iter().map(|(_, loss)| loss).max_by_key(|loss| loss.at).filter(|loss| Some(loss.at) >= last_taken);
+    Ok((targets, outraced.or(loss.map(|loss| loss.error))))
+}

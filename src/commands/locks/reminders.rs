@@ -1,0 +1,34 @@
+//! Keeping the clone's note of its locks, from which the hooks warn of an expiry.
+
+use crate::commands::Session;
+use crate::observe::{ItemReport, ItemState, Snapshot};
+use crate::store::reminders::{self, Held};
+use crate::system::clock;
+
+/// Takes down the locks that a command has just left on these items.
+pub fn note(session: &Session, items: &[ItemReport]) {
+    let Ok(written) = clock::now() else { return };
+    reminders::edit(session.repo, |all| {
+        for item in items {
+            let lock = item.lock.as_ref();
+            let is_same =
+                |held: &Held| lock.is_some_and(|lock| lock.holder == held.holder && lock.expires == held.expires);
+            all.retain(|held| held.id != item.id || is_same(held));
+            if let Some(lock) = lock.filter(|_| all.iter().all(|held| held.id != item.id)) {
+                all.push(Held { id: item.id.clone(), holder: lock.holder.clone(), written, expires: lock.expires });
+            }
+        }
+    });
+}
+
+/// Drops those that the snapshot shows to have been ended or renewed some other way.
+pub fn forget_ended(session: &Session, snapshot: &Snapshot) {
+    reminders::edit(session.repo, |all| {
+        all.retain(|held| {
+            let is_over =
+                |state: &ItemState| state.held_by(&held.holder).is_none_or(|own| own.lock.expires > held.expires);
+            snapshot.view.now - held.expires < snapshot.view.settings.max_ttl
+                && !snapshot.get(&held.id).is_some_and(is_over)
+        });
+    });
+}

@@ -1,0 +1,183 @@
+//! `--worktree`: a branch from the fresh trunk, a folder beside the clone, and a holder of its own.
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::release::{self, Release};
+use crate::commands::{Acquired, Session};
+use crate::git::{Git, Id, Repo};
+use crate::install;
+use crate::observe::View;
+use crate::store::identity::{self, Identity, Source};
+use crate::store::settings;
+use crate::values::{Error, Holder, ItemId, Result};
+
+#[derive(Debug, Serialize)]
+pub struct Worktree {
+    pub path: Utf8PathBuf,
+    pub branch: String,
+    pub holder: Holder,
+}
+
+pub struct NewWorktree {
+    pub identity: Identity,
+    tag: String,
+    /// The folder goes beside this path, and is named after it.
+    home: Utf8PathBuf,
+}
+
+impl NewWorktree {
+    pub fn plan(session: &Session) -> Result<Self> {
+        let (repo, tag) = (session.repo, identity::random_tag());
+        let common = repo.common_dir();
+        let home = match common.parent().filter(|_| common.file_name() == Some(".git")) {
+            Some(main) => main,
+            None => repo.top().unwrap_or(common),
+        };
+        let home = outside_superprojects(home)?;
+        let beside =
+            home.parent().ok_or_else(|| Error::input(format!("there is no folder beside {home} for a worktree")))?;
+        // Found out now, a folder that cannot be written costs no lock.
+        tempfile::tempfile_in(beside)
+            .map_err(|cause| Error::input(format!("cannot make a worktree in {beside}: {cause}")))?;
+        let identity = match session.me.is_given() {
+            true => session.me.clone(),
+            false => Identity { holder: session.me.offspring(&[&tag])?, source: Source::Stored },
+        };
+        Ok(NewWorktree { identity, tag, home })
+    }
+
+    pub fn branch_name(&self, id: &ItemId) -> String {
+        format!("{}-{}", slug(id), self.tag)
+    }
+
+    fn folder(&self, id: &ItemId) -> Utf8PathBuf {
+        let named =
+            |end: &str| self.home.with_file_name(format!("{}-{end}", self.home.file_name().unwrap_or_default()));
+        Some(named(&slug(id)))
+            .filter(|path| path.symlink_metadata().is_err())
+            .unwrap_or_else(|| named(&self.branch_name(id)))
+    }
+
+    /// `lock_commit` is the commit that the `branch` protocol has pushed for the new branch.
+    pub fn make(&self, session: &Session, acquired: &Acquired, lock_commit: Option<Id>) -> Result<Worktree> {
+        let first = &acquired.items.first().ok_or_else(|| Error::usage("name an item"))?.id;
+        let worktree = Worktree {
+            path: self.folder(first),
+            branch: self.branch_name(first),
+            holder: self.identity.holder.clone(),
+        };
+        add(session, &worktree, lock_commit).inspect_err(|_| {
+            let ids = acquired
+                .items
+                .iter()
+                .map(|item| item.id.clone())
+                .filter(|id| !acquired.already_held.contains(id))
+                .collect();
+            if let Err(error) = release::release(session, &Release { ids, ..Release::default() }) {
+                session.warn(format!("the lock of {} stays until it expires: {error}", worktree.holder));
+            }
+        })?;
+        Ok(worktree)
+    }
+}
+
+fn add(session: &Session, worktree: &Worktree, lock_commit: Option<Id>) -> Result<()> {
+    let (repo, view) = (session.repo, View::last_known(session.repo)?);
+    let start =
+        lock_commit.or(view.trunk.map(|trunk| trunk.tip)).map_or("HEAD".to_owned(), |commit| commit.to_string());
+    let git = repo.git([
+        "worktree",
+        "add",
+        "--quiet",
+        "--no-track",
+        "-b",
+        &worktree.branch,
+        "--",
+        worktree.path.as_str(),
+        &start,
+    ]);
+    // A post-checkout hook that fails does not undo the worktree.
+    match git.in_turn_of(repo).run() {
+        Err(error) if !is_worktree(&worktree.path) => return Err(error),
+        Err(error) => session.warn(error.message),
+        Ok(_) => {}
+    }
+    if let Some(remote) = view.remote.filter(|_| lock_commit.is_some()) {
+        repo.set_upstream(&worktree.branch, &remote)?;
+    }
+    let made = Repo::open(&worktree.path)?;
+    identity::store(&made, Some(&worktree.holder))?;
+    identity::remember(&made, &worktree.holder)?;
+    identity::note_offspring(repo, &worktree.holder)?;
+    if repo.top().is_ok_and(|top| top.join(settings::FILE).is_file()) && !worktree.path.join(settings::FILE).is_file() {
+        session.warn(format!(
+            "the trunk has no {} yet, so backlock will not work as it does here in {}. Push that file to the trunk, and \
+             merge the trunk there.",
+            settings::FILE,
+            worktree.path
+        ));
+    }
+    // The worktree is fit for work without its hooks.
+    if let Err(error) = install::carry_hooks(repo, &made) {
+        session.warn(error.message);
+    }
+    Ok(())
+}
+
+/// Removes a worktree and its branch, unless either has something that the trunk lacks. Says whether they are gone.
+/// `start` is the commit that they were made from.
+pub fn remove_if_unused(session: &Session, worktree: &Worktree, start: Option<Id>) -> Result<bool> {
+    let repo = session.repo;
+    session.with_clone_lock(|| {
+        let made = Repo::open(&worktree.path)?;
+        let branch = repo.resolve(&format!("refs/heads/{}", worktree.branch))?;
+        let own: Vec<Id> = made.head()?.into_iter().chain(branch).collect();
+        let known: Vec<Id> = View::last_known(repo)?.trunk.map(|trunk| trunk.tip).into_iter().chain(start).collect();
+        if !made.commits_between(&known, &own)?.is_empty() || !made.dirty_paths()?.is_empty() {
+            return Ok(false);
+        }
+        // Windows removes no folder that is open.
+        drop(made);
+        // With no `--force`, git too refuses one that has changes.
+        repo.git(["worktree", "remove", "--", worktree.path.as_str()]).run()?;
+        if branch.is_some() {
+            repo.git(["branch", "--quiet", "-D", "--", &worktree.branch]).in_turn_of(repo).run()?;
+        }
+        Ok(true)
+    })
+}
+
+/// A folder beside a submodule would lie in the superproject's working tree. For `shop/libs/cart` this gives
+/// `shop-cart`, which need not exist.
+fn outside_superprojects(home: &Utf8Path) -> Result<Utf8PathBuf> {
+    let above =
+        Utf8PathBuf::from(Git::at(home).args(["rev-parse", "--show-superproject-working-tree"]).output()?.text());
+    if !home.ancestors().skip(1).any(|folder| folder == above) {
+        return Ok(home.to_owned());
+    }
+    Ok(format!("{}-{}", outside_superprojects(&above)?, home.file_name().unwrap_or_default()).into())
+}
+
+fn is_worktree(path: &Utf8Path) -> bool {
+    path.join(".git").is_file()
+}
+
+/// The [`slug`] in the name of a branch that `--worktree` has made.
+pub fn made_for(branch: &str) -> Option<&str> {
+    let (slug, tag) = branch.rsplit_once('-')?;
+    (tag.len() == 8 && tag.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(slug)
+}
+
+/// An ID as part of a branch's or a folder's name. Where letters have to go, a hash tells the items apart.
+pub fn slug(id: &ItemId) -> String {
+    let words: Vec<&str> =
+        id.as_str().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let plain = if words.is_empty() { "item".into() } else { words.join("-").to_lowercase() };
+    if plain.len() <= 40 && id.as_str().chars().all(|c| c.is_ascii() || !c.is_alphanumeric()) {
+        return plain;
+    }
+    let hash: String = Sha256::digest(id.as_str()).iter().take(3).map(|byte| format!("{byte:02x}")).collect();
+    format!("{}-{hash}", format!("{plain:.33}").trim_end_matches('-'))
+}

@@ -1,0 +1,4 @@
+//! Messages between holders.
+
+pub mod inbox;
+pub mod say;

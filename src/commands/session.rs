@@ -1,0 +1,100 @@
+//! What every command works with: the repository, the holder, and whoever is to hear of notes and warnings.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use super::queue::{self, Turn};
+use crate::git::{Remote, Repo, Signature};
+use crate::observe::history::{History, ParseCache};
+use crate::observe::{Scope, Snapshot, View};
+use crate::store::identity::Identity;
+use crate::store::settings::Settings;
+use crate::values::Result;
+
+/// Something to tell the user at once, apart from the result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Aside {
+    Note(String),
+    Warning(String),
+}
+
+pub struct Session<'a> {
+    pub repo: &'a Repo,
+    pub me: Identity,
+    listener: &'a dyn Fn(&Aside),
+    told: RefCell<Vec<Aside>>,
+    has_turn: Cell<bool>,
+    cache: Rc<ParseCache>,
+    pub is_cancelled: &'a dyn Fn() -> bool,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(repo: &'a Repo, me: Identity, listener: &'a dyn Fn(&Aside)) -> Self {
+        Session {
+            repo,
+            me,
+            listener,
+            told: RefCell::default(),
+            has_turn: Cell::new(false),
+            cache: Rc::default(),
+            is_cancelled: &|| false,
+        }
+    }
+
+    /// Stops waiting for what someone else holds as soon as the caller no longer wants it.
+    pub fn until(self, is_cancelled: &'a dyn Fn() -> bool) -> Self {
+        Session { is_cancelled, ..self }
+    }
+
+    /// This session, as a different holder.
+    pub fn acting_as(&self, me: Identity) -> Session<'a> {
+        Session::new(self.repo, me, self.listener)
+    }
+
+    pub fn note(&self, text: impl Into<String>) {
+        self.tell(Aside::Note(text.into()));
+    }
+
+    pub fn warn(&self, text: impl Into<String>) {
+        self.tell(Aside::Warning(text.into()));
+    }
+
+    /// A command may decide many times over, and says each thing once.
+    fn tell(&self, aside: Aside) {
+        if !self.told.borrow().contains(&aside) {
+            (self.listener)(&aside);
+            self.told.borrow_mut().push(aside);
+        }
+    }
+
+    /// Does `work` while no other backlock in this clone fetches or writes.
+    pub fn with_clone_lock<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.has_turn.get() || queue::is_inherited(self.repo) {
+            return work();
+        }
+        let _turn = Turn::take(self.repo, || self.note("waiting for another backlock command in this clone"))?;
+        self.has_turn.set(true);
+        let result = work();
+        self.has_turn.set(false);
+        result
+    }
+
+    pub fn with_remote<T>(&self, name: &str, work: impl FnOnce(&Remote) -> Result<T>) -> Result<T> {
+        work(&Remote { repo: self.repo, name, waiting: &|what| self.note(format!("waiting for {what}")) })
+    }
+
+    pub fn signature(&self, view: &View) -> Signature {
+        self.repo.signature(self.me.holder.as_str(), view.now)
+    }
+
+    pub fn history<'s>(&'s self, settings: &'s Settings) -> History<'s> {
+        History::with_cache(self.repo, settings, Rc::clone(&self.cache)).remembering("history")
+    }
+
+    /// The snapshot, with a warning for each backlog file that cannot be read.
+    pub fn snapshot<'s>(&'s self, view: &'s View<'s>, scope: Scope) -> Result<Snapshot<'s>> {
+        let snapshot = Snapshot::load(self.history(&view.settings), view, scope)?;
+        snapshot.faults().into_iter().for_each(|fault| self.warn(fault));
+        Ok(snapshot)
+    }
+}

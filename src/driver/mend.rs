@@ -1,0 +1,248 @@
+//! `mend`: merging the trunk into the branches that a host cannot merge for want of the driver. Nothing is checked out,
+//! no local branch moves, and nothing is taken from a branch but its files.
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use super::{CommitMerge, merge_commits};
+use crate::commands::Session;
+use crate::git::{Advance, Id, PlainMerger, Pushed, Ref, Repo, Signature, Trunk};
+use crate::hooks;
+use crate::merge::{Decision, DecisionKind};
+use crate::model::rules::Level;
+use crate::observe::history::History;
+use crate::store::settings::{self, GitName, Settings};
+use crate::system::clock;
+use crate::values::text::{shell_word, some_of};
+use crate::values::{Error, Kind, Result, Span, Time};
+
+/// How the message of a mending merge ends.
+const REASON: &str = "Only backlog files conflicted; backlock merged them.";
+/// How long a host may take to move a request's ref after a push to its branch.
+const HOST_LAG: Span = Span::minutes(10);
+
+pub struct Mend {
+    /// With none, those that have a request.
+    pub branches: Vec<String>,
+    pub push: bool,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub trunk: String,
+    pub pushed: bool,
+    /// The branch of each of the `merges`.
+    pub mended: Vec<String>,
+    pub merges: Vec<Merge>,
+    /// The branches that a host can merge as they are.
+    pub clean: Vec<String>,
+    pub left: Vec<Left>,
+}
+
+#[derive(Serialize)]
+pub struct Merge {
+    pub branch: String,
+    #[serde(serialize_with = "as_text")]
+    pub commit: Id,
+    pub decisions: Vec<Decision>,
+    /// The branch's tip before it.
+    #[serde(skip)]
+    parent: Id,
+}
+
+#[derive(Serialize)]
+pub struct Left {
+    pub branch: String,
+    pub reason: String,
+    pub hint: String,
+    /// The files that are in conflict, if that is the reason.
+    pub files: Vec<Utf8PathBuf>,
+}
+
+enum Outcome {
+    Clean,
+    Merged(Merge),
+    Left(Left),
+}
+
+fn as_text<S: serde::Serializer>(id: &Id, out: S) -> Result<S::Ok, S::Error> {
+    out.collect_str(id)
+}
+
+pub fn mend(session: &Session, request: &Mend) -> Result<Report> {
+    let repo = session.repo;
+    // The checkout may be any branch, so its settings serve only to find the trunk's.
+    let own = Settings::in_checkout(repo).unwrap_or_default();
+    let remote = own.find_remote(repo)?;
+    let remote = remote.as_deref();
+    match remote {
+        Some(name) => session.with_clone_lock(|| session.with_remote(name, |remote| remote.fetch(&[], &[], &|| {})))?,
+        None if request.push || request.branches.is_empty() => {
+            return Err(Error::usage("this repository has no remote, so there is no request and nowhere to push")
+                .hint("Name a local branch, without --push; or run `git merge` on it."));
+        }
+        None => {}
+    }
+    let (trunk, settings) = trunk_and_settings(repo, remote, &own)?;
+    let mender = Mender {
+        history: History::new(repo, &settings),
+        merger: PlainMerger::new(repo)?,
+        by: repo.signature(session.me.holder.as_str(), clock::now()?),
+        trunk: &trunk,
+    };
+    let (mut merges, mut clean, mut left) = (Vec::new(), Vec::new(), Vec::new());
+    for branch in branches(session, remote, &trunk, &request.branches)? {
+        match mender.merge(&branch) {
+            Ok(Outcome::Clean) => clean.push(branch.name),
+            Ok(Outcome::Merged(merge)) => merges.push(merge),
+            Ok(Outcome::Left(why)) => left.push(why),
+            // One branch that cannot be read does not hold up the others.
+            Err(error) => {
+                left.push(Left::new(&branch.name, error.message, error.hint.unwrap_or(mender.by_hand() + ".")))
+            }
+        }
+    }
+    if let Some(remote) = remote.filter(|_| request.push && !merges.is_empty()) {
+        left.extend(push(session, remote, &mut merges)?);
+    }
+    let mended = merges.iter().map(|merge| merge.branch.clone()).collect();
+    Ok(Report { trunk: trunk.branch.clone(), pushed: request.push, mended, merges, clean, left })
+}
+
+/// The remote's default branch says which is the trunk. Only if it has no settings does the checkout say.
+fn trunk_and_settings(repo: &Repo, remote: Option<&str>, own: &Settings) -> Result<(Trunk, Settings)> {
+    let mut named = own.trunk.clone();
+    if let Some(usual) = repo.find_trunk(remote, None)?
+        && repo.blob_at(repo.commit(usual.tip)?.tree, settings::FILE.into())?.is_some()
+    {
+        named = Settings::at(repo, usual.tip)?.trunk;
+    }
+    let trunk = repo.find_trunk(remote, named.as_ref().map(GitName::as_str))?.ok_or_else(|| {
+        Error::new(Kind::Settings, "the trunk cannot be found").hint("Name it in .backlock.toml: `trunk = \"main\"`.")
+    })?;
+    Settings::at(repo, trunk.tip).map(|settings| (trunk, settings))
+}
+
+struct Branch {
+    name: String,
+    tip: Id,
+}
+
+fn branches(session: &Session, remote: Option<&str>, trunk: &Trunk, named: &[String]) -> Result<Vec<Branch>> {
+    let folder = remote.map_or("refs/heads/".into(), |remote| format!("refs/remotes/{remote}/"));
+    let branch = |each: &Ref| Branch { name: each.name[folder.len()..].to_owned(), tip: each.tip };
+    let all = session.repo.refs(&folder)?;
+    if let Some(remote) = remote.filter(|_| named.is_empty()) {
+        let requested = session.with_remote(remote, |remote| remote.request_tips())?;
+        let now = clock::now()?;
+        let has_request = |each: &&Ref| recent_tips(session.repo, each.tip, now).any(|tip| requested.contains(&tip));
+        let found = all.iter().filter(has_request).map(branch);
+        return Ok(found.filter(|each| each.name != trunk.branch).collect());
+    }
+    let mut found: Vec<Branch> = Vec::new();
+    for name in named {
+        let exact = all.iter().find(|each| each.name[folder.len()..] == *name);
+        let known =
+            exact.or_else(|| all.iter().find(|each| each.short_name() == name)).map(branch).ok_or_else(|| {
+                Error::usage(format!("{} has no branch `{name}`", remote.unwrap_or("this repository")))
+                    .hint("Push it first. `git branch -a` lists the branches.")
+            })?;
+        if found.iter().all(|each| each.name != known.name) {
+            found.push(known);
+        }
+    }
+    Ok(found)
+}
+
+/// The tips that a host may show for a branch's request: its own, and those before the mends that it has just had. The
+/// ref of a closed request never follows, so that branch is soon let be.
+fn recent_tips(repo: &Repo, tip: Id, now: Time) -> impl Iterator<Item = Id> {
+    std::iter::successors(Some(tip), move |tip| {
+        let commit = repo.commit(*tip).ok()?;
+        let is_fresh_mend = commit.message.trim_end().ends_with(REASON) && now - commit.committed < HOST_LAG;
+        commit.parents.first().copied().filter(|_| is_fresh_mend)
+    })
+}
+
+struct Mender<'a> {
+    history: History<'a>,
+    merger: PlainMerger<'a>,
+    by: Signature,
+    trunk: &'a Trunk,
+}
+
+impl Mender<'_> {
+    fn merge(&self, Branch { name, tip }: &Branch) -> Result<Outcome> {
+        let (repo, trunk) = (self.history.repo, self.trunk);
+        let (tree, decisions) = match merge_commits(&self.history, &self.merger, *tip, trunk.tip) {
+            Ok(CommitMerge::Clean) => return Ok(Outcome::Clean),
+            Ok(CommitMerge::Settled { tree, decisions }) => (tree, decisions),
+            Ok(CommitMerge::Conflicted { files, decisions }) => {
+                return Ok(Outcome::Left(self.conflicted(name, files, &decisions)));
+            }
+            Err(_) if repo.is_shallow() || repo.merge_base(*tip, trunk.tip)?.is_none() => {
+                return Ok(Outcome::Left(self.unrelated(name)));
+            }
+            Err(error) => return Err(error),
+        };
+        let message = format!("Merge branch '{}' into {name}\n\n{REASON}\n", trunk.branch);
+        let commit = repo.write_commit(tree, [*tip, trunk.tip], &self.by, &message)?;
+        let findings = hooks::check_commit(&self.history, commit)?.findings;
+        Ok(match findings.iter().find(|finding| finding.level == Level::Deny) {
+            Some(broken) => {
+                let reason = format!("the merge would break a rule: {}", broken.message);
+                Outcome::Left(Left::new(name, reason, self.by_hand() + " and follow its hints."))
+            }
+            None => Outcome::Merged(Merge { branch: name.clone(), commit, decisions, parent: *tip }),
+        })
+    }
+
+    fn by_hand(&self) -> String {
+        format!("On that branch, run `git merge {}`", shell_word(self.trunk.reference.short_name()))
+    }
+
+    fn conflicted(&self, branch: &str, files: Vec<Utf8PathBuf>, open: &[Decision]) -> Left {
+        let mut reason = format!("it conflicts with {} in {}", self.trunk.branch, some_of(&files, 5));
+        reason.extend(open.iter().take(5).map(|each| format!("; {}: {}", each.item, each.reason)));
+        let step = match open.iter().find(|each| each.kind == DecisionKind::FiledTwice) {
+            Some(twice) => format!("`backlock renumber {}`", twice.item.typed()),
+            None => "settle the conflict".into(),
+        };
+        Left { files, ..Left::new(branch, reason, format!("{}, then {step}, commit and push.", self.by_hand())) }
+    }
+
+    fn unrelated(&self, branch: &str) -> Left {
+        let reason = format!("this clone has no commit that it shares with {}", self.trunk.branch);
+        let hint = match self.history.repo.is_shallow() {
+            true => "Run `git fetch --unshallow`, then try again.",
+            false => "Name only branches that were started from the trunk.",
+        };
+        Left::new(branch, reason, hint)
+    }
+}
+
+impl Left {
+    fn new(branch: &str, reason: impl Into<String>, hint: impl Into<String>) -> Self {
+        Left { branch: branch.to_owned(), reason: reason.into(), hint: hint.into(), files: Vec::new() }
+    }
+}
+
+/// Takes out of `merges` those that the remote did not accept, and says why.
+fn push(session: &Session, remote: &str, merges: &mut Vec<Merge>) -> Result<Vec<Left>> {
+    let advances = merges.iter().map(|each| Advance { branch: &each.branch, from: each.parent, to: each.commit });
+    let results = session.with_remote(remote, |remote| remote.advance(&advances.collect::<Vec<_>>()))?;
+    let mut left = Vec::new();
+    for (merge, result) in std::mem::take(merges).into_iter().zip(results) {
+        match result {
+            Pushed::Accepted => merges.push(merge),
+            Pushed::Overtaken => {
+                left.push(Left::new(&merge.branch, "it was moved or deleted meanwhile", "Run the same command again."));
+            }
+            Pushed::Refused(words) => {
+                let reason = format!("{remote} denied the push: {words}");
+                left.push(Left::new(&merge.branch, reason, "Run this as someone who may push to that branch."));
+            }
+        }
+    }
+    Ok(left)
+}

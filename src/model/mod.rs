@@ -1,0 +1,4 @@
+//! Pure.
+
+pub mod holds;
+pub mod rules;

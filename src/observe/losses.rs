@@ -1,0 +1,44 @@
+//! The locks that were lately taken from a holder, by an override, by a merge, or after they had expired.
+
+use super::{ItemState, Snapshot};
+use crate::model::holds::{End, How, Timeline};
+use crate::values::{Error, Holder, Kind, Result, Time};
+
+pub struct Loss {
+    pub at: Time,
+    pub error: Error,
+}
+
+impl Snapshot<'_> {
+    /// Those of the last `max-ttl`, as the refusals that a refresh would get.
+    pub fn losses(&self, holder: &Holder) -> Result<Vec<(&ItemState, Loss)>> {
+        let now = self.view.now;
+        let states: Vec<&ItemState> = self.items().filter(|state| state.held_by(holder).is_none()).collect();
+        let timelines = self.with_recent_trunk(&states, &format!(" {holder}@"))?;
+        let loss = |state: &ItemState, timeline: Timeline| {
+            let end = timeline.last_end_for(holder).filter(|end| end.is_loss())?;
+            (now - end.at <= self.view.settings.max_ttl).then(|| Loss { at: end.at, error: refusal(state, end, now) })
+        };
+        Ok(states
+            .into_iter()
+            .zip(timelines)
+            .filter_map(|(state, timeline)| Some((state, loss(state, timeline)?)))
+            .collect())
+    }
+}
+
+fn refusal(state: &ItemState, End { lock, at, by, how, .. }: &End, now: Time) -> Error {
+    let what = match how {
+        How::Override { reason } => format!("was overridden by {by} at {at}: {reason}"),
+        How::Outraced => format!("was lost at {at} to {by}, who had acquired it first"),
+        _ => format!("expired at {}, and {by} took it over at {at}", lock.expires),
+    };
+    let message = format!("{}'s lock on {} {what}", lock.holder, state.id);
+    let error = match state.live(now).next() {
+        Some(held) => {
+            Error::held(&held.lock, format!("{message}. {} holds it until {}", held.lock.holder, held.lock.expires))
+        }
+        None => Error::new(Kind::NotHeld, message),
+    };
+    error.hint("Stop work on it, push what you have, and pick other work with `backlock next`.")
+}

@@ -1,0 +1,178 @@
+//! Laying the changes that wait in the ledger over a version of the backlog. The snapshot sees the trunk that way, and
+//! `sync` writes what comes of it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::View;
+use super::fate::{Address, Fate, Past, as_filed, has_filed, is_id_taken};
+use super::history::History;
+use super::versions::BacklogFiles;
+use crate::backlog::{Amendment, BacklogFile, Field, Item, amend, has_body, same_value, with_body};
+use crate::git::Id;
+use crate::store::ledger::{Edit, Waiting};
+use crate::store::settings::Settings;
+use crate::values::{ItemId, Result};
+
+/// A change in the ledger, and what the trunk has made of it.
+pub struct Pending {
+    pub number: u64,
+    pub change: Waiting,
+    pub fate: Fate,
+}
+
+pub fn pending(history: &History, view: &View, trunk: &BacklogFiles, tip: Option<Id>) -> Result<Vec<Pending>> {
+    let (mut past, mut all) = (Past::new(history, trunk, tip)?, Vec::<Pending>::new());
+    for (number, change) in view.ledger.waiting()? {
+        let is_for =
+            |filing: &Pending| filing.fate == Fate::Displaced && Address::of(&filing.change) == Address::of(&change);
+        let fate = if all.iter().any(is_for) { Fate::Displaced } else { past.fate(&change)? };
+        all.push(Pending { number, change, fate });
+    }
+    Ok(all)
+}
+
+/// Backlog files that are being changed, none of them on the disk.
+pub struct Overlay<'a> {
+    settings: &'a Settings,
+    pub files: BacklogFiles,
+    /// The items that have been filed or changed.
+    pub changed: Vec<ItemId>,
+    /// Why each change that could not be made could not.
+    pub faults: Vec<String>,
+}
+
+impl<'a> Overlay<'a> {
+    pub fn on(files: &BacklogFiles, settings: &'a Settings) -> Self {
+        Overlay { settings, files: files.clone(), changed: Vec::new(), faults: Vec::new() }
+    }
+
+    /// The trunk as the snapshot sees it.
+    pub fn of_trunk(trunk: &BacklogFiles, pending: &[Pending], settings: &'a Settings) -> Self {
+        let mut overlay = Overlay::on(trunk, settings);
+        overlay.file_all(pending);
+        let mut amendments = Amendments::default();
+        for each in pending {
+            if let Fate::Waits(address) = &each.fate
+                && let Some((file, item)) = address.find(&overlay.files)
+            {
+                amendments.add(file, &item, &each.change.edit);
+            }
+        }
+        overlay.amend_all(amendments);
+        overlay
+    }
+
+    /// Adds the new items that these files lack.
+    pub fn file_all<'p>(&mut self, pending: impl IntoIterator<Item = &'p Pending>) {
+        for Pending { change, fate, .. } in pending.into_iter().filter(|each| each.change.is_filing()) {
+            let done = match fate {
+                Fate::Over => continue,
+                Fate::Displaced => {
+                    Err("the trunk has given that ID to another; `backlock sync` gives it a fresh one".into())
+                }
+                Fate::Waits(_) if has_filed(change, &self.files) => continue,
+                Fate::Waits(_) => self.file(change),
+            };
+            let Waiting { id, title, .. } = change;
+            self.faults.extend(done.err().map(|why| format!("{id} ({title:.60}) waits in the ledger, since {why}")));
+        }
+    }
+
+    fn file(&mut self, change: &Waiting) -> Result<(), String> {
+        let (path, format) = (&change.file, &self.settings.format);
+        if let (Edit::Item { draft, .. }, Some((parsed, item))) = (&change.edit, as_filed(change, &self.files)) {
+            // Someone has filed the same by hand, without its text.
+            let filed = parsed.document().ok().and_then(|document| with_body(&document, item.at, &draft.body));
+            let new = filed.map(|filed| BacklogFile::new(&filed.path, filed.text, format));
+            let new = new.filter(|new| new.item_at(item.at).is_some_and(|item| has_body(new, &item, &draft.body)));
+            let new = new.ok_or_else(|| format!("{} cannot take its text", item.id))?;
+            self.changed.push(item.id.clone());
+            self.files.insert(new.path.clone(), Rc::new(new));
+            return Ok(());
+        } else if !self.settings.is_backlog(path) {
+            return Err(format!("{path} is no backlog file"));
+        } else if is_id_taken(change, &self.files) {
+            return Err("another item here has that ID".into());
+        }
+        let text = match (&change.edit, self.files.get(path)) {
+            (Edit::Item { draft, .. }, parsed) => {
+                let empty = BacklogFile::empty(path, None, format);
+                let document = parsed.map_or(&empty, Rc::as_ref).document();
+                let document = document.map_err(|why| format!("{path} cannot be read: {why}"))?;
+                let file = |id| document.file_checked(id, draft, change.at).map_err(|why| format!("{path} {why}"));
+                match file(change.id.serial().map(|_| &change.id))? {
+                    (filed, placed) if placed.entry.title == change.title => filed.text,
+                    // The ID was the first word of what the user typed.
+                    _ => file(None)?.0.text,
+                }
+            }
+            (Edit::File { text }, None) => text.clone().into_bytes(),
+            _ => return Err(format!("{path} exists already")),
+        };
+        self.replace(path, text);
+        self.changed.push(change.id.clone());
+        Ok(())
+    }
+
+    /// An amendment that cannot be made holds up no other.
+    pub fn amend_all(&mut self, amendments: Amendments) {
+        for (path, by_place) in amendments.0 {
+            let all: Vec<Amendment> = by_place.into_values().collect();
+            if self.amend(&path, &all).is_err() {
+                for each in all.chunks(1) {
+                    let fault = self.amend(&path, each).err();
+                    self.faults.extend(fault.map(|why| format!("a change waits in the ledger, since {path} {why}")));
+                }
+            }
+        }
+    }
+
+    fn amend(&mut self, path: &Utf8Path, amendments: &[Amendment]) -> Result<(), String> {
+        let Some(old) = self.files.get(path).cloned() else { return Ok(()) };
+        let text = amend(&old.source, path, &self.settings.format, amendments).map_err(|why| why.to_string())?;
+        if text != old.source {
+            let new = self.replace(path, text);
+            let differs = |index: &usize| !old.has_same(*index, &new, *index);
+            self.changed.extend((0..old.count().min(new.count())).filter(differs).map(|index| old.item(index).id));
+        }
+        Ok(())
+    }
+
+    fn replace(&mut self, path: &Utf8Path, text: Vec<u8>) -> Rc<BacklogFile> {
+        let file = Rc::new(BacklogFile::new(path, text, &self.settings.format));
+        self.files.insert(path.to_owned(), Rc::clone(&file));
+        file
+    }
+}
+
+/// One amendment for each item, by its file and its place there.
+#[derive(Default)]
+pub struct Amendments(BTreeMap<Utf8PathBuf, BTreeMap<usize, Amendment>>);
+
+impl Amendments {
+    pub fn of(&mut self, file: &BacklogFile, item: &Item) -> &mut Amendment {
+        let names = vec![(item.id.clone(), item.title().into_owned())];
+        let blank = Amendment { names, is_in_ledger: true, ..Amendment::default() };
+        self.0.entry(file.path.clone()).or_default().entry(item.at).or_insert(blank)
+    }
+
+    /// Adds what the item lacks of an edit.
+    pub fn add(&mut self, file: &BacklogFile, item: &Item, edit: &Edit) {
+        match edit {
+            Edit::Field(edit) if !same_value(&item.value(&edit.name), &edit.value) => match edit.name.as_str() {
+                name if name == Field::Test.name() => self.of(file, item).test = Some(edit.value.clone()),
+                name => self.of(file, item).fields.push((name.to_owned(), edit.value.clone())),
+            },
+            Edit::Note { label, text } if !item.has_note(label, text) => {
+                let (notes, note) = (&mut self.of(file, item).notes, (*label, text.clone()));
+                if !notes.contains(&note) {
+                    notes.push(note);
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! An item's earlier holds. an item knows only the last, so these look back through the ledger and the trunk.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::{ItemState, Snapshot};
+use crate::git::{Commit, Id};
+use crate::model::holds::{End, Event, How};
+use crate::store::ledger::{Ledger, Record};
+use crate::values::{Holder, Lock, Result, Time};
+
+/// How far back the ledger and the trunk are read.
+const MOST_COMMITS: usize = 2000;
+
+/// A hold that has ended, and the traces by which its work can be found.
+pub struct PastHold {
+    pub end: End,
+    pub acquired: Option<Time>,
+    pub branch: Option<String>,
+    pub author: Option<String>,
+    /// The commit that wrote the lock into a file.
+    pub written_in: Option<Id>,
+}
+
+impl Snapshot<'_> {
+    /// Each version of the item's record in the ledger, the newest first.
+    fn past_records<'b>(&'b self, state: &'b ItemState) -> impl Iterator<Item = Result<Record>> + 'b {
+        let (repo, id) = (self.history.repo, state.record.as_ref().map_or(&state.id, |record| &record.id));
+        let version = move |commit: Result<Rc<Commit>>| match commit? {
+            commit if commit.message.contains(id.as_str()) => {
+                Ledger::at(repo, &self.view.settings, Some(commit.id))?.record(id)
+            }
+            _ => Ok(None),
+        };
+        let older = repo.newest_first(self.view.ledger.tip).take(MOST_COMMITS).map(version);
+        state.record.clone().map(Ok).into_iter().chain(older.filter_map(Result::transpose))
+    }
+
+    /// The last hold of each earlier holder, the newest first.
+    pub fn past_holds(&self, state: &ItemState) -> Result<Vec<PastHold>> {
+        let records: Vec<Record> = self.past_records(state).collect::<Result<_>>()?;
+        let in_ledger = records.iter().filter_map(|record| record.ending.clone());
+        let mut timeline = self.with_recent_trunk(&[state], state.id.as_str())?.pop().unwrap_or_default();
+        timeline.extend(in_ledger.clone().map(Event::Ended));
+        // The ledger's order stands where times are equal.
+        let mut holders: Vec<Holder> = in_ledger.chain(timeline.ends().cloned()).map(|end| end.lock.holder).collect();
+        let mut seen = BTreeSet::new();
+        holders.retain(|holder| seen.insert(holder.clone()));
+        let mut past = Vec::new();
+        for end in holders.iter().filter_map(|holder| timeline.last_end_for(holder)) {
+            past.push(match records.iter().find(|record| record.lock.held() == Some(&end.lock)).cloned() {
+                Some(Record { acquired, branch, author, .. }) => {
+                    PastHold { end: end.clone(), acquired, branch, author, written_in: None }
+                }
+                None => {
+                    let written_in = self.writer_of(state, &end.lock)?;
+                    let author = written_in.map(|commit| self.history.repo.commit(commit)).transpose()?;
+                    let author = author.map(|commit| commit.author.clone());
+                    PastHold { end: end.clone(), acquired: end.acquired, branch: None, author, written_in }
+                }
+            });
+        }
+        past.sort_by_key(|hold| Reverse(hold.end.at));
+        Ok(past)
+    }
+
+    /// The commits of the branches, and then the trunk's latest.
+    fn recent_commits(&self) -> impl Iterator<Item = Result<Rc<Commit>>> {
+        let repo = self.history.repo;
+        let on_branches = self.branches.iter().flat_map(|branch| &branch.commits).map(|id| repo.commit(*id));
+        on_branches.chain(repo.newest_first(self.base).take(MOST_COMMITS))
+    }
+
+    fn writer_of(&self, state: &ItemState, lock: &Lock) -> Result<Option<Id>> {
+        let words = lock.to_string();
+        for commit in self.recent_commits() {
+            let commit = commit?;
+            let locks = match commit.message.contains(&words) {
+                true => self.naming.events(&self.history, commit.id)?.locks,
+                false => continue,
+            };
+            if locks.iter().any(|(id, change)| *id == state.id && change.wrote(lock).is_some()) {
+                return Ok(Some(commit.id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// When one of these holders last released the item unfinished.
+    pub fn given_up_at(&self, state: &ItemState, holders: &[Holder]) -> Result<Option<Time>> {
+        let is_own = |end: &End| end.how == How::Release && end.by == end.lock.holder && holders.contains(&end.by);
+        if state.record.is_none() {
+            let timeline = self.with_recent_trunk(&[state], state.id.as_str())?.pop().unwrap_or_default();
+            let Some(end) = timeline.ends().filter(|end| is_own(end)).max_by_key(|end| end.at) else { return Ok(None) };
+            let is_handed_in = self.hand_in_on_a_branch(state, Some(end.at))?.is_some_and(|each| is_own(&each));
+            return Ok((!is_handed_in).then_some(end.at));
+        }
+        for record in self.past_records(state) {
+            let Record { ending, outcome, .. } = record?;
+            if let Some(end) = ending.filter(is_own) {
+                let is_handed_in = outcome.is_some_and(|set| set.at == Some(end.at) && set.status.is_handed_in());
+                return Ok((!is_handed_in).then_some(end.at));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The holder whose release brought the item to the Status that it has. Those who have verified it since do not count.
+    pub fn handed_in_by(&self, state: &ItemState) -> Result<Option<Holder>> {
+        let mut first = None;
+        for record in self.past_records(state) {
+            match record? {
+                Record { outcome: Some(outcome), ending, .. } if outcome.status == state.status => first = ending,
+                _ if first.is_some() => break,
+                _ => {}
+            }
+        }
+        let end = if first.is_some() { first } else { self.hand_in_on_a_branch(state, None)? };
+        Ok(end.map(|end| end.lock.holder))
+    }
+
+    /// The release in the last commit that called the item's work finished.
+    fn hand_in_on_a_branch(&self, state: &ItemState, since: Option<Time>) -> Result<Option<End>> {
+        for commit in self.recent_commits().filter(|each| each.iter().all(|commit| Some(commit.committed) >= since)) {
+            let events = self.naming.events(&self.history, commit?.id)?;
+            if events
+                .statuses
+                .iter()
+                .any(|set| set.id == state.id && set.after.is_handed_in() && set.before != set.after)
+            {
+                let mut ends = Vec::new();
+                for (_, change) in events.locks.iter().filter(|(id, _)| *id == state.id) {
+                    ends.extend(self.history.lock_events(change)?.iter().filter_map(|each| each.event.end().cloned()));
+                }
+                return Ok(ends.into_iter().max_by_key(|end| end.at));
+            }
+        }
+        Ok(None)
+    }
+}

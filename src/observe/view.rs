@@ -1,0 +1,49 @@
+//! What a snapshot is made from.
+
+use crate::git::{Id, Repo, Trunk};
+use crate::store::ledger::Ledger;
+use crate::store::settings::{Protocol, Settings, check_team_remote};
+use crate::system::clock;
+use crate::values::{Error, Holder, Lock, Result, Span, Time};
+
+/// The settings, the trunk and the ledger at one moment.
+pub struct View<'a> {
+    pub settings: Settings,
+    pub remote: Option<String>,
+    pub trunk: Option<Trunk>,
+    pub ledger: Ledger<'a>,
+    pub now: Time,
+}
+
+impl<'a> View<'a> {
+    /// What this clone last fetched.
+    pub fn last_known(repo: &'a Repo) -> Result<Self> {
+        let settings = Settings::load(repo)?;
+        let (remote, trunk) = (settings.find_remote(repo)?, settings.find_trunk(repo)?);
+        Ok(View { ledger: Ledger::last_known(repo, &settings)?, settings, remote, trunk, now: clock::now()? })
+    }
+
+    /// The commit that everything is weighed against: the trunk or, without one, HEAD.
+    pub fn base(&self, repo: &Repo) -> Result<Option<Id>> {
+        self.trunk.as_ref().map_or_else(|| repo.head(), |trunk| Ok(Some(trunk.tip)))
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.settings.protocol == Protocol::SharedRef
+    }
+
+    /// Fails unless the remote is known to be the team's.
+    pub fn check_remote(&self, repo: &Repo) -> Result<()> {
+        self.remote.as_deref().map_or(Ok(()), |remote| check_team_remote(repo, remote))
+    }
+
+    /// A lock that lasts from now for `asked`, or else for `usual`.
+    pub fn lock_for(&self, holder: &Holder, asked: Option<Span>, usual: Span) -> Result<Lock> {
+        let (ttl, most) = (asked.unwrap_or(usual), self.settings.max_ttl);
+        if ttl.seconds() <= 0 || ttl > most {
+            return Err(Error::usage(format!("--ttl must be between 1s and {most}, this repository's max-ttl"))
+                .hint("For longer work, run `backlock refresh` as you go."));
+        }
+        Ok(Lock { holder: holder.clone(), expires: (self.now + ttl).rounded_up() })
+    }
+}

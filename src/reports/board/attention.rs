@@ -1,0 +1,164 @@
+//! What will not sort itself out, and so needs a person. Pure.
+
+use std::fmt;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use super::Card;
+use super::work::age;
+use crate::observe::{ItemState, Snapshot};
+use crate::reports::StatusReport;
+use crate::reports::log::{Event, EventKind, Trails};
+use crate::values::{ItemId, Status, Time};
+
+#[derive(Debug, Serialize)]
+pub struct Attention {
+    pub kind: Kind,
+    /// An item's ID or, for a conflict, a path.
+    pub item: String,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+/// The most pressing first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "String")]
+pub enum Kind {
+    Collision,
+    Conflict,
+    Blocked,
+    Silent,
+    Unlanded,
+    Expired,
+    Question,
+    Fault,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Kind::Collision => "collision",
+            Kind::Conflict => "conflict",
+            Kind::Blocked => "blocked",
+            Kind::Silent => "silent",
+            Kind::Unlanded => "unlanded",
+            Kind::Expired => "expired",
+            Kind::Question => "question",
+            Kind::Fault => "fault",
+        })
+    }
+}
+
+impl From<Kind> for String {
+    fn from(kind: Kind) -> Self {
+        kind.to_string()
+    }
+}
+
+pub fn list<'a>(
+    snapshot: &Snapshot,
+    items: impl Iterator<Item = (&'a ItemState, &'a Card)>,
+    status: &StatusReport,
+    trails: &Trails,
+) -> Vec<Attention> {
+    let (now, lately, mut all) = (snapshot.view.now, recent_collisions(snapshot, trails), Vec::new());
+    let mut add = |kind, item: &str, message, hint| all.push(Attention { kind, item: item.into(), message, hint });
+    let open: Vec<(&ItemState, &Card)> = items.filter(|(state, _)| !state.status.is_closed()).collect();
+    let circular = in_circles(open.iter().map(|(state, card)| (&state.id, card.waits_for.as_slice())).collect());
+    for (state, card) in open {
+        let found = [
+            (Kind::Collision, contested(state, now).or_else(|| Some(collided(lately.get(&state.id)?, now)))),
+            (Kind::Blocked, blocked(card, now)),
+            (Kind::Silent, silent(card, now)),
+            (Kind::Expired, expired(state, now)),
+            (Kind::Question, question(state)),
+            (Kind::Fault, never_ready(snapshot, card, circular.contains(&state.id))),
+        ];
+        for (kind, message) in found.into_iter().filter_map(|(kind, message)| Some((kind, message?))) {
+            add(kind, state.id.as_str(), message, None);
+        }
+        if let Some(fault) = state.fault() {
+            add(Kind::Fault, state.id.as_str(), fault.message, fault.hint);
+        }
+    }
+    for question in &status.questions {
+        add(Kind::Unlanded, question.item.as_str(), question.message.clone(), Some(question.hint.clone()));
+    }
+    for conflict in &status.conflicts {
+        add(Kind::Conflict, conflict.path.as_str(), conflict.message.clone(), None);
+    }
+    all.sort_by_key(|each| each.kind);
+    all
+}
+
+/// Each item's last collision within `max-ttl`. A race that one side backed out of has cost nobody any work.
+fn recent_collisions<'t>(snapshot: &Snapshot, trails: &'t Trails) -> FxHashMap<ItemId, &'t Event> {
+    let is_recent = |event: &&Event| snapshot.view.now - event.at <= snapshot.view.settings.max_ttl;
+    let was_granted = |event: &&Event| {
+        trails.holds.iter().any(|hold| (&hold.item, &hold.holder, hold.from) == (&event.item, &event.holder, event.at))
+    };
+    let collisions = trails.events.iter().filter(|event| event.kind == EventKind::Collision);
+    collisions.filter(is_recent).filter(was_granted).map(|event| (ItemId::new(&event.item), event)).collect()
+}
+
+fn contested(state: &ItemState, now: Time) -> Option<String> {
+    let live: Vec<String> =
+        state.live(now).map(|held| format!("{} {}", held.lock.holder, held.place.located())).collect();
+    (live.len() > 1).then(|| format!("held at once by {}; the first of these stands", live.join(", and by ")))
+}
+
+fn collided(event: &Event, now: Time) -> String {
+    let first = event.other.as_ref().map_or("someone else", |other| other.as_str());
+    format!("{} took it {} ago while {first} held it; work may have been done twice", event.holder, age(event.at, now))
+}
+
+fn blocked(card: &Card, now: Time) -> Option<String> {
+    (card.item.status == Status::Blocked).then(|| {
+        let since = card.status_age(now).map(|age| format!(" (for {age})")).unwrap_or_default();
+        format!("{}{since}", card.blocker.as_deref().unwrap_or("no blocker was given"))
+    })
+}
+
+fn silent(card: &Card, now: Time) -> Option<String> {
+    let work = card.work.as_ref().filter(|work| work.silent)?;
+    let (quiet, left) = (age(work.last_seen?, now), card.item.lock.as_ref()?.expires - now);
+    Some(format!("{} has been silent for {quiet}, and holds it for another {left}", work.holder))
+}
+
+fn expired(state: &ItemState, now: Time) -> Option<String> {
+    let lock = &state.locks.first().filter(|held| !held.lock.is_live(now))?.lock;
+    Some(format!("{}'s lock expired {} ago, and was never released", lock.holder, now - lock.expires))
+}
+
+fn question(state: &ItemState) -> Option<String> {
+    state.placed()?.entry.needs_clarification.then(|| "it is marked as in need of clarification".to_owned())
+}
+
+fn never_ready(snapshot: &Snapshot, card: &Card, is_circular: bool) -> Option<String> {
+    let hopeless = card.waits_for.iter().find_map(|id| match snapshot.get(id) {
+        None => Some(format!("it waits for {id}, which does not exist")),
+        Some(needed) => (needed.status == Status::Rejected).then(|| format!("it waits for {id}, which is rejected")),
+    });
+    hopeless.or_else(|| is_circular.then(|| "it waits for items that wait for each other".to_owned()))
+}
+
+/// What is left once every item that can get its turn has had it.
+fn in_circles<'a>(waiting: FxHashMap<&'a ItemId, &'a [ItemId]>) -> FxHashSet<&'a ItemId> {
+    let (mut behind, mut left) = (FxHashMap::<&ItemId, Vec<&ItemId>>::default(), FxHashMap::default());
+    for (id, needed) in &waiting {
+        for each in needed.iter().filter(|each| waiting.contains_key(each)) {
+            behind.entry(each).or_default().push(*id);
+            *left.entry(*id).or_insert(0_usize) += 1;
+        }
+    }
+    let mut free: Vec<&ItemId> = waiting.keys().copied().filter(|id| !left.contains_key(id)).collect();
+    while let Some(id) = free.pop() {
+        for next in behind.remove(id).unwrap_or_default() {
+            let count = left.entry(next).and_modify(|count| *count -= 1).or_default();
+            free.extend((*count == 0).then_some(next));
+        }
+    }
+    left.into_iter().filter_map(|(id, count)| (count > 0).then_some(id)).collect()
+}

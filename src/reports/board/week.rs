@@ -1,0 +1,38 @@
+//! The last week of history. Reading it takes about as long as weighing the board, so it is done beside that.
+
+use std::thread::{self, JoinHandle};
+
+use super::dates::Dates;
+use crate::git::Repo;
+use crate::observe::View;
+use crate::observe::history::History;
+use crate::reports::log::{self, Trails};
+use crate::store::ledger::Ledger;
+use crate::values::{Error, Kind, Result, Span, Time};
+
+const WEEK: Span = Span::minutes(7 * 24 * 60);
+
+pub struct Week {
+    pub since: Time,
+    reader: JoinHandle<Result<(Trails, Dates)>>,
+}
+
+impl Week {
+    pub fn start_reading(repo: &Repo, view: &View) -> Self {
+        let (git_dir, ledger, now) = (repo.git_dir().to_owned(), view.ledger.tip, view.now);
+        let (settings, remote, trunk) = (view.settings.clone(), view.remote.clone(), view.trunk.clone());
+        let since = Time::from_seconds(now.seconds() - WEEK.seconds());
+        let read = move || {
+            let repo = Repo::open(&git_dir)?;
+            let view = View { ledger: Ledger::at(&repo, &settings, ledger)?, settings, remote, trunk, now };
+            let history = History::new(&repo, &view.settings).remembering("week");
+            let trails = log::recent(&history, &view, since)?;
+            Dates::read(&history, view.base(&repo)?, &trails.statuses, since).map(|dates| (trails, dates))
+        };
+        Week { since, reader: thread::spawn(read) }
+    }
+
+    pub fn finish(self) -> Result<(Trails, Dates)> {
+        self.reader.join().map_err(|_| Error::new(Kind::System, "the week's history could not be read"))?
+    }
+}

@@ -1,0 +1,268 @@
+//! `log`: the audit trail. Every commit is read for [`mark`]s; [`replay`] matches them to the holds of each item's
+//! timeline; and [`trail`] tells those as events. It writes nothing.
+
+mod branches;
+mod ledger;
+mod mark;
+mod replay;
+mod report;
+mod since;
+mod stats;
+mod trail;
+
+use std::collections::BTreeMap;
+
+use mark::{ItemHistory, Mark, Source, Subject};
+use report::Outcome;
+pub use report::{Ending, Event, EventKind, HoldEnd, HoldReport, LogReport};
+use rustc_hash::FxHashSet;
+pub use since::Since;
+pub use stats::HolderStats;
+
+use crate::commands::{self, Freshness, Session};
+use crate::git::Id;
+use crate::model::holds::{self, How};
+use crate::observe::history::{History, StatusEvent};
+use crate::observe::landing::Trunk;
+use crate::observe::{Scope, View};
+use crate::store::ledger::work_branches;
+use crate::store::presence::{Refusal, Roster};
+use crate::values::message::Verb;
+use crate::values::pattern::{Case, Pattern, Reach, overlap};
+use crate::values::{Holder, ItemId, Kind, Result, Status, Time};
+
+#[derive(Clone, Debug)]
+pub struct LogRequest {
+    /// An item, or a path or pattern whose claims are wanted.
+    pub name: Option<String>,
+    pub by: Option<Holder>,
+    pub since: Option<Since>,
+    /// What to report besides the events.
+    pub sections: Vec<Section>,
+    pub freshness: Freshness,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Section {
+    Refusals,
+    Timeline,
+    Stats,
+}
+
+/// What a user's word may name.
+struct Name {
+    id: ItemId,
+    /// The IDs that the item which it names has, and has had.
+    items: Vec<ItemId>,
+    pattern: Option<(Pattern, Reach)>,
+    case: Case,
+}
+
+impl Name {
+    fn covers(&self, subject: &Subject) -> bool {
+        match (subject, &self.pattern) {
+            (Subject::Item(id), _) => *id == self.id || self.items.contains(id),
+            // `**` covers a file named like any item, but that is not what was asked.
+            (Subject::Claim(claimed, _), Some((pattern, _))) if self.id.is_numbered() => claimed == pattern,
+            (Subject::Claim(claimed, reach), Some(named)) => {
+                overlap((claimed, *reach), (&named.0, named.1), self.case).is_some()
+            }
+            (Subject::Claim(..), None) => false,
+        }
+    }
+
+    fn was_wanted_in(&self, refusal: &Refusal) -> bool {
+        let listed = refusal.wanted.split(", ").map(|each| each.split(" and ").next().unwrap_or(each));
+        listed.chain([refusal.wanted.as_str()]).any(|each| {
+            self.covers(&Subject::Item(ItemId::new(each)))
+                || Pattern::parse(each).is_ok_and(|pattern| self.covers(&Subject::Claim(pattern, Reach::Tree)))
+        })
+    }
+}
+
+/// What the commits say of each wanted item and pattern.
+struct Histories<'a> {
+    wanted: Option<&'a Name>,
+    all: BTreeMap<Subject, ItemHistory>,
+    /// How many marks there are.
+    count: usize,
+}
+
+impl Histories<'_> {
+    fn of(&mut self, subject: &Subject) -> Option<&mut ItemHistory> {
+        self.wanted.is_none_or(|name| name.covers(subject)).then(|| self.all.entry(subject.clone()).or_default())
+    }
+
+    /// Adds the marks of one commit, oldest first.
+    fn add(&mut self, subject: &Subject, mut marks: Vec<Mark>) {
+        let mut ended: Option<usize> = None;
+        for index in 0..marks.len() {
+            (marks[index].rank, self.count) = (self.count, self.count + 1);
+            match marks[index].end() {
+                Some(end) if end.how == How::Reported => {}
+                Some(_) => ended = Some(index).filter(|_| marks[index].verb != Some(Verb::Released)),
+                None => {
+                    if let Some(ended) = ended.take() {
+                        (marks[index].follows, marks[ended].is_followed) = (marks[ended].end().cloned(), true);
+                    }
+                }
+            }
+        }
+        self.of(subject).into_iter().for_each(|history| history.marks.append(&mut marks));
+    }
+}
+
+pub fn log(session: &Session, request: &LogRequest) -> Result<LogReport> {
+    let (view, fresh) = commands::look(session, request.freshness)?;
+    if session.repo.is_shallow() {
+        session.warn("this clone is shallow, so earlier events are missing; `git fetch --unshallow` brings them");
+    }
+    let name = request.name.as_deref().map(|typed| name(session, &view, typed)).transpose()?;
+    let history = History::new(session.repo, &view.settings);
+    let mut trails = trails(&history, &view, &Commits::all(&history, &view)?, name.as_ref())?;
+    if let Some(name) = name.as_ref().filter(|name| trails.events.is_empty() && name.id.is_numbered()) {
+        session.snapshot(&view, Scope::Only(std::slice::from_ref(&name.id)))?.named(&name.id)?;
+    }
+    let since = request.since.map(|since| since.start(view.now));
+    if let Some(since) = since {
+        trails.cut(since);
+    }
+    let Trails { mut events, mut holds, .. } = trails;
+    let is_wanted = |holder: &Holder| request.by.as_ref().is_none_or(|by| by == holder);
+    events.retain(|event| event.parties().any(is_wanted));
+    holds.retain(|hold| is_wanted(&hold.holder));
+    let wants = |section| request.sections.contains(&section);
+    let mut refusals =
+        wants(Section::Refusals).then(|| refusals(session, &view, name.as_ref(), &is_wanted)).transpose()?;
+    refusals.iter_mut().for_each(|all| all.retain(|refusal| Some(refusal.at) >= since));
+    let stats = wants(Section::Stats).then(|| stats::per_holder(&holds, &events, &is_wanted));
+    Ok(LogReport {
+        events,
+        refusals,
+        holds: wants(Section::Timeline).then_some(holds),
+        stats,
+        since,
+        now: view.now,
+        fresh,
+    })
+}
+
+fn name(session: &Session, view: &View, typed: &str) -> Result<Name> {
+    let with_reach = |pattern| commands::reach(session, view, &pattern).map(|reach| (pattern, reach));
+    let (id, pattern) = (ItemId::new(typed), commands::pattern(session, typed).ok().map(with_reach).transpose()?);
+    let is_path = pattern.as_ref().is_some_and(|(pattern, _)| {
+        !pattern.is_literal() || session.repo.working_path(pattern.as_str().into()).is_ok_and(|path| path.exists())
+    });
+    let mut items = Vec::new();
+    if !id.is_numbered() && !is_path {
+        match session.snapshot(view, Scope::Only(std::slice::from_ref(&id)))?.named(&id) {
+            Ok(state) => items.extend(state.ids().cloned()),
+            Err(ambiguous) if ambiguous.kind == Kind::Usage => return Err(ambiguous),
+            Err(_) => {}
+        }
+    }
+    Ok(Name { id, items, pattern, case: session.repo.case() })
+}
+
+/// Events and holds, oldest first.
+pub struct Trails {
+    pub events: Vec<Event>,
+    pub holds: Vec<HoldReport>,
+    /// The changes of Status in the commits that were read, parents first.
+    pub statuses: Vec<StatusEvent>,
+}
+
+impl Trails {
+    /// Drops what was over by then. A hold that began earlier stays whole.
+    fn cut(&mut self, since: Time) {
+        // An expiry has no event of its own, and is told on its hold's last.
+        let ran_out = |event: &Event| {
+            event.ending.as_ref().is_some_and(|ending| matches!(ending.end, HoldEnd::Expired))
+                && event.expires >= Some(since)
+        };
+        self.events.retain(|event| event.at >= since || ran_out(event));
+        self.holds.retain(|hold| hold.until >= since);
+    }
+}
+
+/// The commits to read, parents first.
+struct Commits {
+    ledger: Vec<Id>,
+    work: Vec<Id>,
+}
+
+impl Commits {
+    fn all(history: &History, view: &View) -> Result<Self> {
+        Commits::back_while(history, view, |_| true)
+    }
+
+    fn back_while(history: &History, view: &View, is_wanted: impl Fn(&Id) -> bool) -> Result<Self> {
+        let repo = history.repo;
+        let ledger = repo.parents_first(view.ledger.tip.as_slice(), &is_wanted)?;
+        let (in_ledger, branches) = (FxHashSet::from_iter(&ledger), work_branches(repo, &view.settings)?);
+        let trunk = view.trunk.iter().map(|trunk| trunk.tip);
+        let tips: Vec<Id> = trunk.chain(branches.iter().map(|each| each.tip)).chain(repo.head()?).collect();
+        let work = repo.parents_first(&tips, |commit| !in_ledger.contains(commit) && is_wanted(commit))?;
+        Ok(Commits { ledger, work })
+    }
+}
+
+/// The trails from a time on, without reading all of history. No lock that a command writes lasts longer than `max-ttl`,
+/// so what was written before that does not matter. An older hold seems to begin with one of its refreshes.
+pub fn recent(history: &History, view: &View, since: Time) -> Result<Trails> {
+    let repo = history.repo;
+    let is_recent = |id: &Id| repo.commit(*id).is_ok_and(|commit| commit.committed + view.settings.max_ttl >= since);
+    // A recent merge may have brought the trunk much older commits.
+    let tip = view.base(repo)?;
+    let older = tip.and_then(|tip| history.mainline(tip).find(|id| !is_recent(id)));
+    let landed = repo.commits_between(older.as_slice(), tip.as_slice())?;
+    let landed = FxHashSet::from_iter(landed);
+    let mut commits = Commits::back_while(history, view, |id| landed.contains(id) || is_recent(id))?;
+    // The first commit changes every item, and only shows how things stood.
+    commits.work.retain(|id| repo.commit(*id).is_ok_and(|commit| !commit.parents.is_empty()));
+    let mut trails = trails(history, view, &commits, None)?;
+    trails.cut(since);
+    Ok(trails)
+}
+
+fn trails(reader: &History, view: &View, commits: &Commits, wanted: Option<&Name>) -> Result<Trails> {
+    let (repo, mut histories) = (reader.repo, Histories { wanted, all: BTreeMap::new(), count: 0 });
+    ledger::read(repo, view, &commits.ledger, &mut histories)?;
+    let statuses = branches::read(reader, &commits.work, &mut histories)?;
+    let (mut events, mut holds) = (Vec::new(), Vec::new());
+    let mut trunk = view.trunk.as_ref().map(|trunk| Trunk::read(reader, trunk.tip)).transpose()?;
+    for (subject, mut history) in histories.all {
+        branches::separate_retakes(repo, &mut history.marks)?;
+        if let (Subject::Item(id), Some(trunk)) = (&subject, &mut trunk) {
+            for (end, commit) in
+                trunk.ends(id, &history.marks.iter().map(|mark| mark.event.clone()).collect(), view.now)?
+            {
+                let mark = Mark::new(holds::Event::Ended(end), Source::Quoted, &commit, None);
+                history.marks.push(Mark {
+                    rank: histories.count,
+                    outcome: Some(Outcome::leaving(Status::Done)),
+                    ..mark
+                });
+            }
+        }
+        let trail = trail::tell(&subject, &history, view.settings.ttl, view.now);
+        events.extend(trail.events);
+        holds.extend(trail.holds);
+    }
+    events.sort_by_key(|(rank, event)| (event.at, *rank));
+    holds.sort_by_key(|hold| hold.from);
+    Ok(Trails { events: events.into_iter().map(|(_, event)| event).collect(), holds, statuses })
+}
+
+fn refusals(
+    session: &Session,
+    view: &View,
+    name: Option<&Name>,
+    is_wanted: &dyn Fn(&Holder) -> bool,
+) -> Result<Vec<Refusal>> {
+    let everyone = Roster::last_known(session.repo, &view.settings)?.all;
+    let mut refusals: Vec<Refusal> = everyone.into_iter().flat_map(|each| each.refusals).collect();
+    refusals.retain(|refusal| is_wanted(&refusal.holder) && name.is_none_or(|name| name.was_wanted_in(refusal)));
+    refusals.sort_by_key(|refusal| refusal.at);
+    Ok(refusals)
+}

@@ -1,0 +1,75 @@
+//! `show`: all that someone needs to know of one item before they work on it.
+
+use std::fmt::Write;
+
+use serde::Serialize;
+
+use crate::commands::locks::takeover::{self, EarlierHold};
+use crate::commands::{Freshness, Session, fetch};
+use crate::observe::{ItemReport, ItemState, Readiness, Reason, Scope, Snapshot};
+use crate::values::{ItemId, Result, Status};
+
+#[derive(Debug, Serialize)]
+pub struct Shown {
+    /// With its text.
+    #[serde(flatten)]
+    pub item: ItemReport,
+    /// The items that must be done first.
+    pub waits_for: Vec<ItemId>,
+    /// Why `next` passes it over, if its Status and its lock do not say.
+    pub not_offered: Option<String>,
+    /// The earlier holders who left a branch that the trunk lacks, the last first.
+    pub earlier: Vec<EarlierHold>,
+}
+
+pub fn show(session: &Session, id: &ItemId, freshness: Freshness) -> Result<Shown> {
+    let (view, _) = fetch::look(session, freshness)?;
+    let snapshot = session.snapshot(&view, Scope::All)?;
+    // A lock may be on an item that only the ledger or another branch has.
+    Shown::of(&snapshot, snapshot.known(id).or_else(|_| snapshot.look_up(id))?)
+}
+
+/// What `run --next` tells a command of its item.
+pub fn brief(session: &Session, id: &ItemId) -> Result<String> {
+    Ok(show(session, id, Freshness::Offline)?.text())
+}
+
+impl Shown {
+    /// `snapshot` has all items.
+    pub fn of(snapshot: &Snapshot, state: &ItemState) -> Result<Self> {
+        let readiness = Readiness::of(snapshot);
+        let reason = readiness.reason(state, &Status::Ready);
+        let unsaid = reason.filter(|reason| !matches!(reason, Reason::Held | Reason::OtherStatus(_)));
+        Ok(Shown {
+            item: snapshot.describe(state)?,
+            waits_for: readiness.waits_for(state),
+            not_offered: unsaid.map(|reason| reason.to_string()),
+            earlier: takeover::with_work(snapshot, state)?,
+        })
+    }
+
+    /// As plain text, for a person or an agent to read.
+    pub fn text(&self) -> String {
+        let (item, content) = (&self.item, self.item.content.clone().unwrap_or_default());
+        let mut facts = vec![("Status".to_owned(), item.status.to_string())];
+        let mut add = |name: &str, value: Option<String>| facts.extend(value.map(|value| (name.to_owned(), value)));
+        let holder = item.lock.as_ref().map(|lock| match lock.live {
+            true => format!("{} until {}, {}", lock.holder, lock.expires, lock.place.located()),
+            false => format!("none; the lock of {} expired at {}", lock.holder, lock.expires),
+        });
+        add("Holder", holder);
+        add("Blocker", content.blocker);
+        let awaited: Vec<&str> = self.waits_for.iter().map(ItemId::as_str).collect();
+        add("Waits for", (!awaited.is_empty()).then(|| awaited.join(", ")));
+        add("Not offered", self.not_offered.clone().filter(|_| awaited.is_empty()));
+        add("File", item.line.map(|line| format!("{}:{line}", item.file)));
+        facts.extend(content.fields);
+        let mut text = format!("{}: {}\n", item.id, item.title);
+        facts.iter().for_each(|(name, value)| writeln!(text, "{name}: {value}").unwrap_or_default());
+        let earlier = self.earlier.iter().map(ToString::to_string);
+        for paragraph in [content.body].into_iter().chain(earlier).filter(|paragraph| !paragraph.is_empty()) {
+            text += &format!("\n{paragraph}\n");
+        }
+        text
+    }
+}

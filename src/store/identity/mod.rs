@@ -1,0 +1,192 @@
+//! Who "you" are in a worktree. Everything here is kept in that worktree's own git folder, except the clone's [`sessions`].
+
+pub mod sessions;
+
+use std::io::Write;
+use std::time::Duration;
+
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+
+use crate::git::Repo;
+use crate::system::files;
+use crate::values::{Context, Error, Holder, Result};
+
+pub const VARIABLE: &str = "BACKLOCK_HOLDER";
+/// Names the item that `run` holds for the command that it has started.
+pub const ITEM_VARIABLE: &str = "BACKLOCK_ITEM";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    Flag,
+    Environment,
+    /// Made for one MCP session.
+    Session,
+    Stored,
+    Default,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Identity {
+    pub holder: Holder,
+    pub source: Source,
+}
+
+impl Identity {
+    pub fn of(repo: &Repo, flag: Option<Holder>) -> Result<Self> {
+        Identity::given(flag)?.map_or_else(|| Identity::of_worktree(repo), Ok)
+    }
+
+    /// Who acts in this worktree when no name is given.
+    pub fn of_worktree(repo: &Repo) -> Result<Self> {
+        Ok(match stored(repo)? {
+            Some(holder) => Identity { holder, source: Source::Stored },
+            None => Identity { holder: fresh_holder(&user(), &checkout(repo)?), source: Source::Default },
+        })
+    }
+
+    /// The holder that the flag or the environment names.
+    pub fn given(flag: Option<Holder>) -> Result<Option<Self>> {
+        if let Some(holder) = flag {
+            return Ok(Some(Identity { holder, source: Source::Flag }));
+        }
+        let Some(name) = std::env::var_os(VARIABLE).filter(|name| !name.is_empty()) else { return Ok(None) };
+        let name = name.to_string_lossy();
+        let holder = name.trim().parse().map_err(|why| {
+            Error::usage(format!("{VARIABLE} is {name:?}, but {why}")).hint("Use a name such as ann-laptop.")
+        })?;
+        Ok(Some(Identity { holder, source: Source::Environment }))
+    }
+
+    /// A holder for something that this one starts, such as a worktree: its name, then `words`. A tag that ends a
+    /// worktree's own name is dropped, so that names do not grow from one worktree to the next.
+    pub fn offspring(&self, words: &[&str]) -> Result<Holder> {
+        let name = self.holder.as_str();
+        let is_tag = |word: &str| word.len() == 8 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let stem = name.rsplit_once('-').filter(|(_, last)| !self.is_given() && is_tag(last));
+        format!("{}-{}", stem.map_or(name, |(stem, _)| stem), Holder::from_words(words)).parse().map_err(|why| {
+            Error::usage(format!("no holder can be named after {name}: {why}")).hint("Use a shorter name.")
+        })
+    }
+
+    pub fn is_given(&self) -> bool {
+        matches!(self.source, Source::Flag | Source::Environment | Source::Session)
+    }
+
+    /// Every holder that the hooks treat as this one.
+    pub fn names(&self, repo: &Repo) -> Result<Vec<Holder>> {
+        let mut names = remembered(repo)?;
+        if self.is_given() {
+            // Sessions of the first release end in the name that they were given, and are in no list.
+            let (started, suffix) = (sessions::started_by(repo, &self.holder)?, format!("-for-{}", self.holder));
+            names.retain(|name| *name != self.holder && (started.contains(name) || name.as_str().ends_with(&suffix)));
+        }
+        names.push(self.holder.clone());
+        Ok(names)
+    }
+}
+
+fn place(repo: &Repo, name: &str) -> Utf8PathBuf {
+    repo.git_dir().join("backlock").join(name)
+}
+
+/// The identity's names in this worktree, after those in the worktree that the calling agent has moved here from.
+pub fn names_of_caller(repo: &Repo, identity: &Identity) -> Result<Vec<Holder>> {
+    let here = identity.names(repo)?;
+    let Some(home) = started_in(repo, identity) else { return Ok(here) };
+    let mut names = identity.names(&home)?;
+    // Of agents that started in one checkout and were each given a worktree, this is the one whose worktree it is.
+    if identity.source == Source::Stored && names.contains(&identity.holder) {
+        for other in home.other_worktrees() {
+            let own = stored(&other)?;
+            names.retain(|name| Some(name) != own.as_ref());
+        }
+    }
+    names.retain(|name| !here.contains(name));
+    Ok([names, here].concat())
+}
+
+/// The clone's other worktree in which the calling agent started, and in which its server noted its holders.
+fn started_in(repo: &Repo, identity: &Identity) -> Option<Repo> {
+    // Claude Code tells only its own hooks. Git's must go by where it keeps the worktrees that its agents move into.
+    let told = std::env::var("CLAUDE_PROJECT_DIR").ok().map(Utf8PathBuf::from);
+    let around = || {
+        let worktrees = repo.top().ok()?.ancestors().find(|folder| folder.ends_with(".claude/worktrees"))?;
+        (identity.source != Source::Stored).then(|| worktrees.to_owned())
+    };
+    let current = || Utf8PathBuf::try_from(std::env::current_dir().ok()?).ok();
+    repo.other_worktree_at(&told.or_else(around).or_else(current)?)
+}
+
+pub fn user() -> String {
+    ["USER", "USERNAME", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok()).unwrap_or("user".into())
+}
+
+/// `<name>-<host>-<tag>`
+pub fn fresh_holder(name: &str, tag: &str) -> Holder {
+    let host = gethostname::gethostname();
+    Holder::from_words(&[name, host.to_string_lossy().split('.').next().unwrap_or_default(), tag])
+}
+
+pub fn random_tag() -> String {
+    format!("{:08x}", fastrand::u32(..))
+}
+
+fn stored(repo: &Repo) -> Result<Option<Holder>> {
+    Ok(files::read_text(&place(repo, "holder"))?.and_then(|stored| stored.trim().parse().ok()))
+}
+
+/// Sets this worktree's holder or, with `None`, goes back to the default.
+pub fn store(repo: &Repo, holder: Option<&Holder>) -> Result<()> {
+    files::write(&place(repo, "holder"), holder.map(|holder| format!("{holder}\n")).unwrap_or_default().as_bytes())
+}
+
+/// The holders that have acquired or claimed from this worktree.
+pub fn remembered(repo: &Repo) -> Result<Vec<Holder>> {
+    listed(&place(repo, "holders"))
+}
+
+pub fn remember(repo: &Repo, holder: &Holder) -> Result<()> {
+    add_to_list(&place(repo, "holders"), holder)
+}
+
+/// The holders of the worktrees that were made from this one.
+pub fn offspring(repo: &Repo) -> Result<Vec<Holder>> {
+    listed(&place(repo, "offspring"))
+}
+
+pub fn note_offspring(repo: &Repo, holder: &Holder) -> Result<()> {
+    add_to_list(&place(repo, "offspring"), holder)
+}
+
+fn listed(path: &Utf8Path) -> Result<Vec<Holder>> {
+    Ok(files::read_text(path)?.unwrap_or_default().lines().map(Holder::as_typed).collect())
+}
+
+fn add_to_list(path: &Utf8Path, holder: &Holder) -> Result<()> {
+    if listed(path)?.contains(holder) {
+        return Ok(());
+    }
+    files::open_to_append(path)?.write_all(format!("{holder}\n").as_bytes()).context(format_args!("write {path}"))
+}
+
+/// A tag that no other worktree or clone has, even one with the same user, host name and path, as containers have.
+/// It survives a move of the folder; a copy of the folder gets its own.
+pub fn checkout(repo: &Repo) -> Result<String> {
+    let read = |folder: &Utf8Path| -> Result<Option<(String, Utf8PathBuf)>> {
+        let text = files::read_text(&folder.join("backlock/checkout"))?.unwrap_or_default();
+        Ok(text.trim_end_matches('\n').split_once('\n').map(|(tag, home)| (tag.into(), home.into())))
+    };
+    if let Some((tag, _)) = read(repo.git_dir())?.filter(|(_, home)| home == repo.git_dir()) {
+        return Ok(tag);
+    }
+    let turn = files::open_to_append(&place(repo, "checkout.lock"))?;
+    files::lock(&turn, "this worktree's identity", Duration::from_secs(10), || {})?;
+    let tag = match read(repo.git_dir())? {
+        Some((tag, home)) if home == repo.git_dir() || read(&home)?.is_none_or(|(other, _)| other != tag) => tag,
+        _ => random_tag(),
+    };
+    files::write(&place(repo, "checkout"), format!("{tag}\n{}\n", repo.git_dir()).as_bytes())?;
+    Ok(tag)
+}

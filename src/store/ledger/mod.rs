@@ -1,0 +1,261 @@
+//! The ledger: the small text files on the lock ref. This module reads one commit of it and writes the next as an
+//! object; it moves no ref and uses no network. `docs/reference/ledger.md` gives the format.
+
+mod claim;
+mod finish;
+mod record;
+mod waiting;
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use bstr::ByteSlice;
+use camino::{Utf8Path, Utf8PathBuf};
+pub use claim::{Claim, Claims};
+pub use finish::{Finish, LineChange, Sample, Work};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+pub use record::{Outcome, Record, Task};
+pub use waiting::{Edit, FieldEdit, Waiting};
+
+use super::settings::Settings;
+use crate::backlog::Placed;
+use crate::git::{Id, Ref, Repo, Signature, TreeFile};
+use crate::values::message::Message;
+use crate::values::text::without_bom;
+use crate::values::{Error, ItemId, Result, Serial};
+
+const FORMAT_FILE: &str = "FORMAT";
+const FORMAT_NAME: &str = "backlock-ledger";
+const VERSION: u32 = 1;
+const ITEMS: &str = "items";
+pub const CLAIMS: &str = "claims";
+const IDS: &str = "ids";
+const WAITING: &str = "waiting";
+
+/// Any name as one that every file system and every ref can have.
+pub fn encoded(name: &str) -> String {
+    const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+    utf8_percent_encode(name, UNSAFE).to_string()
+}
+
+/// The folder of this clone's copies of the remote's refs.
+pub const COPIES: &str = "refs/backlock/";
+
+/// Where this clone keeps its copy of one of the remote's refs, or folders of refs. With no remote, and on the
+/// server, the ref itself is the truth.
+pub fn local_name(repo: &Repo, settings: &Settings, name: &str) -> String {
+    let has_remote = !repo.is_bare() && !matches!(settings.find_remote(repo), Ok(None));
+    if has_remote { name.replacen("refs/", COPIES, 1) } else { name.to_owned() }
+}
+
+/// Every branch, local and remote, but for a ledger that is kept on one.
+pub fn work_branches(repo: &Repo, settings: &Settings) -> Result<Vec<Ref>> {
+    let ledger = settings.lock_ref.as_str().strip_prefix("refs/heads/");
+    Ok(repo.branches()?.into_iter().filter(|each| Some(each.branch_name()) != ledger).collect())
+}
+
+fn version(format: &str) -> Option<u32> {
+    format.trim().strip_prefix(FORMAT_NAME)?.trim().parse().ok()
+}
+
+pub struct Ledger<'a> {
+    repo: &'a Repo,
+    /// `None` before the first lock or claim.
+    pub tip: Option<Id>,
+    tree: Id,
+    /// An ID has several files if someone spelled it another way by hand.
+    item_files: OnceCell<BTreeMap<ItemId, Vec<TreeFile>>>,
+}
+
+/// What one commit changes.
+#[derive(Default)]
+pub struct Update {
+    pub records: Vec<Record>,
+    pub dropped: Vec<ItemId>,
+    pub claims: Option<Claims>,
+    pub reserved: Option<Serial>,
+    pub waiting: Vec<Waiting>,
+    /// The numbers of the waiting changes that go.
+    pub settled: Vec<u64>,
+}
+
+/// An item's record in two commits of the ledger.
+pub struct RecordChange {
+    pub before: Option<Record>,
+    pub after: Option<Record>,
+}
+
+impl<'a> Ledger<'a> {
+    /// The ledger as it was last fetched.
+    pub fn last_known(repo: &'a Repo, settings: &Settings) -> Result<Self> {
+        Ledger::at(repo, settings, repo.resolve(&local_name(repo, settings, settings.lock_ref.as_str()))?)
+    }
+
+    /// Refuses a commit that holds anything but a ledger of a known format.
+    pub fn at(repo: &'a Repo, settings: &Settings, tip: Option<Id>) -> Result<Self> {
+        let name = &settings.lock_ref;
+        let foreign = || {
+            Error::input(format!("{name} holds something other than a backlock ledger, so backlock leaves it alone"))
+                .hint("Choose another ref with `lock-ref` in .backlock.toml.")
+        };
+        let ledger = Ledger { repo, tip, tree: repo.tree_of(tip).map_err(|_| foreign())?, item_files: OnceCell::new() };
+        let format = ledger.text(FORMAT_FILE.into())?.unwrap_or_default();
+        match version(&format) {
+            _ if tip.is_none() => Ok(ledger),
+            Some(VERSION) => Ok(ledger),
+            Some(newer) if newer > VERSION => {
+                let message = format!("{name} holds a ledger of format {newer}, newer than this backlock's {VERSION}");
+                Err(Error::input(message).hint("Upgrade backlock."))
+            }
+            _ => Err(foreign()),
+        }
+    }
+
+    fn text(&self, path: &Utf8Path) -> Result<Option<String>> {
+        self.repo.blob_at(self.tree, path)?.map(|blob| self.blob_text(blob, path)).transpose()
+    }
+
+    fn blob_text(&self, blob: Id, path: &Utf8Path) -> Result<String> {
+        Ok(without_bom(&self.repo.blob(blob, path)?).to_str_lossy().into_owned())
+    }
+
+    fn item_files(&self) -> Result<&BTreeMap<ItemId, Vec<TreeFile>>> {
+        if let Some(known) = self.item_files.get() {
+            return Ok(known);
+        }
+        let mut by_id: BTreeMap<ItemId, Vec<TreeFile>> = BTreeMap::new();
+        for file in self.repo.files(self.tree, &|_| true)? {
+            if let Some(id) = id_of(&file.path) {
+                by_id.entry(id).or_default().push(file);
+            }
+        }
+        Ok(self.item_files.get_or_init(|| by_id))
+    }
+
+    fn read_record(&self, blob: Id, path: &Utf8Path) -> Result<Option<Record>> {
+        id_of(path).map(|id| Ok(Record::parse(id, &self.blob_text(blob, path)?))).transpose()
+    }
+
+    pub fn record(&self, id: &ItemId) -> Result<Option<Record>> {
+        let mut records = Vec::new();
+        for file in self.item_files()?.get(id).into_iter().flatten() {
+            records.extend(self.read_record(file.blob, &file.path)?);
+        }
+        Ok(records.into_iter().max_by_key(|record| record.lock.held().map(|lock| lock.expires)))
+    }
+
+    /// An item's record. That of a task may be under an ID that it had before it was renumbered.
+    pub fn record_of(&self, item: &Placed) -> Result<Option<Record>> {
+        let is_it = |task: &Task| task.title == item.entry.title && task.file == item.file;
+        let own = self.record(&item.entry.id)?.filter(|record| record.task.as_ref().is_none_or(is_it));
+        if own.is_some() || item.entry.id.is_numbered() {
+            return Ok(own);
+        }
+        for id in self.ids()?.filter(|id| id.local_part().is_some()) {
+            if let Some(record) = self.record(id)?.filter(|record| record.task.as_ref().is_some_and(is_it)) {
+                return Ok(Some(record));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The items that have a record, in order.
+    pub fn ids(&self) -> Result<impl Iterator<Item = &ItemId>> {
+        Ok(self.item_files()?.keys())
+    }
+
+    fn waiting_files(&self) -> Result<BTreeMap<u64, TreeFile>> {
+        if !self.repo.is_folder_at(self.tree, WAITING.into())? {
+            return Ok(BTreeMap::new());
+        }
+        let number =
+            |file: &TreeFile| file.path.file_name()?.parse().ok().filter(|each| waiting_path(*each) == file.path);
+        let files = self.repo.files(self.tree, &|path| path.starts_with(WAITING))?;
+        Ok(files.into_iter().filter_map(|file| Some((number(&file)?, file))).collect())
+    }
+
+    /// The changes that wait for `sync`, each with its number, the oldest first.
+    pub fn waiting(&self) -> Result<Vec<(u64, Waiting)>> {
+        let mut all = Vec::new();
+        for (number, file) in self.waiting_files()? {
+            all.extend(Waiting::parse(&self.blob_text(file.blob, &file.path)?).map(|change| (number, change)));
+        }
+        Ok(all)
+    }
+
+    pub fn claims(&self) -> Result<Claims> {
+        Ok(Claims::parse(&self.text(CLAIMS.into())?.unwrap_or_default()))
+    }
+
+    pub fn claims_covering(&self, paths: &[&Utf8Path]) -> Result<Vec<Claim>> {
+        Ok(Claims::covering(&self.text(CLAIMS.into())?.unwrap_or_default(), paths, self.repo.case()))
+    }
+
+    /// The highest ID with this prefix that has been reserved.
+    pub fn reserved(&self, prefix: &str) -> Result<Option<Serial>> {
+        Ok(self.text(&ids_path(prefix))?.and_then(|text| ItemId::new(text.trim()).serial()))
+    }
+
+    /// The records that differ from an earlier commit's.
+    pub fn records_changed_since(&self, earlier: &Ledger) -> Result<Vec<RecordChange>> {
+        let files = self.repo.diff(earlier.tree, self.tree)?;
+        let mut by_id: BTreeMap<ItemId, RecordChange> = BTreeMap::new();
+        for (id, file) in files.iter().filter_map(|file| Some((id_of(&file.path)?, file))) {
+            let read = |blob: Option<Id>| blob.map_or(Ok(None), |blob| self.read_record(blob, &file.path));
+            let change = by_id.entry(id).or_insert(RecordChange { before: None, after: None });
+            change.before = change.before.take().or(read(file.before)?);
+            change.after = change.after.take().or(read(file.after)?);
+        }
+        Ok(by_id.into_values().collect())
+    }
+
+    pub fn claims_changed_since(&self, earlier: &Ledger) -> Result<bool> {
+        Ok(self.repo.blob_at(self.tree, CLAIMS.into())? != self.repo.blob_at(earlier.tree, CLAIMS.into())?)
+    }
+
+    /// Writes the commit that follows this one.
+    pub fn commit(&self, update: &Update, mut message: Message, by: &Signature) -> Result<Id> {
+        let mut texts: Vec<(Utf8PathBuf, Option<String>)> = Vec::new();
+        if self.tip.is_none() {
+            texts.push((FORMAT_FILE.into(), Some(format!("{FORMAT_NAME} {VERSION}\n"))));
+        }
+        for id in update.records.iter().map(|record| &record.id).chain(&update.dropped) {
+            texts.extend(self.item_files()?.get(id).into_iter().flatten().map(|file| (file.path.clone(), None)));
+        }
+        for record in &update.records {
+            texts.push((item_path(&record.id), Some(record.to_string())));
+        }
+        texts.extend(update.claims.iter().map(|claims| (CLAIMS.into(), Some(claims.to_string()))));
+        texts.extend(update.reserved.iter().map(|last| (ids_path(&last.prefix), Some(format!("{}\n", last.id())))));
+        texts.extend(update.settled.iter().map(|number| (waiting_path(*number), None)));
+        if !update.waiting.is_empty() {
+            let last = self.waiting_files()?.into_keys().next_back().unwrap_or(0);
+            let numbered = update.waiting.iter().zip(1..).map(|(change, index)| (last.saturating_add(index), change));
+            texts.extend(numbered.map(|(number, change)| (waiting_path(number), Some(change.to_string()))));
+        }
+        let mut edits = Vec::new();
+        for (path, text) in texts {
+            edits.push((path, text.map(|text| self.repo.write_blob(text.as_bytes())).transpose()?));
+        }
+        // Racers who built the very same commit would all be told that their push succeeded.
+        message.trailer("Nonce", &format!("{:032x}", fastrand::u128(..)));
+        self.repo.write_commit(self.repo.edit_tree(self.tree, edits)?, self.tip, by, &message.text())
+    }
+}
+
+pub fn item_path(id: &ItemId) -> Utf8PathBuf {
+    format!("{ITEMS}/{}", encoded(id.as_str())).into()
+}
+
+fn id_of(path: &Utf8Path) -> Option<ItemId> {
+    let name = path.as_str().strip_prefix(ITEMS)?.strip_prefix('/')?;
+    Some(ItemId::new(&percent_decode_str(name).decode_utf8_lossy()))
+}
+
+fn waiting_path(number: u64) -> Utf8PathBuf {
+    format!("{WAITING}/{number:06}").into()
+}
+
+fn ids_path(prefix: &str) -> Utf8PathBuf {
+    format!("{IDS}/{}", encoded(prefix)).into()
+}

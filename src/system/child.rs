@@ -1,0 +1,201 @@
+//! A user's command, started so that it can be stopped together with whatever it has started.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use camino::Utf8Path;
+use tree::Tree;
+
+use crate::values::{Context, Error, Result};
+
+/// A command whose program has been found.
+pub struct Program {
+    path: PathBuf,
+    arguments: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Placement<'a> {
+    /// In this folder, with this process's input and output.
+    Here,
+    /// The same, but standard output is kept for backlock's own JSON.
+    HereOnStderr,
+    /// With no input, and with all output going to a file.
+    Apart { folder: &'a Utf8Path, log: &'a File },
+}
+
+pub struct Child(Tree);
+
+impl Program {
+    /// Looks as a shell would, which on Windows finds the `.cmd` files that npm installs.
+    pub fn find(words: &[OsString]) -> Result<Self> {
+        let (name, arguments) = words.split_first().ok_or_else(|| Error::usage("there is no command after `--`"))?;
+        let path = which::which(name).ok().and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
+            Error::usage(format!("cannot run {}: there is no such program, or it is not executable", name.display()))
+        })?;
+        Ok(Program { path, arguments: arguments.to_vec() })
+    }
+
+    pub fn start(&self, variables: &[(&str, &str)], placement: Placement) -> Result<Child> {
+        let mut command = Command::new(&self.path);
+        command.args(&self.arguments).envs(variables.iter().copied());
+        let mut has_terminal = std::io::stdin().is_terminal() || std::io::stderr().is_terminal();
+        match placement {
+            Placement::Here => {}
+            Placement::HereOnStderr => drop(command.stdout(std::io::stderr())),
+            Placement::Apart { folder, log } => {
+                let log = || log.try_clone().context("open the command's log");
+                command.current_dir(folder).env("PWD", folder).stdin(Stdio::null()).stdout(log()?).stderr(log()?);
+                has_terminal = false;
+            }
+        }
+        let tree = Tree::start(command, has_terminal);
+        tree.map(Child).map_err(|cause| Error::usage(format!("cannot run {}: {cause}", self.path.display())))
+    }
+}
+
+impl Child {
+    /// Its exit status, if it ends within `patience`.
+    pub fn wait(&mut self, patience: Duration) -> Result<Option<u8>> {
+        let start = Instant::now();
+        loop {
+            match self.0.try_wait().context("wait for the command")? {
+                None if start.elapsed() < patience => std::thread::sleep(Duration::from_millis(20)),
+                ended => return Ok(ended.map(code_of)),
+            }
+        }
+    }
+
+    /// Asks it and all that it has started to end, and after `grace` makes them.
+    pub fn stop(&mut self, grace: Duration) -> Result<u8> {
+        self.0.terminate();
+        let ended = self.wait(grace)?;
+        self.0.kill();
+        ended.map_or_else(|| Ok(self.wait(Duration::from_secs(60))?.unwrap_or(1)), Ok)
+    }
+
+    /// Ends what the command has left running.
+    pub fn clean_up(mut self) {
+        self.0.kill();
+    }
+}
+
+/// As a shell gives it: 128 plus the number of a signal.
+fn code_of(status: ExitStatus) -> u8 {
+    #[cfg(unix)]
+    let code = status.code().or(std::os::unix::process::ExitStatusExt::signal(&status).map(|signal| 128 + signal));
+    #[cfg(not(unix))]
+    let code = status.code();
+    code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1)
+}
+
+/// A process group, and the descendants that are outside it. Agents start their shells in groups of their own.
+#[cfg(unix)]
+mod tree {
+    use std::io;
+    use std::os::unix::process::CommandExt;
+    use std::process::{Child, Command, ExitStatus};
+
+    use rustix::process::{Pid, Signal, getpgid, kill_process, kill_process_group};
+    use sysinfo::{ProcessRefreshKind, RefreshKind, System};
+
+    pub struct Tree {
+        leader: Child,
+        /// At a terminal it cannot lead a group, or it could not read the keyboard.
+        has_group: bool,
+        /// Each process's number and start time. An orphan no longer shows whose it was.
+        members: Vec<(sysinfo::Pid, u64)>,
+    }
+
+    impl Tree {
+        pub fn start(mut command: Command, has_terminal: bool) -> io::Result<Self> {
+            if !has_terminal {
+                command.process_group(0);
+            }
+            Ok(Tree { leader: command.spawn()?, has_group: !has_terminal, members: Vec::new() })
+        }
+
+        pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
+            self.leader.try_wait()
+        }
+
+        pub fn terminate(&mut self) {
+            self.signal(Signal::TERM);
+        }
+
+        pub fn kill(&mut self) {
+            self.signal(Signal::KILL);
+        }
+
+        // A signal fails only if the process has already gone.
+        fn signal(&mut self, signal: Signal) {
+            let (leader, is_running) = (Pid::from_child(&self.leader), matches!(self.try_wait(), Ok(None)));
+            self.find_members(is_running);
+            if self.has_group {
+                kill_process_group(leader, signal).ok();
+            } else if is_running {
+                kill_process(leader, signal).ok();
+            }
+            let members = self.members.iter().filter_map(|(id, _)| Pid::from_raw(id.as_u32().try_into().ok()?));
+            for member in members.filter(|member| !self.has_group || getpgid(Some(*member)) != Ok(leader)) {
+                kill_process(member, signal).ok();
+            }
+        }
+
+        /// The leader's number counts only while it runs, since it may be given out again.
+        fn find_members(&mut self, is_running: bool) {
+            if !is_running && self.members.is_empty() {
+                return;
+            }
+            let wanted = RefreshKind::nothing().with_processes(ProcessRefreshKind::nothing().without_tasks());
+            let system = System::new_with_specifics(wanted);
+            self.members.retain(|(id, start)| system.process(*id).is_some_and(|each| each.start_time() == *start));
+            let leader = is_running.then(|| sysinfo::Pid::from_u32(self.leader.id()));
+            let mut parents: Vec<_> = self.members.iter().map(|(id, _)| *id).chain(leader).collect();
+            while let Some(parent) = parents.pop() {
+                for child in system.processes().values().filter(|each| each.parent() == Some(parent)) {
+                    if self.members.iter().all(|(id, _)| *id != child.pid()) {
+                        self.members.push((child.pid(), child.start_time()));
+                        parents.push(child.pid());
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A job object, which every descendant is in.
+#[cfg(windows)]
+mod tree {
+    use std::io;
+    use std::process::{Command, ExitStatus};
+
+    use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
+
+    pub struct Tree(Box<dyn ChildWrapper>);
+
+    impl Tree {
+        pub fn start(command: Command, _has_terminal: bool) -> io::Result<Self> {
+            CommandWrap::from(command).wrap(JobObject).spawn().map(Tree)
+        }
+
+        /// Of the command alone. The job's own answer would wait for every server that it has left running.
+        pub fn try_wait(&mut self) -> io::Result<Option<ExitStatus>> {
+            self.0.inner_mut().try_wait()
+        }
+
+        /// Windows has no way to ask one program to end.
+        pub fn terminate(&mut self) {
+            self.kill();
+        }
+
+        // It fails only if the job has already gone.
+        pub fn kill(&mut self) {
+            self.0.start_kill().ok();
+        }
+    }
+}

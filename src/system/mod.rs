@@ -1,0 +1,5 @@
+//! The operating system: its clock, its files and the commands that `run` starts.
+
+pub mod child;
+pub mod clock;
+pub mod files;
