@@ -22,7 +22,7 @@ pub fn with_body(document: &Document, at: usize, body: &str) -> Option<Filed> {
         lines.map(|(line, text)| if is_escaped(&line) { escaped(text) } else { text.clone() }).collect()
     };
     ways.into_iter().map(written).filter(|lines| is_closed(lines)).find_map(|lines| {
-        let text = item.layout.with_body(item, &lines, document.source);
+        let text = item.layout.syntax().with_body(item, &lines, document.source);
         let after = Document::parse(&text, document.file.path, document.file.format).ok()?;
         let last = lines.last()?.trim();
         let has_all = |new: &Item| new.annex().next().is_some() || new.text.trim_ascii_end().ends_with_str(last);

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use bstr::ByteSlice;
 use serde::Serialize;
 
-use super::edit::{inline, note_start};
+use super::edit::note_start;
+use super::lines::inline;
 use super::{BacklogFile, Field, Item, NOTE_LABELS, lines, same_value};
 use crate::values::is_nothing;
 
@@ -28,7 +29,7 @@ impl Content {
         let end = item.at + item.context.as_ref().map_or(0, |context| context.end);
         let below = file.source.get(item.at + item.text.len()..end).unwrap_or_default();
         // The board's page does this for every item, so each is read as few times as can be.
-        let (reading, parts) = item.layout.read_and_split(item);
+        let (reading, parts) = item.layout.syntax().read_and_split(item);
         let closes_front_matter = usize::from(!parts.keys.is_empty());
         let prose = item.prose_in(parts.body, &reading.values).into_iter().skip(closes_front_matter);
         let mut content = Content {
@@ -41,7 +42,7 @@ impl Content {
             content.put(item, Some(field), field.name(), &item.known_value(&reading, field));
         }
         // Of two with one name, the first counts.
-        for (name, value) in item.layout.other_fields(item, &parts).into_iter().rev() {
+        for (name, value) in item.layout.syntax().other_fields(item, &parts).into_iter().rev() {
             content.set(item, &name, &value);
         }
         content

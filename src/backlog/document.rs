@@ -1,15 +1,12 @@
 //! A backlog file cut into items and the text around them.
 
-use std::sync::Arc;
-
 use bstr::ByteSlice;
-use camino::Utf8Path;
+use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
 
-use super::layouts::{self, File, Found, Layout};
-use super::{Format, Item, Vocabulary, lines};
+use super::source::File;
+use super::{Item, LayoutName, Vocabulary, lines};
 use crate::values::ItemId;
-use crate::values::text::{self, NotText};
 
 /// The BOM, each block's lead and text in order, and the tail add up to the source, byte for byte.
 #[derive(Debug)]
@@ -20,7 +17,7 @@ pub struct Document<'a> {
     pub tail: &'a [u8],
     /// The items that are no blocks, but rows within one.
     pub rows: Vec<Item<'a>>,
-    pub(super) layout: &'static dyn Layout,
+    pub(super) layout: LayoutName,
     pub(super) file: File<'a>,
 }
 
@@ -72,27 +69,7 @@ fn content_length(text: &[u8], own: usize) -> usize {
 }
 
 impl<'a> Document<'a> {
-    /// `path` gives a name to items that have no ID of their own.
-    pub fn parse(source: &'a [u8], path: &'a Utf8Path, format: &'a Arc<Format>) -> Result<Self, NotText> {
-        text::check(source)?;
-        let file = File::new(source, path, format);
-        let (layout, found) = layouts::choose(file);
-        Ok(Document::cut(file, layout, found))
-    }
-
-    /// Versions of one file, all in the first layout that any of them has, so that they can be compared part by part.
-    pub fn in_one_layout<const N: usize>(versions: [Self; N]) -> [Self; N] {
-        let with_items = versions.iter().filter(|version| version.items().next().is_some());
-        let Some(layout) = with_items.map(|version| version.layout).min_by_key(|layout| layouts::rank(*layout)) else {
-            return versions;
-        };
-        versions.map(|version| match version.layout.name() == layout.name() {
-            true => version,
-            false => Document::cut(version.file, layout, layout.find(version.file)),
-        })
-    }
-
-    fn cut(file: File<'a>, layout: &'static dyn Layout, Found { starts, rows, .. }: Found<'a>) -> Self {
+    pub(super) fn cut(file: File<'a>, layout: LayoutName, Found { starts, rows, .. }: Found<'a>) -> Self {
         let (source, mut previous_end) = (file.source, file.start);
         let mut blocks = Vec::with_capacity(starts.len() + 1);
         let mut starts = [(file.start, None)].into_iter().chain(starts).peekable();
@@ -112,7 +89,7 @@ impl<'a> Document<'a> {
 
     /// The layout's name, as settings and `init` have it.
     pub fn layout(&self) -> &'static str {
-        self.layout.name()
+        self.layout.as_str()
     }
 
     pub fn items(&self) -> impl DoubleEndedIterator<Item = &Item<'a>> + Clone {
@@ -132,5 +109,27 @@ impl<'a> Document<'a> {
     /// What the words outside items mean: the same as in the first item.
     pub fn words(&self) -> Vocabulary<'a> {
         self.file.words(self.items().next().is_none_or(Item::is_strict))
+    }
+}
+
+/// A file with the new item in it.
+pub struct Filed {
+    pub path: Utf8PathBuf,
+    pub text: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Found<'a> {
+    /// Where each item or stretch of other text starts. It runs to the next.
+    pub starts: Vec<(usize, Option<Item<'a>>)>,
+    /// Items that are rows within such text.
+    pub rows: Vec<Item<'a>>,
+    /// Whether the items may be a chance likeness, so that a later layout which finds some is believed first.
+    pub is_doubtful: bool,
+}
+
+impl Found<'_> {
+    pub fn has_items(&self) -> bool {
+        !self.rows.is_empty() || self.starts.iter().any(|(_, item)| item.is_some())
     }
 }

@@ -5,62 +5,14 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::fields::Field;
-use super::item::Reading;
-use super::{Item, markdown};
-use crate::values::{BadLock, ItemId, LockValue, Status};
-
-/// Lock, Status and Test, which change together.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Unit {
-    pub lock: LockValue,
-    pub status: Status,
-    pub test: String,
-}
-
-impl Unit {
-    pub(super) fn of(reading: &Reading) -> Self {
-        let mut locks = reading.values.iter().filter(|value| value.field == Field::Lock).map(|value| &*value.text);
-        let first = locks.next().unwrap_or_default();
-        let lock = LockValue::parse(first);
-        let twice = locks.find(|other| LockValue::parse(other) != lock);
-        let fault = twice.map(|other| BadLock::Twice(first.into(), other.into())).or(reading.hidden_lock.clone());
-        Unit {
-            lock: fault.map_or(lock, LockValue::Unreadable),
-            status: reading.status.clone(),
-            test: reading.text(Field::Test).to_owned(),
-        }
-    }
-}
-
-/// Of several items with one ID, the first of these is the item, and the others are no duplicates of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Standing {
-    Own,
-    /// A table's row, which is only the summary of an item that stands elsewhere too.
-    Row,
-    /// A ticked task with no ID, whose words may be used again.
-    Spent,
-    Struck,
-}
+use super::{Field, Item, Pace, Standing, Unit, markdown};
+use crate::values::{ItemId, Status};
 
 /// Keeps the copies of an item that count. Several are left only if the ID was filed twice.
 pub fn foremost<T>(copies: &mut Vec<T>, standing: impl Fn(&T) -> Standing) {
     let Some(best) = copies.iter().map(&standing).min() else { return };
     copies.retain(|copy| standing(copy) == best);
     copies.truncate(if best >= Standing::Spent { 1 } else { usize::MAX });
-}
-
-/// How a task follows those before it in its file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Pace {
-    /// The file marks no task `[P]`.
-    #[default]
-    Free,
-    /// It waits for the unmarked tasks before it.
-    Parallel,
-    /// It waits for all before it.
-    Serial,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

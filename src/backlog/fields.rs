@@ -6,38 +6,8 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::lines::{self, trimmed};
-use super::{Vocabulary, table};
+use super::{Field, Vocabulary, table};
 use crate::values::LockValue;
-
-/// The fields that mean something to backlock. Any other is ordinary text with a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
-    Priority,
-    Effort,
-    Status,
-    Test,
-    Deps,
-    Lock,
-}
-
-impl Field {
-    pub const ALL: [Field; 6] = [Field::Priority, Field::Effort, Field::Status, Field::Test, Field::Deps, Field::Lock];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Field::Priority => "Priority",
-            Field::Effort => "Effort",
-            Field::Status => "Status",
-            Field::Test => "Test",
-            Field::Deps => "Deps",
-            Field::Lock => "Lock",
-        }
-    }
-
-    pub fn named(name: &[u8]) -> Option<Field> {
-        Field::ALL.into_iter().find(|field| name.eq_ignore_ascii_case(field.name().as_bytes()))
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Shape {
@@ -164,6 +134,13 @@ impl<'a> FieldLine<'a> {
 
     pub fn is_delimiter(&self) -> bool {
         self.shape == Shape::Delimiter
+    }
+}
+
+impl Vocabulary<'_> {
+    /// The field that a line by itself looks like.
+    pub fn field_on(self, line: &[u8]) -> Option<Field> {
+        FieldLine::row(0, line, self).or_else(|| FieldLine::labelled(0, line, self))?.field
     }
 }
 

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use camino::Utf8PathBuf;
-
 use super::body::with_body;
-use super::edit::inline;
+use super::lines::inline;
 use super::summary::Table;
-use super::{Document, Entry, Field, Item, Placed, Vocabulary, table};
+use super::{Document, Entry, Field, Filed, Item, Placed, Vocabulary, table};
 use crate::values::text::one_line;
 use crate::values::{FREE, ItemId, LockValue, Serial, Status, Time};
 
@@ -20,12 +18,6 @@ pub struct Draft {
     pub effort: Option<String>,
     pub deps: Vec<ItemId>,
     pub body: String,
-}
-
-/// A file with the new item in it.
-pub struct Filed {
-    pub path: Utf8PathBuf,
-    pub text: Vec<u8>,
 }
 
 /// Why an item cannot be filed in a file, said after that file's name.
@@ -51,11 +43,11 @@ pub enum Numbering {
 
 impl Document<'_> {
     pub fn numbering(&self) -> Numbering {
-        self.layout.numbering(self)
+        self.layout.syntax().numbering(self)
     }
 
     pub fn file(&self, id: Option<&ItemId>, draft: &Draft, now: Time) -> Filed {
-        self.layout.add(self, id, draft, now)
+        self.layout.syntax().add(self, id, draft, now)
     }
 
     /// The same with the draft's body, and the new item as it will be read, unless that would harm what is there.

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use camino::Utf8Path;
 use serde::de::{Deserialize, Deserializer, Error};
 
-use super::Field;
-use super::layouts::{LAYOUTS, Layout};
+use super::lines::inline;
 use crate::values::Status;
 use crate::values::pattern::{Pattern, any_covers};
 use crate::values::status::NAMES;
@@ -22,8 +21,52 @@ pub struct Format {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Choices<K, V>(pub(super) Vec<(K, Vec<V>)>);
 
+/// The fields that mean something to backlock. Any other is ordinary text with a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LayoutName(&'static str);
+pub enum Field {
+    Priority,
+    Effort,
+    Status,
+    Test,
+    Deps,
+    Lock,
+}
+
+impl Field {
+    pub const ALL: [Field; 6] = [Field::Priority, Field::Effort, Field::Status, Field::Test, Field::Deps, Field::Lock];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Field::Priority => "Priority",
+            Field::Effort => "Effort",
+            Field::Status => "Status",
+            Field::Test => "Test",
+            Field::Deps => "Deps",
+            Field::Lock => "Lock",
+        }
+    }
+
+    pub fn named(name: &[u8]) -> Option<Field> {
+        Field::ALL.into_iter().find(|field| name.eq_ignore_ascii_case(field.name().as_bytes()))
+    }
+}
+
+/// In the order in which they are tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LayoutName {
+    FrontMatter,
+    Headings,
+    Table,
+    Tasks,
+}
+
+impl LayoutName {
+    pub const ALL: [Self; 4] = [Self::FrontMatter, Self::Headings, Self::Table, Self::Tasks];
+
+    pub fn as_str(self) -> &'static str {
+        ["front-matter", "headings", "table", "tasks"][self as usize]
+    }
+}
 
 pub trait Key: Sized {
     /// Every key, with its name in the settings.
@@ -44,7 +87,7 @@ impl Key for Status {
 
 impl Key for LayoutName {
     fn all() -> Vec<(String, Self)> {
-        LAYOUTS.map(|layout| (layout.name().to_owned(), LayoutName(layout.name()))).into()
+        LayoutName::ALL.map(|layout| (layout.as_str().to_owned(), layout)).into()
     }
 }
 
@@ -75,8 +118,7 @@ impl Format {
         layouts: Choices<LayoutName, Pattern>,
     ) -> Result<Self, String> {
         let words = fields.0.iter().flat_map(|(_, names)| names).chain(statuses.0.iter().flat_map(|(_, words)| words));
-        let is_plain =
-            |word: &&String| !word.is_empty() && super::edit::inline(word) == **word && !word.contains(['|', ':']);
+        let is_plain = |word: &&String| !word.is_empty() && inline(word) == **word && !word.contains(['|', ':']);
         match words.into_iter().find(|word| !is_plain(word)) {
             Some(word) => Err(format!(
                 "{word:?} cannot be a field's name or a Status: it is empty, or has a `|`, a `:`, a line break or spaces around it"
@@ -86,8 +128,12 @@ impl Format {
     }
 
     /// The layout that the settings force on a file.
-    pub(super) fn layout_of(&self, path: &Utf8Path) -> Option<&'static dyn Layout> {
-        let (name, _) = self.layouts.0.iter().find(|(_, patterns)| any_covers(patterns, path))?;
-        LAYOUTS.into_iter().find(|layout| layout.name() == name.0)
+    pub(super) fn layout_of(&self, path: &Utf8Path) -> Option<LayoutName> {
+        self.layouts.0.iter().find(|(_, patterns)| any_covers(patterns, path)).map(|(layout, _)| *layout)
     }
+}
+
+/// Whether the file is one for closed or deferred items.
+pub fn is_archive(path: &Utf8Path) -> bool {
+    matches!(path.file_name(), Some("ARCHIVE.md" | "FUTURE.md"))
 }

@@ -7,12 +7,14 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 
-use super::fields::{Field, FieldBlock, FieldLine};
-use super::layouts::{File, Layout};
+use super::fields::FieldBlock;
+use super::reading::{Reading, Value};
+use super::source::File;
 use super::yaml::Key;
-use super::{Edits, Format, Pace, Rewrite, Standing, Unit, Vocabulary, lines};
-use crate::values::{BadLock, ItemId, Status};
+use super::{Field, Format, LayoutName, Unit, Vocabulary, lines};
+use crate::values::ItemId;
 
 #[derive(Clone, Debug)]
 pub struct Item<'a> {
@@ -26,7 +28,7 @@ pub struct Item<'a> {
     pub(super) title: Range<usize>,
     pub(super) extent: Extent,
     pub(super) is_strict: bool,
-    pub(super) layout: &'static dyn Layout,
+    pub layout: LayoutName,
     pub(super) format: Arc<Format>,
     pub(super) context: Option<Rc<Context>>,
 }
@@ -35,6 +37,29 @@ pub struct Item<'a> {
 pub(super) enum Extent {
     PartOfFile,
     File,
+}
+
+/// Of several items with one ID, the first of these is the item, and the others are no duplicates of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Standing {
+    Own,
+    /// A table's row, which is only the summary of an item that stands elsewhere too.
+    Row,
+    /// A ticked task with no ID, whose words may be used again.
+    Spent,
+    Struck,
+}
+
+/// How a task follows those before it in its file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Pace {
+    /// The file marks no task `[P]`.
+    #[default]
+    Free,
+    /// It waits for the unmarked tasks before it.
+    Parallel,
+    /// It waits for all before it.
+    Serial,
 }
 
 /// What only the whole file tells about an item. Offsets count from the item's start.
@@ -60,28 +85,6 @@ pub(super) struct Context {
     pub table: Rc<[u8]>,
 }
 
-/// One field as an item has it.
-pub(super) struct Value<'a> {
-    pub field: Field,
-    pub text: Cow<'a, str>,
-    pub written: &'a [u8],
-    /// The offset of its line from the item's start.
-    pub at: usize,
-}
-
-/// An item's fields, wherever its layout keeps them.
-#[derive(Default)]
-pub(super) struct Reading<'a> {
-    pub values: Vec<Value<'a>>,
-    pub status: Status,
-    /// The Status as it is written: a field's value, or a mark.
-    pub spelling: &'a [u8],
-    /// A Lock that stands where no field does.
-    pub hidden_lock: Option<BadLock>,
-    /// Whether a Lock can be added if there is none.
-    pub can_add_lock: bool,
-}
-
 /// An item cut into the parts that merge each in their own way, in this order.
 #[derive(Default)]
 pub struct Parts<'a> {
@@ -96,34 +99,9 @@ pub struct Parts<'a> {
     pub margin: Option<&'a [u8]>,
 }
 
-impl<'a> Value<'a> {
-    /// `offset` is that of the text in which the line was found.
-    pub fn of(line: &FieldLine<'a>, offset: usize) -> Option<Self> {
-        Some(Value { field: line.field?, text: line.value(), written: line.written(), at: offset + line.at })
-    }
-}
-
-impl<'a> Reading<'a> {
-    pub fn get(&self, field: Field) -> Option<&Value<'a>> {
-        self.values.iter().find(|value| value.field == field)
-    }
-
-    /// Empty if there is no such field.
-    pub fn text(&self, field: Field) -> &str {
-        self.get(field).map_or("", |value| &value.text)
-    }
-
-    /// With the Status that its field gives.
-    pub fn of(values: Vec<Value<'a>>, words: Vocabulary) -> Self {
-        let reading = Reading { values, ..Reading::default() };
-        let spelling = reading.get(Field::Status).map_or(&b""[..], |value| value.written);
-        Reading { status: words.status(reading.text(Field::Status)), spelling, ..reading }
-    }
-}
-
 impl<'a> Item<'a> {
     /// An item that so far is its heading or its first line, `span`.
-    pub(super) fn new(file: File<'a>, layout: &'static dyn Layout, id: ItemId, span: Range<usize>) -> Self {
+    pub(super) fn new(file: File<'a>, layout: LayoutName, id: ItemId, span: Range<usize>) -> Self {
         Item {
             id,
             at: span.start,
@@ -185,9 +163,9 @@ impl<'a> Item<'a> {
     }
 
     pub(super) fn read(&self) -> Reading<'_> {
-        let mut reading = self.layout.read(self);
+        let mut reading = self.layout.syntax().read(self);
         if self.standing == Standing::Struck && !reading.status.is_closed() {
-            reading.status = self.layout.struck_status();
+            reading.status = self.layout.syntax().struck_status();
         }
         reading
     }
@@ -212,7 +190,7 @@ impl<'a> Item<'a> {
     }
 
     pub fn parts(&self) -> Parts<'_> {
-        self.layout.split(self)
+        self.layout.syntax().split(self)
     }
 
     /// The lines that are its own, but lie after its text.
@@ -241,18 +219,6 @@ impl<'a> Item<'a> {
     pub(super) fn with_text(self, text: &[u8]) -> Item<'_> {
         let Item { id, at, standing, id_span, title, extent, is_strict, layout, format, context, .. } = self;
         Item { id, at, text, standing, id_span, title, extent, is_strict, layout, format, context }
-    }
-
-    /// Adds the edits that give the item these values. `source` is the text that it was found in.
-    pub fn write(&self, rewrite: &Rewrite, source: &[u8], edits: &mut Edits) {
-        self.layout.write(self, rewrite, source, edits);
-    }
-
-    /// Its own text with these values.
-    pub fn rewritten(&self, rewrite: &Rewrite) -> Vec<u8> {
-        let mut edits = Edits::default();
-        Item { at: 0, ..self.clone() }.write(rewrite, self.text, &mut edits);
-        edits.within(self.text.len()).apply(self.text)
     }
 
     /// Where its file belongs once it has another ID, if the file's name has the ID in it.

@@ -109,3 +109,8 @@ pub fn may_open_opaque(line: &[u8]) -> bool {
     let content = line.trim_ascii_start();
     content.starts_with(b"<!--") || fence(after_bullet(content).unwrap_or(content)).is_some()
 }
+
+/// A user's text as part of a line of Markdown, where it can neither open nor close a comment.
+pub fn inline(text: &str) -> String {
+    crate::values::text::one_line(text).replace("<!--", "<\\!--").replace("-->", "--\\>")
+}

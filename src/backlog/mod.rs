@@ -1,6 +1,7 @@
 //! The Markdown backlog, read without loss: a document keeps its source bytes and knows where each part lies, so
 //! whatever an edit does not touch is written back as it was. Only `layouts` knows how an item is written. Pure.
 
+mod amend;
 pub mod archive;
 mod body;
 mod compare;
@@ -20,7 +21,9 @@ pub mod lines;
 pub mod lookup;
 pub mod markdown;
 pub mod notice;
+mod reading;
 mod recognise;
+mod source;
 mod spelling;
 mod strays;
 pub mod summary;
@@ -30,28 +33,23 @@ mod values;
 mod vocabulary;
 pub mod yaml;
 
+pub use amend::{Amendment, StatusChange, amend};
 pub use body::{has_body, with_body};
-use camino::Utf8Path;
 pub use compare::{ItemChange, compare};
 pub use content::Content;
-pub use document::{Document, Part};
-pub use edit::{Amendment, Edits, NOTE_LABELS, Rewrite, Spelled, StatusChange, amend, labelled_notes, notes_below};
-pub use entry::{Entry, Pace, Standing, Unit, foremost};
-pub use fields::Field;
+pub use document::{Document, Filed, Part};
+pub use edit::{Edits, NOTE_LABELS, Rewrite, Spelled, labelled_notes, notes_below};
+pub use entry::{Entry, foremost};
 pub use file::{BacklogFile, Placed};
-pub use filing::{Draft, Filed, Numbering, Unfileable};
-pub use format::{Choices, Format, LayoutName};
-pub use item::{Item, Parts};
+pub use filing::{Draft, Numbering, Unfileable};
+pub use format::{Choices, Field, Format, LayoutName, is_archive};
+pub use item::{Item, Pace, Parts, Standing};
 pub use notice::{Notice, is_notice};
+pub use reading::Unit;
 pub use recognise::{Name, keeps_the_words, successors};
 pub use unread::Unread;
 pub use values::{is_field_name, same_value};
 pub use vocabulary::Vocabulary;
-
-/// Whether the file is one for closed or deferred items.
-pub fn is_archive(path: &Utf8Path) -> bool {
-    matches!(path.file_name(), Some("ARCHIVE.md" | "FUTURE.md"))
-}
 
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::Vocabulary;
-use super::edit::inline;
+use super::lines::inline;
 use crate::values::Status;
 
 impl Vocabulary<'_> {

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::fields::{Field, bare_name};
+use super::fields::bare_name;
 use super::lines::trimmed;
 use super::markdown::Lines;
-use super::{Document, Part, Vocabulary, table};
+use super::{Document, Field, Part, Vocabulary, table};
 use crate::values::ItemId;
 
 const TITLES: [&str; 9] = ["title", "task", "name", "summary", "feature", "story", "user story", "item", "description"];

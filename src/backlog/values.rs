@@ -2,10 +2,11 @@
 
 use bstr::ByteSlice;
 
-use super::edit::{Unwritable, inline, note_start};
+use super::edit::note_start;
 use super::fields::without_backticks;
-use super::item::Reading;
-use super::{Document, Edits, Field, Item, lines, table};
+use super::lines::{self, inline};
+use super::reading::Reading;
+use super::{Field, Item};
 use crate::values::is_nothing;
 
 /// The longest name that is still read as a field's label.
@@ -45,7 +46,7 @@ impl Item<'_> {
     pub fn value(&self, name: &str) -> String {
         match self.words().field(name.as_bytes()) {
             Some(field) => self.known_value(&self.read(), field),
-            None => self.layout.other_value(self, name).unwrap_or_default(),
+            None => self.layout.syntax().other_value(self, name).unwrap_or_default(),
         }
     }
 
@@ -71,31 +72,5 @@ impl Item<'_> {
             let text = if is_remark { text.split_once_str(":")?.1 } else { text };
             Some(text.to_str_lossy().trim().to_owned())
         })
-    }
-}
-
-/// The document with one field of each of these items set, in its summary's row too.
-pub(super) fn with_values(document: &Document, values: &[(&Item, &(String, String))]) -> Result<Vec<u8>, Unwritable> {
-    let mut edits = Edits::default();
-    let summaries = if document.rows.is_empty() { document.summaries() } else { Vec::new() };
-    for (item, (name, value)) in values {
-        if !item.layout.set(item, name, value, document.source, &mut edits) {
-            return Err(Unwritable::NoColumn(item.id.clone(), name.clone()));
-        }
-        for summary in &summaries {
-            let column = summary.columns.iter().position(|column| item.is_named(column, name));
-            let column = column.filter(|column| *column > 0 && Some(*column) != summary.title);
-            for (row, column) in summary.rows.iter().filter(|row| row.id() == item.id).zip(column) {
-                let cell = table::escape(inline(value).as_bytes());
-                edits.replace(row.at..row.at + row.line.len(), summary.with_cell(row.line, column, &cell));
-            }
-        }
-    }
-    let result = edits.apply(document.source);
-    let after = Document::parse(&result, document.file.path, document.file.format)?;
-    let outline = |item: &Item| (item.id.clone(), item.title().into_owned(), item.unit());
-    match values.first().filter(|_| !document.items().map(outline).eq(after.items().map(outline))) {
-        Some((item, _)) => Err(Unwritable::Garbled(item.id.clone())),
-        None => Ok(result),
     }
 }

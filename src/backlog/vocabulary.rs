@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::fields::FieldLine;
 use super::{Field, Format};
 use crate::values::Status;
 use crate::values::status::find_among;
@@ -53,11 +52,6 @@ impl<'a> Vocabulary<'a> {
     /// The field that has this name and value. `State: kept in the store` is prose.
     pub fn field_with(self, name: &[u8], value: &[u8]) -> Option<Field> {
         self.field(name).filter(|_| !name.eq_ignore_ascii_case(b"state") || self.find_status(value).is_some())
-    }
-
-    /// The field that a line by itself looks like.
-    pub fn field_on(self, line: &[u8]) -> Option<Field> {
-        FieldLine::row(0, line, self).or_else(|| FieldLine::labelled(0, line, self))?.field
     }
 
     /// The name that a new field gets.

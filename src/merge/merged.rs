@@ -1,6 +1,9 @@
 //! The result of a merge: settled text, with conflicts as values between its stretches.
 
+use serde::Serialize;
+
 use super::{Side, Sides};
+use crate::values::ItemId;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Chunk {
@@ -88,4 +91,25 @@ impl From<&[u8]> for Merged {
         merged.push(text);
         merged
     }
+}
+
+/// What the merge made of one item, where that is worth telling.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Decision {
+    pub item: ItemId,
+    pub kind: DecisionKind,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DecisionKind {
+    Settled,
+    /// The item is left with a conflict.
+    Open,
+    /// The same, because one side took it out of the file.
+    #[serde(rename = "open")]
+    Removed,
+    /// Each side filed other work under this ID.
+    FiledTwice,
 }

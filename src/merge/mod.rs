@@ -32,35 +32,12 @@ use camino::Utf8Path;
 pub use evidence::{Ahead, Contest, Evidence, Finish, SideLog, Stint};
 use form::Form;
 pub use journal::merge_journal;
-pub use merged::Merged;
+pub use merged::{Decision, DecisionKind, Merged};
 pub use renumbering::Renumbering;
-use serde::Serialize;
 pub use sides::{Side, Sides};
 
 use crate::backlog::{Document, Format};
-use crate::values::ItemId;
 use crate::values::text::NotText;
-
-/// What the merge made of one item, where that is worth telling.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Decision {
-    pub item: ItemId,
-    pub kind: DecisionKind,
-    pub reason: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum DecisionKind {
-    Settled,
-    /// The item is left with a conflict.
-    Open,
-    /// The same, because one side took it out of the file.
-    #[serde(rename = "open")]
-    Removed,
-    /// Each side filed other work under this ID.
-    FiledTwice,
-}
 
 /// Merges a backlog file. `inquire` is asked only about items where a lock is contested.
 pub fn merge_backlog(

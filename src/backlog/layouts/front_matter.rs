@@ -6,14 +6,18 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::headings::Headings;
-use super::{File, Found, Layout, assumed_status};
-use crate::backlog::edit::inline;
+use super::layout::{Layout, assumed_status};
+use crate::backlog::document::Found;
 use crate::backlog::entry::deps;
-use crate::backlog::item::{Context, Extent, Parts, Reading, Value};
+use crate::backlog::item::{Context, Extent, Parts};
 use crate::backlog::label::plain_words;
+use crate::backlog::lines::inline;
+use crate::backlog::reading::{Reading, Value};
+use crate::backlog::source::File;
 use crate::backlog::yaml::{self, Key};
 use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, Numbering, Rewrite, Spelled, Vocabulary, lines, markdown, strays,
+    Document, Draft, Edits, Field, Filed, Item, LayoutName, Numbering, Rewrite, Spelled, Vocabulary, lines, markdown,
+    strays,
 };
 use crate::values::text::{line_end, one_line};
 use crate::values::{self, ItemId, Status, Time};
@@ -24,7 +28,6 @@ const BACKLOG_MD: [(Status, &str); 3] =
 /// Where a Status that the key may not have is written, at the end of the body.
 const ENTRY: &str = "- Status: ";
 
-#[derive(Debug)]
 pub struct FrontMatter;
 
 /// The keys of a file's text, and where they lie.
@@ -75,10 +78,6 @@ fn priority_value<'t>(typed: &'t str, status: &str, words: Vocabulary) -> &'t st
 }
 
 impl Layout for FrontMatter {
-    fn name(&self) -> &'static str {
-        "front-matter"
-    }
-
     fn find<'a>(&self, file: File<'a>) -> Found<'a> {
         let (keys, _) = keys(&file.source[file.start..]);
         let words = |name| named(&keys, name).map(|key| one_line(&key.words())).filter(|text| !text.is_empty());
@@ -106,7 +105,7 @@ impl Layout for FrontMatter {
                 && Headings.find(file).starts.iter().flat_map(|(_, item)| item).any(|item| item.id.is_standard())
         };
         let start = key.at + key.text.find(&written).unwrap_or_default();
-        let item = Item::new(file, &FrontMatter, id, file.start..file.source.len());
+        let item = Item::new(file, LayoutName::FrontMatter, id, file.start..file.source.len());
         let item = Item {
             id_span: start..start + written.len(),
             extent: Extent::File,

@@ -4,11 +4,14 @@ mod find;
 
 use bstr::ByteSlice;
 
-use super::{File, Found, Layout, assumed_status, is_assumed, new_values, quoted_like, written_statuses};
-use crate::backlog::edit::inline;
+use super::layout::{Layout, assumed_status, is_assumed, new_values, quoted_like, written_statuses};
+use crate::backlog::document::Found;
 use crate::backlog::fields::{FieldBlock, FieldLine};
-use crate::backlog::item::{Parts, Reading, Value};
+use crate::backlog::item::Parts;
 use crate::backlog::label::Label;
+use crate::backlog::lines::inline;
+use crate::backlog::reading::{Reading, Value};
+use crate::backlog::source::File;
 use crate::backlog::summary::Table;
 use crate::backlog::vocabulary::TICKS;
 use crate::backlog::{
@@ -17,7 +20,6 @@ use crate::backlog::{
 use crate::values::text::line_end;
 use crate::values::{BadLock, FREE, ItemId, Status, Time};
 
-#[derive(Debug)]
 pub struct Headings;
 
 /// An item's heading and fields. The fields' offsets count from the heading's end.
@@ -103,10 +105,6 @@ fn heading_length(item: &Item) -> usize {
 }
 
 impl Layout for Headings {
-    fn name(&self) -> &'static str {
-        "headings"
-    }
-
     fn find<'a>(&self, file: File<'a>) -> Found<'a> {
         find::items(file)
     }

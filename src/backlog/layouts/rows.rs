@@ -7,29 +7,29 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use super::{File, Found, Layout, assumed_status, is_assumed, local_id, new_values, quoted_like};
-use crate::backlog::edit::inline;
+use super::layout::{Layout, assumed_status, is_assumed, local_id, new_values, quoted_like};
+use crate::backlog::document::Found;
 use crate::backlog::entry::deps;
 use crate::backlog::fields::{bare_name, without_backticks};
-use crate::backlog::item::{Context, Parts, Reading, Value};
+use crate::backlog::item::{Context, Parts};
 use crate::backlog::label::Label;
+use crate::backlog::lines::inline;
 use crate::backlog::markdown::{Kind, Lines};
+use crate::backlog::reading::{Reading, Value};
+use crate::backlog::source::File;
 use crate::backlog::summary::{SummaryRow, Table, remarked};
-use crate::backlog::{Document, Draft, Edits, Field, Filed, Item, NOTE_LABELS, Rewrite, Standing, lines, table};
+use crate::backlog::{
+    Document, Draft, Edits, Field, Filed, Item, LayoutName, NOTE_LABELS, Rewrite, Standing, lines, table,
+};
 use crate::values::text::line_end;
 use crate::values::{ItemId, Status, Time};
 
 /// How many rows show how a table is padded.
 const SAMPLE: usize = 10;
 
-#[derive(Debug)]
 pub struct Rows;
 
 impl Layout for Rows {
-    fn name(&self) -> &'static str {
-        "table"
-    }
-
     fn find<'a>(&self, file: File<'a>) -> Found<'a> {
         let (mut starts, mut has_boxes) = (Vec::new(), false);
         let mut remarks: FxHashMap<ItemId, Vec<(usize, &[u8])>> = FxHashMap::default();
@@ -188,6 +188,6 @@ fn item<'a>(
         ..Context::default()
     };
     let standing = if is_struck { Standing::Struck } else { Standing::Row };
-    let item = Item::new(file, &Rows, id, row.at..row.at + row.line.len());
+    let item = Item::new(file, LayoutName::Table, id, row.at..row.at + row.line.len());
     Some(Item { id_span, standing, context: Some(Rc::new(context)), ..item })
 }

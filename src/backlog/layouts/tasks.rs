@@ -5,10 +5,13 @@ mod find;
 
 use bstr::ByteSlice;
 
-use super::{File, Found, Layout, assumed_status, is_assumed};
-use crate::backlog::edit::inline;
+use super::layout::{Layout, assumed_status, is_assumed};
+use crate::backlog::document::Found;
 use crate::backlog::fields::FieldLine;
-use crate::backlog::item::{Context, Parts, Reading, Value};
+use crate::backlog::item::{Context, Parts};
+use crate::backlog::lines::inline;
+use crate::backlog::reading::{Reading, Value};
+use crate::backlog::source::File;
 use crate::backlog::{
     Document, Draft, Edits, Field, Filed, Item, Numbering, Rewrite, Spelled, lines, markdown, strays,
 };
@@ -17,7 +20,6 @@ use crate::values::{ItemId, Status, Time, is_nothing};
 
 const DEPS: &str = "Depends on";
 
-#[derive(Debug)]
 pub struct Tasks;
 
 /// The offset of the mark in the box.
@@ -51,10 +53,6 @@ fn entry_named<'i>(item: &'i Item, name: &str) -> Option<FieldLine<'i>> {
 }
 
 impl Layout for Tasks {
-    fn name(&self) -> &'static str {
-        "tasks"
-    }
-
     fn find<'a>(&self, file: File<'a>) -> Found<'a> {
         find::items(file)
     }

@@ -6,14 +6,15 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Headings;
+use crate::backlog::document::Found;
 use crate::backlog::entry::deps;
 use crate::backlog::fields::{FieldBlock, FieldLine};
 use crate::backlog::item::{Context, Extent};
 use crate::backlog::label::Label;
-use crate::backlog::layouts::{File, Found, local_id};
+use crate::backlog::layouts::layout::local_id;
 use crate::backlog::markdown::{self, Kind, Lines};
-use crate::backlog::{Field, Item, Standing, is_archive, lines, strays};
+use crate::backlog::source::File;
+use crate::backlog::{Field, Item, LayoutName, Standing, is_archive, lines, strays};
 use crate::values::ItemId;
 
 pub struct Heading {
@@ -257,7 +258,14 @@ fn item<'a>(file: File<'a>, headings: &[Heading], Candidate { index, label, .. }
         Rc::new(Context { deps: deps(&value, |word| local_id(file, word)), ..Context::default() })
     });
     let standing = if label.is_struck { Standing::Struck } else { Standing::Own };
-    Item { id_span, title: label.title, is_strict, standing, context, ..Item::new(file, &Headings, id, span) }
+    Item {
+        id_span,
+        title: label.title,
+        is_strict,
+        standing,
+        context,
+        ..Item::new(file, LayoutName::Headings, id, span)
+    }
 }
 
 /// A file with a Lock line at its top is one item, named by its path.
@@ -267,6 +275,6 @@ fn whole_file(file: File<'_>) -> Option<Item<'_>> {
     FieldBlock::parse(&text[rule..], file.words(true)).get(Field::Lock)?;
     let title = markdown::structural(text)
         .find_map(|(at, line)| lines::heading(line).map(|(_, words)| at + words.start..at + words.end));
-    let item = Item::new(file, &Headings, ItemId::new(file.path.as_str()), file.start..file.source.len());
+    let item = Item::new(file, LayoutName::Headings, ItemId::new(file.path.as_str()), file.start..file.source.len());
     Some(Item { title: title.unwrap_or(0..0), extent: Extent::File, is_strict: true, ..item })
 }

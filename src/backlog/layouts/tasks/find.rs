@@ -6,14 +6,15 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use super::Tasks;
+use crate::backlog::document::Found;
 use crate::backlog::entry::deps;
 use crate::backlog::fields::FieldLine;
 use crate::backlog::item::Context;
 use crate::backlog::label::{Label, plain_words};
-use crate::backlog::layouts::{File, Found, local_id};
+use crate::backlog::layouts::layout::local_id;
 use crate::backlog::markdown::{Kind, Line, Lines};
-use crate::backlog::{Field, Item, Pace, Standing, lines, strays};
+use crate::backlog::source::File;
+use crate::backlog::{Field, Item, LayoutName, Pace, Standing, lines, strays};
 use crate::values::ItemId;
 
 /// How many of a title's words name it, unless another starts alike.
@@ -164,7 +165,7 @@ pub fn items(file: File<'_>) -> Found<'_> {
             pace,
             ..task.context
         };
-        let item = Item::new(file, &Tasks, ids[index].clone(), task.line.at..task.line.end());
+        let item = Item::new(file, LayoutName::Tasks, ids[index].clone(), task.line.at..task.line.end());
         let id_span = task.label.id.map_or(0..0, |(_, span)| span);
         Some(Item { id_span, standing, context: Some(Rc::new(context)), ..item })
     };
