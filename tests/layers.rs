@@ -19,8 +19,8 @@ const LAYERS: [&str; 6] = [
 const OUTSIDE: &str = "fuzzing property lib main";
 /// Folders whose files still use each other. Add none. To see their circles: `CIRCLES=1 cargo test --test layers`
 const WITH_CIRCLES: &[&str] = &[
-    "backlog", "cli", "commands", "driver", "git", "hooks", "install", "mcp", "merge", "model", "observe", "reports",
-    "store", "system", "values",
+    "cli", "commands", "driver", "git", "hooks", "install", "mcp", "model", "observe", "reports", "store", "system",
+    "values",
 ];
 
 /// Each file's code by the path of its module, such as `git::refs`.
