@@ -18,10 +18,7 @@ const LAYERS: [&str; 6] = [
 /// What only tests and fuzzers build, and the crate's roots.
 const OUTSIDE: &str = "fuzzing property lib main";
 /// Folders whose files still use each other. Add none. To see their circles: `CIRCLES=1 cargo test --test layers`
-const WITH_CIRCLES: &[&str] = &[
-    "cli", "commands", "driver", "git", "hooks", "install", "mcp", "model", "observe", "reports", "store", "system",
-    "values",
-];
+const WITH_CIRCLES: &[&str] = &["commands", "hooks", "observe", "reports"];
 
 /// Each file's code by the path of its module, such as `git::refs`.
 type Files = BTreeMap<String, String>;
@@ -127,7 +124,7 @@ impl Names {
 fn uses(files: &Files) -> Uses {
     let names = Names(files.iter().map(|(module, code)| (module.clone(), imports(code))).collect());
     let used_by = |module: &String, code: &str| {
-        let code = regex!(r"\bpub(\(\w+\))? (use|mod) [\w\s:{},*]+;").replace_all(code, "");
+        let code = regex!(r"\b(pub(\(\w+\))? use|mod) [\w\s:{},*]+;").replace_all(code, "");
         // A word after a dot is a field or a method.
         let paths = regex!(r"\.?\w+(::\w+)*").find_iter(&code).map(|path| path.as_str().to_owned());
         let paths = BTreeSet::from_iter(paths.chain(imports(&code).into_values()));
@@ -231,6 +228,6 @@ fn a_circle_of_files_is_found_through_re_exports_and_leaves_out_the_file_that_on
 #[test]
 fn a_parent_that_defines_what_its_child_uses_may_re_export_the_child_but_not_call_it() {
     let circles_with = |parent: &str| circles(&sample(&[("git", parent), ("git::a", "use super::Repo;")])).len();
-    assert_eq!(circles_with("mod a; pub use a::run; pub struct Repo;"), 0);
-    assert_eq!(circles_with("mod a; pub use a::run; pub struct Repo; fn open() { run() }"), 2);
+    assert_eq!(circles_with("mod a; pub use a::a; pub struct Repo;"), 0);
+    assert_eq!(circles_with("mod a; pub use a::a; pub struct Repo; fn open() { a() }"), 2);
 }

@@ -6,12 +6,11 @@ mod pages;
 use std::fmt::Write;
 
 use camino::Utf8PathBuf;
-use clap::{CommandFactory, Subcommand};
+use clap::Subcommand;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use serde_json::json;
 
-use super::Cli;
 use super::output::{self, Exit, GOOD, Printer};
 use crate::values::text::count;
 use crate::values::{Context, Error, Result};
@@ -78,22 +77,24 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command, printer: Printer) -> Result<Exit> {
+/// `all` is the whole command line's definition, here and below.
+pub fn run(command: Command, all: &clap::Command, printer: Printer) -> Result<Exit> {
     match command {
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut public(), env!("CARGO_PKG_NAME"), &mut script);
+            clap_complete::generate(shell, &mut public(all), env!("CARGO_PKG_NAME"), &mut script);
             print_file(printer, "script", &script);
         }
         Command::Man { dir: Some(folder), .. } => {
-            let written = std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(manual(), &folder));
+            let written =
+                std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(manual(all), &folder));
             written.context(format_args!("write to {folder}"))?;
-            let pages = 1 + manual().get_subcommands().count();
+            let pages = 1 + manual(all).get_subcommands().count();
             printer.result(&json!({ "folder": folder, "pages": pages }), |out| {
                 out.labelled(GOOD, "wrote", format!("{} in {folder}", count(pages, "page")));
             });
         }
-        Command::Man { command, .. } => print_file(printer, "page", &man_page(command.as_deref())?),
+        Command::Man { command, .. } => print_file(printer, "page", &man_page(all, command.as_deref())?),
     }
     Ok(Exit::DONE)
 }
@@ -106,8 +107,8 @@ fn print_file(printer: Printer, key: &str, content: &[u8]) {
     }
 }
 
-fn man_page(name: Option<&str>) -> Result<Vec<u8>> {
-    let root = manual();
+fn man_page(all: &clap::Command, name: Option<&str>) -> Result<Vec<u8>> {
+    let root = manual(all);
     let command = name.map_or(Some(&root), |name| root.find_subcommand(name)).ok_or_else(|| {
         Error::usage(format!("there is no command `{}`", name.unwrap_or_default())).hint("See `backlock --help`.")
     })?;
@@ -117,18 +118,17 @@ fn man_page(name: Option<&str>) -> Result<Vec<u8>> {
 }
 
 /// The definitions without the commands that only git calls.
-fn public() -> clap::Command {
-    let all = Cli::command();
+fn public(all: &clap::Command) -> clap::Command {
     clap::Command::new(env!("CARGO_PKG_NAME"))
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .subcommand_required(true)
         .args(all.get_arguments())
-        .subcommands(grouped(&all).into_iter().flat_map(|(_, commands)| commands))
+        .subcommands(grouped(all).into_iter().flat_map(|(_, commands)| commands))
 }
 
-fn manual() -> clap::Command {
-    let mut root = public().disable_help_subcommand(true).after_help(format!("{EXAMPLES}\n\n{REFERENCE}"));
+fn manual(all: &clap::Command) -> clap::Command {
+    let mut root = public(all).disable_help_subcommand(true).after_help(format!("{EXAMPLES}\n\n{REFERENCE}"));
     root.build();
     root
 }
@@ -146,8 +146,7 @@ fn grouped(root: &clap::Command) -> Vec<(&'static str, Vec<&clap::Command>)> {
 }
 
 /// The definitions with the top page's text, which is put together only when help is asked for.
-pub fn with_overview() -> clap::Command {
-    let root = Cli::command();
+pub fn with_overview(root: clap::Command) -> clap::Command {
     let (header, literal) = (root.get_styles().get_header(), root.get_styles().get_literal());
     let groups = grouped(&root);
     let width = groups.iter().flat_map(|(_, commands)| commands).map(|each| each.get_name().len()).max().unwrap_or(0);
@@ -168,7 +167,10 @@ pub fn with_overview() -> clap::Command {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
+    use crate::cli::Cli;
 
     #[test]
     fn the_groups_name_each_visible_command_once() {
@@ -183,8 +185,8 @@ mod tests {
 
     #[test]
     fn every_command_and_argument_is_described() {
-        with_overview().debug_assert();
-        for command in public().get_subcommands() {
+        with_overview(Cli::command()).debug_assert();
+        for command in public(&Cli::command()).get_subcommands() {
             assert!(command.get_about().is_some(), "{command}");
             for argument in command.get_arguments() {
                 assert!(argument.get_help().is_some(), "{command} {}", argument.get_id());

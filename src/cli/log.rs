@@ -3,11 +3,11 @@
 use clap::Subcommand;
 
 use super::output::{Exit, Lines, Printer};
-use super::timeline;
+use super::timeline::{self, when};
 use crate::commands::{Freshness, Session};
 use crate::reports::log::{self, Event, EventKind, HoldEnd, HolderStats, LogReport, LogRequest, Section, Since};
 use crate::store::presence::Refusal;
-use crate::values::{Holder, Result, Span, Time};
+use crate::values::{Holder, Result, Span};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -90,11 +90,6 @@ fn write(out: &mut Lines, report: &LogReport) {
 fn table<T>(out: &mut Lines, header: &[&str], all: &[T], row: fn(&T) -> Vec<String>) {
     let header = header.iter().map(ToString::to_string).collect();
     out.table(&[header].into_iter().chain(all.iter().map(row)).collect::<Vec<_>>());
-}
-
-/// To the minute, so that the column is even.
-pub fn when(at: Time) -> String {
-    Time::from_seconds(at.seconds() - at.seconds().rem_euclid(60)).to_string()
 }
 
 fn event_row(event: &Event) -> Vec<String> {

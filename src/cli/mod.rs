@@ -26,7 +26,7 @@ mod timeline;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use output::{Exit, Printer};
 use session::with_session;
 
@@ -90,7 +90,10 @@ pub fn run() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // Only a request for help, or a mistake, pays for putting the help together.
-        Err(error) => return ExitCode::from(usage(&help::with_overview().try_get_matches().err().unwrap_or(error)).0),
+        Err(error) => {
+            let with_help = help::with_overview(Cli::command()).try_get_matches().err();
+            return ExitCode::from(usage(&with_help.unwrap_or(error)).0);
+        }
     };
     let printer = Printer::new(cli.json);
     ExitCode::from(dispatch(cli.command, cli.holder, printer).unwrap_or_else(|error| printer.failure(&error)).0)
@@ -125,7 +128,7 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
         Command::Merging(command) => merging::run(command, holder, printer),
         Command::Mend(command) => with_session(holder, printer, command, mend::run),
         Command::Archive(command) => with_session(holder, printer, command, archive::run),
-        Command::Help(command) => help::run(command, printer),
+        Command::Help(command) => help::run(command, &Cli::command(), printer),
         Command::Mcp(command) => mcp::run(command, holder),
         Command::Setup(command) => setup::run(command, printer),
     }

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::log::when;
 use super::output::{Lines, clean};
 use crate::reports::log::{Event, EventKind, HoldEnd, HoldReport};
 use crate::values::{Holder, ItemId, Time};
@@ -29,6 +28,11 @@ pub fn terminal_width() -> usize {
     let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<u16>().ok());
     let found = || terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width.0);
     asked.or_else(found).map_or(80, usize::from).max(NARROWEST)
+}
+
+/// To the minute, so that the column is even.
+pub fn when(at: Time) -> String {
+    Time::from_seconds(at.seconds() - at.seconds().rem_euclid(60)).to_string()
 }
 
 type Lane<'a> = (&'a Holder, Vec<char>);

@@ -5,8 +5,11 @@ use std::env::var_os;
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use super::{Commit, QUEUED_VARIABLE};
+use super::Commit;
 use crate::values::Time;
+
+/// Names the clone whose turn a backlock process holds, for any backlock that a hook of its push starts.
+pub const QUEUED_VARIABLE: &str = "BACKLOCK_QUEUED";
 
 pub fn is_in_hook() -> bool {
     // Git gives the first to all that it starts, and the second to the hooks of a commit.

@@ -64,15 +64,8 @@ impl Git {
         self
     }
 
-    /// Tells any backlock that git starts, through a hook, that its caller has this clone's turn. That backlock's own
-    /// git runs no hooks, which would start another without end.
-    pub fn in_turn_of(self, repo: &super::Repo) -> Self {
-        let git = self.env(super::QUEUED_VARIABLE, repo.common_dir());
-        if super::caller::is_under_backlock() { git.setting("core.hooksPath", "/dev/null") } else { git }
-    }
-
     /// As `git -c`, which could only come before the other arguments. Once for each git.
-    fn setting(self, key: &str, value: &str) -> Self {
+    pub(super) fn setting(self, key: &str, value: &str) -> Self {
         let given = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse::<u16>().ok()).unwrap_or(0);
         self.env(&format!("GIT_CONFIG_KEY_{given}"), key)
             .env(&format!("GIT_CONFIG_VALUE_{given}"), value)

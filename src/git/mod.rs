@@ -3,7 +3,9 @@
 //! module as plain data.
 
 mod caller;
+mod cat_file;
 mod command;
+mod commit;
 mod index_tree;
 mod location;
 mod merge_tree;
@@ -21,14 +23,15 @@ use std::cell::{OnceCell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
 
-pub use caller::{author_time, is_amending, is_in_hook};
+pub use caller::{QUEUED_VARIABLE, author_time, is_amending, is_in_hook};
 use camino::{Utf8Path, Utf8PathBuf};
 pub use command::{Git, Output};
+pub use commit::Commit;
 pub use gix::ObjectId as Id;
 use gix::odb::pack::cache::lru::StaticLinkedList;
 pub use merge_tree::{FileMerge, PlainMerger};
-pub use network::{Cause, Push, PushFailure, QUEUED_VARIABLE, Remote};
-pub use objects::{Commit, Signature};
+pub use network::{Cause, Push, PushFailure, Remote};
+pub use objects::Signature;
 pub use refs::{Ref, Trunk, is_ref_name};
 pub use requests::{Advance, Pushed};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -51,7 +54,7 @@ pub struct Repo {
     environment: &'static [(&'static str, &'static str)],
     commits: RefCell<FxHashMap<Id, Rc<Commit>>>,
     shallow: OnceCell<FxHashSet<Id>>,
-    cat_file: RefCell<Option<objects::CatFile>>,
+    cat_file: RefCell<Option<cat_file::CatFile>>,
 }
 
 impl Repo {
@@ -88,13 +91,10 @@ impl Repo {
         };
         // Where the git folder lies apart, a hook gets only GIT_DIR, and then git takes the current folder for the top.
         let implied = std::env::var_os("GIT_DIR").map(|_| start);
+        // A linked worktree of a bare repository has a working tree, though its settings say that it is bare.
+        let is_bare = gix.is_bare() && gix.git_dir() == gix.common_dir();
         Ok(Repo {
-            top: gix
-                .workdir()
-                .or(implied)
-                .filter(|_| !gix.is_bare() || gix.git_dir() != gix.common_dir())
-                .map(absolute)
-                .transpose()?,
+            top: if is_bare { None } else { gix.workdir().or(implied).map(absolute).transpose()? },
             git_dir: absolute(gix.git_dir())?,
             common_dir: absolute(gix.common_dir())?,
             start: absolute(start)?,
@@ -181,6 +181,15 @@ impl Repo {
     pub fn git<S: AsRef<std::ffi::OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
         let git = Git::at(self.top.as_ref().unwrap_or(&self.git_dir)).args(args);
         self.environment.iter().fold(git, |git, (name, value)| git.env(name, value))
+    }
+}
+
+impl Git {
+    /// Tells any backlock that git starts, through a hook, that its caller has this clone's turn. That backlock's own
+    /// git runs no hooks, which would start another without end.
+    pub fn in_turn_of(self, repo: &Repo) -> Self {
+        let git = self.env(QUEUED_VARIABLE, repo.common_dir());
+        if caller::is_under_backlock() { git.setting("core.hooksPath", "/dev/null") } else { git }
     }
 }
 

@@ -7,8 +7,6 @@ use super::{Git, Id, Output, Ref, Repo, parse_id, refspecs};
 use crate::system::clock;
 use crate::values::{Error, Kind, Result};
 
-/// Names the clone whose turn a backlock process holds, for any backlock that a hook of its push starts.
-pub const QUEUED_VARIABLE: &str = "BACKLOCK_QUEUED";
 const PATIENCE_SETTING: &str = "backlock.timeout";
 /// What a client hears when more connect at once than a server queues, which for `git daemon` is five.
 const TURNED_AWAY: &str = "Connection reset by peer";

@@ -1,30 +1,15 @@
 //! Commits and blobs.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout};
 use std::rc::Rc;
 
 use bstr::ByteSlice;
 use camino::Utf8Path;
 use rustc_hash::FxHashSet;
 
-use super::{Id, Repo, parse_id};
+use super::cat_file::CatFile;
+use super::{Commit, Id, Repo, parse_id};
 use crate::values::text::{MAX_FILE_BYTES, NotText, one_line};
 use crate::values::{Context, Error, Kind, Result, Time};
-
-#[derive(Debug)]
-pub struct Commit {
-    pub id: Id,
-    pub tree: Id,
-    /// Empty for a root commit, and at the boundary of a shallow clone.
-    pub parents: Vec<Id>,
-    /// Whether the commit has parents that this shallow clone lacks.
-    pub is_boundary: bool,
-    pub author: String,
-    pub authored: Time,
-    pub committed: Time,
-    pub message: String,
-}
 
 /// Who makes a commit, and when.
 pub struct Signature {
@@ -33,37 +18,6 @@ pub struct Signature {
     pub at: Time,
     /// Whether the user's key signs the commit too.
     pub with_key: bool,
-}
-
-/// A running `git cat-file --batch`, for the objects that gix cannot find: those in a push's quarantine, and those
-/// that a partial clone has been promised.
-pub(super) struct CatFile {
-    child: Child,
-    answers: BufReader<ChildStdout>,
-}
-
-impl CatFile {
-    fn read(&mut self, id: Id) -> std::io::Result<Option<Vec<u8>>> {
-        writeln!(self.child.stdin.as_mut().ok_or(std::io::ErrorKind::BrokenPipe)?, "{id}")?;
-        let mut header = String::new();
-        self.answers.read_line(&mut header)?;
-        let Some(size) = header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok()) else {
-            return Ok(None);
-        };
-        let mut data = Vec::new();
-        // One byte past the limit is enough for the caller to refuse it.
-        let kept = size.min(MAX_FILE_BYTES + 1);
-        self.answers.by_ref().take(kept).read_to_end(&mut data)?;
-        std::io::copy(&mut self.answers.by_ref().take(size - kept + 1), &mut std::io::sink())?;
-        Ok(Some(data))
-    }
-}
-
-impl Drop for CatFile {
-    fn drop(&mut self) {
-        // Waiting closes its input, which ends it.
-        self.child.wait().ok();
-    }
 }
 
 fn identity_text(text: &str) -> String {
@@ -82,8 +36,7 @@ impl Repo {
                 // The first is for git 2.45 and later; the second leaves an older git no way to connect.
                 git = git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "");
             }
-            let mut child = git.spawn()?;
-            *slot = child.stdout.take().map(|answers| CatFile { child, answers: BufReader::new(answers) });
+            *slot = CatFile::new(git.spawn()?);
         }
         let found = slot.as_mut().and_then(|cat_file| cat_file.read(id).ok().flatten());
         found.ok_or_else(|| {
@@ -147,7 +100,7 @@ impl Repo {
         let commit = Rc::new(Commit {
             id,
             tree: parsed.tree(),
-            parents: parsed.parents().filter(|_| !is_boundary).collect(),
+            parents: if is_boundary { Vec::new() } else { parsed.parents().collect() },
             is_boundary,
             author: author.name.to_str_lossy().into_owned(),
             authored: Time::from_seconds(author.seconds()),

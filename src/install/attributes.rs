@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::marked::{self, HASH};
-use super::{Edit, scripts, update_file};
+use super::{Edit, scripts};
 use crate::git::Repo;
 use crate::store::settings::Settings;
 use crate::system::files;
@@ -26,7 +26,7 @@ fn with_private_lines(file: &[u8], settings: &Settings) -> Vec<u8> {
 }
 
 pub fn set_private(repo: &Repo, settings: &Settings) -> Result<bool> {
-    update_file(&private_file(repo), |file| with_private_lines(file, settings))
+    files::update(&private_file(repo), |file| with_private_lines(file, settings))
 }
 
 pub fn private_is_current(repo: &Repo, settings: &Settings) -> Result<bool> {
@@ -34,7 +34,7 @@ pub fn private_is_current(repo: &Repo, settings: &Settings) -> Result<bool> {
 }
 
 pub fn remove_private(repo: &Repo) -> Result<bool> {
-    update_file(&private_file(repo), |file| HASH.remove(file).unwrap_or_else(|| file.to_vec()))
+    files::update(&private_file(repo), |file| HASH.remove(file).unwrap_or_else(|| file.to_vec()))
 }
 
 /// `.gitattributes` with the lines that it lacks, if it lacks any.

@@ -4,7 +4,7 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::git::Repo;
-use crate::system::files::Replacement;
+use crate::system::files::{self, Replacement};
 use crate::values::{Error, Result, text};
 
 pub struct Edit {
@@ -46,4 +46,19 @@ impl Edit {
         Err(Error::input(format!("{} is left out of this sparse checkout", self.path))
             .hint("Bring it in with `git sparse-checkout add`, or run this in a full checkout."))
     }
+}
+
+/// What a file of the working tree holds; nothing if it is missing or cannot be read.
+pub fn contents(repo: &Repo, path: impl AsRef<Utf8Path>) -> Vec<u8> {
+    repo.read_file(path.as_ref()).ok().flatten().unwrap_or_default()
+}
+
+/// Removes a file of the working tree. The folders above it go too, if they are empty now.
+pub fn remove_working_file(repo: &Repo, path: &Utf8Path) -> Result<()> {
+    let top = repo.top()?;
+    files::remove(&top.join(path))?;
+    for folder in path.ancestors().skip(1).filter(|folder| *folder != "") {
+        std::fs::remove_dir(top.join(folder)).ok();
+    }
+    Ok(())
 }

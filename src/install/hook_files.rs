@@ -9,7 +9,6 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::marked::{self, HASH};
-use super::remove_file;
 use super::scripts::{Event, KEPT_FOLDER, MADE, Scripts};
 use crate::system::files::{self, Replacement};
 use crate::values::{Context, Result};
@@ -61,7 +60,7 @@ fn remove_from(path: &Utf8Path, event: Event) -> Result<bool> {
     } else if calls_kept(&old) && exists(&kept) && !is_mirror_link(&kept, folder) {
         rename(&kept, path)?;
     } else {
-        remove_file(path)?;
+        files::remove(path)?;
     }
     Ok(true)
 }
@@ -73,7 +72,7 @@ pub fn dissolve_kept(folder: &Utf8Path) -> Result<()> {
         let home = folder.join(path.file_name().unwrap_or_default());
         let is_copied_link = path.read_link().is_ok_and(|target| home.read_link().is_ok_and(|other| other == target));
         if is_mirror_link(&path, folder) || is_copied_link {
-            remove_file(&path)?;
+            files::remove(&path)?;
         } else {
             rename(&path, &free_name(&home))?;
         }

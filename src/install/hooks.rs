@@ -6,7 +6,7 @@ use super::hook_files::{self, exists};
 use super::hooks_folder::{HooksFolder, Manager, Owner, contents, mentions};
 use super::marked::{self, HASH};
 use super::scripts::{self, Event, Scripts};
-use super::{Changes, git_config, own_folder, remove_file, update_file};
+use super::{Changes, git_config, own_folder};
 use crate::git::Repo;
 use crate::system::files::{self, Replacement};
 use crate::values::{Error, Result, text};
@@ -71,11 +71,11 @@ pub fn install(
     let config = repo.common_dir().join("config");
     if route == Route::Config {
         changes.record(git_config::set_hook(repo, scripts, event)?, &part, &config);
-        remove_file(&link_target(repo, event))?;
+        files::remove(&link_target(repo, event))?;
     } else {
         changes.record(git_config::remove_hook(repo, event)?, &part, &config);
         // Also where no link reads it yet: husky may take the hooks over at any `npm install`.
-        let changed = update_file(&link_target(repo, event), |_| scripts.block(event).into_bytes())?;
+        let changed = files::update(&link_target(repo, event), |_| scripts.block(event).into_bytes())?;
         changes.record(changed && route == Route::Link, &part, &link_target(repo, event));
     }
     match route {

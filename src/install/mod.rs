@@ -2,6 +2,8 @@
 
 mod agents;
 mod attributes;
+mod changes;
+mod check;
 mod ci;
 mod discovery;
 mod doctor;
@@ -21,14 +23,16 @@ mod state;
 mod worktree;
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
 use std::time::Duration;
 
 pub use agents::Client;
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
+pub use changes::ChangedPart;
+use changes::{ATTRIBUTES_PART, Changes, DRIVER_PART, shown};
+pub use check::{Check, Health};
 pub use ci::{Host, Source, Workflow};
-pub use doctor::{Check, Guarantee, Health, doctor};
-use edit::Edit;
+pub use doctor::{Guarantee, doctor};
+use edit::{Edit, remove_working_file};
 use hooks_folder::HooksFolder;
 pub use init::{Init, Initialized, TaskFile, init};
 use receipt::Receipt;
@@ -52,14 +56,6 @@ pub enum Extra {
     /// Add a line to hook scripts that live in the working tree.
     ProjectHooks,
     Ci(Workflow),
-}
-
-#[derive(Serialize)]
-pub struct ChangedPart {
-    pub part: String,
-    pub file: Utf8PathBuf,
-    /// Whether the file is one for the user to commit.
-    pub tracked: bool,
 }
 
 #[derive(Serialize)]
@@ -116,7 +112,7 @@ fn set_up(
         edit.make(repo)?;
         changes.record_tracked(part, &repo.working_path(&edit.path)?);
     }
-    let mut installed = changes.conclude(&folder, &Event::IN_A_CLONE)?;
+    let mut installed = conclude(repo, changes, &folder, &Event::IN_A_CLONE)?;
     for extra in extras {
         match extra {
             Extra::Ci(workflow) => installed.problems.extend(workflow.left_to_do(repo)?),
@@ -141,9 +137,6 @@ pub fn add_to_backlog(repo: &Repo, settings: &Settings, paths: &[Utf8PathBuf]) -
     }
     edits.iter().map(|edit| edit.make(repo).map(|()| edit.path.clone())).collect()
 }
-
-const DRIVER_PART: &str = "merge driver";
-const ATTRIBUTES_PART: &str = "merge attributes";
 
 fn plan_edits(
     repo: &Repo,
@@ -183,7 +176,7 @@ pub fn install_server(repo: &Repo) -> Result<Installed> {
     receipt.save(repo)?;
     let mut changes = Changes::new(repo);
     hooks::install(repo, &folder, Event::PreReceive, &scripts, &mut changes)?;
-    changes.conclude(&folder, &[Event::PreReceive])
+    conclude(repo, changes, &folder, &[Event::PreReceive])
 }
 
 /// Takes out all that `install` put in, but for what git tracks. It needs no settings, so broken ones cannot stop it.
@@ -219,40 +212,10 @@ pub fn uninstall_agents(repo: &Repo) -> Result<Vec<ChangedPart>> {
     Ok(changes.list)
 }
 
-struct Changes<'a> {
-    repo: &'a Repo,
-    list: Vec<ChangedPart>,
-}
-
-impl<'a> Changes<'a> {
-    fn new(repo: &'a Repo) -> Self {
-        Changes { repo, list: Vec::new() }
-    }
-
-    fn record(&mut self, changed: bool, part: &str, file: &Utf8Path) {
-        if changed {
-            self.list.push(ChangedPart { part: part.to_owned(), file: shown(self.repo, file), tracked: false });
-        }
-    }
-
-    fn record_tracked(&mut self, part: &str, file: &Utf8Path) {
-        self.list.push(ChangedPart { part: part.to_owned(), file: shown(self.repo, file), tracked: true });
-    }
-
-    fn conclude(self, folder: &HooksFolder, events: &[Event]) -> Result<Installed> {
-        let mut problems = doctor::hook_checks(self.repo, folder, events)?;
-        problems.retain(|check| check.health != Health::Ok);
-        Ok(Installed { changes: self.list, problems, guarantee: Guarantee::of(self.repo)? })
-    }
-}
-
-/// A path as the user would type it in the folder where they are.
-fn shown(repo: &Repo, path: &Utf8Path) -> Utf8PathBuf {
-    let top = repo.top().unwrap_or(repo.git_dir());
-    match top.join(path).strip_prefix(top) {
-        Ok(inside) => repo.prefix().iter().map(|_| "..").chain(inside).collect::<Vec<_>>().join("/").into(),
-        Err(_) => path.to_owned(),
-    }
+fn conclude(repo: &Repo, changes: Changes, folder: &HooksFolder, events: &[Event]) -> Result<Installed> {
+    let mut problems = doctor::hook_checks(repo, folder, events)?;
+    problems.retain(|check| check.health != Health::Ok);
+    Ok(Installed { changes: changes.list, problems, guarantee: Guarantee::of(repo)? })
 }
 
 /// Agents in several worktrees may all run `install` as they start.
@@ -265,31 +228,4 @@ fn take_turn(repo: &Repo) -> Result<File> {
     let file = open().context(format_args!("write {path}"))?;
     files::lock(&file, "this clone's set-up", Duration::from_secs(30), || {})?;
     Ok(file)
-}
-
-/// Says whether the file had to change. A link is written through, not replaced.
-fn update_file(path: &Utf8Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<bool> {
-    let old = files::read(path)?.unwrap_or_default();
-    let new = change(&old);
-    if new == old {
-        return Ok(false);
-    }
-    files::replace(&files::real(path), files::Replacement { old, new }).map(|()| true)
-}
-
-/// The folders above it go too, if they are empty now.
-fn remove_working_file(repo: &Repo, path: &Utf8Path) -> Result<()> {
-    let top = repo.top()?;
-    remove_file(&top.join(path))?;
-    for folder in path.ancestors().skip(1).filter(|folder| *folder != "") {
-        fs::remove_dir(top.join(folder)).ok();
-    }
-    Ok(())
-}
-
-fn remove_file(path: &Utf8Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        other => other.context(format_args!("remove {path}")),
-    }
 }

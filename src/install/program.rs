@@ -5,7 +5,7 @@ use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{own_folder, remove_file};
+use super::own_folder;
 use crate::git::Repo;
 use crate::system::files::{self, Replacement};
 use crate::values::{Context, Result};
@@ -39,7 +39,7 @@ pub fn settle(repo: &Repo) -> Result<Utf8PathBuf> {
         return Ok(real);
     }
     if real != spare {
-        remove_file(&spare)?;
+        files::remove(&spare)?;
     }
     // A package manager's link outlives the versioned file behind it.
     let linked = on_path().filter(|found| dunce::canonicalize(found).is_ok_and(|target| target == real));

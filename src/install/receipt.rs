@@ -7,7 +7,7 @@ use std::fs;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, marked, own_folder, update_file};
+use super::{Edit, marked, own_folder};
 use crate::git::Repo;
 use crate::system::files::{self, Replacement};
 use crate::values::{Context, Result};
@@ -73,7 +73,7 @@ impl Receipt {
 
     pub fn save(&self, repo: &Repo) -> Result<()> {
         let text = serde_json::to_vec(self).context("write the receipt")?;
-        update_file(&place(repo), |_| text).map(drop)
+        files::update(&place(repo), |_| text).map(drop)
     }
 
     /// The last step of `uninstall`. Whatever has gained other contents meanwhile stays as it is.
@@ -89,7 +89,7 @@ impl Receipt {
             if path.is_dir() {
                 fs::remove_dir(&path).ok();
             } else if files::read(&path)?.is_some_and(|bytes| bytes.is_empty()) {
-                super::remove_file(&path)?;
+                files::remove(&path)?;
             }
         }
         Ok(())

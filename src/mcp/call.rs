@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use camino::{Utf8Path, Utf8PathBuf};
-use rmcp::model::{CallToolResult, JsonObject};
+use rmcp::model::{self, CallToolResult, JsonObject};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::OwnedMutexGuard;
@@ -12,10 +12,17 @@ use super::agent::{Agent, JoinBy, State};
 use super::arguments::{self, said};
 use super::reply::Reply;
 use super::roots::Home;
-use super::tools;
 use crate::commands::{self, Aside, Session};
 use crate::store::identity::{Identity, remembered};
 use crate::values::{Error, Result};
+
+pub struct ToolSpec {
+    pub name: &'static str,
+    /// Whether a call that names no session gets a new one, and not the first.
+    pub starts_session: bool,
+    pub describe: fn() -> model::Tool,
+    pub call: fn(&mut Call, JsonObject) -> Result<Value>,
+}
 
 pub struct Call<'a> {
     agent: &'a Agent,
@@ -54,7 +61,7 @@ impl<'a> Call<'a> {
         Call { agent, client, is_cancelled, turn, folder, session: None, is_named: false, asides, limit: None }
     }
 
-    pub fn make(mut self, tool: &tools::ToolSpec, arguments: JsonObject) -> CallToolResult {
+    pub fn make(mut self, tool: &ToolSpec, arguments: JsonObject) -> CallToolResult {
         let answer = self.answer(tool, arguments);
         let mut reply = Reply { answer, asides: self.asides.take(), inbox: None, limit: self.limit };
         match &self.session {
@@ -70,7 +77,7 @@ impl<'a> Call<'a> {
         reply.into()
     }
 
-    fn answer(&mut self, tool: &tools::ToolSpec, mut arguments: JsonObject) -> Result<Value> {
+    fn answer(&mut self, tool: &ToolSpec, mut arguments: JsonObject) -> Result<Value> {
         let common = ["session", "cwd"].into_iter().filter_map(|name| arguments.remove_entry(name)).collect();
         let Common { session, cwd } = arguments::read(tool.name, common)?;
         let (id, cwd) = (said(session), said(cwd).map(|cwd| self.folder.join(cwd)));

@@ -91,6 +91,24 @@ pub fn replace_with_permissions(path: &Utf8Path, change: Replacement, permission
     Prepared::with_permissions(path, change, folder_of(path), permissions)?.put_in_place()
 }
 
+/// As [`replace`], for whatever the file holds now. Says whether the file had to change. A link is written through, not replaced.
+pub fn update(path: &Utf8Path, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Result<bool> {
+    let old = read(path)?.unwrap_or_default();
+    let new = change(&old);
+    if new == old {
+        return Ok(false);
+    }
+    replace(&real(path), Replacement { old, new }).map(|()| true)
+}
+
+/// It is no error if the file is gone already.
+pub fn remove(path: &Utf8Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other.context(format_args!("remove {path}")),
+    }
+}
+
 /// Fails as [`Prepared::new`] would, on a read-only file or a full disk, without waiting for the disk.
 pub fn rehearse(path: &Utf8Path, bytes: &[u8], scratch: &Utf8Path) -> Result<()> {
     temporary(path, bytes, scratch, writable_permissions(path)?).map(drop)

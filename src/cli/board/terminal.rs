@@ -4,8 +4,8 @@ use anstyle::Style;
 use rustc_hash::FxHashMap;
 use unicode_width::UnicodeWidthStr;
 
-use crate::cli::log::when;
 use crate::cli::output::{CAUTION, Lines, STRONG, clean};
+use crate::cli::timeline::when;
 use crate::reports::board::{Attention, Board, Card, age};
 use crate::values::text::{count, one_line, some_of};
 use crate::values::{ItemId, Status};

@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{env, fs};
 
-use clap::{Arg, Command};
+use clap::{Arg, Command, CommandFactory};
 
 use super::{grouped, manual};
+use crate::cli::Cli;
 
 const FOLDER: &str = "docs/reference/commands";
 const REGENERATE: &str = "TRYCMD=overwrite cargo test --lib command_pages";
 
 /// Each page's text, by its file's name.
 fn pages() -> BTreeMap<String, String> {
-    let root = manual();
+    let root = manual(&Cli::command());
     let commands = root.get_subcommands().map(|command| (format!("{}.md", command.get_name()), page(command)));
     let marked = |text| format!("<!-- Generated from src/cli. To update: {REGENERATE} -->\n\n{text}");
     commands.chain([("README.md".to_owned(), index(&root))]).map(|(name, text)| (name, marked(text))).collect()

@@ -5,7 +5,8 @@ use clap::ValueEnum;
 use jsonc_parser::cst::CstInputValue;
 use jsonc_parser::json;
 
-use super::entry::{Hook, Registration};
+use super::entry::Registration;
+use super::hook::Hook;
 use super::{contents, guide};
 use crate::git::Repo;
 use crate::store::identity;
@@ -112,7 +113,8 @@ impl Client {
                 vec![Registration::plugin(".opencode/plugins/backlock.js"), Registration::server(file, "mcp", server)]
             }
         };
-        entries.extend(guide::entries(repo, &self.instruction_files(repo)?));
+        let guides = guide::blocks(repo, &self.instruction_files(repo)?);
+        entries.extend(guides.into_iter().map(|(file, block)| Registration::guide(&file, block)));
         Ok(entries)
     }
 

@@ -4,33 +4,12 @@ use bstr::ByteSlice;
 use camino::Utf8PathBuf;
 use jsonc_parser::cst::CstInputValue;
 
+use super::hook::Hook;
 use super::{guide, json, toml};
 use crate::install::marked::Marks;
 use crate::values::{Error, Result};
 
 const PLUGIN: Marks = Marks { begin: "// >>> backlock", end: "// <<< backlock" };
-
-/// A command that a client runs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Hook {
-    Guard,
-    Recap,
-}
-
-impl Hook {
-    pub fn command(self) -> &'static str {
-        match self {
-            Hook::Guard => "backlock guard",
-            Hook::Recap => "backlock recap",
-        }
-    }
-
-    /// Copilot and Gemini refuse an edit when its hook fails, as it does for a teammate who lacks backlock. So the line
-    /// always succeeds, and the answer is what it prints. It means the same to sh, fish and PowerShell.
-    pub fn line(self) -> String {
-        format!("{}; exit 0", self.command())
-    }
-}
 
 pub struct Registration {
     pub file: Utf8PathBuf,

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::{Registration, contents};
+use super::contents;
 use crate::git::Repo;
 use crate::install::marked::{self, Marks};
 use crate::values::text;
@@ -12,8 +12,8 @@ const SHARED: &str = "AGENTS.md";
 /// Codex reads no further than this.
 const READ_BYTES: usize = 32 * 1024;
 
-/// `AGENTS.md` always gets the guide. So does one of a client's `own` files, unless they lead to `AGENTS.md`.
-pub fn entries(repo: &Repo, own: &[String]) -> Vec<Registration> {
+/// Each file that gets the guide, with its text: `AGENTS.md`, and one of a client's `own` files unless they lead there.
+pub fn blocks(repo: &Repo, own: &[String]) -> Vec<(String, String)> {
     let place = |name: &str| repo.working_path(name.into()).ok();
     let is_shared = |name: &str| place(name) == place(SHARED);
     let guide = include_str!("../../../hooks/agents-guide.md").replace('\r', "");
@@ -22,15 +22,15 @@ pub fn entries(repo: &Repo, own: &[String]) -> Vec<Registration> {
     let hides_claude = !has_text(SHARED) && has_text("CLAUDE.md") && !imports_shared(&contents(repo, "CLAUDE.md"));
     let pointer =
         if hides_claude { "\nThis project's other instructions are in CLAUDE.md. Read it too.\n" } else { "" };
-    let mut entries = vec![Registration::guide(SHARED, guide.replace(MARKS.end, &format!("{pointer}{}", MARKS.end)))];
+    let mut blocks = vec![(SHARED.to_owned(), guide.replace(MARKS.end, &format!("{pointer}{}", MARKS.end)))];
 
     let has_guide = own.iter().find(|name| MARKS.find(&contents(repo, name)).is_some());
     let reaches_shared = own.iter().any(|name| is_shared(name) || imports_shared(&contents(repo, name)));
     // A link that leads out of the working tree is not the team's file.
-    let target = has_guide.or(own.first().filter(|_| !reaches_shared));
+    let target = if reaches_shared { has_guide } else { has_guide.or(own.first()) };
     let target = target.filter(|name| !is_shared(name) && place(name).is_some());
-    entries.extend(target.map(|name| Registration::guide(name, guide)));
-    entries
+    blocks.extend(target.map(|name| (name.clone(), guide)));
+    blocks
 }
 
 /// By a line `@AGENTS.md`, or as a symbolic link that git has checked out as a plain file.

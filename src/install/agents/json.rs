@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode, CstStringLit};
 
-use super::entry::Hook;
+use super::hook::Hook;
 use crate::values::text;
 
 const SERVER: &str = "backlock";

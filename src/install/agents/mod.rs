@@ -4,15 +4,16 @@
 mod clients;
 mod entry;
 mod guide;
+mod hook;
 mod json;
 mod toml;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use clap::ValueEnum;
 pub use clients::Client;
 pub use entry::Registration;
 
-use super::Edit;
+use super::edit::{Edit, contents};
 use crate::git::Repo;
 use crate::values::Result;
 
@@ -69,9 +70,4 @@ fn part_of(entries: &[Registration]) -> &'static str {
         (true, false) => "server and guard",
         _ => entries[0].part(),
     }
-}
-
-/// What a file of the working tree holds; nothing if it is missing or cannot be read.
-pub fn contents(repo: &Repo, path: impl AsRef<Utf8Path>) -> Vec<u8> {
-    repo.read_file(path.as_ref()).ok().flatten().unwrap_or_default()
 }

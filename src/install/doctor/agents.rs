@@ -4,7 +4,8 @@ use clap::ValueEnum;
 
 use super::Check;
 use crate::git::Repo;
-use crate::install::agents::{Client, Registration, contents};
+use crate::install::agents::{Client, Registration};
+use crate::install::edit::contents;
 use crate::install::program;
 use crate::values::Result;
 

@@ -9,43 +9,13 @@ use camino::Utf8PathBuf;
 pub use hooks::checks as hook_checks;
 use serde::Serialize;
 
+use super::check::{Check, Health, reinstall};
 use super::hooks_folder::HooksFolder;
 use super::scripts::Event;
 use crate::backlog::BacklogFile;
 use crate::git::{Repo, Scan};
 use crate::store::settings::{self, LockRef, Protocol, Settings};
 use crate::values::{Error, Result};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Health {
-    Ok,
-    /// It works here and now, but there is something to know.
-    Warning,
-    Broken,
-}
-
-#[derive(Serialize)]
-pub struct Check {
-    pub part: String,
-    pub health: Health,
-    pub message: String,
-    pub mend: Option<String>,
-}
-
-impl Check {
-    fn ok(part: &str, message: impl Into<String>) -> Self {
-        Check { part: part.to_owned(), health: Health::Ok, message: message.into(), mend: None }
-    }
-
-    pub(super) fn warning(part: &str, message: impl Into<String>, mend: impl Into<String>) -> Self {
-        Check { health: Health::Warning, mend: Some(mend.into()), ..Check::ok(part, message) }
-    }
-
-    fn broken(part: &str, message: impl Into<String>, mend: impl Into<String>) -> Self {
-        Check { health: Health::Broken, ..Check::warning(part, message, mend) }
-    }
-}
 
 /// What a lock is worth here.
 #[derive(Serialize)]
@@ -153,8 +123,4 @@ fn protocol(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
         );
         Check::warning(PART, message, format!("Commit {} and get it onto {}.", settings::FILE, trunk.branch))
     }))
-}
-
-fn reinstall(repo: &Repo) -> &'static str {
-    if repo.is_bare() { "Run `backlock install --server`." } else { "Run `backlock install`." }
 }

@@ -6,15 +6,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Published, VERSION};
+use super::{MAIL_REFS, Published, VERSION};
 use crate::git::{Id, Repo, Signature};
 use crate::store::ledger;
 use crate::store::settings::Settings;
 use crate::system::files;
 use crate::values::{Context, Holder, Result, Span, Time};
 
-/// Below the presence refs, so that the same fetch brings them and the same server rules let them pass.
-pub(super) const REFS: &str = "refs/presence/backlock/mail/";
 const FILE: &str = "messages.json";
 
 pub const LIFETIME: Span = Span::minutes(24 * 60);
@@ -51,14 +49,14 @@ impl Outbox {
 
     /// Everyone's, as last fetched.
     pub fn last_known(repo: &Repo, settings: &Settings) -> Result<Vec<Published<Outbox>>> {
-        let refs = repo.refs(&ledger::local_name(repo, settings, REFS))?;
+        let refs = repo.refs(&ledger::local_name(repo, settings, MAIL_REFS))?;
         let all = refs.iter().filter_map(|each| Published::<Outbox>::read(repo, each, FILE));
         Ok(all.filter(|each| each.content.format == VERSION).collect())
     }
 
     pub fn write(&self, repo: &Repo, by: Signature) -> Result<(String, Id)> {
         let commit = super::write(repo, FILE, self, &format!("messages of {}", self.holder), by)?;
-        Ok((super::ref_name(repo, REFS, &self.holder, &self.checkout)?, commit))
+        Ok((super::ref_name(repo, MAIL_REFS, &self.holder, &self.checkout)?, commit))
     }
 }
 

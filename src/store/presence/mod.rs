@@ -14,6 +14,8 @@ use crate::git::{Id, Ref, Repo, Signature};
 use crate::values::{Context, Holder, Result, Span, Time};
 
 pub const REFS: &str = "refs/presence/backlock/";
+/// Below the presence refs, so that the same fetch brings them and the same server rules let them pass.
+const MAIL_REFS: &str = "refs/presence/backlock/mail/";
 const FILE: &str = "presence.json";
 const VERSION: u32 = 1;
 
@@ -102,7 +104,7 @@ pub struct Roster {
 
 impl Roster {
     pub fn last_known(repo: &Repo, settings: &Settings) -> Result<Self> {
-        let outboxes = ledger::local_name(repo, settings, mail::REFS);
+        let outboxes = ledger::local_name(repo, settings, MAIL_REFS);
         let copies = repo.refs(&ledger::local_name(repo, settings, REFS))?;
         let (refs, all) = copies
             .iter()
