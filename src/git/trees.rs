@@ -1,13 +1,14 @@
 //! Finding, listing, comparing and editing the files of trees.
 
-use std::cmp::Ordering;
-
+use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
-use gix::objs::tree::{EntryKind, EntryRef};
-use gix::objs::{TreeRef, TreeRefIter};
+use gix::diff::tree::recorder::Change;
+use gix::diff::tree::{Recorder, State};
+use gix::objs::tree::{EntryKind, EntryMode};
+use gix::objs::{Data, TreeRef, TreeRefIter};
 
 use super::{Id, Repo};
-use crate::values::{Context, Result};
+use crate::values::{Context, Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TreeFile {
@@ -24,31 +25,43 @@ pub struct FileChange {
     pub after: Option<Id>,
 }
 
-fn entries(data: &[u8], tree: Id) -> Result<Vec<EntryRef<'_>>> {
-    Ok(TreeRef::from_bytes(data, tree.kind()).context(format_args!("read the tree {tree}"))?.entries)
+/// Lets gix read the trees that only git can find, such as those in the quarantine of a push.
+struct Trees<'a>(&'a Repo);
+
+impl gix::objs::Find for Trees<'_> {
+    fn try_find<'a>(&self, id: &gix::oid, buffer: &'a mut Vec<u8>) -> gix::Result<Option<Data<'a>>> {
+        *buffer = self.0.object(id.to_owned()).map_err(gix::Error::from_error)?;
+        Ok(Some(Data::new(buffer, gix::objs::Kind::Tree, id.kind())))
+    }
 }
 
-fn below(folder: &str, entry: &EntryRef) -> String {
-    let name = String::from_utf8_lossy(entry.filename);
-    if folder.is_empty() { name.into_owned() } else { [folder, "/", &name].concat() }
+/// `None` for a folder, whose files have changes of their own.
+fn file_change(change: Change) -> Option<FileChange> {
+    let (path, before, after) = match change {
+        Change::Addition { path, entry_mode, oid, .. } => (path, None, Some((entry_mode, oid))),
+        Change::Deletion { path, entry_mode, oid, .. } => (path, Some((entry_mode, oid)), None),
+        Change::Modification { path, previous_entry_mode, previous_oid, entry_mode, oid } => {
+            (path, Some((previous_entry_mode, previous_oid)), Some((entry_mode, oid)))
+        }
+    };
+    let blob = |side: Option<(EntryMode, Id)>| side.filter(|(mode, _)| mode.is_blob()).map(|(_, id)| id);
+    let is_folder = before.or(after)?.0.is_tree();
+    (!is_folder).then(|| FileChange {
+        path: path.to_str_lossy().as_ref().into(),
+        before: blob(before),
+        after: blob(after),
+    })
 }
 
 impl Repo {
-    fn tree_data(&self, tree: Option<Id>) -> Result<Vec<u8>> {
-        tree.filter(|tree| !tree.is_empty_tree()).map_or(Ok(Vec::new()), |tree| self.object(tree))
-    }
-
     fn entry_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<(EntryKind, Id)>> {
         let mut found = (EntryKind::Tree, tree);
         for name in path.as_str().split('/') {
-            let data = self.tree_data(Some(found.1).filter(|_| found.0 == EntryKind::Tree))?;
-            match TreeRefIter::from_bytes(&data, tree.kind())
-                .filter_map(Result::ok)
-                .find(|entry| entry.filename == name)
-            {
-                Some(entry) => found = (entry.mode.kind(), entry.oid.to_owned()),
-                None => return Ok(None),
-            }
+            let (EntryKind::Tree, folder) = found else { return Ok(None) };
+            let data = self.object(folder)?;
+            let mut entries = TreeRefIter::from_bytes(&data, tree.kind()).flatten();
+            let Some(entry) = entries.find(|entry| entry.filename == name) else { return Ok(None) };
+            found = (entry.mode.kind(), entry.oid.to_owned());
         }
         Ok(Some(found))
     }
@@ -63,33 +76,26 @@ impl Repo {
 
     /// Every path that differs, in order. A rename is a deletion and an addition.
     pub fn diff(&self, before: Id, after: Id) -> Result<Vec<FileChange>> {
-        let mut changes = Vec::new();
-        let mut pending = Vec::from_iter((before != after).then(|| (String::new(), Some(before), Some(after))));
-        while let Some((folder, old, new)) = pending.pop() {
-            let (old, new) = (self.tree_data(old)?, self.tree_data(new)?);
-            let mut old = entries(&old, before)?.into_iter().peekable();
-            let mut new = entries(&new, after)?.into_iter().peekable();
-            loop {
-                let order = match (old.peek(), new.peek()) {
-                    (None, None) => break,
-                    (Some(old), Some(new)) => old.cmp(new),
-                    (Some(_), None) => Ordering::Less,
-                    (None, Some(_)) => Ordering::Greater,
-                };
-                let pair = [old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge())];
-                let Some(entry) = pair[0].or(pair[1]).filter(|_| pair[0] != pair[1]) else { continue };
-                let [old, new] = pair.map(|side| {
-                    side.filter(|entry| entry.mode.is_tree() || entry.mode.is_blob()).map(|entry| entry.oid.to_owned())
-                });
-                if entry.mode.is_tree() {
-                    pending.push((below(&folder, &entry), old, new));
-                } else {
-                    changes.push(FileChange { path: below(&folder, &entry).into(), before: old, after: new });
-                }
-            }
-        }
+        let mut changes = Vec::from_iter(self.unordered_diff(before, after)?);
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(changes)
+    }
+
+    fn unordered_diff(&self, before: Id, after: Id) -> Result<impl Iterator<Item = FileChange>> {
+        let mut recorder = Recorder::default();
+        if before != after {
+            let roots = [self.object(before)?, self.object(after)?];
+            let [old, new] = roots.each_ref().map(|root| TreeRefIter::from_bytes(root, after.kind()));
+            let outcome = gix::diff::tree(old, new, State::default(), Trees(self), &mut recorder);
+            // An object that is missing has an error of ours, with a hint.
+            if let Err(gix::diff::tree::Error::Failure(cause)) = &outcome
+                && let Some(ours) = cause.downcast_any_ref::<Error>()
+            {
+                return Err(ours.clone());
+            }
+            outcome.context(format_args!("read the tree {after}"))?;
+        }
+        Ok(recorder.records.into_iter().filter_map(file_change))
     }
 
     pub fn is_folder_at(&self, tree: Id, path: &Utf8Path) -> Result<bool> {
@@ -98,27 +104,9 @@ impl Repo {
 
     /// The regular files of a tree whose paths are wanted.
     pub fn files(&self, tree: Id, wanted: &dyn Fn(&Utf8Path) -> bool) -> Result<Vec<TreeFile>> {
-        self.files_below("", tree, wanted)
-    }
-
-    pub(super) fn files_below(
-        &self,
-        folder: &str,
-        tree: Id,
-        wanted: &dyn Fn(&Utf8Path) -> bool,
-    ) -> Result<Vec<TreeFile>> {
-        let mut files = Vec::new();
-        let mut pending = vec![(folder.to_owned(), tree)];
-        while let Some((folder, tree)) = pending.pop() {
-            for entry in entries(&self.tree_data(Some(tree))?, tree)? {
-                let path = below(&folder, &entry);
-                if entry.mode.is_tree() {
-                    pending.push((path, entry.oid.to_owned()));
-                } else if entry.mode.is_blob() && wanted(path.as_str().into()) {
-                    files.push(TreeFile { path: path.into(), blob: entry.oid.to_owned() });
-                }
-            }
-        }
+        let added = self.unordered_diff(self.tree_of(None)?, tree)?;
+        let all = added.filter_map(|file| Some(TreeFile { blob: file.after?, path: file.path }));
+        let mut files = Vec::from_iter(all.filter(|file| wanted(&file.path)));
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(files)
     }
@@ -126,7 +114,7 @@ impl Repo {
     /// Writes a tree like `base` with each path set to a blob, or removed. A file keeps its mode.
     pub fn edit_tree(&self, base: Id, edits: impl IntoIterator<Item = (Utf8PathBuf, Option<Id>)>) -> Result<Id> {
         const DOING: &str = "write to the git folder";
-        let root = TreeRef::from_bytes(&self.tree_data(Some(base))?, base.kind()).context(DOING)?.into_owned();
+        let root = TreeRef::from_bytes(&self.object(base)?, base.kind()).context(DOING)?.into_owned();
         let mut editor = gix::objs::tree::Editor::new(root, &self.gix.objects, base.kind());
         for (path, blob) in edits {
             let executable = matches!(self.entry_at(base, &path)?, Some((EntryKind::BlobExecutable, _)));

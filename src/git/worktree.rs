@@ -73,9 +73,11 @@ impl Repo {
         for entry in index.entries() {
             let path = entry.path(&index).to_str_lossy();
             if entry.mode.is_sparse() {
-                let below = self.files_below(path.trim_end_matches('/'), entry.id, wanted)?;
+                // A sparse index has one entry for a whole folder, whose path ends in a slash.
+                let from_top = |below: &Utf8Path| Utf8PathBuf::from(format!("{path}{below}"));
+                let below = self.files(entry.id, &|below| wanted(&from_top(below)))?;
                 found.extend(below.into_iter().map(|file| Staged {
-                    path: file.path,
+                    path: from_top(&file.path),
                     blob: file.blob,
                     stage: 0,
                     executable: false,
