@@ -11,9 +11,8 @@ impl Identity {
     pub fn names(&self, repo: &Repo) -> Result<Vec<Holder>> {
         let mut names = remembered(repo)?;
         if self.is_given() {
-            // Sessions of the first release end in the name that they were given, and are in no list.
-            let (started, suffix) = (sessions::started_by(repo, &self.holder)?, format!("-for-{}", self.holder));
-            names.retain(|name| *name != self.holder && (started.contains(name) || name.as_str().ends_with(&suffix)));
+            let started = sessions::started_by(repo, &self.holder)?;
+            names.retain(|name| *name != self.holder && started.contains(name));
         }
         names.push(self.holder.clone());
         Ok(names)

@@ -142,7 +142,7 @@ fn a_sessions_holder_begins_with_the_name_of_whoever_started_it() {
 }
 
 #[test]
-fn a_name_that_merely_begins_alike_does_not_own_a_session_and_one_of_the_first_release_is_still_its_owners() {
+fn a_name_that_merely_begins_or_ends_alike_does_not_own_a_session() {
     let (ann, _) = two_clones(SHARED);
     let (mut client, _) = Client::joined(&ann.by("bot-2"), "claude");
     client.ok("claim", json!({ "pattern": "src" }));
@@ -150,8 +150,7 @@ fn a_name_that_merely_begins_alike_does_not_own_a_session_and_one_of_the_first_r
     guard(&ann.by("bot")).exits(2);
     client.hang_up();
     ann.by("claude-4d71839c-for-bot").backlock("claim src").ok();
-    guard(&ann.by("bot")).ok();
-    guard(&ann.by("bot-2")).exits(2);
+    guard(&ann.by("bot")).exits(2);
 }
 
 #[test]
