@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::io::Read;
 
-use clap::builder::PossibleValue;
 use clap::{Args, Subcommand, ValueEnum};
 
 use super::findings::{annotation, write_findings, write_loss};
@@ -54,16 +53,6 @@ enum Format {
     Text,
     /// Workflow annotations for GitHub Actions
     Github,
-}
-
-impl ValueEnum for Event {
-    fn value_variants<'a>() -> &'a [Self] {
-        &Event::ALL
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(self.name()))
-    }
 }
 
 pub fn run(command: Command, holder: Option<Holder>, printer: Printer) -> Result<Exit> {

@@ -124,22 +124,9 @@ impl Remote<'_> {
         let mut tries = 0;
         loop {
             // Nothing but the named refs is touched: no tag, submodule, FETCH_HEAD or housekeeping.
-            let git = self.repo.git([
-                "-c",
-                "fetch.output=full",
-                "fetch",
-                volume,
-                "--prune",
-                "--no-prune-tags",
-                "--no-tags",
-                "--refmap=",
-            ]);
-            let git = git.args([
-                "--no-recurse-submodules",
-                "--no-write-fetch-head",
-                "--no-auto-gc",
-                "--no-write-commit-graph",
-            ]);
+            let git = self.repo.git(["-c", "fetch.output=full", "fetch", volume, "--prune", "--refmap="]);
+            let git = git.args(["--no-tags", "--no-prune-tags", "--no-recurse-submodules", "--no-write-fetch-head"]);
+            let git = git.args(["--no-auto-gc", "--no-write-commit-graph"]);
             let output = self.run(git.args(["--", self.name]).args(refspecs.clone()), meanwhile, || PrePush::NotRun)?;
             tries += 1;
             // An editor's background fetch may be updating the same refs, or a ref may have just moved on the remote.
@@ -168,17 +155,24 @@ impl Remote<'_> {
         values.iter().flatten().map(ToString::to_string).collect()
     }
 
+    /// What the refs that `git ls-remote` lists with these arguments point at now.
+    pub(super) fn list(&self, options: &[&str], patterns: &[&str]) -> Result<Vec<Id>> {
+        let git = self.repo.git(["ls-remote"]).args(options).args(["--", self.name]).args(patterns);
+        let listed = self.run(git, || {}, || PrePush::NotRun)?;
+        if !listed.succeeded() {
+            return Err(self.unreachable(&listed));
+        }
+        Ok(listed.text().lines().filter_map(|line| parse_id(line.split('\t').next()?)).collect())
+    }
+
     /// What the remote's branches and tags point at now. Empty if it does not answer.
     pub fn tips(&self) -> Result<Vec<Id>> {
-        let git = self.repo.git(["ls-remote", "--heads", "--tags", "--", self.name]);
-        let listed = self.run(git, || {}, || PrePush::NotRun)?;
-        Ok(listed.text().lines().filter_map(|line| parse_id(line.split('\t').next()?)).collect())
+        Ok(self.list(&["--heads", "--tags"], &[]).unwrap_or_default())
     }
 
     /// Fails if the remote cannot be read.
     pub fn answers(&self) -> Result<()> {
-        let listed = self.run(self.repo.git(["ls-remote", "--", self.name, "HEAD"]), || {}, || PrePush::NotRun)?;
-        if listed.succeeded() { Ok(()) } else { Err(self.unreachable(&listed)) }
+        self.list(&[], &["HEAD"]).map(drop)
     }
 
     pub fn timeout_hint() -> String {
@@ -211,12 +205,8 @@ impl Remote<'_> {
     /// `git push`, and the name to push to. `copies` is the refspec that says where pushed refs are kept here.
     pub(super) fn push_command(&self, copies: &str) -> Result<(Git, &str)> {
         let (git, remote) = self.push_target()?;
-        let git = git.args([
-            "-c",
-            &format!("remote.{remote}.fetch={copies}"),
-            "-c",
-            &format!("remote.{remote}.mirror=false"),
-        ]);
+        let git = git.args(["-c", &format!("remote.{remote}.fetch={copies}")]);
+        let git = git.args(["-c", &format!("remote.{remote}.mirror=false")]);
         Ok((git.args(["-c", "advice.pushUpdateRejected=false", "push", "--no-follow-tags"]), remote))
     }
 

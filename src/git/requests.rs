@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::trace::PrePush;
-use super::{Id, Remote, parse_id};
+use super::{Id, Remote};
 use crate::values::{Error, Kind, Result};
 
 /// Where hosts keep the tip of each request: GitHub, Gitea and Forgejo; GitLab; Bitbucket Data Center.
@@ -30,12 +30,7 @@ pub enum Pushed {
 impl Remote<'_> {
     /// The tips of the remote's requests. Hosts keep those of closed ones too.
     pub fn request_tips(&self) -> Result<FxHashSet<Id>> {
-        let git = self.repo.git(["ls-remote", "--", self.name]).args(REQUEST_REFS);
-        let listed = self.run(git, || {}, || PrePush::NotRun)?;
-        if !listed.succeeded() {
-            return Err(self.unreachable(&listed));
-        }
-        Ok(listed.text().lines().filter_map(|line| parse_id(line.split('\t').next()?)).collect())
+        Ok(self.list(&[], &REQUEST_REFS)?.into_iter().collect())
     }
 
     /// What became of each, in order.

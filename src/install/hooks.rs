@@ -1,6 +1,7 @@
 //! Choosing how git is to reach backlock for each hook, and setting that up.
 
 use camino::Utf8PathBuf;
+use clap::ValueEnum;
 
 use super::hook_files::{self, exists};
 use super::hooks_folder::{HooksFolder, Manager, Owner, contents, mentions};
@@ -93,7 +94,7 @@ pub fn uninstall(repo: &Repo, changes: &mut Changes) -> Result<()> {
     // A hook manager may have pointed git elsewhere since.
     let usual = Some(repo.common_dir().join("hooks")).filter(|usual| !usual.is_symlink());
     let folders: Vec<Utf8PathBuf> = in_force.map(|folder| folder.path).into_iter().chain(usual).collect();
-    for event in Event::ALL {
+    for &event in Event::value_variants() {
         let part = format!("{} hook", event.name());
         changes.record(git_config::remove_hook(repo, event)?, &part, &repo.common_dir().join("config"));
         for folder in &folders {

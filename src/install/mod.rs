@@ -22,8 +22,7 @@ mod settings_file;
 mod state;
 mod worktree;
 
-use std::fs::{self, File};
-use std::time::Duration;
+use std::fs::File;
 
 pub use agents::Client;
 use camino::Utf8PathBuf;
@@ -45,7 +44,7 @@ pub use worktree::carry_hooks;
 use crate::git::Repo;
 use crate::store::settings::{LockRef, Settings};
 use crate::system::files;
-use crate::values::{Context, Error, Result};
+use crate::values::{Error, Result};
 
 /// What `install` can do besides the hooks and the driver.
 pub enum Extra {
@@ -220,12 +219,5 @@ fn conclude(repo: &Repo, changes: Changes, folder: &HooksFolder, events: &[Event
 
 /// Agents in several worktrees may all run `install` as they start.
 fn take_turn(repo: &Repo) -> Result<File> {
-    let path = own_folder(repo).join("install.lock");
-    let open = || {
-        fs::create_dir_all(own_folder(repo))
-            .and_then(|()| File::options().create(true).append(true).read(true).open(&path))
-    };
-    let file = open().context(format_args!("write {path}"))?;
-    files::lock(&file, "this clone's set-up", Duration::from_secs(30), || {})?;
-    Ok(file)
+    files::take_turn(&own_folder(repo).join("install.lock"), "this clone's set-up")
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Edit, marked, own_folder};
 use crate::git::Repo;
 use crate::system::files::{self, Replacement};
-use crate::values::{Context, Result};
+use crate::values::Result;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,7 +30,7 @@ fn place(repo: &Repo) -> Utf8PathBuf {
 impl Receipt {
     /// A damaged receipt counts as an empty one: it must not stand in the way of mending or leaving.
     pub fn load(repo: &Repo) -> Result<Self> {
-        Ok(files::read(&place(repo))?.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
+        files::read_json(&place(repo))
     }
 
     /// Notes the state of files and folders that are about to change.
@@ -72,8 +72,7 @@ impl Receipt {
     }
 
     pub fn save(&self, repo: &Repo) -> Result<()> {
-        let text = serde_json::to_vec(self).context("write the receipt")?;
-        files::update(&place(repo), |_| text).map(drop)
+        files::write_json(&place(repo), self)
     }
 
     /// The last step of `uninstall`. Whatever has gained other contents meanwhile stays as it is.

@@ -14,7 +14,7 @@ pub const MADE: &str = "#!/bin/sh\n# Made by backlock. Lines that you add at the
 /// The folder, beside the hooks folder, for hooks that had to move out of the way.
 pub const KEPT_FOLDER: &str = "hooks.backlock";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Event {
     PreCommit,
     PrePush,
@@ -24,8 +24,6 @@ pub enum Event {
 }
 
 impl Event {
-    pub const ALL: [Event; 5] =
-        [Event::PreCommit, Event::PrePush, Event::PostMerge, Event::PostRewrite, Event::PreReceive];
     pub const IN_A_CLONE: [Event; 4] = [Event::PreCommit, Event::PrePush, Event::PostMerge, Event::PostRewrite];
 
     pub fn name(self) -> &'static str {

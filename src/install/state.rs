@@ -17,9 +17,9 @@ pub fn own_folder(repo: &Repo) -> Utf8PathBuf {
 
 /// Clears it away in every worktree. The lock ref is the users' data, and is not among it.
 pub fn forget(repo: &Repo) -> Result<()> {
-    let deletions: String = repo.refs(ledger::COPIES)?.iter().map(|each| format!("delete {}\n", each.name)).collect();
+    let deletions = Vec::from_iter(repo.refs(ledger::COPIES)?.into_iter().map(|each| (each.name, None)));
     if !deletions.is_empty() {
-        repo.git(["update-ref", "--stdin"]).input(deletions).shielded().run()?;
+        repo.overwrite_refs(&deletions)?;
     }
     // Git leaves the empty folders behind.
     for folder in [repo.common_dir().to_owned(), repo.common_dir().join("logs")] {

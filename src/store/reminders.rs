@@ -29,14 +29,14 @@ fn path(repo: &Repo) -> Utf8PathBuf {
 }
 
 pub fn read(repo: &Repo) -> Vec<Held> {
-    serde_json::from_slice(&files::read(&path(repo)).ok().flatten().unwrap_or_default()).unwrap_or_default()
+    files::read_json(&path(repo)).unwrap_or_default()
 }
 
 pub fn edit(repo: &Repo, change: impl FnOnce(&mut Vec<Held>)) {
     let before = read(repo);
     let mut after = before.clone();
     change(&mut after);
-    if let (Ok(bytes), true) = (serde_json::to_vec(&after), after != before) {
-        files::write(&path(repo), &bytes).ok();
+    if after != before {
+        files::write_json(&path(repo), &after).ok();
     }
 }

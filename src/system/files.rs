@@ -6,6 +6,8 @@ use std::io::{self, ErrorKind, Write};
 use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::values::{Context, Error, Kind, Result};
@@ -20,6 +22,17 @@ pub fn read(path: &Utf8Path) -> Result<Option<Vec<u8>>> {
 
 pub fn read_text(path: &Utf8Path) -> Result<Option<String>> {
     Ok(read(path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+/// What [`write_json`] wrote. A missing or damaged file gives the default, so this is only for what can be lost.
+pub fn read_json<T: DeserializeOwned + Default>(path: &Utf8Path) -> Result<T> {
+    Ok(serde_json::from_slice(&read(path)?.unwrap_or_default()).unwrap_or_default())
+}
+
+/// As [`write`], unless the file says that already.
+pub fn write_json(path: &Utf8Path, value: &impl Serialize) -> Result<()> {
+    let bytes = serde_json::to_vec(value).context(format_args!("write {path}"))?;
+    if read(path)?.as_ref() == Some(&bytes) { Ok(()) } else { write(path, &bytes) }
 }
 
 /// New contents for a user's file, on the disk but not yet in place. Dropping it leaves the file as it was.
@@ -217,6 +230,12 @@ pub fn lock(file: &File, what: &str, patience: Duration, waiting: impl FnOnce())
         }
         std::thread::sleep(Duration::from_millis(fastrand::u64(2..12)));
     }
+}
+
+/// Opens a file that serves only as a lock, and waits for it. The turn ends when the file is dropped.
+pub fn take_turn(path: &Utf8Path, what: &str) -> Result<File> {
+    let file = open_to_append(path)?;
+    lock(&file, what, Duration::from_secs(30), || {}).map(|()| file)
 }
 
 /// The file with the OS lock on it, which goes with the process. `None` if another has that.

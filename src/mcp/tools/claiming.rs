@@ -44,12 +44,11 @@ impl Tool for Claim {
 }
 
 /// Give up claims when you stop editing, so that others can have the paths.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Unclaim {
-    #[serde(default, alias = "pattern", alias = "path", alias = "paths", deserialize_with = "list")]
+    #[serde(alias = "pattern", alias = "path", alias = "paths", deserialize_with = "list")]
     patterns: Vec<String>,
-    #[serde(default)]
     all: bool,
 }
 

@@ -12,34 +12,28 @@ use crate::mcp::trim::ITEM_TEXT;
 use crate::values::{ItemId, Result, Span};
 
 /// Get the best item that is ready and free, with its text. Lock it with acquire: true, or someone else may take it.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Next {
-    #[serde(default)]
     acquire: bool,
     /// Lock it, and edit in a new worktree at `worktree.path`
-    #[serde(default)]
     worktree: bool,
     /// If you may push only your own branch: an advisory lock there
-    #[serde(default)]
     on_branch: bool,
     /// Such as 4h
-    #[serde(default)]
     #[schemars(with = "String")]
     ttl: Option<Span>,
     /// IDs to pass over
-    #[serde(default, deserialize_with = "list")]
+    #[serde(deserialize_with = "list")]
     #[schemars(with = "Vec<String>")]
     skip: Vec<ItemId>,
     /// to-be-tested finds work to verify
-    #[serde(default)]
     status: String,
     /// Such as Priority=P1
-    #[serde(default, rename = "where", deserialize_with = "pairs")]
+    #[serde(rename = "where", deserialize_with = "pairs")]
     #[schemars(with = "Vec<String>")]
     conditions: Vec<(String, String)>,
     /// Only from these backlog files
-    #[serde(default)]
     file: String,
 }
 
@@ -119,15 +113,14 @@ fn take(call: &mut Call, acquire: impl FnOnce(&Session) -> Result<Acquired>) -> 
 
 /// Extend your locks and claims, by default all. Needed only when a warning says so. If refused, stop: the work is no
 /// longer yours.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Refresh {
-    #[serde(default, alias = "id", alias = "item", alias = "items", deserialize_with = "list")]
+    #[serde(alias = "id", alias = "item", alias = "items", deserialize_with = "list")]
     ids: Vec<String>,
-    #[serde(default, alias = "pattern", alias = "path", alias = "paths", deserialize_with = "list")]
+    #[serde(alias = "pattern", alias = "path", alias = "paths", deserialize_with = "list")]
     patterns: Vec<String>,
     /// Such as 4h
-    #[serde(default)]
     #[schemars(with = "String")]
     ttl: Option<Span>,
 }

@@ -16,14 +16,12 @@ use crate::values::{Error, Holder, Result};
 
 /// Call this first, once; each subagent too. Pass the `session` that it returns to every tool. After a restart, the same
 /// name gets your locks back.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Join {
     /// Such as claude or reviewer
-    #[serde(default)]
     name: String,
     /// What you are here to do
-    #[serde(default)]
     intent: String,
 }
 
@@ -59,17 +57,14 @@ impl Tool for Join {
 }
 
 /// Show who holds which items and paths, yours first, and files that are being edited in two checkouts.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Overview {
     /// Also items with no lock
-    #[serde(default)]
     all: bool,
     /// Do not fetch
-    #[serde(default)]
     offline: bool,
     /// Entries in each list; by default a few
-    #[serde(default)]
     #[schemars(with = "usize")]
     limit: Option<usize>,
 }
@@ -94,32 +89,25 @@ fn overview(call: &Call, listing: Listing, freshness: Freshness) -> Result<Statu
 }
 
 /// Show who held items and paths, and when: the latest events, oldest first.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Log {
     /// An ID or a path
-    #[serde(default, alias = "item", alias = "pattern", alias = "path")]
+    #[serde(alias = "item", alias = "pattern", alias = "path")]
     id: String,
     /// A holder
-    #[serde(default)]
     by: String,
     /// Such as 2h, 7d or a date
-    #[serde(default)]
     since: String,
     /// Add who was refused
-    #[serde(default)]
     refusals: bool,
     /// Add each hold, from start to end
-    #[serde(default)]
     timeline: bool,
     /// Add figures for each holder
-    #[serde(default)]
     stats: bool,
     /// Do not fetch
-    #[serde(default)]
     offline: bool,
     /// Entries in each list; by default a few
-    #[serde(default)]
     #[schemars(with = "usize")]
     limit: Option<usize>,
 }

@@ -4,7 +4,6 @@ mod names;
 pub mod sessions;
 
 use std::io::Write;
-use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 pub use names::names_of_caller;
@@ -143,8 +142,7 @@ pub fn checkout(repo: &Repo) -> Result<String> {
     if let Some((tag, _)) = read(repo.git_dir())?.filter(|(_, home)| home == repo.git_dir()) {
         return Ok(tag);
     }
-    let turn = files::open_to_append(&place(repo, "checkout.lock"))?;
-    files::lock(&turn, "this worktree's identity", Duration::from_secs(10), || {})?;
+    let _turn = files::take_turn(&place(repo, "checkout.lock"), "this worktree's identity")?;
     let tag = match read(repo.git_dir())? {
         Some((tag, home)) if home == repo.git_dir() || read(&home)?.is_none_or(|(other, _)| other != tag) => tag,
         _ => random_tag(),

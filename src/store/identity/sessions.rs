@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 use std::fs::File;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
@@ -171,8 +171,7 @@ fn read(repo: &Repo) -> Result<Vec<Record>> {
 }
 
 fn edit<T>(repo: &Repo, change: impl FnOnce(&mut Vec<Record>) -> Result<T>) -> Result<T> {
-    let turn = files::open_to_append(&place(repo, "queue"))?;
-    files::lock(&turn, "this clone's list of sessions", Duration::from_secs(30), || {})?;
+    let _turn = files::take_turn(&place(repo, "queue"), "this clone's list of sessions")?;
     let mut all = read(repo)?;
     let answer = change(&mut all)?;
     let lines: String = all.iter().map(|record| crate::values::text::json(record) + "\n").collect();

@@ -2,7 +2,6 @@
 //! nothing: its clone notes what it has been shown.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +10,7 @@ use crate::git::{Id, Repo, Signature};
 use crate::store::ledger;
 use crate::store::settings::Settings;
 use crate::system::files;
-use crate::values::{Context, Holder, Result, Span, Time};
+use crate::values::{Holder, Result, Span, Time};
 
 const FILE: &str = "messages.json";
 
@@ -68,17 +67,12 @@ impl Receipts {
     /// Under an OS file lock, so that two commands at once cannot both be the first.
     pub fn edit<T>(repo: &Repo, now: Time, change: impl FnOnce(&mut Receipts) -> T) -> Result<T> {
         let folder = repo.common_dir().join("backlock");
-        let (turn, path) = (files::open_to_append(&folder.join("receipts"))?, folder.join("receipts.json"));
-        files::lock(&turn, "this clone's inbox", Duration::from_secs(10), || {})?;
-        let before = files::read(&path)?.unwrap_or_default();
-        let mut receipts: Receipts = serde_json::from_slice(&before).unwrap_or_default();
+        let _turn = files::take_turn(&folder.join("receipts"), "this clone's inbox")?;
+        let mut receipts: Receipts = files::read_json(&folder.join("receipts.json"))?;
         let answer = change(&mut receipts);
         receipts.0.values_mut().for_each(|shown| shown.retain(|_, sent| is_live(*sent, now)));
         receipts.0.retain(|_, shown| !shown.is_empty());
-        let after = serde_json::to_vec(&receipts).context("note the messages as read")?;
-        if after != before {
-            files::write(&path, &after)?;
-        }
+        files::write_json(&folder.join("receipts.json"), &receipts)?;
         Ok(answer)
     }
 

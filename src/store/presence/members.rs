@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::Repo;
 use crate::system::files;
-use crate::values::{Context, Holder, Result, Span, Time};
+use crate::values::{Holder, Result, Span, Time};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct LocalSessions {
@@ -34,13 +34,13 @@ fn path(repo: &Repo) -> Utf8PathBuf {
 }
 
 impl LocalSessions {
-    /// Only whoever has the clone's lock may write it back. A roll that is lost fills again within one round.
+    /// Only whoever has the clone's lock may write it back. A list that is lost fills again within one round.
     pub fn read(repo: &Repo) -> Result<LocalSessions> {
-        Ok(serde_json::from_slice(&files::read(&path(repo))?.unwrap_or_default()).unwrap_or_default())
+        files::read_json(&path(repo))
     }
 
     pub fn write(&self, repo: &Repo) -> Result<()> {
-        files::write(&path(repo), &serde_json::to_vec(self).context("note the heartbeat")?)
+        files::write_json(&path(repo), self)
     }
 
     /// Also forgets those that have been silent for too long.
