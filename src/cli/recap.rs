@@ -33,8 +33,8 @@ pub fn run(holder: Option<Holder>, printer: Printer) -> Exit {
     let input = if std::io::stdin().is_terminal() { None } else { super::checking::standard_input().ok() };
     let request = input.and_then(|input| Request::parse(&input).ok());
     match gather(request.as_ref(), holder) {
-        Ok(recap) => match (request.filter(|_| !printer.json), lines(&recap)) {
-            (Some(request), lines) if !lines.is_empty() => {
+        Ok(recap) => match (request, lines(&recap)) {
+            (Some(request), lines) if !printer.json && !lines.is_empty() => {
                 let answer = request.dialect().context(&output::clean(&lines.join("\n")));
                 Printer::new(true).result(&answer, |_| {});
             }

@@ -101,7 +101,10 @@ impl<'a> Inquiry<'a> {
         };
         let repo = self.history.repo;
         let locate = |commit: Id| self.history.locate(repo.commit(commit)?.tree, &ids.theirs, &theirs.file);
-        let Some(last) = locate(rebase.last)?.filter(|_| rebase.replaying == theirs.commit) else { return Ok(None) };
+        if rebase.replaying != theirs.commit {
+            return Ok(None);
+        }
+        let Some(last) = locate(rebase.last)? else { return Ok(None) };
         let base = repo.merge_base(ours.commit, rebase.last)?.map(locate).transpose()?.flatten();
         let logs = self.logs(&Sides { theirs: Some(Tip { commit: rebase.last, file: last.file }), ..tips }, ids)?;
         Ok(Some(Ahead {
@@ -184,8 +187,8 @@ impl<'a> Inquiry<'a> {
     }
 }
 
-/// Between two holds, all that matters on one's side is whether it ended the rival and, of a lock that was typed,
-/// whether it follows the end of one just like it.
+/// How far back a side's history must be read. Nothing before the rival's acquire can have ended the rival. A typed
+/// lock states no acquire time, so for it we also go back one `max-ttl` from its expiry, to see if an equal one ended.
 fn matters_since(own: &Hold, rival: &Hold, max_ttl: Span) -> Option<Time> {
     let alike = Time::from_seconds(own.lock.expires.seconds() - max_ttl.seconds());
     rival.exactly_acquired().map(|at| if own.basis == Basis::Stated { at } else { at.min(alike) })

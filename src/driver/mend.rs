@@ -102,7 +102,10 @@ pub fn mend(session: &Session, request: &Mend) -> Result<Report> {
             }
         }
     }
-    if let Some(remote) = remote.filter(|_| request.push && !merges.is_empty()) {
+    if request.push
+        && !merges.is_empty()
+        && let Some(remote) = remote
+    {
         left.extend(push(session, remote, &mut merges)?);
     }
     let mended = merges.iter().map(|merge| merge.branch.clone()).collect();
@@ -132,7 +135,7 @@ fn branches(session: &Session, remote: Option<&str>, trunk: &Trunk, named: &[Str
     let folder = remote.map_or("refs/heads/".into(), |remote| format!("refs/remotes/{remote}/"));
     let branch = |each: &Ref| Branch { name: each.name[folder.len()..].to_owned(), tip: each.tip };
     let all = session.repo.refs(&folder)?;
-    if let Some(remote) = remote.filter(|_| named.is_empty()) {
+    if let (Some(remote), []) = (remote, named) {
         let requested = session.with_remote(remote, |remote| remote.request_tips())?;
         let now = clock::now()?;
         let has_request = |each: &&Ref| recent_tips(session.repo, each.tip, now).any(|tip| requested.contains(&tip));
@@ -160,7 +163,7 @@ fn recent_tips(repo: &Repo, tip: Id, now: Time) -> impl Iterator<Item = Id> {
     std::iter::successors(Some(tip), move |tip| {
         let commit = repo.commit(*tip).ok()?;
         let is_fresh_mend = commit.message.trim_end().ends_with(REASON) && now - commit.committed < HOST_LAG;
-        commit.parents.first().copied().filter(|_| is_fresh_mend)
+        if is_fresh_mend { commit.parents.first().copied() } else { None }
     })
 }
 

@@ -88,10 +88,10 @@ pub fn renumber(session: &Session, id: &ItemId) -> Result<Renumbered> {
     let hints = Hints::of(repo);
     let tips = hints.head.into_iter().chain(hints.incoming).collect();
     let search = Search { history: History::new(repo, settings), tips, readings: &readings };
-    let (old, [keeper, later]) = search.twins(&shared_id(&readings, id)?)?;
-    let dependents = search.dependents(&old, &keeper, &later)?;
+    let (old, [first, later]) = search.twins(&shared_id(&readings, id)?)?;
+    let dependents = search.dependents(&old, &first, &later)?;
     commands::with_fresh_id(session, old.serial().as_ref(), |new| {
-        let plan = Renumbering { old, new, title: later.title, keepers_title: keeper.title, dependents };
+        let plan = Renumbering { old, new, title: later.title, keepers_title: first.title, dependents };
         let (mut prepared, mut changed, mut conflicted) = (Vec::new(), Vec::new(), Vec::new());
         for reading in &readings {
             let Some(text) = rewritten(repo, settings, reading, &plan, reading.path == later.file)? else { continue };
@@ -116,7 +116,7 @@ pub fn renumber(session: &Session, id: &ItemId) -> Result<Renumbered> {
             changed.push(file.clone());
         }
         let (mentions, dependents) =
-            (mentions(repo, &old, keeper.file)?, dependents.into_iter().map(|(id, _)| id).collect());
+            (mentions(repo, &old, first.file)?, dependents.into_iter().map(|(id, _)| id).collect());
         Ok(Renumbered { old, new, title, file, dependents, changed, conflicted, mentions })
     })
 }
@@ -174,7 +174,7 @@ impl<'a> Search<'a> {
                 Err(Error::usage(format!("\"{written}\" is made of a heading or a task's words, not a numbered ID"))
                     .hint("Reword one of the two."))
             }
-            (Some(keeper), Some(later)) => Ok((written, [keeper, later])),
+            (Some(first), Some(later)) => Ok((written, [first, later])),
         }
     }
 
@@ -183,7 +183,7 @@ impl<'a> Search<'a> {
     }
 
     /// The items whose Deps came to name the ID on the later item's side.
-    fn dependents(&self, id: &ItemId, keeper: &Twin, later: &Twin) -> Result<Vec<(ItemId, String)>> {
+    fn dependents(&self, id: &ItemId, first: &Twin, later: &Twin) -> Result<Vec<(ItemId, String)>> {
         let depends = |entry: &Entry| entry.deps.contains(id);
         let entries = self.readings.iter().flat_map(|reading| &reading.versions).flat_map(BacklogFile::placed);
         let mut candidates: Vec<_> =
@@ -193,9 +193,9 @@ impl<'a> Search<'a> {
         let mut found = Vec::new();
         for (item, title) in candidates {
             let added = self.origins(&item, &title, depends)?;
-            let is_own = match (&keeper.filed, &later.filed) {
-                (Some(keeper), Some(later)) => {
-                    let each = added.iter().map(|commit| self.is_on_the_side_of(later, keeper, commit));
+            let is_own = match (&first.filed, &later.filed) {
+                (Some(first), Some(later)) => {
+                    let each = added.iter().map(|commit| self.is_on_the_side_of(later, first, commit));
                     !added.is_empty() && !each.collect::<Result<Vec<bool>>>()?.contains(&false)
                 }
                 (Some(_), None) => added.is_empty(),
@@ -248,7 +248,7 @@ fn rewritten(
 }
 
 /// The lines of the working tree that have the ID, other than the heading and row of the item that keeps it.
-fn mentions(repo: &Repo, id: &ItemId, keepers_file: &Utf8Path) -> Result<Vec<Mention>> {
+fn mentions(repo: &Repo, id: &ItemId, first_file: &Utf8Path) -> Result<Vec<Mention>> {
     // Every spelling of an ID ends in these digits. `-I` leaves binary files out.
     let digits = id.as_str().rsplit(|c: char| !c.is_ascii_digit()).find(|run| !run.is_empty()).unwrap_or_default();
     let pattern =
@@ -267,9 +267,9 @@ fn mentions(repo: &Repo, id: &ItemId, keepers_file: &Utf8Path) -> Result<Vec<Men
             .trim()
             .iter()
             .all(|byte| b"#|-*[] ".contains(byte));
-        let is_keepers = file == keepers_file && is_marks && !before.trim().is_empty();
+        let is_first_item = file == first_file && is_marks && !before.trim().is_empty();
         // A local ID means another task in any other folder.
-        let is_mention = !is_keepers && (id.is_numbered() || file.parent() == keepers_file.parent());
+        let is_mention = !is_first_item && (id.is_numbered() || file.parent() == first_file.parent());
         is_mention.then(|| Mention { file, line, text: text.trim().to_str_lossy().chars().take(200).collect() })
     };
     Ok(found.stdout.lines().filter_map(mention).collect())

@@ -85,7 +85,8 @@ fn read(output: &[u8]) -> Option<TreeMerge> {
         let (about, path) = entry.split_once('\t')?;
         let [mode, blob, stage] = about.split(' ').collect::<Vec<_>>()[..] else { return None };
         let index = stage.parse::<usize>().ok()?.checked_sub(1)?;
-        *stages.entry(path.into()).or_default().get_mut(index)? = parse_id(blob).filter(|_| mode.starts_with("100"));
+        let regular_file = if mode.starts_with("100") { parse_id(blob) } else { None };
+        *stages.entry(path.into()).or_default().get_mut(index)? = regular_file;
     }
     let conflict = |stages: [Option<Id>; 3]| match stages {
         [base, Some(ours), Some(theirs)] => FileMerge::Lines { base, ours, theirs },

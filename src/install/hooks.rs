@@ -138,7 +138,9 @@ pub fn require_in_project(folder: &HooksFolder) -> Result<()> {
 /// Adds the link line to the project's own script, for the user to commit.
 pub fn link(folder: &HooksFolder, event: Event, changes: &mut Changes) -> Result<()> {
     let path = folder.script(event);
-    if let Some(script) = with_link(folder, event)?.filter(|_| !has_link(folder, event)) {
+    if !has_link(folder, event)
+        && let Some(script) = with_link(folder, event)?
+    {
         if folder.owner == Owner::Husky {
             files::replace(&path, script)?;
         } else {

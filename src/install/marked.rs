@@ -26,8 +26,8 @@ impl Marks {
                 begin = Some(at);
             }
             at += line.len();
-            if let Some(begin) = begin.filter(|_| line.starts_with_str(self.end)) {
-                return Some(begin..at);
+            if begin.is_some() && line.starts_with_str(self.end) {
+                return Some(begin?..at);
             }
         }
         None

@@ -92,7 +92,7 @@ impl<'a> Call<'a> {
             None if tool.starts_session => None,
             None => sessions.next(),
         };
-        if let Some(cwd) = cwd.filter(|_| self.session.is_some()) {
+        if let (Some(cwd), Some(_)) = (cwd, &self.session) {
             self.move_to(&cwd)?;
         }
         (tool.call)(self, arguments)

@@ -140,8 +140,7 @@ fn shorten(text: &mut String, most: usize) -> bool {
     let most = most.max(SHORT_TEXT);
     let is_long = text.len() > most;
     if is_long {
-        let end = (0..=most - '…'.len_utf8()).rfind(|end| text.is_char_boundary(*end)).unwrap_or(0);
-        text.replace_range(end.., "…");
+        text.replace_range(text.floor_char_boundary(most - '…'.len_utf8()).., "…");
     }
     is_long
 }

@@ -81,12 +81,12 @@ impl ItemId {
         let mut at = 0;
         while at < text.len() {
             let word = text[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
-            match ItemId::leading(&text[at..]).filter(|_| word > 0) {
-                Some((id, range)) => {
+            match ItemId::leading(&text[at..]) {
+                Some((id, range)) if word > 0 => {
                     found.push((id, at..at + range.end));
                     at += range.end;
                 }
-                None => at += word.max(1),
+                _ => at += word.max(1),
             }
         }
         found
@@ -119,7 +119,7 @@ impl ItemId {
 
     /// The `US` of `US-01`.
     pub fn prefix(&self) -> Option<&[u8]> {
-        self.key.split(|byte| *byte == b'-').next().filter(|_| self.is_numbered())
+        if self.is_numbered() { self.key.split(|byte| *byte == b'-').next() } else { None }
     }
 
     /// The ID as its own file writes it, if it has a number: all of `US-01`, and the `T002` of `001-export/T002`.
@@ -132,7 +132,7 @@ impl ItemId {
 
     /// The `T002` of a local ID.
     pub fn local_part(&self) -> Option<&str> {
-        self.in_file().filter(|_| !self.is_numbered())
+        if self.is_numbered() { None } else { self.in_file() }
     }
 
     /// What is written for it in its own file, whether or not it has a number.
@@ -164,12 +164,13 @@ impl ItemId {
 pub fn local_length(text: &[u8]) -> Option<usize> {
     let number = |from: usize| {
         let letters = run(text, from, 3, u8::is_ascii_alphabetic);
-        Some(run(text, from + letters, 9, u8::is_ascii_digit))
-            .filter(|digits| *digits > 0)
-            .map(|digits| letters + digits)
+        let digits = run(text, from + letters, 9, u8::is_ascii_digit);
+        (digits > 0).then_some(letters + digits)
     };
     let mut at = number(0)?;
-    while let Some(length) = number(at + 1).filter(|_| text.get(at) == Some(&b'.')) {
+    while text.get(at) == Some(&b'.')
+        && let Some(length) = number(at + 1)
+    {
         at += 1 + length;
     }
     at += run(text, at, 1, u8::is_ascii_lowercase);

@@ -61,10 +61,13 @@ impl FromStr for Time {
         let unreadable = || BadTime::Unreadable(text.to_owned());
         let tidy = text.to_ascii_uppercase().replace(',', ".").replace("UTC", "Z");
         let (date, clock) = tidy.split_once(['T', ' ']).unwrap_or((&tidy, "00"));
-        let four_digit_year = date.bytes().take(4).filter(u8::is_ascii_digit).count() == 4;
+        // chrono would take `26-04-18` for a day of the year 26.
+        if date.bytes().take(4).filter(u8::is_ascii_digit).count() < 4 {
+            return Err(unreadable());
+        }
         let ordinal_first = if date.len() == 7 { &DATES[3..4] } else { &DATES[..] };
         let date = ordinal_first.iter().find_map(|form| NaiveDate::parse_from_str(date, form).ok());
-        let date = date.filter(|_| four_digit_year).ok_or_else(unreadable)?;
+        let date = date.ok_or_else(unreadable)?;
         let (clock, zone) = clock.split_at(clock.find(['Z', '+', '-', '−']).unwrap_or(clock.len()));
         let read = |text: &str, form| {
             let mut parsed = Parsed::new();

@@ -40,8 +40,8 @@ pub fn run(options: &Options, pause: Span, session: &Session, printer: Printer) 
 /// Says whether anyone still reads it.
 fn show(options: &Options, board: &Board, asides: &[Aside], printer: Printer) -> bool {
     let mut lines = Lines::default();
-    let window = terminal_size::terminal_size_of(std::io::stdout()).filter(|_| !printer.json && options.html.is_none());
-    if let Some((_, height)) = window.filter(|_| output::stdout_takes_codes()) {
+    let can_redraw = !printer.json && options.html.is_none() && output::stdout_takes_codes();
+    if can_redraw && let Some((_, height)) = terminal_size::terminal_size_of(std::io::stdout()) {
         for aside in asides {
             if let Aside::Warning(text) = aside {
                 lines.labelled(CAUTION, "warning:", text);

@@ -43,7 +43,7 @@ impl Guarantee {
                 (None, Protocol::Branch) => "advisory",
             },
             obstacle,
-            remote: settings.find_remote(repo).ok().flatten().filter(|_| !repo.is_bare()),
+            remote: if repo.is_bare() { None } else { settings.find_remote(repo).ok().flatten() },
             lock_ref: settings.lock_ref,
         })
     }
@@ -111,7 +111,7 @@ fn protocol(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
     if let Some(error) = obstacle(repo, settings) {
         return Ok(Some(Check::broken(PART, error.message, error.hint.unwrap_or_default())));
     }
-    let Some(trunk) = settings.find_trunk(repo)?.filter(|_| settings.protocol == Protocol::SharedRef) else {
+    let (Protocol::SharedRef, Some(trunk)) = (settings.protocol, settings.find_trunk(repo)?) else {
         return Ok(None);
     };
     let mut of_trunk = Settings::default();

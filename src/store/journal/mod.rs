@@ -48,14 +48,9 @@ impl Log {
             .and_then(|()| file.take(text::MAX_FILE_BYTES + 1).read_to_end(&mut contents))
             .context(format_args!("read {path}"))?;
         // The zeros that a crash leaves at the end of a file are a torn line, not a sign of UTF-16.
-        text::check(
-            contents
-                .split_inclusive(|byte| *byte == b'\n')
-                .next()
-                .filter(|_| contents.len() as u64 <= text::MAX_FILE_BYTES)
-                .unwrap_or(&contents),
-        )
-        .map_err(|why| Error::input(format!("{path} cannot be read: {why}")))?;
+        let first_line = contents.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
+        let checked = if contents.len() as u64 > text::MAX_FILE_BYTES { &contents } else { first_line };
+        text::check(checked).map_err(|why| Error::input(format!("{path} cannot be read: {why}")))?;
         Ok(contents)
     }
 
@@ -116,11 +111,8 @@ impl<'a> Journal<'a> {
     pub fn claims(&self, settings: &Settings) -> Vec<Claim> {
         let theirs = self.open.iter().filter(|entry| entry.tool.as_deref() != Some(entries::TOOL));
         let as_claim = |entry: &JournalLine| {
-            let holder = Holder::as_typed(&text::one_line(if entry.agent.is_empty() {
-                "an unnamed agent"
-            } else {
-                &entry.agent
-            }));
+            let agent = if entry.agent.is_empty() { "an unnamed agent" } else { &entry.agent };
+            let holder = Holder::as_typed(&text::one_line(agent));
             let lock = Lock { holder, expires: entry.timestamp + settings.journal.stale_after };
             let is_folder = self.repo.top().is_ok_and(|top| top.join(entry.file.as_str()).is_dir());
             let reach = if is_folder { Reach::Tree } else { Reach::File };

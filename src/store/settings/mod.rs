@@ -180,7 +180,7 @@ fn explain(source: &str, error: &toml::de::Error) -> Error {
     let line = source.bytes().take(start).filter(|byte| *byte == b'\n').count() + 1;
     let said = error.message().trim();
     let mut words = QUOTED.iter().flat_map(|quoted| quoted.captures_iter(said)).map(|found| found.extract::<1>().1[0]);
-    let unknown = words.next().filter(|_| said.starts_with("unknown"));
+    let unknown = if said.starts_with("unknown") { words.next() } else { None };
     let written = source.lines().nth(line - 1).unwrap_or_default();
     let message = match unknown.and_then(|unknown| Some((unknown, suggestion(unknown, words.collect())?))) {
         Some((unknown, suggestion)) => format!("`{unknown}` is not known here; {suggestion}"),

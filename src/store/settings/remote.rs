@@ -33,7 +33,7 @@ impl Settings {
     }
 
     pub fn find_trunk(&self, repo: &Repo) -> Result<Option<Trunk>> {
-        let remote = self.find_remote(repo).ok().flatten().filter(|_| !repo.is_bare());
+        let remote = if repo.is_bare() { None } else { self.find_remote(repo).ok().flatten() };
         repo.find_trunk(remote.as_deref(), self.trunk.as_ref().map(GitName::as_str))
     }
 }

@@ -28,7 +28,7 @@ pub struct Step {
 impl Step {
     /// When it happened, if the message says so.
     pub fn stated_time(&self) -> Option<Time> {
-        self.acquired.filter(|_| self.verb == Verb::Acquired).or(self.quoted_at)
+        if self.verb == Verb::Acquired { self.acquired.or(self.quoted_at) } else { self.quoted_at }
     }
 }
 

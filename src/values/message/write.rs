@@ -79,7 +79,7 @@ impl Message {
     }
 
     fn subject(&self) -> String {
-        let Some(first) = self.lines.first().filter(|_| self.subject.is_none()) else {
+        let (None, Some(first)) = (&self.subject, self.lines.first()) else {
             return self.subject.clone().unwrap_or_default();
         };
         let names = some_of(self.lines.iter().map(|line| &line.name), 4);
