@@ -2,14 +2,14 @@
 # Shared by .ci/run and the scripts in .ci/checks, each of which also runs by itself:
 #
 #   #!/usr/bin/env bash
-#   # Inputs: hooks src/install
+#   # Inputs: install.sh packaging
 #   # shellcheck source=.ci/lib.sh
 #   . "$(dirname "$0")/../lib.sh"
 #   conda_tool actionlint          # installs it once, and puts it on PATH
 #   use_backlock                   # builds it unless $BACKLOCK names one, and puts it on PATH
 #   sandbox                        # moves into a temporary folder with its own HOME; install tools first
 #
-# With the line of inputs, .ci/run skips the script until one of them changes (see .ci/check). Without it, never.
+# .ci/run skips a script that has passed until the program or one of the inputs in that line changes (see .ci/check).
 set -euo pipefail
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -129,25 +129,26 @@ use_backlock() {
   PATH=$(dirname "$BACKLOCK"):$PATH
 }
 
-FIRST_RELEASE=7e3d85f366f619286dda64039319a3bc18adaec3
+# shellcheck disable=SC2034
+FIRST_RELEASE=7e3d85f366f619286dda64039319a3bc18adaec3 SECOND_RELEASE=0c752bbadea6d324acd566fc917d7cb36eabaffd
 
-# first_release debug|release: that build of the first release, as $TOOL/backlock.
-first_release() {
-  [ -e "$CACHE/backlock-$FIRST_RELEASE-$1/.complete" ] || git -C "$ROOT" cat-file -e $FIRST_RELEASE 2>/dev/null ||
-    fail "this clone lacks commit $FIRST_RELEASE, the release to compare with. Run: git fetch --unshallow"
-  cached "backlock-$FIRST_RELEASE-$1" build_first_release "$1"
+# old_release COMMIT debug|release: that build of an earlier release, as $TOOL/backlock.
+old_release() {
+  [ -e "$CACHE/backlock-$1-$2/.complete" ] || git -C "$ROOT" cat-file -e "$1" 2>/dev/null ||
+    fail "this clone lacks commit $1, the release to compare with. Run: git fetch --unshallow"
+  cached "backlock-$1-$2" build_release "$1" "$2"
 }
 
 # Only the program is kept. The build starts from a copy of the checkout's, which has most of its dependencies.
-build_first_release() {
-  local seed=${CARGO_TARGET_DIR:-$ROOT/target}/$1 profile=(--profile "${1/debug/dev}")
-  mkdir -p "$2/build/target/$1" &&
-    git -C "$ROOT" archive $FIRST_RELEASE | tar -x -C "$2/build" || return
-  cp -a "$seed"/{.fingerprint,build,deps} "$2/build/target/$1/" || true
+build_release() {
+  local seed=${CARGO_TARGET_DIR:-$ROOT/target}/$2 profile=(--profile "${2/debug/dev}")
+  mkdir -p "$3/build/target/$2" &&
+    git -C "$ROOT" archive "$1" | tar -x -C "$3/build" || return
+  cp -a "$seed"/{.fingerprint,build,deps} "$3/build/target/$2/" || true
   (
-    cd "$2/build" && cargo clean --quiet --locked "${profile[@]}" --target-dir target --package backlock &&
+    cd "$3/build" && cargo clean --quiet --locked "${profile[@]}" --target-dir target --package backlock &&
       CARGO_INCREMENTAL=0 cargo build --quiet --locked "${profile[@]}" --target-dir target
-  ) && mv "$2/build/target/$1/backlock" "$2/" && rm -rf "$2/build"
+  ) && mv "$3/build/target/$2/backlock" "$3/" && rm -rf "$3/build"
 }
 
 sandbox() {

@@ -16,7 +16,7 @@ conda_env lefthook
 link lefthook
 pip_tool prek
 link prek
-first_release release
+old_release "$FIRST_RELEASE" release
 ln -sf "$TOOL/backlock" "$rivals/backlock-${FIRST_RELEASE:0:7}"
 for crate in weave-driver mergiraf; do
   cached "cargo-$crate" nice -n 19 cargo install --locked "$crate" --root

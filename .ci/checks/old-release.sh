@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Today's program reads what the first release wrote, and the two can work in one team.
-# Inputs: hooks src/observe src/model src/hooks src/install src/store/ledger src/reports/log src/merge src/values/message
-# Inputs: src/store/presence src/commands
+# Today's program opens all that the earlier releases stored, and works with the hooks that they installed.
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 
-first_release debug
-declare -A PROGRAM=([old]=$TOOL/backlock)
+old_release "$FIRST_RELEASE" debug
+declare -A PROGRAM=([first]=$TOOL/backlock)
+old_release "$SECOND_RELEASE" debug
+PROGRAM[second]=$TOOL/backlock
 apt_tool jq
 use_backlock
 PROGRAM[new]=$BACKLOCK
@@ -34,20 +34,25 @@ does() {
   expect 0 '' as "$@"
 }
 
-# team FOLDER PROTOCOL NAME=VERSION...: a remote, and a clone on its own branch for each. `old` and `new` look on.
-team() {
-  mkdir "$SANDBOX/$1" && cd "$SANDBOX/$1"
+# project TITLE: moves into a new folder that has the shop as `host`.
+project() {
+  step "$1"
+  cd "$(mktemp -d -p "$SANDBOX")"
   at 0
   shop host
-  echo "protocol = \"$2\"" >host/.backlock.toml
-  runs host "${3#*=}"
-  does host backlock install
+}
+
+# team VERSION COMMAND...: sets up the project in `host` with that command, and makes a remote and clones on branches of
+# their own. ann, ben and cat work with that release. `old` looks on with it, and `new` with today's program.
+team() {
+  runs host "$1"
+  does host backlock "${@:2}"
   git -C host add -A
   does host git commit -qm 'Use backlock'
   git clone -q --bare host remote.git
   git -C host remote add origin ../remote.git
   local member name
-  for member in "${@:3}" old=old new=new; do
+  for member in {ann,ben,cat,old}="$1" new=new; do
     name=${member%=*}
     git clone -q remote.git "$name"
     git -C "$name" switch -qc "$name"
@@ -102,11 +107,8 @@ agree() {
     within($old)[]' new.json | diff -U8 old.json - || fail "the versions disagree $1"
 }
 
-# held ITEM NAME: neither version grants it to anyone else.
-held() {
-  expect 3 "$2-1" as old backlock acquire "$1"
-  expect 3 "$2-1" as new backlock acquire "$1"
-}
+# held ITEM NAME: today's program grants it to nobody else.
+held() { expect 3 "$2-1" as new backlock acquire "$1"; }
 
 has_trailers() {
   local messages name
@@ -132,9 +134,10 @@ old_hooks_work() {
   diff -r hooks.before ann/.git/hooks || fail "the hooks under test are not the release's"
 }
 
-written_by_the_release() {
-  step "$1: a repository that the release wrote"
-  team "written-$1" "$1" ann=old ben=old cat=old
+written_by_the_first() {
+  project "the first release, under $1"
+  echo "protocol = \"$1\"" >host/.backlock.toml
+  team first install
   does ann backlock acquire BL-1
   does ann backlock refresh
   does ann backlock claim src --intent paging
@@ -185,108 +188,78 @@ written_by_the_release() {
   old_hooks_work
 }
 
-# mixed PROTOCOL VERSION OTHER: ann and cat run the one, ben runs the other.
-mixed() {
-  step "$1: ann and cat run the $2 version, and ben the $3"
-  team "mixed-$1-$2" "$1" ann="$2" ben="$3" cat="$2"
-  does ann backlock acquire BL-1
-  does ann backlock refresh BL-1
-  held BL-1 ann
+stored() { git -C remote.git grep -q "^$1" refs/locks/backlog || fail "the release stored no line $1"; }
 
-  # The lock is on ann's branch, and ben acts from his.
-  does ann backlock handoff BL-1 --to ben-1
-  held BL-1 ben
-  expect 3 ben-1 as ann backlock refresh BL-1
-  does ben backlock refresh BL-1
-  does ben backlock release BL-1
-  does cat backlock acquire BL-1
-  held BL-1 cat
-  at $((MINUTE + 5))
-
-  # The victim of an override hears of it, and takes the item again by a slow clock.
-  does ben backlock override BL-1 --reason stuck --yes
-  expect 3 stuck as cat backlock refresh BL-1
-  at $((MINUTE - 2))
-  does cat backlock acquire BL-1 --ttl 3h
-  at $((MINUTE + 2))
-  held BL-1 cat
-
-  # Another holder takes the item on a branch that still shows the lock which ben has ended.
-  does cat backlock acquire BL-2
-  does ben backlock override BL-2 --reason stuck --yes
-  does cat backlock acquire BL-2 --holder dan-1
-  held BL-2 dan
-
-  races ann ben BL-3
-  held BL-3 ben
-  does ben backlock refresh BL-3 --ttl 2m
-  at $((MINUTE + 5))
-  does ann backlock acquire BL-3
-  expect 3 ann-1 as ben backlock refresh BL-3
-  held BL-3 ann
-
-  if [ "$1" = branch ]; then
-    lands ann --squash
-    catches_up ben
-    lands ben
-    catches_up cat
-    # The trunk's file still shows the lock that ben released from his own branch, and the release believes it.
-    expect 3 'is held by' as old backlock acquire BL-1
-    expect 3 cat-1 as new backlock acquire BL-1
-    lands cat --squash
-    git -C remote.git branch -qD cat
-    catches_up ben
-    catches_up ann
-    held BL-1 cat
-    held BL-2 dan
-    held BL-3 ann
-  fi
-  does ann backlock release BL-3 --status 'done'
-  does ben backlock release BL-2 --holder dan-1
-  # For the release, a lock on the trunk binds until its end has landed there.
-  if [ "$1" = branch ]; then lands ann && lands ben --squash; fi
-  expect 3 'done' as ben backlock acquire BL-3
-  does ann backlock acquire BL-2
-  held BL-2 ann
-}
-
-# beats NAME HOLDER: one round of an MCP session, which is then killed.
-beats() {
-  coproc SERVER { cd "$1" && exec "../bin/$1/backlock" mcp --holder "$2"; }
-  local server=$! hello='{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"a","version":"1"}}'
-  printf '{"jsonrpc":"2.0",%s}\n' "\"id\":1,\"method\":\"initialize\",\"params\":$hello" \
-    '"method":"notifications/initialized"' \
-    '"id":2,"method":"tools/call","params":{"name":"join","arguments":{"name":"a"}}' >&"${SERVER[1]}"
-  grep -qm1 '"id":2' <&"${SERVER[0]}" || fail "$2 could not join"
-  kill -KILL "$server"
-  wait "$server" 2>/dev/null || true
-}
-
-beside_agents() {
-  step "the release beside a shared heartbeat, messages and an advisory lock"
-  team agents shared-ref ann=new ben=old cat=new
-  does ann backlock claim src --ttl 1h
-  does ann backlock claim docs --ttl 1h --holder dan-1
-  does cat backlock say hello --to ann-1
-  does cat backlock acquire BL-1 --on-branch
-  expect 3 cat-1 as ben backlock acquire BL-1
-  does ben backlock heartbeat --once
-  expect 0 hello as ann backlock inbox
-  # ann-1 has the turn, so dan-1 is heard only through her pushes. Then dan-1 crashes.
-  local minute
-  for minute in $(seq 1 14); do
-    at $((MINUTE + 1))
-    beats ann ann-1
-    [ "$minute" -gt 8 ] || beats ann dan-1
-    [ "$minute" != 12 ] || expect 3 dan-1 as ben backlock claim docs
+# shows STATUS ITEM...
+shows() {
+  local item
+  for item in "${@:2}"; do
+    does new backlock show "$item" --json
+    [ "$(jq -r .item.status <<<"$SAID")" = "$1" ] || fail "$item is not $1: $SAID"
   done
-  expect 3 ann-1 as ben backlock claim src
-  expect 0 'dan-1 has been silent' as ben backlock claim docs
 }
 
-beside_agents
-for protocol in branch shared-ref; do
-  written_by_the_release $protocol
-  mixed $protocol old new
-  mixed $protocol new old
-done
+# works NAME ITEM: takes it, commits its work, and says `done`.
+works() {
+  does "$1" backlock acquire "$2"
+  echo "$2" >"$1/src/${2##*/}.txt"
+  git -C "$1" add -A
+  does "$1" git commit -qm "Work by $1"
+  does "$1" backlock 'done' "$2"
+  does "$1" git push -q origin HEAD
+}
+
+written_by_the_second() {
+  local line plan=specs/001-search/tasks.md
+  project "the second release, under the settings of init"
+  cp "$ROOT/demo/todo.md" host/TODO.md
+  mkdir -p "host/${plan%/*}"
+  printf -- '- [ ] %s\n' 'T001 Index the orders' 'T002 [P] Add the search box' 'T003 [P] Rank the results' >host/$plan
+  team second init
+  # Ann's work lands and is not synced. Ben's waits for review.
+  works ann BL-1
+  works ann T001
+  lands ann --squash
+  works ben TODO/export-the-orders-as-csv
+  does cat backlock acquire T003
+  does cat backlock acquire BL-2
+  does cat backlock release BL-2 --status blocked --blocker 'Which columns?' --note 'Asked the shop'
+  does cat backlock new 'Wish lists' --file BACKLOG.md --status ready --body 'One for each customer.'
+  does cat backlock new 'Write the help' --file TODO.md
+  does cat backlock set BL-4 --priority P0
+  does cat backlock claim src/app.txt --intent ranking
+  echo ranked >>cat/src/app.txt
+  does cat backlock heartbeat --once
+  expect 3 cat-1 as ben backlock claim src
+  does ben backlock say 'Ready by noon?' --to cat-1
+  for line in Work: Work-Branch: Listed-In: 'Change: '{item,field,note}; do stored "$line"; done
+  agree "on what the second release stored"
+  jq -se '.[0].claims != [] and .[1].refusals != []' old.json >/dev/null ||
+    fail "the release wrote no claim, or no refusal in its presence"
+
+  expect 3 ranking as new backlock claim src
+  shows 'done' BL-1 T001
+  shows under-review TODO/export-the-orders-as-csv
+  shows blocked BL-2
+  shows ready BL-5 TODO/write-the-help
+  held T003 cat
+  expect 0 'cat-1 has been silent' as new backlock claim src
+  runs cat new
+  expect 0 'Ready by noon?' as cat backlock inbox --all
+  does cat backlock refresh T003
+  # The stored Work line is all that can tell that this squash has Ben's work.
+  lands ben --squash
+  git -C remote.git branch -qD ann ben
+  shows 'done' TODO/export-the-orders-as-csv
+
+  does new backlock sync --push
+  for line in '| BL-0001 | Rate-limit the login form | done |' 'Which columns?' 'Asked the shop' 'BL-0005 — Wish lists' \
+    'One for each customer.' '| Priority | P0 |' '[x] Export the orders' '[ ] Write the help' '[x] T001' '[ ] T003'; do
+    git -C remote.git grep -qF -e "$line" main || fail "after a sync, the trunk lacks: $line"
+  done
+  old_hooks_work
+}
+
+written_by_the_first branch
+written_by_the_first shared-ref
+written_by_the_second
