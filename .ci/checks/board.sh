@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Chromium opens the pages that `board --html` writes: the demo's, an empty one, one full of hostile text, and one of
 # 10,000 items. With a folder as its argument, it leaves screenshots there.
-# Inputs: .ci/checks/board.mjs demo templates src/cli/board src/reports/board src/reports/log
+# Inputs: .ci/checks/board.mjs
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 shots=${1:+$(mkdir -p "$1" && cd "$1" && pwd)}

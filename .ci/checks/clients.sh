@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # The makers' own agent clients run on what `install --agents` wrote, with no login: a scripted model asks each of them
 # to write a file under someone else's claim. Arguments name the clients to try; with none, all are.
-# Inputs: hooks/agents-guide.md hooks/opencode-plugin.js src/install/agents .ci/checks/scripted_model.py
-# Inputs: src/cli/client_hook.rs src/cli/guard.rs src/cli/recap.rs
+# Inputs: .ci/checks/scripted_model.py
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 [ $# != 0 ] || set -- claude codex gemini copilot opencode

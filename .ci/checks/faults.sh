@@ -2,8 +2,6 @@
 # Strikes each command at each of its writes with `kill -9`, a full disk and a refused write, and runs it on a disk
 # that is really full and under a limit on file sizes. Every file must then be the old one or the new one, and the next
 # command must work. Then each documented limit must refuse under a memory cap. Needs Linux, for strace.
-# Inputs: Cargo.lock hooks src/system/child.rs src/system/files.rs src/values/text.rs src/git src/install src/store/journal src/values/pattern
-# Inputs: src/commands/write src/commands/backlog/filing.rs src/commands/queue.rs
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 apt_tool strace

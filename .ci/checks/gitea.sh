@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # The merge button of a real host: a Gitea on the loopback interface, with main protected. The arguments, if any, are
 # the ROUNDS to play. VERBOSE=1 prints what was said in those that pass too.
-# Inputs: src/observe/landing src/store/journal src/driver src/commands src/git
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 conda_env gitea=1.25

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Life beside real hook managers, whichever is installed first, with this machine's git and one that has config hooks.
 # Either both run, or `doctor` says that backlock does not, and its mend makes it.
-# Inputs: .pre-commit-hooks.yaml demo/shop.md hooks src/install src/hooks/mod.rs src/cli/checking.rs src/cli/setup.rs
+# Inputs: .pre-commit-hooks.yaml
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 conda_env git=2.56

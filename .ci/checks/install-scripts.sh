@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # install.sh and install.ps1, for real: each builds the release binary or takes an archive, and leaves a clone that works.
-# Inputs: install.sh install.ps1 Cargo.toml Cargo.lock demo/shop.md src/cli/setup.rs
+# Inputs: install.sh install.ps1
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 conda_env powershell

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # The official Python client drives the MCP server: a whole job with a restart, subagents, a race, roots and a kill.
+# Inputs: .ci/checks/mcp_sessions.py
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 pip_tool "$MCP_CLIENT"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # clippy on the program and its tests as Windows and macOS see them.
-# Inputs: Cargo.toml Cargo.lock *.rs
+# Inputs: *.rs
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 cross_rust

@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
 # Backlog.md and OpenSpec, the real programs, agree with backlock about their own files.
-# Inputs: src/backlog src/merge src/install/init.rs src/install/discovery.rs src/observe src/commands/write
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 npm_tool backlog.md@1.52.0

@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # Installed outside the checkout, from each release file, from the crate and from a git URL, backlock runs the demo,
 # which has `init` and a contested merge. The release files do so with no Rust on PATH.
-# Inputs: Cargo.toml Cargo.lock pyproject.toml packaging install.sh .gitignore demo hooks templates
-# Inputs: src/main.rs src/lib.rs src/install
+# Inputs: pyproject.toml packaging install.sh .gitignore
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$ROOT/target}

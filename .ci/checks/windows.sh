@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # Builds backlock for Windows and runs tests of it under Wine. Arguments pick tests of tests/suite instead.
 # Git is Debian's source, built for Windows. Its shell is wine_sh.rs, so no test that needs a script can run here.
-# Inputs: Cargo.lock .ci/checks/wine_sh.rs tests/suite/windows.rs tests/suite/world.rs
-# Inputs: src/system/child.rs src/system/files.rs src/store/identity src/git src/store/journal src/commands/queue.rs
+# Inputs: .ci/checks/wine_sh.rs tests/suite
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 if [ "$(uname -m)" != x86_64 ]; then echo "skipped: Wine needs an x86-64 processor" && exit; fi
