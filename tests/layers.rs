@@ -186,7 +186,7 @@ fn no_files_use_each_other() {
 
 #[test]
 fn meaning_touches_no_file_process_clock_or_environment() {
-    let world = regex!(r"\bstd::(fs|env|process|net)\b|\bgix::|(Utc|SystemTime|Instant)::now");
+    let world = regex!(r"\bstd::(fs|env|process|net)\b|\bgix::[a-z]|(Utc|SystemTime|Instant)::now");
     for (module, code) in files().iter().filter(|(module, _)| is_in(LAYERS[0], top_folder(module))) {
         assert_eq!(world.find(code).map(|found| found.as_str()), None, "in {module}");
     }

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::unread::{in_html, unspaced};
-use super::{Document, Entry, Format, Item, Name, Unread};
+use super::{Document, Entry, Format, Item, Unread};
 use crate::values::ItemId;
 use crate::values::text::NotText;
 
@@ -111,25 +111,6 @@ impl BacklogFile {
     /// Each item that has a parent, and that parent.
     pub fn children(&self) -> impl Iterator<Item = (&ItemId, &ItemId)> {
         self.outlines.iter().filter_map(|(outline, _)| Some((&outline.id, outline.parent()?)))
-    }
-
-    /// Whether the order or the names of its items can change with no change to an ID that stands for itself.
-    pub fn is_loose(&self) -> bool {
-        self.outlines.iter().any(|(outline, _)| !outline.id.is_numbered() || !(outline.is_strict || outline.is_file()))
-    }
-
-    pub fn name(&self, index: usize) -> Name {
-        let previous = index.checked_sub(1).map(|previous| self.item(previous));
-        Name::of(&self.item(index), previous.as_ref(), &self.path)
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = Name> {
-        (0..self.count()).map(|index| self.name(index))
-    }
-
-    /// Whether any of its IDs is local, or made of words.
-    pub fn has_loose_ids(&self) -> bool {
-        !self.ids().all(ItemId::is_numbered)
     }
 
     /// The items with this ID, the foremost first: one, unless the ID was filed twice or has been struck through.

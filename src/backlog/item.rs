@@ -146,6 +146,11 @@ impl<'a> Item<'a> {
         self.context.as_ref()?.parent.as_ref()
     }
 
+    /// The words of the task or heading that it stands under.
+    pub fn under(&self) -> &str {
+        self.context.as_ref().map_or("", |context| &context.under)
+    }
+
     /// How many items it is indented under.
     pub fn depth(&self) -> usize {
         self.context.as_ref().map_or(0, |context| context.depth)

@@ -11,7 +11,7 @@ use crate::commands::{
     self, Acquire, Acquired, Changed, Condition, Filter, Override, Refresh, Release, Remarks, Session, Terms, Victim,
 };
 use crate::git::is_in_hook;
-use crate::observe::ItemReport;
+use crate::model::ItemReport;
 use crate::values::text::shell_word;
 use crate::values::{Context, Error, Holder, ItemId, Result, Status};
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::output::{self, CAUTION, Exit, GOOD, Lines, Printer};
 use crate::backlog::Draft;
 use crate::commands::{self, Filing, Freshness, Leftover, Session, Tidy};
-use crate::observe::ItemReport;
+use crate::model::ItemReport;
 use crate::reports;
 use crate::reports::{Listing, StatusReport};
 use crate::store::identity::{self, Identity, Source};

@@ -118,6 +118,13 @@ fn ending(job: &Job) -> String {
         }
         (Some(problem), _) => problem.message.clone(),
         (None, Some(code @ 1..)) if job.outcome == JobOutcome::Failed => format!("exit status {code}; it is {status}"),
+        (None, Some(0))
+            if job.outcome == JobOutcome::Failed && !matches!(status, Status::Blocked | Status::Other(_)) =>
+        {
+            format!(
+                "the command exited 0, but committed nothing on its branch and did not run `backlock done`; it is {status}"
+            )
+        }
         (None, _) => format!("it is {status}"),
     }
 }

@@ -3,7 +3,8 @@
 use bstr::ByteSlice;
 
 use super::some_lock;
-use crate::store::ledger::{Claim, Claims, Outcome, Record};
+use crate::model::record::{Outcome, Record};
+use crate::store::ledger::{Claim, Claims};
 use crate::values::ItemId;
 use crate::values::message::{LockMessage, Message, Transfer, Verb};
 use crate::values::pattern::{Pattern, Reach};
@@ -55,7 +56,8 @@ fn message(text: &str) {
     ids.iter().for_each(|id| message.lock(Verb::Acquired, id, Some(&lock)));
     message.transfer(&Transfer::Override { reason: text.to_owned() }, &lock.holder);
     let said = LockMessage::parse(&message.text());
+    assert!(said.steps.iter().all(|step| step.reason.is_none()), "a user's words withdraw a lock");
     let steps: Vec<_> = said.steps.into_iter().map(|step| (step.id, step.lock, step.transfer)).collect();
     let expected = ids.map(|id| (id, Some(lock.clone()), Some(Transfer::Override { reason: one_line(text) })));
-    assert!(steps == expected && !said.is_squash && !said.withdraws, "a user's words change the message: {steps:?}");
+    assert!(steps == expected && !said.is_squash, "a user's words change the message: {steps:?}");
 }

@@ -27,7 +27,6 @@ pub use caller::{QUEUED_VARIABLE, author_time, is_amending, is_in_hook};
 use camino::{Utf8Path, Utf8PathBuf};
 pub use command::{Git, Output};
 pub use commit::Commit;
-pub use gix::ObjectId as Id;
 use gix::odb::pack::cache::lru::StaticLinkedList;
 pub use merge_tree::{FileMerge, PlainMerger};
 pub use network::{Cause, Push, PushFailure, Remote};
@@ -40,6 +39,7 @@ pub use walk::NewestFirst;
 pub use worktree::{Scan, Staged};
 
 use crate::values::{Context, Error, Result};
+pub use crate::values::{Id, parse_id, short};
 
 pub struct Repo {
     gix: gix::Repository,
@@ -191,13 +191,4 @@ impl Git {
         let git = self.env(QUEUED_VARIABLE, repo.common_dir());
         if caller::is_under_backlock() { git.setting("core.hooksPath", "/dev/null") } else { git }
     }
-}
-
-/// The first characters of a commit's name, as people quote it.
-pub fn short(id: Id) -> String {
-    id.to_hex_with_len(10).to_string()
-}
-
-pub fn parse_id(text: &str) -> Option<Id> {
-    Id::from_hex(text.trim().as_bytes()).ok()
 }

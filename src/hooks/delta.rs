@@ -6,11 +6,12 @@ use std::rc::Rc;
 use camino::Utf8Path;
 use rustc_hash::FxHashMap;
 
-use crate::backlog::{BacklogFile, Placed, compare};
+use crate::backlog::{BacklogFile, Placed};
 use crate::git::{FileChange, Id};
+use crate::model::identity::{ItemChange, compare};
 use crate::model::rules::{Touched, Version};
 use crate::observe::history::History;
-use crate::values::{ItemId, LockValue, Result};
+use crate::values::{ItemId, Result};
 
 pub struct Delta {
     pub tree: Id,
@@ -56,21 +57,14 @@ fn items_in(files: &[[Option<Rc<BacklogFile>>; 2]]) -> Vec<Touched> {
     let version = |end: usize, placed: Option<Placed>| {
         placed.and_then(|placed| Some(Version { file: Rc::clone(by_path[end].get(placed.file.as_path())?), placed }))
     };
-    let (mut items, mut removed) = (Vec::new(), Vec::new());
-    for change in compare(&readable.map(|pair| pair.each_ref().map(Option::as_deref)).collect::<Vec<_>>()) {
-        match (version(0, change.before), version(1, change.after)) {
-            (before, Some(item)) => items.push(Touched { before: Vec::from_iter(before), item, is_removed: false }),
-            (before, None) => removed.extend(before),
-        }
-    }
-    // A lock that turns up under a new ID has not moved: its item was renumbered, retitled or, as a file, renamed.
-    removed.retain(|old| {
-        let is_successor = |new: &&mut Touched| new.before.is_empty() && new.lock() == old.lock();
-        let successor = (*old.lock() != LockValue::Free).then(|| items.iter_mut().find(is_successor)).flatten();
-        successor.map(|new| new.before.push(old.clone())).is_none()
-    });
-    items.extend(removed.into_iter().map(|old| Touched { before: vec![old.clone()], item: old, is_removed: true }));
-    items
+    let touched = |change: ItemChange| match (version(0, change.before), version(1, change.after)) {
+        (before, Some(item)) => Some(Touched { before: Vec::from_iter(before), item, is_removed: false }),
+        (before, None) => before.map(|old| Touched { before: vec![old.clone()], item: old, is_removed: true }),
+    };
+    compare(&readable.map(|pair| pair.each_ref().map(Option::as_deref)).collect::<Vec<_>>())
+        .into_iter()
+        .filter_map(touched)
+        .collect()
 }
 
 /// What makes an item of one side the same as one of another.

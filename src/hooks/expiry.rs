@@ -2,11 +2,12 @@
 
 use super::you::You;
 use crate::git::Repo;
-use crate::store::ledger::Ledger;
+use crate::store::ledger::{Ledger, work_branches};
 use crate::store::reminders::{self, Held};
 use crate::store::settings::Settings;
 use crate::system::clock;
-use crate::values::{Result, Time};
+use crate::values::message::LockMessage;
+use crate::values::{Holder, Result, Time};
 
 pub fn expiry_warnings(repo: &Repo) -> Result<Vec<String>> {
     let (mut due, now) = (reminders::read(repo), clock::now()?);
@@ -20,14 +21,44 @@ pub fn expiry_warnings(repo: &Repo) -> Result<Vec<String>> {
         // Its holder may have renewed or released it from another clone.
         let is_outdated = ledger.record(&held.id)?.is_some_and(|record| {
             record.lock.held().is_some_and(|lock| lock.holder == held.holder && lock.expires > held.expires)
-                || record.ending.is_some_and(|end| end.by == held.holder && end.at > held.written)
+                || record.ending.is_some_and(|end| {
+                    end.lock.holder == held.holder
+                        && end.lock.expires >= held.expires
+                        && (end.by == held.holder || record.lock.held().is_none())
+                })
         });
-        warnings.extend((!is_outdated).then(|| warning(held, now)));
+        if !is_outdated {
+            warnings.push(warning(held, taker(repo, &settings, &ledger, held)?, now));
+        }
     }
     Ok(warnings)
 }
 
-fn warning(Held { id, expires, .. }: &Held, now: Time) -> String {
+/// Whoever else has acquired the item since, going by the lock commits that this clone has fetched.
+fn taker(repo: &Repo, settings: &Settings, ledger: &Ledger, held: &Held) -> Result<Option<Holder>> {
+    let tips = work_branches(repo, settings)?.into_iter().map(|branch| branch.tip).chain(ledger.tip);
+    for commit in repo.newest_first(tips) {
+        let commit = commit?;
+        if commit.committed <= held.written {
+            break;
+        }
+        let said = LockMessage::parse(&commit.message);
+        if let Some(lock) =
+            said.steps_of(&held.id).filter_map(|step| step.lock.as_ref()).find(|lock| lock.holder != held.holder)
+        {
+            return Ok(Some(lock.holder.clone()));
+        }
+    }
+    Ok(None)
+}
+
+fn warning(Held { id, expires, .. }: &Held, taker: Option<Holder>, now: Time) -> String {
+    if let Some(taker) = taker {
+        return format!(
+            "{taker} has taken {id} since you did. Stop work on it; `backlock log {}` shows what happened.",
+            id.typed()
+        );
+    }
     let state = match now < *expires {
         true => format!("expires in {}", *expires - now),
         false => format!("expired at {expires}, so others can take the item"),

@@ -3,15 +3,17 @@
 use rustc_hash::FxHashSet;
 
 use super::past::named;
-use super::{Update, claims};
+use super::{Update, claims, holders};
 use crate::git::Repo;
+use crate::model::record::Record;
 use crate::model::rules::{Finding, Rule, Spot, ownership, values};
-use crate::store::ledger::{self, Claim, Ledger, RecordChange};
+use crate::store::ledger;
+use crate::store::ledger::{Claim, Ledger, RecordChange};
 use crate::store::settings::Settings;
 use crate::system::clock;
 use crate::values::message::LockMessage;
 use crate::values::pattern::Case;
-use crate::values::{Error, Kind, LockValue, Result, Time};
+use crate::values::{Error, Id, ItemId, Kind, Lock, LockValue, Result, Time};
 
 fn refusal(update: &Update, why: &str) -> Error {
     Error::new(Kind::Rule, format!("{} holds everyone's locks and claims, so {why}", update.name))
@@ -46,7 +48,21 @@ pub fn judge_received(repo: &Repo, settings: &Settings, update: &Update) -> Resu
         }
         let (after, said) = (Ledger::at(repo, settings, Some(id))?, LockMessage::parse(&commit.message));
         let records = after.records_changed_since(&before)?;
-        let mut here: Vec<Finding> = records.iter().flat_map(|change| record(change, &said, settings, now)).collect();
+        let mut here = Vec::new();
+        for RecordChange { before: old, after: new } in records {
+            let Some(new) = new.filter(|new| new.lock != old.as_ref().map_or(LockValue::Free, |old| old.lock.clone()))
+            else {
+                continue;
+            };
+            let spot = Spot { item: Some(new.id.clone()), ..Spot::in_file(&ledger::item_path(&new.id), 1) };
+            here.extend(values::lock_value(&new.lock, &spot, now, settings.max_ttl));
+            let old = old.as_ref().and_then(|old| old.lock.live(now));
+            if let Some(finding) = old.and_then(|old| theft(old, &new, &said, spot))
+                && is_held(repo, settings, before.tip, &new.id)?
+            {
+                here.push(finding);
+            }
+        }
         if after.claims_changed_since(&before)? {
             here.extend(new_claims(repo, settings, [&before, &after], &said, now)?);
         }
@@ -56,20 +72,24 @@ pub fn judge_received(repo: &Repo, settings: &Settings, update: &Update) -> Resu
     Ok(found)
 }
 
-fn record(change: &RecordChange, said: &LockMessage, settings: &Settings, now: Time) -> Vec<Finding> {
-    let old = change.before.as_ref().map_or(&LockValue::Free, |record| &record.lock);
-    let Some(after) = change.after.as_ref().filter(|after| after.lock != *old) else { return Vec::new() };
-    let spot = Spot { item: Some(after.id.clone()), ..Spot::in_file(&ledger::item_path(&after.id), 1) };
-    let mut found = values::lock_value(&after.lock, &spot, now, settings.max_ttl);
-    let Some(old) = old.live(now).filter(|_| said.transfer(&after.id).is_none()) else { return found };
+/// `stolen-lock`, if the hold behind `old` still stands.
+fn theft(old: &Lock, after: &Record, said: &LockMessage, spot: Spot) -> Option<Finding> {
     // The server cannot know who pushes, so it sees a cleared lock as stolen only where the record says so.
     let ended_by_another = after.ending.as_ref().is_some_and(|ending| ending.lock == *old && ending.by != old.holder);
     match after.lock.held() {
-        Some(new) if new.holder != old.holder => found.push(ownership::taken(spot, old, new)),
-        None if ended_by_another => found.push(ownership::stolen(spot, old, ownership::CLEARED)),
-        _ => {}
+        _ if said.transfer(&after.id).is_some() => None,
+        Some(new) if new.holder != old.holder => Some(ownership::taken(spot, old, new)),
+        None if ended_by_another => Some(ownership::stolen(spot, old, ownership::CLEARED)),
+        _ => None,
     }
-    found
+}
+
+/// Whether the lock in a record of this ledger stands. A `Closes` on the trunk may have ended it.
+fn is_held(repo: &Repo, settings: &Settings, ledger: Option<Id>, record: &ItemId) -> Result<bool> {
+    holders::ask(repo, settings, Ledger::at(repo, settings, ledger)?, |snapshot| {
+        let state = snapshot.items().find(|state| state.record.as_ref().is_some_and(|own| own.id == *record));
+        Ok(holders::in_ledger(state, snapshot.view.now).is_some())
+    })
 }
 
 fn new_claims(

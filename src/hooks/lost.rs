@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 
-use super::judge;
 use super::past::Acquisition;
 use super::you::{You, before_recent_pulls};
+use super::{holders, judge};
 use crate::backlog::Field;
 use crate::git::Id;
 use crate::model::holds::{End, Event, How, Timeline};
+use crate::model::record::Record;
 use crate::model::rules::{Finding, Spot, Version, lost};
 use crate::observe::history::{History, Trace};
-use crate::observe::landing::Trunk;
-use crate::store::ledger::{self, Ledger, Record};
+use crate::store::ledger;
+use crate::store::ledger::Ledger;
 use crate::system::clock;
 use crate::values::{ItemId, Lock, Result, Time};
 
@@ -32,9 +33,17 @@ pub fn lost_locks(history: &History, tip: Id, acquisitions: &[Acquisition]) -> R
     for earlier in before_recent_pulls(history.repo)? {
         found.extend(search.pulled_away(earlier)?);
     }
-    for item in search.items_naming_you()? {
-        let in_ledger = ledger.record_of(&item.placed)?.and_then(|record| record.lock.live(search.now).cloned());
-        found.extend(search.at_tip(&item, in_ledger)?);
+    let (items, mut in_ledger) = (search.items_naming_you()?, Vec::new());
+    if !items.is_empty() && holders::has_live_lock(&ledger, search.now)? {
+        in_ledger = holders::ask(history.repo, history.settings, ledger, |snapshot| {
+            items
+                .iter()
+                .map(|item| Ok(holders::in_ledger(snapshot.item_at(Some(tip), &item.placed)?, search.now)))
+                .collect()
+        })?;
+    }
+    for (index, item) in items.iter().enumerate() {
+        found.extend(search.at_tip(item, in_ledger.get(index).cloned().flatten())?);
     }
     for acquisition in acquisitions.iter().filter(|each| search.you.are(&each.holder)) {
         if !found.iter().any(|finding| finding.spot.item.as_ref() == Some(&acquisition.id)) {
@@ -121,10 +130,7 @@ impl Search<'_> {
             return Ok(timeline);
         }
         timeline.extend(self.ends_known_before(id, yours)?);
-        if let Some(trunk) = settings.find_trunk(repo)? {
-            let ends = Trunk::read(self.history, trunk.tip)?.ends(id, &timeline, self.now)?;
-            timeline.extend(ends.into_iter().map(|(end, _)| Event::Ended(end)));
-        }
+        holders::add_closings(self.history, id, &mut timeline, self.now)?;
         Ok(timeline)
     }
 
@@ -146,8 +152,8 @@ impl Search<'_> {
     /// The ledger's records of a lock of yours that someone else ended.
     fn in_ledger(&self, ledger: &Ledger) -> Result<Vec<Finding>> {
         let mut found = Vec::new();
-        for id in ledger.ids()? {
-            let Some(Record { lock, ending: Some(ending), .. }) = ledger.record(id)? else { continue };
+        for record in ledger.records()? {
+            let Record { id, lock, ending: Some(ending), .. } = &record else { continue };
             let (yours, live) = (&ending.lock.holder, lock.live(self.now));
             if !self.you.are(yours) || ending.by == *yours || live.is_some_and(|lock| self.you.are(&lock.holder)) {
                 continue;

@@ -6,6 +6,7 @@ mod claims;
 mod delta;
 mod expiry;
 mod guard;
+mod holders;
 mod judge;
 mod lock_ref;
 mod lost;

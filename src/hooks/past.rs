@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::delta::Delta;
-use super::{Report, graded, judge, merges, sources};
+use super::{Report, graded, holders, judge, merges, sources};
 use crate::backlog::Placed;
 use crate::git::{Commit, Id, Repo, short};
 use crate::model::rules::{Finding, Level, Rule, Touched, Version, bundles, files, ownership, values};
@@ -148,7 +148,10 @@ impl Run<'_> {
             if let Some(old) =
                 history.trace(*parent, before.id(), &before.placed.file)?.filter(|trace| trace.hold.lock == *old)
             {
-                let timeline = history.timeline_for(&old, &history.item_events(&[commit.id], item.item.id())?)?;
+                let mut timeline = history.timeline_for(&old, &history.item_events(&[commit.id], item.item.id())?)?;
+                if timeline.end_of(&old.hold).is_none() {
+                    holders::add_closings(history, item.item.id(), &mut timeline, commit.authored)?;
+                }
                 return Ok(ownership::stolen_then(item, &timeline, &old.hold, &new.hold));
             }
         }

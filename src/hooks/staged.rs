@@ -6,12 +6,13 @@ use camino::Utf8Path;
 
 use super::delta::Delta;
 use super::you::You;
-use super::{Report, claims, graded, judge, merges, past, sources};
+use super::{Report, claims, graded, holders, judge, merges, past, sources};
 use crate::git::{self, Commit, Id, Repo};
+use crate::model::ItemState;
 use crate::model::rules::{Finding, Level, Rule, Touched, bundles, files, ownership, values};
 use crate::observe::history::History;
 use crate::store::identity;
-use crate::store::ledger::{Ledger, Record};
+use crate::store::ledger::Ledger;
 use crate::system::clock;
 use crate::values::message::{LockMessage, Verb};
 use crate::values::{Holder, Lock, Result, Time};
@@ -77,23 +78,41 @@ impl Staged<'_> {
             return Ok(Vec::new());
         }
         let History { repo, settings, .. } = self.history;
-        let ledger = report.optional("the ledger's locks", Ledger::last_known(repo, settings));
         let mut you = You::in_worktree(repo, self.holder.clone())?;
+        let states = report.optional("who holds the items", self.states(items, &you)).unwrap_or_default();
         let mut found = Vec::new();
-        for item in items {
-            let placed = &item.before.first().unwrap_or(&item.item).placed;
-            let record = ledger.as_ref().map(|ledger| ledger.record_of(placed)).transpose()?.flatten();
+        for (index, item) in items.iter().enumerate() {
+            let state = states.get(index).and_then(Option::as_ref);
             found.extend(judge::item_values(settings, item, self.now));
-            if record.as_ref().is_none_or(|record| record.lock.live(self.now).is_none()) {
+            if holders::in_ledger(state, self.now).is_none() {
                 found.extend(values::in_progress_unlocked(item));
             }
-            let mut against = self.against_holders(item, record.as_ref(), &mut you)?;
-            if let Some(whole) = against.as_ref().map_or(Ok(None), |_| self.without_the_amended(item))? {
-                against = self.against_holders(&whole, record.as_ref(), &mut you)?;
+            let mut against = self.against_holders(item, state, &mut you)?;
+            if against.is_some()
+                && let Some(whole) = self.without_the_amended(item)?
+            {
+                against = self.against_holders(&whole, state, &mut you)?;
             }
             found.extend(against);
         }
         Ok(found)
+    }
+
+    /// The state of each item, or none at all if no lock can be in the way.
+    fn states(&self, items: &[Touched], you: &You) -> Result<Vec<Option<ItemState>>> {
+        let History { repo, settings, .. } = self.history;
+        let ledger = Ledger::last_known(repo, settings)?;
+        let is_anothers = |item: &Touched| item.live_before(self.now).any(|lock| !you.are(&lock.holder));
+        if !items.iter().any(is_anothers) && !holders::has_live_lock(&ledger, self.now)? {
+            return Ok(Vec::new());
+        }
+        holders::ask(repo, settings, ledger, |snapshot| {
+            let state = |item: &Touched| match item.before.first() {
+                Some(old) => snapshot.item_at(self.parents.first().copied(), &old.placed),
+                None => snapshot.item_at(None, &item.item.placed),
+            };
+            items.iter().map(|item| Ok(state(item)?.cloned())).collect()
+        })
     }
 
     /// An amend is judged whole, as pre-push will judge it.
@@ -123,7 +142,7 @@ impl Staged<'_> {
     }
 
     /// `stolen-lock` or, failing that, `locked-edit`.
-    fn against_holders(&self, item: &Touched, record: Option<&Record>, you: &mut You) -> Result<Option<Finding>> {
+    fn against_holders(&self, item: &Touched, state: Option<&ItemState>, you: &mut You) -> Result<Option<Finding>> {
         let now = self.now;
         if let Some((head, old)) =
             self.parents.first().zip(item.before.iter().find(|old| old.lock().live(now).is_some()))
@@ -134,16 +153,16 @@ impl Staged<'_> {
         if item.is_removed && item.live_before(now).next().is_some() && self.has_twin(item)? {
             return Ok(None);
         }
-        let in_ledger = record.and_then(|record| record.lock.live(now));
-        // A lock in a file no longer counts once the ledger has ended that hold.
-        let ended = record.and_then(|record| record.ending.as_ref());
-        let has_ended = |old: &Lock| ended.is_some_and(|end| end.covers(old));
+        let in_ledger = holders::in_ledger(state, now);
+        let in_ledger = in_ledger.as_ref();
+        // A file goes on showing a lock whose hold was ended in the ledger, on another branch or by a `Closes`.
+        let has_ended = |old: &Lock| state.is_some_and(|state| state.held_by(&old.holder).is_none());
         let stolen = ownership::stolen_now(item, &you.names, now)
             .filter(|_| !item.live_before(now).all(has_ended))
             .or_else(|| ownership::stolen_from_ledger(item, in_ledger?, &you.names, now))
             .filter(|_| self.history.settings.level(Rule::StolenLock) != Level::Off);
         // A release leaves its Status for the user to commit, by when the next holder may have the item.
-        let recorded = record.and_then(|record| record.outcome.as_ref()).map(|outcome| &outcome.status);
+        let recorded = state.and_then(|state| state.record.as_ref()?.outcome.as_ref()).map(|outcome| &outcome.status);
         let is_catching_up = item.sets(|unit| &unit.status) && recorded == Some(&item.item.unit().status);
         // Only a lock that the change leaves in place is in the way: a merge drops those that have ended.
         let in_file =

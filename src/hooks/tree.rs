@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Report, graded, judge};
+use super::{Report, graded, holders, judge};
 use crate::backlog::BacklogFile;
 use crate::git::{Repo, Scan};
 use crate::model::rules::{Touched, Version, files, values};
@@ -15,7 +15,7 @@ use crate::values::{Error, ItemId, Result};
 pub fn check_tree(repo: &Repo) -> Result<Report> {
     repo.top()?;
     let (settings, now, mut report) = (Settings::load(repo)?, clock::now()?, Report::default());
-    let ledger = report.optional("the ledger's locks", Ledger::last_known(repo, &settings));
+
     let backlog = repo.working_files(Scan::Untracked, &|path| settings.is_backlog(path))?;
     if backlog.is_empty() {
         let patterns = crate::values::text::some_of(&settings.backlog, 5);
@@ -24,7 +24,7 @@ pub fn check_tree(repo: &Repo) -> Result<Report> {
         ));
     }
     let mut by_id: BTreeMap<ItemId, Vec<Version>> = BTreeMap::new();
-    let mut found = Vec::new();
+    let (mut found, mut unlocked) = (Vec::new(), Vec::new());
     for (path, source) in backlog {
         let file = Rc::new(BacklogFile::new(&path, source, &settings.format));
         if let Some(why) = file.fault {
@@ -35,12 +35,21 @@ pub fn check_tree(repo: &Repo) -> Result<Report> {
         for item in Version::all_in(&file).map(Touched::born) {
             let id = item.item.id();
             found.extend(judge::item_values(&settings, &item, now));
-            if let Some(finding) = values::in_progress_unlocked(&item) {
-                let record = ledger.as_ref().map(|ledger| ledger.record_of(&item.item.placed)).transpose()?.flatten();
-                found.extend(record.is_none_or(|record| record.lock.live(now).is_none()).then_some(finding));
-            }
+            unlocked.extend(values::in_progress_unlocked(&item).map(|finding| (item.item.placed.clone(), finding)));
             by_id.entry(id.clone()).or_default().push(item.item);
         }
+    }
+    if !unlocked.is_empty() {
+        let held = Ledger::last_known(repo, &settings).and_then(|ledger| {
+            holders::ask(repo, &settings, ledger, |snapshot| {
+                unlocked.retain(|(placed, _)| {
+                    holders::in_ledger(snapshot.item_at(None, placed).ok().flatten(), now).is_none()
+                });
+                Ok(())
+            })
+        });
+        report.optional("the ledger's locks", held);
+        found.extend(unlocked.into_iter().map(|(_, finding)| finding));
     }
     for copies in by_id.into_values().map(files::rivals_for_an_id) {
         found.extend(copies.iter().skip(1).map(|later| files::duplicate_id(later, &copies[0])));

@@ -7,7 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::Sides;
 use super::keyed::{self, Pairing, Rules, Slot};
-use crate::backlog::{Document, Item, Name, lines, successors};
+use crate::backlog::{Document, Item, lines};
+use crate::model::identity::{Features, successors};
 use crate::values::ItemId;
 
 /// A block of one version.
@@ -110,7 +111,7 @@ impl<'a> Piece<'a> {
 }
 
 fn pair_with_base(pairing: &mut Pairing<Piece>) {
-    let name = |piece: &Piece| piece.item.map(|item| Name::of(item, piece.follows, Utf8Path::new("")));
+    let name = |piece: &Piece| piece.item.map(|item| Features::of(item, piece.follows, Utf8Path::new("")));
     let was_or_is_loose = pairing.singles().iter().flatten().any(|piece| piece.is_loose());
     pairing.by(|piece| piece.item.is_some_and(Item::is_file).then_some(()));
     pairing.by_rule(|piece| piece.is_loose().then(|| name(piece))?, successors);

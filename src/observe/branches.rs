@@ -6,16 +6,24 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::View;
-use super::facts::{Facts, LockCopy, Place, Seen, Setting};
-use super::history::{Events, History, order_of};
+use super::gathered::{ByItem, UnplacedWrite};
+use super::history::{Events, LockChange, StatusEvent, order_of};
 use super::naming::Naming;
+use super::view::View;
 use crate::backlog::{BacklogFile, Placed};
-use crate::git::{Id, Ref, Repo};
+use crate::git::{Commit, Id, Ref, Repo};
+use crate::model::facts::{LockCopy, Place, SeenLock, StatusWrite};
+use crate::model::identity::{Name, Sought};
+use crate::model::trunk::Cause;
 use crate::store::ledger::work_branches;
+use crate::store::settings::WriteBack;
 use crate::values::message::LockMessage;
 use crate::values::{ItemId, Result, Status};
 
+/// The branch that takes a sync which the trunk denies. It only repeats the ledger, so it has no say in any Status.
+pub const SYNC_BRANCH: &str = "backlock/sync";
+
+#[derive(Clone)]
 pub struct Branch {
     /// `main`, `origin/main` or `HEAD`
     pub name: String,
@@ -25,15 +33,16 @@ pub struct Branch {
     /// The commits that the trunk lacks, each before its parents.
     pub commits: Vec<Id>,
     pub is_current: bool,
-    is_remote: bool,
-    pub(super) is_gone: bool,
+    pub is_remote: bool,
+    /// Whether it has been deleted on the remote.
+    pub is_gone: bool,
 }
 
 /// Every branch that counts and has commits of its own, those with the fewest first.
 pub fn list(repo: &Repo, view: &View, trunk: Option<Id>) -> Result<Vec<Branch>> {
     let current = repo.current_branch()?.map_or("HEAD".to_owned(), |name| format!("refs/heads/{name}"));
     let mut refs = work_branches(repo, &view.settings)?;
-    refs.retain(|each| each.branch_name() != super::SYNC_BRANCH);
+    refs.retain(|each| each.branch_name() != SYNC_BRANCH);
     if current == "HEAD" {
         refs.extend(repo.head()?.map(|tip| Ref { name: current.clone(), tip }));
     }
@@ -71,114 +80,136 @@ pub fn list(repo: &Repo, view: &View, trunk: Option<Id>) -> Result<Vec<Branch>> 
 
 /// Adds what the branches say of the wanted items. A lock or a Status counts if the branch set it and still has it.
 pub fn survey(
-    history: &History,
     naming: &Naming,
     view: &View,
     branches: &[Branch],
-    wanted: &dyn Fn(&ItemId) -> bool,
-    facts: &mut BTreeMap<ItemId, Facts>,
+    is_wanted: &dyn Fn(&ItemId) -> bool,
+    all: &mut ByItem,
 ) -> Result<()> {
-    let repo = history.repo;
+    let repo = naming.trunk.history.repo;
     let published: FxHashSet<Id> =
         branches.iter().filter(|each| each.is_remote).flat_map(|each| &each.commits).copied().collect();
     let outgrown: FxHashSet<Id> =
         branches.iter().filter(|each| !each.is_gone).flat_map(|each| &each.commits[1..]).copied().collect();
     let mut events: FxHashMap<Id, Events> = FxHashMap::default();
     for branch in branches {
-        let mut files: BTreeMap<ItemId, Option<Utf8PathBuf>> = BTreeMap::new();
         for commit in &branch.commits {
             if !events.contains_key(commit) {
-                let new = naming.events(history, *commit)?;
-                for (id, change) in new.locks.iter().filter(|(id, _)| wanted(id)) {
-                    facts.entry(id.clone()).or_default().changes.push(change.clone());
+                let new = naming.events(*commit)?;
+                for (id, change) in new.locks.iter().filter(|(id, _)| is_wanted(id)) {
+                    all.entry(id.clone()).or_default().lock_changes.push(change.clone());
                 }
                 events.insert(*commit, new);
             }
-            let Events { touched, statuses, .. } = &events[commit];
-            for (id, file) in touched.iter().cloned().chain(statuses.iter().map(|event| (event.id.clone(), None))) {
-                if wanted(&id) {
-                    let known = files.entry(id).or_default();
-                    *known = known.take().or(file);
-                }
-            }
         }
-        let own: Vec<&Events> = branch.commits.iter().map(|commit| &events[commit]).collect();
-        let (locks, statuses) = (
-            by_item(own.iter().flat_map(|each| &each.locks), |(id, _)| id),
-            by_item(own.iter().flat_map(|each| &each.statuses), |event| &event.id),
-        );
-        let mut tip =
-            Tip { history, naming, tree: repo.commit(branch.tip)?.tree, files: FxHashMap::default(), everywhere: None };
-        for (id, file) in files {
-            let facts = facts.entry(id.clone()).or_default();
+        let mut tip = Tip { naming, commit: repo.commit(branch.tip)?, files: FxHashMap::default(), everywhere: None };
+        for (id, own) in by_item(branch.commits.iter().map(|commit| &events[commit]), is_wanted) {
+            let facts = &mut all.entry(id.clone()).or_default().facts;
             facts.touched_here |= branch.is_current;
             facts.touched_on.push(branch.tip);
-            let (locks, statuses) =
-                (locks.get(&id).map_or(&[][..], Vec::as_slice), statuses.get(&id).map_or(&[][..], Vec::as_slice));
-            let Some(placed) = (if locks.is_empty() && statuses.is_empty() { None } else { tip.find(&id, file)? })
-            else {
+            if own.locks.is_empty() && own.statuses.is_empty() {
                 continue;
-            };
-            let (unit, place) = (&placed.entry.unit, Place::Branch(branch.name.clone()));
-            if let Some(lock) = unit.lock.held()
-                && let Some((set, set_at)) = locks.iter().find_map(|(_, change)| Some((change, change.wrote(lock)?)))
+            }
+            let Some(placed) = tip.find(id, own.file)? else { continue };
+            facts.elsewhere.get_or_insert((Rc::clone(&placed), branch.name.clone()));
+            if let Some(lock) = placed.entry.unit.lock.held()
+                && let Some((set, set_at)) = own.locks.iter().find_map(|change| Some((change, change.wrote(lock)?)))
             {
-                let is_published = view.remote.is_none() || published.contains(&set.commit.id);
-                let found_at = Some((branch.tip, placed.file.clone(), placed.entry.id.clone()));
-                facts.holds.push(LockCopy {
-                    is_advisory: false,
-                    lock: lock.clone(),
-                    place: place.clone(),
+                let copy = LockCopy {
                     set_at: Some(set_at),
-                    acquired: None,
-                    found_at,
-                    is_published,
-                });
+                    found_at: Some((branch.tip, placed.file.clone(), placed.entry.id.clone())),
+                    is_published: view.remote.is_none() || published.contains(&set.commit.id),
+                    ..LockCopy::new(lock, Place::Branch(branch.name.clone()))
+                };
+                facts.locks.push(SeenLock { copy, traced: None });
             }
-            let set = statuses
-                .iter()
-                .find(|event| event.after == unit.status)
-                .filter(|_| !branch.is_gone && !outgrown.contains(&branch.tip));
-            if let Some(set) = set {
-                let is_abandoned = unit.status == Status::InProgress
-                    && unit.lock.live(view.now).is_none()
-                    && !placed.entry.is_someones_work;
-                facts.settings.push(Setting {
-                    status: if is_abandoned { Status::Ready } else { unit.status.clone() },
-                    at: order_of(&*repo.commit(set.commit)?),
-                    awaits_landing: LockMessage::parse(&repo.commit(set.commit)?.message).awaits_landing,
-                    reopens: statuses.iter().any(|event| event.reopens),
-                    place,
-                    seen: Seen {
-                        commit: Some(set.commit),
-                        trunk: set.seen_trunk,
-                        expected: Vec::new(),
-                        replaced: statuses.iter().map(|event| event.before.clone()).collect(),
-                    },
-                });
+            if !branch.is_gone
+                && !outgrown.contains(&branch.tip)
+                && let Some(write) = write_of(repo, view, branch, &placed, &own.statuses)?
+            {
+                let agrees = facts.trunk_status() == Some(&write.write.status);
+                let owner = if agrees {
+                    id.clone()
+                } else {
+                    naming.certain_id(&Sought::Named(Name::of(&placed)), branch.tip)?
+                };
+                let owner = all.entry(owner).or_default();
+                owner.facts.elsewhere.get_or_insert((placed, branch.name.clone()));
+                owner.writes.push(write);
             }
-            facts.elsewhere.get_or_insert((placed, branch.name.clone()));
         }
     }
     Ok(())
 }
 
-fn by_item<'e, E>(
-    events: impl Iterator<Item = &'e E>,
-    id: impl Fn(&'e E) -> &'e ItemId,
-) -> FxHashMap<&'e ItemId, Vec<&'e E>> {
-    let mut grouped: FxHashMap<&ItemId, Vec<&E>> = FxHashMap::default();
-    for event in events {
-        grouped.entry(id(event)).or_default().push(event);
-    }
-    grouped
+/// The Status that the branch has given the item. `events` are its changes of that, the last first.
+fn write_of(
+    repo: &Repo,
+    view: &View,
+    branch: &Branch,
+    placed: &Placed,
+    events: &[&StatusEvent],
+) -> Result<Option<UnplacedWrite>> {
+    let unit = &placed.entry.unit;
+    let Some(set) = events.iter().find(|event| event.after == unit.status) else { return Ok(None) };
+    let commit = repo.commit(set.commit)?;
+    let said = LockMessage::parse(&commit.message);
+    let is_abandoned =
+        unit.status == Status::InProgress && unit.lock.live(view.now).is_none() && !placed.entry.is_someones_work;
+    // Where `sync` writes the files, a box that is ticked on a branch says no more than `done` does.
+    let is_ticked = unit.status == Status::Done
+        && set.cause == Cause::Edit
+        && !said.is_command
+        && view.settings.write_back == WriteBack::Sync;
+    let write = StatusWrite {
+        status: if is_abandoned { Status::Ready } else { unit.status.clone() },
+        at: order_of(&commit),
+        place: Place::Branch(branch.name.clone()),
+        reopens: events.iter().any(|event| event.reopens),
+        awaits_landing: said.awaits_landing || is_ticked,
+        seen: 0,
+        is_seen_exact: false,
+        replaced: events.iter().map(|event| event.before.clone()).collect(),
+        expected: Vec::new(),
+        last_commit: Some(repo.commit(branch.tip)?.committed),
+    };
+    Ok(Some(UnplacedWrite { write, commit: Some(set.commit), fetched: set.seen_trunk }))
 }
 
-/// A branch's last tree, whose files are read as they are needed.
-struct Tip<'h> {
-    history: &'h History<'h>,
-    naming: &'h Naming,
-    tree: Id,
+/// What one branch has done to one item, the last first.
+#[derive(Default)]
+struct Changes<'e> {
+    file: Option<&'e Utf8PathBuf>,
+    locks: Vec<&'e LockChange>,
+    statuses: Vec<&'e StatusEvent>,
+}
+
+fn by_item<'e>(
+    commits: impl Iterator<Item = &'e Events>,
+    is_wanted: &dyn Fn(&ItemId) -> bool,
+) -> BTreeMap<&'e ItemId, Changes<'e>> {
+    let mut all: BTreeMap<&ItemId, Changes> = BTreeMap::new();
+    for Events { locks, statuses, touched } in commits {
+        for name in touched.iter().filter(|name| is_wanted(&name.id)) {
+            all.entry(&name.id).or_default().file.get_or_insert(&name.file);
+        }
+        statuses
+            .iter()
+            .filter(|event| is_wanted(&event.id))
+            .for_each(|event| all.entry(&event.id).or_default().statuses.push(event));
+        locks
+            .iter()
+            .filter(|(id, _)| is_wanted(id))
+            .for_each(|(id, change)| all.entry(id).or_default().locks.push(change));
+    }
+    all.retain(|_, own| own.file.is_some() || !own.statuses.is_empty());
+    all
+}
+
+/// A branch's last commit, whose files are read as they are needed.
+struct Tip<'n> {
+    naming: &'n Naming<'n>,
+    commit: Rc<Commit>,
     files: FxHashMap<Utf8PathBuf, Items>,
     everywhere: Option<Items>,
 }
@@ -186,38 +217,38 @@ struct Tip<'h> {
 type Items = FxHashMap<ItemId, (Rc<BacklogFile>, usize)>;
 
 impl Tip<'_> {
-    fn find(&mut self, id: &ItemId, likely: Option<Utf8PathBuf>) -> Result<Option<Rc<Placed>>> {
+    fn find(&mut self, id: &ItemId, likely: Option<&Utf8PathBuf>) -> Result<Option<Rc<Placed>>> {
+        let (naming, history, commit) = (self.naming, &self.naming.trunk.history, &self.commit);
+        let id_of = |name: Name| naming.likely_id(&Sought::Named(name), commit.id);
         // Nearly always the branch calls the item what the snapshot does, and then its file need not be read.
-        if let Some(file) = &likely
-            && self.naming.id_in(self.history, self.tree, id)? == *id
-            && let Ok([only]) = <[Placed; 1]>::try_from(self.history.find(self.tree, file, id)?)
+        if let Some(file) = likely
+            && let Ok([only]) = <[Placed; 1]>::try_from(history.find(commit.tree, file, id)?)
+            && id_of(Name::of(&only))? == *id
         {
             return Ok(Some(Rc::new(only)));
         }
         let index = |files: Vec<Rc<BacklogFile>>| -> Result<Items> {
             let mut items = Items::default();
-            for (parsed, (at, id)) in
-                files.iter().flat_map(|parsed| parsed.ids().enumerate().map(move |each| (parsed, each)))
+            for (file, (at, item)) in
+                files.iter().flat_map(|file| file.items().enumerate().map(move |each| (file, each)))
             {
-                let is_foremost =
-                    |(other, index): &(Rc<BacklogFile>, usize)| other.item(*index).standing < parsed.item(at).standing;
-                let id = self.naming.id_in(self.history, self.tree, id)?;
-                if !items.get(&id).is_some_and(is_foremost) {
-                    items.insert(id, (Rc::clone(parsed), at));
+                let id = id_of(Name::in_file(&item, file))?;
+                if items.get(&id).is_none_or(|(other, index)| other.item(*index).standing >= item.standing) {
+                    items.insert(id, (Rc::clone(file), at));
                 }
             }
             Ok(items)
         };
-        if let Some(file) = likely.as_ref().filter(|file| !self.files.contains_key(*file)) {
-            self.files.insert(file.clone(), index(self.history.file_at(self.tree, file)?.into_iter().collect())?);
+        if let Some(file) = likely.filter(|file| !self.files.contains_key(*file)) {
+            self.files.insert(file.clone(), index(history.file_at(commit.tree, file)?.into_iter().collect())?);
         }
-        let mut found = likely.and_then(|file| self.files[&file].get(id));
+        let mut found = likely.and_then(|file| self.files[file].get(id));
         if found.is_none() {
             if self.everywhere.is_none() {
-                self.everywhere = Some(index(self.history.backlog_files(self.tree)?)?);
+                self.everywhere = Some(index(history.backlog_files(commit.tree)?)?);
             }
             found = self.everywhere.as_ref().and_then(|items| items.get(id));
         }
-        Ok(found.map(|(parsed, at)| Rc::new(parsed.place(&parsed.item(*at)))))
+        Ok(found.map(|(file, at)| Rc::new(file.place(&file.item(*at)))))
     }
 }

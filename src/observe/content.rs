@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{ItemReport, ItemState, Place, Snapshot};
+use super::snapshot::Snapshot;
 use crate::backlog::{BacklogFile, Content, Field, Item, NOTE_LABELS};
 use crate::git::Id;
-use crate::store::ledger::Edit;
+use crate::model::record::Edit;
+use crate::model::{ItemReport, ItemState, Place};
 use crate::values::{Result, Status};
 
 impl Snapshot<'_> {
@@ -20,13 +21,13 @@ impl Snapshot<'_> {
         let Some((file, at)) = self.file_of(state)? else { return Ok(None) };
         let Some(item) = file.item_at(at) else { return Ok(None) };
         let mut content = Content::of(&file, &item);
-        if state.timeline.ends().next().is_some() || matches!(state.status_from, Place::Branch(_)) {
+        if state.timeline.ends().next().is_some() || matches!(state.reason.place(), Place::Branch(_)) {
             self.add_from_branches(state, &file, &item, &mut content)?;
         }
         // The trunk's version has these laid over it already.
-        for each in self.pending().iter().filter(|_| state.is_changed_here()) {
+        for each in self.pending.iter().filter(|_| state.is_changed_here()) {
             if let Edit::Note { label, text } = &each.change.edit
-                && self.item_of(&each.fate).is_some_and(|own| own.id == state.id)
+                && self.item_of(&each.outlook).is_some_and(|own| own.id == state.id)
             {
                 content.add_note(label, text);
             }
@@ -34,7 +35,7 @@ impl Snapshot<'_> {
         let outcome = state.record.as_ref().and_then(|record| record.outcome.clone()).unwrap_or_default();
         outcome.notes().iter().for_each(|(label, text)| content.add_note(label, text));
         // Once the trunk has set the Status, its Test is the newer too.
-        let is_newest = state.status_from == Place::Ledger || outcome.status == Status::Unset;
+        let is_newest = state.reason.place() == Place::Ledger || outcome.status == Status::Unset;
         if let Some(test) = outcome.test.as_ref().filter(|_| is_newest) {
             content.set(&item, Field::Test.name(), test);
         }

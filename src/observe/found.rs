@@ -1,7 +1,8 @@
 //! The Status that an acquire found, to which a release with no other goes back.
 
-use super::{ItemState, LockCopy, Snapshot};
+use super::snapshot::Snapshot;
 use crate::backlog::{Spelled, StatusChange};
+use crate::model::{ItemState, LockCopy};
 use crate::values::{Result, Status};
 
 impl Snapshot<'_> {
@@ -12,7 +13,7 @@ impl Snapshot<'_> {
         let started = committed.clone().find(|(_, placed)| placed.entry.unit.status == Status::InProgress);
         let started = started.map(|(commit, placed)| (commit, placed.file.clone(), placed.entry.id.clone()));
         let found = match held.found_at.clone().or(started) {
-            _ if state.status_from == super::Place::Ledger && state.status != Status::InProgress => {
+            _ if state.reason.place() == crate::model::Place::Ledger && state.status != Status::InProgress => {
                 Some(state.status.clone().into())
             }
             Some((commit, file, id)) => self.history.before_start(commit, &id, &file, held.acquired)?,

@@ -1,12 +1,15 @@
-//! The locks that were lately taken from a holder, by an override, by a merge, or after they had expired.
+//! The locks that were lately taken from a holder, by an override, by a merge or a `Closes`, or after they had expired.
 
-use super::{ItemState, Snapshot};
+use super::snapshot::Snapshot;
+use crate::model::ItemState;
 use crate::model::holds::{End, How, Timeline};
-use crate::values::{Error, Holder, Kind, Result, Time};
+use crate::values::{Error, Holder, Kind, Result, Time, short};
 
 pub struct Loss {
     pub at: Time,
     pub error: Error,
+    /// Whether a commit closed the item, which may well have been the holder's own.
+    pub is_closing: bool,
 }
 
 impl Snapshot<'_> {
@@ -16,8 +19,20 @@ impl Snapshot<'_> {
         let states: Vec<&ItemState> = self.items().filter(|state| state.held_by(holder).is_none()).collect();
         let timelines = self.with_recent_trunk(&states, &format!(" {holder}@"))?;
         let loss = |state: &ItemState, timeline: Timeline| {
-            let end = timeline.last_end_for(holder).filter(|end| end.is_loss())?;
-            (now - end.at <= self.view.settings.max_ttl).then(|| Loss { at: end.at, error: refusal(state, end, now) })
+            let closed = state.closed_locks.iter().rfind(|(lock, _)| lock.holder == *holder).map(|(_, closing)| {
+                let message = format!(
+                    "{holder}'s lock on {} ended at {}, when commit {} closed the item",
+                    state.id,
+                    closing.at,
+                    short(closing.commit)
+                );
+                let hint =
+                    format!("If work is left, take it up again: `backlock acquire {} --reopen`.", state.id.typed());
+                Loss { at: closing.at, error: Error::new(Kind::NotHeld, message).hint(hint), is_closing: true }
+            });
+            let taken = timeline.last_end_for(holder).filter(|end| end.is_loss());
+            let taken = taken.map(|end| Loss { at: end.at, error: refusal(state, end, now), is_closing: false });
+            taken.or(closed).filter(|loss| now - loss.at <= self.view.settings.max_ttl)
         };
         Ok(states
             .into_iter()

@@ -1,7 +1,7 @@
 //! Keeping changes of Status on different branches in order when clocks cannot: within one second, or after a fast clock.
 
-use super::Snapshot;
 use super::history::order_of;
+use super::snapshot::Snapshot;
 use crate::git::{Commit, Id};
 use crate::values::{ItemId, Result, Span, Time};
 
@@ -23,7 +23,7 @@ impl Snapshot<'_> {
             if order < now || Some(order) <= latest {
                 continue;
             }
-            let events = self.naming.events(&self.history, commit.id)?;
+            let events = self.naming.events(commit.id)?;
             let mut changed =
                 events.locks.iter().map(|(id, _)| id).chain(events.statuses.iter().map(|event| &event.id));
             let is_stated = order_of(&commit) > commit.authored;

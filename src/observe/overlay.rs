@@ -6,33 +6,12 @@ use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::View;
-use super::fate::{Address, Fate, Past, as_filed, has_filed, is_id_taken};
-use super::history::History;
-use super::versions::BacklogFiles;
+use super::pending::{Outlook, Pending, as_filed};
 use crate::backlog::{Amendment, BacklogFile, Field, Item, amend, has_body, same_value, with_body};
-use crate::git::Id;
-use crate::store::ledger::{Edit, Waiting};
+use crate::model::identity::{BacklogFiles, Name};
+use crate::model::record::{Edit, Waiting};
 use crate::store::settings::Settings;
 use crate::values::{ItemId, Result};
-
-/// A change in the ledger, and what the trunk has made of it.
-pub struct Pending {
-    pub number: u64,
-    pub change: Waiting,
-    pub fate: Fate,
-}
-
-pub fn pending(history: &History, view: &View, trunk: &BacklogFiles, tip: Option<Id>) -> Result<Vec<Pending>> {
-    let (mut past, mut all) = (Past::new(history, trunk, tip)?, Vec::<Pending>::new());
-    for (number, change) in view.ledger.waiting()? {
-        let is_for =
-            |filing: &Pending| filing.fate == Fate::Displaced && Address::of(&filing.change) == Address::of(&change);
-        let fate = if all.iter().any(is_for) { Fate::Displaced } else { past.fate(&change)? };
-        all.push(Pending { number, change, fate });
-    }
-    Ok(all)
-}
 
 /// Backlog files that are being changed, none of them on the disk.
 pub struct Overlay<'a> {
@@ -55,8 +34,8 @@ impl<'a> Overlay<'a> {
         overlay.file_all(pending);
         let mut amendments = Amendments::default();
         for each in pending {
-            if let Fate::Waits(address) = &each.fate
-                && let Some((file, item)) = address.find(&overlay.files)
+            if let Outlook::Waits(name) = &each.outlook
+                && let Some((file, item)) = name.find(&overlay.files)
             {
                 amendments.add(file, &item, &each.change.edit);
             }
@@ -67,25 +46,29 @@ impl<'a> Overlay<'a> {
 
     /// Adds the new items that these files lack.
     pub fn file_all<'p>(&mut self, pending: impl IntoIterator<Item = &'p Pending>) {
-        for Pending { change, fate, .. } in pending.into_iter().filter(|each| each.change.is_filing()) {
-            let done = match fate {
-                Fate::Over => continue,
-                Fate::Displaced => {
+        for Pending { change, outlook, .. } in pending.into_iter().filter(|each| each.change.is_filing()) {
+            let done = match outlook {
+                Outlook::Over | Outlook::Stranded(_) => continue,
+                Outlook::Displaced => {
                     Err("the trunk has given that ID to another; `backlock sync` gives it a fresh one".into())
                 }
-                Fate::Waits(_) if has_filed(change, &self.files) => continue,
-                Fate::Waits(_) => self.file(change),
+                Outlook::Waits(name) => self.file(change, name),
             };
-            let Waiting { id, title, .. } = change;
+            let Name { id, title, .. } = &change.name;
             self.faults.extend(done.err().map(|why| format!("{id} ({title:.60}) waits in the ledger, since {why}")));
         }
     }
 
-    fn file(&mut self, change: &Waiting) -> Result<(), String> {
-        let (path, format) = (&change.file, &self.settings.format);
-        if let (Edit::Item { draft, .. }, Some((parsed, item))) = (&change.edit, as_filed(change, &self.files)) {
+    fn file(&mut self, change: &Waiting, name: &Name) -> Result<(), String> {
+        let (path, format) = (&name.file, &self.settings.format);
+        let twins = if let Edit::Item { twins, .. } = change.edit { twins } else { 0 };
+        if let Some((file, item)) = as_filed(name, twins, &self.files) {
+            let Edit::Item { draft, .. } = &change.edit else { return Ok(()) };
+            if has_body(file, &item, &draft.body) {
+                return Ok(());
+            }
             // Someone has filed the same by hand, without its text.
-            let filed = parsed.document().ok().and_then(|document| with_body(&document, item.at, &draft.body));
+            let filed = file.document().ok().and_then(|document| with_body(&document, item.at, &draft.body));
             let new = filed.map(|filed| BacklogFile::new(&filed.path, filed.text, format));
             let new = new.filter(|new| new.item_at(item.at).is_some_and(|item| has_body(new, &item, &draft.body)));
             let new = new.ok_or_else(|| format!("{} cannot take its text", item.id))?;
@@ -94,17 +77,17 @@ impl<'a> Overlay<'a> {
             return Ok(());
         } else if !self.settings.is_backlog(path) {
             return Err(format!("{path} is no backlog file"));
-        } else if is_id_taken(change, &self.files) {
+        } else if name.id.serial().is_some() && self.files.values().any(|file| file.find(&name.id).next().is_some()) {
             return Err("another item here has that ID".into());
         }
         let text = match (&change.edit, self.files.get(path)) {
-            (Edit::Item { draft, .. }, parsed) => {
+            (Edit::Item { draft, .. }, file) => {
                 let empty = BacklogFile::empty(path, None, format);
-                let document = parsed.map_or(&empty, Rc::as_ref).document();
+                let document = file.map_or(&empty, Rc::as_ref).document();
                 let document = document.map_err(|why| format!("{path} cannot be read: {why}"))?;
                 let file = |id| document.file_checked(id, draft, change.at).map_err(|why| format!("{path} {why}"));
-                match file(change.id.serial().map(|_| &change.id))? {
-                    (filed, placed) if placed.entry.title == change.title => filed.text,
+                match file(name.id.serial().map(|_| &name.id))? {
+                    (filed, placed) if placed.entry.title == name.title => filed.text,
                     // The ID was the first word of what the user typed.
                     _ => file(None)?.0.text,
                 }
@@ -113,7 +96,7 @@ impl<'a> Overlay<'a> {
             _ => return Err(format!("{path} exists already")),
         };
         self.replace(path, text);
-        self.changed.push(change.id.clone());
+        self.changed.push(name.id.clone());
         Ok(())
     }
 

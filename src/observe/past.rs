@@ -4,23 +4,23 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use super::{ItemState, Snapshot};
+use super::snapshot::Snapshot;
+use super::traces::Traces;
 use crate::git::{Commit, Id};
 use crate::model::holds::{End, Event, How};
-use crate::store::ledger::{Ledger, Record};
+use crate::model::identity::are_alike;
+use crate::model::record::Record;
+use crate::model::{ItemState, LockCopy, Place};
+use crate::store::ledger::Ledger;
 use crate::values::{Holder, Lock, Result, Time};
 
 /// How far back the ledger and the trunk are read.
 const MOST_COMMITS: usize = 2000;
 
-/// A hold that has ended, and the traces by which its work can be found.
+/// A hold that has ended or lapsed, and the traces by which its work can be found.
 pub struct PastHold {
     pub end: End,
-    pub acquired: Option<Time>,
-    pub branch: Option<String>,
-    pub author: Option<String>,
-    /// The commit that wrote the lock into a file.
-    pub written_in: Option<Id>,
+    pub traces: Traces,
 }
 
 impl Snapshot<'_> {
@@ -34,7 +34,13 @@ impl Snapshot<'_> {
             _ => Ok(None),
         };
         let older = repo.newest_first(self.view.ledger.tip).take(MOST_COMMITS).map(version);
-        state.record.clone().map(Ok).into_iter().chain(older.filter_map(Result::transpose))
+        // An earlier item may have had the record's name.
+        let title = |record: &Record| record.anchor.as_ref().map(|anchor| anchor.title.clone());
+        let is_own = move |record: &Result<Record>| {
+            let titles = record.as_ref().ok().and_then(title).zip(state.record.as_ref().and_then(title));
+            titles.is_none_or(|(then, now)| are_alike(&then, &now) || then == now)
+        };
+        state.record.clone().map(Ok).into_iter().chain(older.filter_map(Result::transpose).take_while(is_own))
     }
 
     /// The last hold of each earlier holder, the newest first.
@@ -49,20 +55,40 @@ impl Snapshot<'_> {
         holders.retain(|holder| seen.insert(holder.clone()));
         let mut past = Vec::new();
         for end in holders.iter().filter_map(|holder| timeline.last_end_for(holder)) {
-            past.push(match records.iter().find(|record| record.lock.held() == Some(&end.lock)).cloned() {
-                Some(Record { acquired, branch, author, .. }) => {
-                    PastHold { end: end.clone(), acquired, branch, author, written_in: None }
-                }
-                None => {
-                    let written_in = self.writer_of(state, &end.lock)?;
-                    let author = written_in.map(|commit| self.history.repo.commit(commit)).transpose()?;
-                    let author = author.map(|commit| commit.author.clone());
-                    PastHold { end: end.clone(), acquired: end.acquired, branch: None, author, written_in }
-                }
+            let record = records.iter().find(|record| record.lock.held() == Some(&end.lock));
+            let written_in = if record.is_some() { None } else { self.writer_of(state, &end.lock)? };
+            let acquired = record.map_or(end.acquired, |record| record.acquired);
+            past.push(PastHold {
+                traces: self.traces(record, written_in, acquired, end.at.min(end.lock.expires))?,
+                end: end.clone(),
             });
         }
         past.sort_by_key(|hold| Reverse(hold.end.at));
         Ok(past)
+    }
+
+    /// A lock that the item still shows, as a hold that ends at `until`.
+    pub fn as_past(&self, state: &ItemState, held: &LockCopy, until: Time) -> Result<PastHold> {
+        let record = if held.place == Place::Ledger { state.record.as_ref() } else { None };
+        let (held, written_in) = if self.branches.is_empty() { (held.clone(), None) } else { self.traced(held)? };
+        let traces = self.traces(record, written_in, held.acquired, until)?;
+        Ok(PastHold { end: End::new(held.lock.clone(), until, held.lock.holder, How::Replaced), traces })
+    }
+
+    fn traces(
+        &self,
+        record: Option<&Record>,
+        written_in: Option<Id>,
+        acquired: Option<Time>,
+        until: Time,
+    ) -> Result<Traces> {
+        let writer = written_in.map(|commit| self.history.repo.commit(commit)).transpose()?;
+        Ok(Traces {
+            period: acquired.map(|acquired| acquired..=until),
+            branch: record.and_then(|record| record.branch.clone()),
+            author: writer.map(|commit| commit.author.clone()).or(record.and_then(|record| record.author.clone())),
+            written_in,
+        })
     }
 
     /// The commits of the branches, and then the trunk's latest.
@@ -77,7 +103,7 @@ impl Snapshot<'_> {
         for commit in self.recent_commits() {
             let commit = commit?;
             let locks = match commit.message.contains(&words) {
-                true => self.naming.events(&self.history, commit.id)?.locks,
+                true => self.naming.events(commit.id)?.locks,
                 false => continue,
             };
             if locks.iter().any(|(id, change)| *id == state.id && change.wrote(lock).is_some()) {
@@ -123,7 +149,7 @@ impl Snapshot<'_> {
     /// The release in the last commit that called the item's work finished.
     fn hand_in_on_a_branch(&self, state: &ItemState, since: Option<Time>) -> Result<Option<End>> {
         for commit in self.recent_commits().filter(|each| each.iter().all(|commit| Some(commit.committed) >= since)) {
-            let events = self.naming.events(&self.history, commit?.id)?;
+            let events = self.naming.events(commit?.id)?;
             if events
                 .statuses
                 .iter()

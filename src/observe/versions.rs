@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
 
-use super::family::Family;
 use super::history::History;
-use super::naming::{Aliases, Naming};
-use super::overlay::{self, Overlay, Pending};
-use super::{Scope, View};
+use super::naming::{Aliases, Marks, Naming, Source};
+use super::overlay::Overlay;
+use super::pending::Pending;
+use super::trunk::Trunk;
 use crate::backlog::{BacklogFile, Placed, Unread, foremost};
-use crate::git::{Id, Scan};
-use crate::values::{ItemId, Result};
-
-pub type BacklogFiles = BTreeMap<Utf8PathBuf, Rc<BacklogFile>>;
+use crate::git::Scan;
+use crate::model::facts::Copies;
+use crate::model::family::Family;
+use crate::model::identity::BacklogFiles;
+use crate::values::{Id, ItemId, Result};
 
 pub struct Versions {
     pub working: BacklogFiles,
@@ -24,76 +24,53 @@ pub struct Versions {
     pub head: BacklogFiles,
     /// The snapshot's IDs for those three, in that order.
     pub aliases: [Aliases; 3],
-    /// The trunk as it is committed.
-    pub bare_trunk: BacklogFiles,
-    pub pending: Vec<Pending>,
-    /// Why each of those that cannot be laid over the trunk cannot.
+    /// Whether the IDs and the order are the working tree's.
+    pub follows_checkout: bool,
+    /// The working tree's items that may be others of the trunk's, each with that one.
+    pub resemblances: Vec<(ItemId, ItemId)>,
+    /// Why each change that cannot be laid over the trunk cannot.
     pub misfits: Vec<String>,
 }
 
-/// One item in each version. An ID that was filed twice has several copies.
-#[derive(Default)]
-pub struct Copies {
-    pub trunk: Vec<Rc<Placed>>,
-    pub head: Vec<Rc<Placed>>,
-    pub working: Vec<Rc<Placed>>,
-}
-
-/// The files of the tree `to`, given those of the tree `from`.
-pub fn overlaid(history: &History, files: &BacklogFiles, from: Id, to: Id) -> Result<BacklogFiles> {
-    let mut files = files.clone();
-    for file in history.repo.diff(from, to)?.into_iter().filter(|file| history.settings.is_backlog(&file.path)) {
-        match file.after {
-            Some(blob) => files.insert(file.path.clone(), history.file(blob, &file.path)?),
-            None => files.remove(&file.path),
-        };
-    }
-    Ok(files)
-}
-
 impl Versions {
-    pub fn load(
-        history: &History,
-        view: &View,
-        base: Option<Id>,
-        head: Option<Id>,
-        scope: Scope,
-        scan: Scan,
-    ) -> Result<(Self, Naming)> {
-        let trunk_tree = history.repo.tree_of(base)?;
-        let trunk: BacklogFiles =
-            history.backlog_files(trunk_tree)?.into_iter().map(|file| (file.path.clone(), file)).collect();
-        let in_head = overlaid(history, &trunk, trunk_tree, history.repo.tree_of(head)?)?;
-        let pending = overlay::pending(history, view, &trunk, base)?;
-        let laid = Overlay::of_trunk(&trunk, &pending, history.settings);
-        let mut versions = Versions {
-            working: BacklogFiles::new(),
-            trunk: laid.files,
-            head: in_head,
-            aliases: Default::default(),
-            bare_trunk: trunk,
-            pending,
-            misfits: laid.faults,
-        };
-        versions.read_working(history, scan)?;
-        if matches!(scope, Scope::Only(ids) if !ids.iter().all(|id| has(&versions.working, id))) {
-            versions.read_working(history, Scan::Untracked)?;
+    /// Untracked files are read too if `scan` asks for them, or if the tracked ones lack one of the `wanted` items.
+    pub fn read(trunk: &Trunk, pending: &[Pending], head: Option<Id>, scan: Scan, wanted: &[ItemId]) -> Result<Self> {
+        let (history, head) = (&trunk.history, trunk.files_at(head)?);
+        let laid = Overlay::of_trunk(&trunk.files, pending, history.settings);
+        let mut working = working_files(history, &head, scan)?;
+        if !wanted.iter().all(|id| working.values().any(|file| file.ids().any(|each| each == id))) {
+            working = working_files(history, &head, Scan::Untracked)?;
         }
-        let naming = Naming::new(history, &versions, base, head)?;
-        versions.aliases = versions.each().map(|files| naming.aliases(files));
-        Ok((versions, naming))
+        let (aliases, resemblances) = Default::default();
+        Ok(Versions {
+            working,
+            trunk: laid.files,
+            head,
+            aliases,
+            follows_checkout: false,
+            resemblances,
+            misfits: laid.faults,
+        })
     }
 
-    fn read_working(&mut self, history: &History, scan: Scan) -> Result<()> {
-        if history.repo.is_bare() {
-            self.working = self.head.clone();
-            return Ok(());
+    /// Finds out which item each one of each version is.
+    pub fn name(&mut self, naming: &Naming, head: Option<Id>, marks: impl FnOnce() -> Marks) -> Result<()> {
+        let (filings, marks) = (naming.place_filings(&self.trunk), marks());
+        let working = naming.place(&self.working, head, Source::Working, &marks)?;
+        let is_clean = self.head.len() == self.working.len()
+            && self.head.values().zip(self.working.values()).all(|(old, new)| Rc::ptr_eq(old, new));
+        let committed = head
+            .filter(|_| !is_clean)
+            .map(|commit| naming.place(&self.head, head, Source::Commit(commit), &marks))
+            .transpose()?;
+        self.follows_checkout = working.changes_the_list;
+        if self.follows_checkout {
+            naming.prefer(&working);
         }
-        for (path, bytes) in history.repo.working_files(scan, &|path| history.settings.is_backlog(path))? {
-            let unchanged = self.head.get(&path).filter(|file| file.source == bytes).cloned();
-            let file = unchanged.unwrap_or_else(|| Rc::new(BacklogFile::new(&path, bytes, &history.settings.format)));
-            self.working.insert(path, file);
-        }
+        naming.prefer(&filings);
+        self.aliases = [&working, &filings, committed.as_ref().unwrap_or(&working)].map(|each| naming.aliases(each));
+        self.resemblances =
+            working.resemblances.iter().map(|(id, key)| (self.aliases[0].of(id).clone(), naming.id(key))).collect();
         Ok(())
     }
 
@@ -127,16 +104,6 @@ impl Versions {
             }
         }
         titles
-    }
-
-    /// The item that went by its whole heading, or by its file's path, before backlock could read its ID.
-    pub fn once_named(&self, name: &ItemId) -> Option<ItemId> {
-        self.named().find_map(|(file, aliases)| {
-            let former = |item: &crate::backlog::Item| {
-                ItemId::new(&if item.is_file() { file.path.as_str().into() } else { item.heading_words() })
-            };
-            file.items().find(|item| former(item) == *name).map(|item| aliases.of(&item.id).clone())
-        })
     }
 
     pub fn family(&self) -> Family {
@@ -182,6 +149,14 @@ impl Versions {
     }
 }
 
-fn has(files: &BacklogFiles, id: &ItemId) -> bool {
-    files.values().any(|file| file.ids().any(|each| each == id))
+fn working_files(history: &History, head: &BacklogFiles, scan: Scan) -> Result<BacklogFiles> {
+    if history.repo.is_bare() {
+        return Ok(head.clone());
+    }
+    let read = |(path, bytes): (camino::Utf8PathBuf, Vec<u8>)| {
+        let unchanged = head.get(&path).filter(|file| file.source == bytes).cloned();
+        let file = unchanged.unwrap_or_else(|| Rc::new(BacklogFile::new(&path, bytes, &history.settings.format)));
+        (path, file)
+    };
+    Ok(history.repo.working_files(scan, &|path| history.settings.is_backlog(path))?.into_iter().map(read).collect())
 }

@@ -4,6 +4,7 @@ use crate::git::{Id, Repo, Trunk};
 use crate::store::ledger::Ledger;
 use crate::store::settings::{Protocol, Settings, check_team_remote};
 use crate::system::clock;
+use crate::values::pattern::Pattern;
 use crate::values::{Error, Holder, Lock, Result, Span, Time};
 
 /// The settings, the trunk and the ledger at one moment.
@@ -19,8 +20,23 @@ impl<'a> View<'a> {
     /// What this clone last fetched.
     pub fn last_known(repo: &'a Repo) -> Result<Self> {
         let settings = Settings::load(repo)?;
+        View::of(repo, Ledger::last_known(repo, &settings)?, settings)
+    }
+
+    pub fn of(repo: &'a Repo, ledger: Ledger<'a>, mut settings: Settings) -> Result<Self> {
         let (remote, trunk) = (settings.find_remote(repo)?, settings.find_trunk(repo)?);
-        Ok(View { ledger: Ledger::last_known(repo, &settings)?, settings, remote, trunk, now: clock::now()? })
+        // A task file may have been renamed there or here, and the other side has yet to hear of it.
+        if let (Some(trunk), Ok(top)) = (&trunk, repo.top())
+            && let Ok(theirs) = Settings::at(repo, trunk.tip)
+        {
+            let is_absent = |pattern: &Pattern| {
+                !top.join(pattern.as_str().split(['*', '?', '[', '{']).next().unwrap_or_default()).exists()
+            };
+            let renamed: Vec<_> =
+                theirs.backlog.into_iter().filter(|each| !settings.backlog.contains(each) && is_absent(each)).collect();
+            settings.backlog.extend(renamed);
+        }
+        Ok(View { ledger, settings, remote, trunk, now: clock::now()? })
     }
 
     /// The commit that everything is weighed against: the trunk or, without one, HEAD.

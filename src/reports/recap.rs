@@ -9,7 +9,7 @@ use super::{Listing, status};
 use crate::commands::messages::inbox;
 use crate::commands::{ClaimReport, Freshness, Inbox, Reads, Session, fetch};
 use crate::git::Repo;
-use crate::observe::ItemReport;
+use crate::model::ItemReport;
 use crate::store::identity::{self, Identity, Source};
 use crate::values::{Holder, Result};
 

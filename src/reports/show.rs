@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::commands::locks::takeover::{self, EarlierHold};
 use crate::commands::{Freshness, Session, fetch};
-use crate::observe::{ItemReport, ItemState, Readiness, Reason, Scope, Snapshot};
+use crate::model::{Base, ItemReport, ItemState, Reason, StatusReason};
+use crate::observe::{Scope, Snapshot};
 use crate::values::{ItemId, Result, Status};
 
 #[derive(Debug, Serialize)]
@@ -14,6 +15,10 @@ pub struct Shown {
     /// With its text.
     #[serde(flatten)]
     pub item: ItemReport,
+    /// Why it has its Status, unless the trunk's file says so of an open item.
+    pub why: Option<String>,
+    /// What someone who takes it up should hear first.
+    pub cautions: Vec<String>,
     /// The items that must be done first.
     pub waits_for: Vec<ItemId>,
     /// Why `next` passes it over, if its Status and its lock do not say.
@@ -25,8 +30,7 @@ pub struct Shown {
 pub fn show(session: &Session, id: &ItemId, freshness: Freshness) -> Result<Shown> {
     let (view, _) = fetch::look(session, freshness)?;
     let snapshot = session.snapshot(&view, Scope::All)?;
-    // A lock may be on an item that only the ledger or another branch has.
-    Shown::of(&snapshot, snapshot.known(id).or_else(|_| snapshot.look_up(id))?)
+    Shown::of(&snapshot, snapshot.own_item(id, &session.me.holder)?)
 }
 
 /// What `run --next` tells a command of its item.
@@ -37,11 +41,14 @@ pub fn brief(session: &Session, id: &ItemId) -> Result<String> {
 impl Shown {
     /// `snapshot` has all items.
     pub fn of(snapshot: &Snapshot, state: &ItemState) -> Result<Self> {
-        let readiness = Readiness::of(snapshot);
+        let readiness = snapshot.readiness(Base::Checkout);
         let reason = readiness.reason(state, &Status::Ready);
         let unsaid = reason.filter(|reason| !matches!(reason, Reason::Held | Reason::OtherStatus(_)));
         Ok(Shown {
             item: snapshot.describe(state)?,
+            why: (state.status.is_closed() || state.reason != StatusReason::TrunkFile)
+                .then(|| state.reason.to_string()),
+            cautions: state.cautions().map(|caution| format!("it {caution}")).collect(),
             waits_for: readiness.waits_for(state),
             not_offered: unsaid.map(|reason| reason.to_string()),
             earlier: takeover::with_work(snapshot, state)?,
@@ -57,6 +64,8 @@ impl Shown {
             true => format!("{} until {}, {}", lock.holder, lock.expires, lock.place.located()),
             false => format!("none; the lock of {} expired at {}", lock.holder, lock.expires),
         });
+        add("Why", self.why.clone());
+        self.cautions.iter().for_each(|caution| add("Caution", Some(caution.clone())));
         add("Holder", holder);
         add("Blocker", content.blocker);
         let awaited: Vec<&str> = self.waits_for.iter().map(ItemId::as_str).collect();

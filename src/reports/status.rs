@@ -6,9 +6,10 @@ use super::conflicts::{self, Conflict};
 use crate::commands::claims::Table;
 use crate::commands::locks::reminders;
 use crate::commands::{ClaimReport, Freshness, Session, fetch};
-use crate::observe::landing::Question;
-use crate::observe::{ItemReport, ItemState, Scope, Snapshot};
+use crate::model::{ItemReport, ItemState, Question};
+use crate::observe::{Scope, Snapshot};
 use crate::store::settings::Protocol;
+use crate::values::text::some_of;
 use crate::values::{Holder, ItemId, Result, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +82,7 @@ fn keep_first<T, R: Ord>(all: &mut Vec<T>, limit: usize, rank: impl Fn(&T) -> R)
     cut
 }
 
-/// Finished work that the trunk does not show, which takes a `done` or a `set`.
+/// What only a person can settle, with a `set`.
 #[derive(Debug, Serialize)]
 pub struct QuestionReport {
     pub item: ItemId,
@@ -121,11 +122,7 @@ pub fn status_of(session: &Session, snapshot: &Snapshot, listing: Listing, fresh
         items: listing.items(snapshot).into_iter().map(|state| state.report(view.now)).collect(),
         claims: table.standing()?.into_iter().map(ClaimReport::from).collect(),
         conflicts: conflicts::conflicts(session, &table)?,
-        questions: snapshot
-            .items()
-            .filter(|state| state.live(view.now).next().is_none())
-            .filter_map(question)
-            .collect(),
+        questions: snapshot.items().filter_map(|state| question(state, view.now)).collect(),
         left_out: None,
     })
 }
@@ -145,9 +142,11 @@ fn warn_of_lost_order(session: &Session, snapshot: &Snapshot, state: &ItemState)
     Ok(())
 }
 
-fn question(state: &ItemState) -> Option<QuestionReport> {
+fn question(state: &ItemState, now: Time) -> Option<QuestionReport> {
     let (id, typed) = (&state.id, state.id.typed());
-    let (kind, message) = match state.progress.question.as_ref()? {
+    let (kind, message) = match state.question.as_ref()? {
+        Question::Orphan => return orphan(state, now),
+        _ if state.live(now).next().is_some() => return None,
         Question::BranchGone(name) => (
             "branch-gone",
             format!(
@@ -156,10 +155,37 @@ fn question(state: &ItemState) -> Option<QuestionReport> {
         ),
         Question::Overdue(since) => ("overdue", format!("{id} was finished at {since}, and the trunk still lacks it")),
     };
-    let hint = format!(
-        "If it has landed, run `backlock done {typed}` on the trunk. If it never will, run `backlock set {typed} --status ready`."
-    );
+    let hint =
+        format!("If it has landed, run `backlock set {typed} --status done`. If it never will, set it to `ready`.");
     Some(QuestionReport { item: id.clone(), kind, message, hint })
+}
+
+fn orphan(state: &ItemState, now: Time) -> Option<QuestionReport> {
+    let (missing, record) = (state.missing.as_ref()?, state.record.as_ref());
+    let last_holder = record.and_then(|record| Some(&record.ending.as_ref()?.lock.holder));
+    let branch =
+        record.and_then(|record| record.finish().map_or(record.branch.as_ref(), |finish| finish.branch.as_ref()));
+    let facts = [
+        (state.status != missing.last.status).then(|| format!("it is {}", state.status)),
+        state
+            .live(now)
+            .next()
+            .map(|held| format!("{} holds it", held.lock.holder))
+            .or(last_holder.map(|last| format!("{last} held it"))),
+        branch.or(state.elsewhere.as_ref().map(|(_, branch)| branch)).map(|branch| format!("its branch is {branch}")),
+        (!missing.unwritten.is_empty()).then(|| format!("this waits to be written: {}", missing.unwritten.join(" | "))),
+        (!missing.replacements.is_empty()).then(|| format!("in its place: {}", some_of(&missing.replacements, 5))),
+    ];
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join("; ");
+    let message =
+        format!("{} ({}) is not in {} any more, but {facts}", state.id, state.title(), missing.last.name.file);
+    let give = "Give the tasks in its place their Status with `backlock set`, or `backlock done ID --branch NAME`. ";
+    let hint = format!(
+        "{}To drop what is left of it, run `backlock set {} --status rejected`.",
+        if missing.replacements.is_empty() { "" } else { give },
+        state.id.typed()
+    );
+    Some(QuestionReport { item: state.id.clone(), kind: "orphan", message, hint })
 }
 
 fn warn_about(session: &Session, state: &ItemState, now: Time) {

@@ -8,7 +8,7 @@ use crate::team::{CODE, ONE, Protocol, SETTINGS, THREE, TWO, Team};
 use crate::world::Repo;
 
 const CACHE: &str = ".git/backlock/cache";
-const FILES: [&str; 3] = [".git/backlock/cache/history", ".git/backlock/cache/landing", ".git/backlock/cache/week"];
+const FILES: [&str; 3] = [".git/backlock/cache/history", ".git/backlock/cache/week", ".git/backlock/cache/log"];
 const QUESTIONS: [&str; 5] = ["board --json", "status --all --json", "next --json", "show BL-1 --json", "log --json"];
 
 /// Ann and Ben have both typed a lock on the first item, a commit has closed the second, and the trunk has moved on far
@@ -52,7 +52,7 @@ fn reader(team: &Team) -> (Repo, Vec<(String, String)>) {
     let clone = team.member("cy");
     let expected = worked_out(&clone);
     assert_eq!(answers(&clone), expected);
-    assert!(clone.read(FILES[0]).contains("ben-1") && clone.read(FILES[1]).contains("BL-2"));
+    assert!(clone.read(FILES[0]).contains("ben-1") && clone.read(FILES[0]).contains("BL-2"));
     (clone, expected)
 }
 
@@ -145,7 +145,7 @@ fn other_settings_read_the_same_commits_anew() {
     clone.git("pull -q --ff-only");
     let found = answers(&clone);
     assert_eq!(found, worked_out(&clone));
-    assert!(!found[1].0.contains("ben-1"));
+    assert!(found[1].0.contains("NOW.md") && !found[1].0.contains(FILE), "{}", found[1].0);
 }
 
 #[test]

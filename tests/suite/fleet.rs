@@ -80,7 +80,7 @@ fn a_failed_item_is_tried_once_and_only_worktrees_with_work_stay() {
     assert_eq!(ann.git("branch --list 'bl-0003-*'"), "");
 
     let left = job(&ran, ONE)["worktree"]["branch"].take();
-    fleet(&ann, "--skip BL-2 BL-3", "cp \"$BACKLOCK_BRIEF\" ../brief").ok();
+    fleet(&ann, "--skip BL-2 BL-3", "cp \"$BACKLOCK_BRIEF\" ../brief").exits(1);
     assert!(ann.read("../brief").contains(left.as_str().unwrap()));
 }
 
@@ -88,8 +88,8 @@ fn a_failed_item_is_tried_once_and_only_worktrees_with_work_stay() {
 fn work_that_is_not_committed_is_not_called_done_and_a_status_that_the_command_set_stands() {
     let ann = Shared.team().member("ann");
     let agent = "case $BACKLOCK_ITEM in *1) echo draft >notes.txt;; *2) backlock release BL-2 --status blocked;; esac";
-    fleet(&ann, "", agent).exits(1).warns("nothing is committed").says("Finished 2 of 3 items.");
-    assert_eq!(ann.backlock("status --all --json").rows("items", &["status"]), ["under-review", "blocked", "done"]);
+    fleet(&ann, "", agent).exits(1).says("Finished 0 of 3 items.");
+    assert_eq!(ann.backlock("status --all --json").rows("items", &["status"]), ["ready", "blocked", "ready"]);
 }
 
 #[test]
@@ -100,7 +100,8 @@ fn an_idle_worker_waits_for_the_items_that_landing_work_makes_ready() {
     // The last two end only if they run at once.
     let agent = format!(
         "case $BACKLOCK_ITEM in *1) {COMMIT} && git push -q origin HEAD:main;;
-        *2) test -e BL-0001.txt && echo >../meeting;; *3) cat ../meeting;; esac"
+        *2) test -e BL-0001.txt && echo >../meeting && backlock set BL-2 --status done;;
+        *3) cat ../meeting && backlock set BL-3 --status done;; esac"
     );
     fleet(&ann, "--jobs 2", &agent).ok().says("Finished 3 of 3 items.");
     assert_eq!(ann.backlock("status --all --json").rows("items", &["status"]), ["done"; 3]);
@@ -151,8 +152,8 @@ fn work_that_is_not_on_the_workers_branch_is_not_done() {
     let elsewhere = format!("git switch -qc other && {COMMIT} && git switch -q -");
     for agent in [&elsewhere, "echo work >new.txt && git stash -qu", &format!("echo 'A plan.' >>{FILE}")] {
         let ann = Shared.team().member("ann");
-        fleet(&ann, "--skip BL-2 BL-3", agent).ok().says("nothing is committed");
-        assert_eq!(ann.shown(ONE)["status"], "under-review", "{agent}");
+        fleet(&ann, "--skip BL-2 BL-3", agent).exits(1);
+        assert_eq!(ann.shown(ONE)["status"], "ready", "{agent}");
     }
 }
 
@@ -161,7 +162,7 @@ fn a_message_that_the_command_never_read_is_shown() {
     let team = Shared.team();
     let [ann, _ben] = ["ann", "ben"].map(|name| team.member(name));
     fleet(&ann, "--skip BL-2 BL-3", "cd ../ben && backlock say 'wrong way' --to BL-1 --holder ben-1 >/dev/null 2>&1")
-        .ok()
+        .exits(1)
         .says("wrong way");
 }
 
@@ -171,13 +172,13 @@ fn taking_the_trunk_in_is_no_work() {
     let ann = team.member("ann");
     let pull = "git -C ../host commit -qm Other --allow-empty && git -C ../host push -q --no-verify && git pull -q origin main";
     let agent = pull.replace("../host", team.host.root.to_str().unwrap()) + " && echo work >work.txt";
-    fleet(&ann, "--skip BL-2 BL-3", &agent).ok();
-    assert_eq!(ann.status_of(ONE), "under-review");
+    fleet(&ann, "--skip BL-2 BL-3", &agent).exits(1);
+    assert_eq!(ann.status_of(ONE), "ready");
 }
 
 #[test]
 fn a_worktree_stays_if_only_its_reflog_leads_to_the_work() {
     let ann = Shared.team().member("ann");
-    fleet(&ann, "--skip BL-2 BL-3", &format!("git switch -q --detach && {COMMIT} && git switch -q -")).ok();
+    fleet(&ann, "--skip BL-2 BL-3", &format!("git switch -q --detach && {COMMIT} && git switch -q -")).exits(1);
     assert_eq!(worktrees(&ann), 1);
 }

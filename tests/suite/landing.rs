@@ -43,7 +43,7 @@ impl Repo {
         self.shown(id)["status"].as_str().unwrap().to_owned()
     }
 
-    fn questions(&self) -> Vec<String> {
+    pub fn questions(&self) -> Vec<String> {
         self.backlock("status --json").rows("questions", &["item", "kind"])
     }
 
@@ -126,9 +126,10 @@ fn with_nothing_to_land_it_is_done_now() {
 }
 
 #[test]
-fn it_warns_of_work_that_is_not_committed() {
+fn it_is_refused_while_the_work_is_not_committed() {
     let ann = shared().worker("ann");
-    ann.write(WORK, LINES).backlock("done BL-1").ok().warns("not committed").warns(WORK);
+    ann.write(WORK, LINES).backlock("done BL-1").exits(2).warns("no work is committed").warns(WORK);
+    assert_eq!(ann.status_of(ONE), "ready");
 }
 
 #[test]
@@ -148,10 +149,12 @@ fn a_request_closed_unmerged_is_asked_about_even_if_a_rival_wrote_the_same_file(
     team.edit_trunk(|host| host.write(WORK, "open the file\ndo it another way\nclose the file\n"));
     let ben = team.newcomer("ben");
     assert_eq!([ben.status_of(ONE), ben.offered()], ["under-review", "nothing"]);
-    ben.backlock("status").ok().says("backlock done BL-0001").says("backlock set BL-0001");
+    ben.backlock("status").ok().says("backlock set BL-0001 --status done");
     ben.backlock("sweep --fix").ok();
     assert_eq!(ben.questions(), ["BL-0001 branch-gone"]);
-    ben.backlock("done BL-1").ok();
+    ben.backlock("set BL-1 --status done").ok();
+    ben.commit("It has landed");
+    ben.git("push -q");
     assert_eq!([ben.status_of(ONE), ben.offered()], ["done", TWO]);
     assert!(ben.questions().is_empty());
 }
@@ -261,19 +264,6 @@ fn a_week_without_landing_is_asked_about() {
 }
 
 #[test]
-fn a_status_that_an_older_release_sets_outranks_the_lines_that_it_keeps() {
-    let team = shared();
-    finished(&team);
-    let by_hand = team.remote.clone_to("ledger");
-    by_hand.git(&format!("fetch -q origin {LOCK_REF}"));
-    by_hand.git("checkout -q FETCH_HEAD");
-    by_hand.replace("items/BL-0001", "Status-Set: 2026-05-04T09:20", "Status-Set: 2026-05-04T09:25").commit("Set");
-    by_hand.git(&format!("push -q origin HEAD:{LOCK_REF}"));
-    team.press(Button::Squash, "ann", "Some work");
-    assert_eq!(team.newcomer("cy").status_of(ONE), "under-review");
-}
-
-#[test]
 fn a_task_with_no_id_lands_too() {
     let settings = (crate::team::SETTINGS, "backlog = [\"TODO.md\"]\n");
     let team = Protocol::Shared.team_with(&[settings, ("TODO.md", "- [ ] Export orders\n- [ ] Import orders\n")]);
@@ -317,18 +307,19 @@ fn a_testers_done_waits_for_the_branch_that_was_tested() {
     ann.write(WORK, LINES).commit_code("Export").push();
     ann.at("09:10").backlock("release BL-1 --status to-be-tested").ok();
     ben.at("09:20").backlock("acquire BL-1").ok();
-    ben.backlock("done BL-1").ok().says("origin/ann");
+    ben.backlock("done BL-1").ok().warns("on the branch ann");
     assert_eq!(team.newcomer("cat").status_of(ONE), "under-review");
     team.press(Button::Squash, "ann", "Export");
     assert_eq!(team.newcomer("dan").status_of(ONE), "done");
 }
 
 #[test]
-fn a_done_with_no_work_warns_of_commits_in_another_worktree() {
+fn done_waits_for_commits_in_another_worktree() {
     let ann = Protocol::Shared.team().member("ann");
     ann.backlock("acquire BL-1").ok();
     ann.worktree("inner").write(WORK, LINES).commit_code("Export");
     ann.backlock("done BL-1").ok().warns("inner");
+    assert_eq!(ann.status_of(ONE), "under-review");
 }
 
 #[test]

@@ -187,7 +187,7 @@ fn what_is_kept_of_a_long_trunk_follows_new_commits_and_a_rewrite() {
     team.remote.cmd("git fast-import --quiet").stdin(stream).run().ok();
     let ben = team.member("ben");
     assert_eq!(ben.status_of(ONE), "done");
-    assert!(ben.path(".git/backlock/cache/landing").exists());
+    assert!(ben.path(".git/backlock/cache/history").exists());
     say(&team, "Closes BL-2");
     assert_eq!([ben.status_of(ONE), ben.status_of(TWO)], ["done", "done"]);
     team.remote.git(&format!("update-ref refs/heads/main {start}"));
@@ -209,10 +209,10 @@ fn a_task_stays_closed_when_it_is_reworded_or_moved() {
         rows.sort();
         rows
     };
-    // T003 is then other work, with much the same words.
+    // The closed T003 becomes T002. The new T003 is other work, with much the same words.
     let later = "- [ ] T001 Export the orders as CSV\n- [ ] T002 Test the login\n- [ ] T003 Test the logout\n";
     team.edit_trunk(|host| host.write("specs/a/tasks.md", later));
-    assert_eq!(done("ben"), ["done TODO/wash-the-van", "done a/T001"]);
+    assert_eq!(done("ben"), ["done TODO/wash-the-van", "done a/T001", "done a/T002"]);
     team.edit_trunk(|host| host.remove("specs/a/tasks.md").write("specs/b/tasks.md", files[2].1));
     assert_eq!(done("cy"), ["done TODO/wash-the-van", "done b/T001", "done b/T003"]);
 }

@@ -78,6 +78,7 @@ mod show;
 mod signing;
 mod team_hooks;
 mod transfer;
+mod truth;
 mod upgrades;
 mod variants;
 mod windows;

@@ -6,12 +6,15 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::ids;
-use crate::backlog::{BacklogFile, Document, Draft, Edits, Filed, Item, Numbering, Placed, Unfileable, is_archive};
+use crate::backlog::{BacklogFile, Document, Draft, Filed, Item, Numbering, Placed, Unfileable, is_archive};
 use crate::commands::write::{self, Proposal};
 use crate::commands::{Reads, Session};
 use crate::git::Scan;
-use crate::observe::{Address, BacklogFiles, Fate, ItemReport, Scope, Snapshot, Version, View};
-use crate::store::ledger::{Edit, Record, Update, Waiting};
+use crate::model::ItemReport;
+use crate::model::identity::{BacklogFiles, Name};
+use crate::model::record::{Edit, Waiting};
+use crate::observe::{Scope, Version, View};
+use crate::store::ledger::Update;
 use crate::store::settings::{Protocol, Settings, WriteBack};
 use crate::system::clock;
 use crate::system::files::Replacement;
@@ -122,63 +125,16 @@ fn in_ledger(
     };
     let (id, title) = (report.id.clone(), report.title.clone());
     let message = Message::about(format!("file {id} for {}", session.me.holder));
-    let waiting = vec![Waiting { id, title, file: filed.path, at: view.now, trunk: snapshot.base, edit }];
+    let waiting = vec![Waiting {
+        name: Name { id, title, file: filed.path },
+        by: Some(session.me.holder.clone()),
+        at: view.now,
+        trunk: snapshot.base,
+        edit,
+    }];
     let settled = snapshot.settled().map(|each| each.number).collect();
     let update = Update { reserved, waiting, settled, ..Update::default() };
     Ok((Some(write::propose(session, view, &update, message)?), Some(report)))
-}
-
-/// Gives a fresh ID to each item in the ledger whose own the trunk has given to another, one commit for each.
-pub fn refile_displaced(session: &Session) -> Result<()> {
-    let refile = |view: &View| {
-        let snapshot = Snapshot::load(session.history(&view.settings), view, Scope::Files)?;
-        let displaced = snapshot.pending().iter().filter(|each| each.fate == Fate::Displaced);
-        let Some(old) = displaced.clone().next().map(|each| Address::of(&each.change)) else { return Ok((None, None)) };
-        let serial = ids::next_serial(session, &snapshot, old.id.serial().as_ref())?;
-        let (id, mut update) = (serial.id(), Update { reserved: Some(serial), ..Update::default() });
-        for each in displaced.filter(|each| Address::of(&each.change) == old) {
-            update.settled.push(each.number);
-            update.waiting.push(renumbered(&each.change, &id, &view.settings));
-        }
-        if let Some(mut record) = view.ledger.record(&old.id)?
-            && is_older_than_the_trunks_item(&snapshot, &old, &record)?
-        {
-            update.dropped.push(std::mem::replace(&mut record.id, id.clone()));
-            update.records.push(record);
-        }
-        let message = Message::about(format!("file {} anew as {id}", old.id));
-        Ok((Some(write::propose(session, view, &update, message)?), Some((old, id))))
-    };
-    while let Some((old, id)) = write::publish(session, Reads::Backlog, refile)? {
-        session.warn(format!("the trunk has given {} to another item, so \"{:.60}\" is now {id}", old.id, old.title));
-    }
-    Ok(())
-}
-
-/// Whether the record was written while the trunk had no item with this ID, and so is about the one that waited.
-fn is_older_than_the_trunks_item(snapshot: &Snapshot, waited: &Address, record: &Record) -> Result<bool> {
-    let (history, repo) = (&snapshot.history, snapshot.history.repo);
-    let seen = match (record.acquired, snapshot.base) {
-        (Some(acquired), Some(tip)) => {
-            history.mainline(tip).find(|id| repo.commit(*id).is_ok_and(|commit| commit.committed < acquired))
-        }
-        _ => record.outcome.as_ref().and_then(|outcome| outcome.trunk).filter(|seen| repo.has_object(*seen)),
-    };
-    seen.map_or(Ok(false), |seen| Ok(history.locate(repo.commit(seen)?.tree, &waited.id, &waited.file)?.is_none()))
-}
-
-fn renumbered(change: &Waiting, id: &ItemId, settings: &Settings) -> Waiting {
-    let mut change = Waiting { id: id.clone(), ..change.clone() };
-    if let Edit::File { text } = &mut change.edit {
-        let file = BacklogFile::new(&change.file, text.clone().into_bytes(), &settings.format);
-        if let Some(item) = file.items().next() {
-            let mut edits = Edits::default();
-            edits.replace(item.id_in_source(), id.as_str());
-            *text = String::from_utf8_lossy(&edits.apply(&file.source)).into_owned();
-            change.file = item.path_as(id, &file.path).unwrap_or(change.file);
-        }
-    }
-    change
 }
 
 /// The file with the new item, and that item as it will be read.

@@ -3,6 +3,7 @@
 pub mod archive;
 pub mod filing;
 pub mod ids;
+mod refiling;
 pub mod set;
 pub mod sweep;
 pub mod sync;

@@ -5,7 +5,8 @@ use crate::commands::Session;
 use crate::commands::locks::acquire::distinct;
 use crate::commands::locks::release::status_for;
 use crate::commands::write::{self, Move, Onto, Plan, Remarks};
-use crate::observe::{ItemReport, ItemState, Scope, Snapshot};
+use crate::model::{ItemReport, ItemState};
+use crate::observe::{Scope, Snapshot};
 use crate::values::message::Verb;
 use crate::values::text::one_line;
 use crate::values::{Error, FREE, ItemId, Result, Status, is_nothing};
@@ -21,13 +22,21 @@ pub fn set(session: &Session, request: &Set) -> Result<Vec<ItemReport>> {
         return Err(Error::usage(format!("`{name}` cannot be the name of a field"))
             .hint("Use a few words of letters and digits, as in --field Owner=ann."));
     }
+    if let Some((name, _)) =
+        request.fields.iter().find(|(name, _)| ["title", "id"].contains(&name.to_lowercase().as_str()))
+    {
+        return Err(Error::usage(format!("`set` does not change an item's {}", name.to_lowercase())).hint(
+            "Edit the task file; the item keeps its lock and its Status. `backlock renumber` gives a fresh ID.",
+        ));
+    }
     let ids = distinct(&request.ids);
     let done = write::change_locks(session, Scope::All, Onto::Current, |snapshot| {
-        let states = snapshot.each_once(&ids, Snapshot::look_up)?;
+        let states = snapshot.each_once(&ids, |snapshot, id| snapshot.own_item(id, &session.me.holder))?;
         let moves = states.into_iter().map(|state| change(session, snapshot, state, &request.fields));
         // An item that was filed here and not yet committed has no place in a commit.
-        let is_uncommitted =
-            |each: &Move| !snapshot.view.is_shared() && each.state.head.is_none() && each.state.working.is_some();
+        let is_uncommitted = |each: &Move| {
+            !each.belongs_in_ledger(snapshot.view) && each.state.head.is_none() && each.state.working.is_some()
+        };
         let (here, moves): (Vec<Move>, Vec<Move>) =
             moves.collect::<Result<Vec<_>>>()?.into_iter().partition(is_uncommitted);
         let reports: Vec<ItemReport> = here
@@ -45,6 +54,9 @@ fn change(session: &Session, snapshot: &Snapshot, state: &ItemState, typed: &[(S
     if let Some(rival) = state.rival_of(holder, now) {
         let hint = format!("Leave the change to {}, or wait until the item is released.", rival.lock.holder);
         return Err(state.refusal(rival, now).hint(hint));
+    }
+    if state.missing.is_some() {
+        return dismissal(session, snapshot, state, typed);
     }
     state.obstacle().map_or(Ok(()), Err)?;
     let placed = state.current.as_deref().or(state.placed()).ok_or_else(|| snapshot.unknown(&state.id))?;
@@ -90,14 +102,30 @@ fn change(session: &Session, snapshot: &Snapshot, state: &ItemState, typed: &[(S
         }
         None => Move::keeping_lock(state, status),
     };
-    Ok(Move { remarks, fields, ..plain })
+    Ok(Move { remarks, fields, confirms: true, ..plain })
+}
+
+/// A Status for an item that no file has any more is a person's answer to the question about it.
+fn dismissal(session: &Session, snapshot: &Snapshot, state: &ItemState, typed: &[(String, String)]) -> Result<Move> {
+    if !typed.iter().any(|(name, _)| Field::named(name.as_bytes()) == Some(Field::Status)) {
+        return Err(
+            Error::input(format!("{} has been removed from the trunk", state.id)).hint("See `backlock status`.")
+        );
+    }
+    session.note(format!("{} is in no task file, so what was left of it is dropped", state.id));
+    let has_status = state.record.is_some() || state.elsewhere.is_some();
+    let status = if has_status { StatusChange::Set(Status::Rejected) } else { StatusChange::Keep };
+    Ok(match state.held_by(&session.me.holder).filter(|held| held.lock.is_live(snapshot.view.now)) {
+        Some(held) => Move { confirms: true, ..Move::new(state, Verb::Released, None, Some(held), status) },
+        None => Move::keeping_lock(state, status),
+    })
 }
 
 /// The value that names these items in the item's own file.
 fn deps(snapshot: &Snapshot, state: &ItemState, typed: &str) -> Result<String> {
     let mut names = Vec::new();
     for typed in typed.split(',').map(str::trim).filter(|each| !is_nothing(each)) {
-        let needed = snapshot.look_up(&ItemId::new(typed))?;
+        let needed = snapshot.named(&ItemId::new(typed))?;
         if needed.id == state.id {
             return Err(Error::usage(format!("{} cannot depend on itself", state.id)));
         }

@@ -7,7 +7,8 @@ use crate::commands::claims::{self, Table};
 use crate::commands::write::{self, Move, Onto, Plan};
 use crate::commands::{Freshness, Reads, Session, fetch};
 use crate::model::holds::End;
-use crate::observe::{ItemState, LockCopy, Place, Scope, Snapshot, View};
+use crate::model::{ItemState, LockCopy, Place};
+use crate::observe::{Scope, Snapshot, View};
 use crate::store::ledger::{Claim, Update};
 use crate::values::message::{Message, Verb};
 use crate::values::text::count;
@@ -58,7 +59,7 @@ pub fn sweep(session: &Session, tidy: Tidy) -> Result<Vec<Leftover>> {
         }));
         found.extend(snapshot.settled().map(|each| Leftover {
             kind: LeftoverKind::SettledChange,
-            item: each.change.id.to_string(),
+            item: each.change.name.id.to_string(),
             holder: None,
             message: "the trunk has caught up with a change that waited in the ledger".into(),
             fixable: true,
@@ -98,17 +99,12 @@ fn fix(session: &Session) -> Result<()> {
         let snapshot = session.snapshot(view, Scope::All)?;
         let settled = snapshot.items().filter(|state| is_settled(&snapshot, state));
         let dropped: Vec<_> = settled.filter_map(|state| Some(state.record.as_ref()?.id.clone())).collect();
-        let message =
-            Message::about(format!("drop {} that the trunk has caught up with", count(dropped.len(), "record")));
-        let is_needed = !dropped.is_empty();
-        Ok((
-            is_needed
-                .then(|| write::propose(session, view, &Update { dropped, ..Update::default() }, message))
-                .transpose()?,
-            (),
-        ))
+        let message = Message::about("drop what the trunk has caught up with".into());
+        let update =
+            Update { dropped, settled: snapshot.settled().map(|each| each.number).collect(), ..Update::default() };
+        let is_needed = !update.dropped.is_empty() || !update.settled.is_empty();
+        Ok((is_needed.then(|| write::propose(session, view, &update, message)).transpose()?, ()))
     })?;
-    drop_settled_changes(session)?;
     claims::change_claims(
         session,
         |view| lapsed(&Table::load(session.repo, view)?),
@@ -177,7 +173,11 @@ fn stale_locks<'b>(snapshot: &'b Snapshot) -> impl Iterator<Item = (&'b ItemStat
 
 /// Whether the record says nothing any more. It still does while it ends a lock that a file shows, or outweighs a branch.
 fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
-    let is_closed_out = state.progress.closed_at.is_some() && state.locks.is_empty();
+    if snapshot.is_forgotten(state) {
+        // A dismissal is all that answers for a branch which still has the item.
+        return state.record.is_some() && state.elsewhere.is_none();
+    }
+    let is_closed_out = state.closed_at.is_some() && state.locks.is_empty();
     let Some(record) = state.record.as_ref().filter(|record| record.lock == LockValue::Free || is_closed_out) else {
         return false;
     };
@@ -188,7 +188,8 @@ fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
             placed.entry.unit.lock.live(snapshot.view.now).is_some_and(|lock| lock.holder == ending.lock.holder)
         })
     };
-    let is_ahead_of_trunk = record.outcome.is_some() && (state.awaits_trunk || state.progress.is_awaited);
+    let is_ahead_of_trunk =
+        record.outcome.is_some() && (state.awaits_trunk || state.is_awaited() || state.has_unlanded_work);
     !(is_ahead_of_trunk || record.ending.as_ref().is_some_and(ends_a_lock))
 }
 

@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
-use super::{filing, sweep};
+use super::{refiling, sweep};
 use crate::commands::write::files::{self, FileChanges};
 use crate::commands::{Freshness, Reads, Session, fetch, write};
 use crate::git::{Cause, Id};
-use crate::observe::{Fate, Overlay, SYNC_BRANCH, Scope, Snapshot, Version, View, written};
+use crate::model::identity::Name;
+use crate::observe::{Outlook, Overlay, SYNC_BRANCH, Scope, Snapshot, Version, View, written};
 use crate::values::message::is_sync;
 use crate::values::text::shell_word;
 use crate::values::{Error, ItemId, Kind, Result};
@@ -41,10 +42,10 @@ pub struct Synced {
 }
 
 impl Synced {
-    fn of(session: &Session, level: &Overlay, changes: &FileChanges) -> Self {
-        level.faults.iter().for_each(|fault| session.warn(fault));
+    fn of(session: &Session, updated: &Overlay, changes: &FileChanges) -> Self {
+        updated.faults.iter().for_each(|fault| session.warn(fault));
         let files = changes.iter().map(|(path, _)| path.clone()).collect();
-        Synced { files, items: level.changed.iter().cloned().collect(), ..Synced::default() }
+        Synced { files, items: updated.changed.iter().cloned().collect(), ..Synced::default() }
     }
 
     fn in_commit(self, commit: Id, branch: Option<&str>) -> Self {
@@ -58,11 +59,16 @@ pub fn sync(session: &Session, mode: SyncMode) -> Result<Synced> {
             SyncMode::Write | SyncMode::Commit => fetch::look(session, Freshness::Fetch)?.0,
             SyncMode::Check | SyncMode::Push => fetch::fetch(session, Reads::Backlog)?,
         };
-        let is_displaced = |snapshot: Snapshot| snapshot.pending().iter().any(|each| each.fate == Fate::Displaced);
-        if mode != SyncMode::Check
-            && is_displaced(Snapshot::load(session.history(&view.settings), &view, Scope::Files)?)
-        {
-            filing::refile_displaced(session)?;
+        let before = Snapshot::load(session.history(&view.settings), &view, Scope::Files)?;
+        let is_displaced =
+            mode != SyncMode::Check && before.pending.iter().any(|each| each.outlook == Outlook::Displaced);
+        for stranded in before.pending.iter().filter(|each| matches!(each.outlook, Outlook::Stranded(None))) {
+            let Name { id, title, file } = &stranded.change.name;
+            session.warn(format!("{id} ({title:.60}) cannot be written, since {file} is gone; see `backlock status`"));
+        }
+        drop(before);
+        if is_displaced {
+            refiling::refile_displaced(session)?;
             view = View::last_known(session.repo)?;
         }
         match mode {
@@ -81,21 +87,23 @@ fn in_checkout(session: &Session, snapshot: &Snapshot, mode: SyncMode) -> Result
         let name = shell_word(trunk.reference.short_name());
         session.note(format!("the trunk has newer backlog files than this checkout; `git merge {name}` brings them"));
     }
-    let level = snapshot.level(Version::Working)?;
-    let changes = files::changes(snapshot, Version::Working, &level.files);
-    let left = snapshot.statuses_left(&level, Version::Working);
-    let mut synced = Synced { left, ..Synced::of(session, &level, &changes) };
+    let updated = snapshot.synced(Version::Working)?;
+    let changes = files::changes(snapshot, Version::Working, &updated.files);
+    let left = snapshot.statuses_left(&updated, Version::Working);
+    let mut synced = Synced { left, ..Synced::of(session, &updated, &changes) };
     if mode == SyncMode::Check {
-        let displaced = snapshot.pending().iter().filter(|each| each.fate == Fate::Displaced).map(|each| &each.change);
+        let displaced =
+            snapshot.pending.iter().filter(|each| each.outlook == Outlook::Displaced).map(|each| &each.change);
         for change in displaced.filter(|change| change.is_filing()) {
-            synced.items.insert(change.id.clone());
-            synced.files.extend((!synced.files.contains(&change.file)).then(|| change.file.clone()));
+            synced.items.insert(change.name.id.clone());
+            synced.files.extend((!synced.files.contains(&change.name.file)).then(|| change.name.file.clone()));
         }
         return Ok(synced);
     }
-    let in_head = (mode != SyncMode::Write).then(|| snapshot.level(Version::Head)).transpose()?;
-    let committed = in_head.as_ref().map_or(Vec::new(), |level| files::changes(snapshot, Version::Head, &level.files));
-    let statuses = snapshot.statuses_written(&level);
+    let in_head = (mode != SyncMode::Write).then(|| snapshot.synced(Version::Head)).transpose()?;
+    let committed =
+        in_head.as_ref().map_or(Vec::new(), |updated| files::changes(snapshot, Version::Head, &updated.files));
+    let statuses = snapshot.statuses_written(&updated);
     if !statuses.is_empty() {
         written::write(session.repo, &written::read(session.repo)?.into_iter().chain(statuses).collect())?;
     }
@@ -108,18 +116,18 @@ fn in_checkout(session: &Session, snapshot: &Snapshot, mode: SyncMode) -> Result
     }
 }
 
-/// The commit that makes the trunk level, if it is not.
+/// The commit that brings the trunk up to date, if it is behind.
 fn on_trunk(session: &Session, view: &View) -> Result<(Synced, Option<Id>, String)> {
     let trunk = view.trunk.as_ref().ok_or_else(|| {
         Error::input("the remote has no trunk to push to")
             .hint("Push your main branch, or set `trunk` in .backlock.toml.")
     })?;
     let snapshot = session.snapshot(view, Scope::All)?;
-    let level = snapshot.level(Version::Trunk)?;
-    let changes = files::changes(&snapshot, Version::Trunk, &level.files);
+    let updated = snapshot.synced(Version::Trunk)?;
+    let changes = files::changes(&snapshot, Version::Trunk, &updated.files);
     let commit = (!changes.is_empty()).then(|| files::commit(session, &snapshot, trunk.tip, &changes)).transpose()?;
-    let left = snapshot.statuses_left(&level, Version::Trunk);
-    Ok((Synced { left, ..Synced::of(session, &level, &changes) }, commit, trunk.branch.clone()))
+    let left = snapshot.statuses_left(&updated, Version::Trunk);
+    Ok((Synced { left, ..Synced::of(session, &updated, &changes) }, commit, trunk.branch.clone()))
 }
 
 fn push(session: &Session) -> Result<Synced> {
@@ -135,7 +143,7 @@ fn push(session: &Session) -> Result<Synced> {
         Err(error) if error.kind == Kind::Denied => propose(session)?,
         other => other?,
     };
-    // The files are level whether or not the ledger can be tidied.
+    // The files are written whether or not the ledger can be tidied.
     if let Err(error) = sweep::drop_settled_changes(session) {
         session.warn(format!("the ledger keeps changes that the trunk has caught up with, since {error}"));
     }

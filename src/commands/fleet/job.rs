@@ -11,9 +11,10 @@ use super::{Progress, Worker, patiently};
 use crate::commands::landing::done;
 use crate::commands::locks::release;
 use crate::commands::locks::worktree::{self, Worktree};
-use crate::commands::{Acquired, Inbox, Release, Remarks, Session, receive, unclaim};
+use crate::commands::{Acquired, Inbox, Release, Session, receive, unclaim};
 use crate::git::{Id, Repo, parse_id};
-use crate::observe::{ItemReport, ItemState, View};
+use crate::model::{ItemReport, ItemState};
+use crate::observe::View;
 use crate::store::identity::{self, Identity, Source};
 use crate::system::child::Placement;
 use crate::system::{clock, files};
@@ -54,30 +55,24 @@ pub enum JobOutcome {
 #[derive(Debug, PartialEq, Eq)]
 enum Verdict {
     Done,
-    /// A `done` would hold at once, with the work on no branch.
-    Uncommitted,
-    /// With a Status, or else with the one that it had.
-    Release(Option<Status>),
+    /// It goes to the Status that the command chose.
+    Release(Status),
+    /// It goes back to the Status that it had.
+    Fail,
 }
 
-/// What the command has left on its branch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Work {
-    Nothing,
-    OnlyUncommitted,
-    Committed,
-}
-
-/// `before` and `after` are the Status as the worktree showed it.
-fn verdict(code: u8, before: &Status, after: &Status, work: Work) -> Verdict {
+/// `before` and `after` are the Status as the worktree showed it, and `was_set` says that the command ran `set`. An agent
+/// that is out of credit or is denied its tools exits 0 too, so that alone finishes nothing.
+fn verdict(code: u8, before: &Status, after: &Status, was_set: bool, has_committed: bool) -> Verdict {
     let is_chosen = after != before && !matches!(after, Status::Ready | Status::InProgress | Status::Done);
-    match work {
-        _ if code != 0 => Verdict::Release(None),
-        _ if is_chosen => Verdict::Release(Some(after.clone())),
-        // The work that was reviewed is on its own branch, and has yet to land.
-        _ if *before == Status::UnderReview => Verdict::Release(None),
-        Work::OnlyUncommitted => Verdict::Uncommitted,
-        Work::Nothing | Work::Committed => Verdict::Done,
+    match (code, has_committed) {
+        (1.., _) => Verdict::Fail,
+        _ if was_set && !has_committed => Verdict::Release(after.clone()),
+        _ if is_chosen && (was_set || (*after != Status::UnderReview && has_committed) || !after.is_handed_in()) => {
+            Verdict::Release(after.clone())
+        }
+        (0, true) => Verdict::Done,
+        (0, false) => Verdict::Fail,
     }
 }
 
@@ -99,14 +94,14 @@ pub fn run(worker: &Worker, home: &Session, taken: Acquired) -> Result<Job> {
     });
     // This works even if the command has removed its worktree.
     let as_holder = home.acting_as(me);
-    let (item, problem) = match settled {
-        Ok(item) => (item, None),
+    let ((item, has_failed), problem) = match settled {
+        Ok(settled) => (settled, None),
         Err(error) => {
             let state = give_back(&as_holder, &id, code)?;
             // A command may finish its item, and then remove its own worktree.
             let is_settled = code.is_some() && has_let_go(&as_holder, &state);
             let error = if made.path.exists() { error } else { Error::input("its worktree is gone") };
-            (state.report(clock::now()?), (!is_settled).then_some(error))
+            ((state.report(clock::now()?), !is_settled), (!is_settled).then_some(error))
         }
     };
     // The name was for this job alone, so nobody else will read what was said to it.
@@ -122,7 +117,7 @@ pub fn run(worker: &Worker, home: &Session, taken: Acquired) -> Result<Job> {
             .inspect_err(|error| home.warn(format!("{} stays: {error}", made.path)))
             .unwrap_or(false);
     let outcome = match code {
-        Some(0) if problem.is_none() && item.status.is_handed_in() => JobOutcome::Finished,
+        Some(0) if !has_failed && item.status.is_handed_in() => JobOutcome::Finished,
         _ if worker.shared.crew.is_interrupted() => JobOutcome::Interrupted,
         _ => JobOutcome::Failed,
     };
@@ -168,49 +163,37 @@ fn run_command(worker: &Worker, session: &Session, state: &ItemState, log: &Utf8
     code
 }
 
-fn settle(session: &Session, before: &ItemState, code: u8, start: Option<Id>) -> Result<ItemReport> {
+/// The item afterwards, and whether the command has failed it.
+fn settle(session: &Session, before: &ItemState, code: u8, start: Option<Id>) -> Result<(ItemReport, bool)> {
     let (repo, id) = (session.repo, lasting_id(before));
     let after = inspect(session, &id)?;
     if has_let_go(session, &after) {
-        return Ok(after.report(clock::now()?));
+        return Ok((after.report(clock::now()?), false));
     }
     let (settings, dirty) = (View::last_known(repo)?.settings, repo.dirty_paths()?);
-    // A change of the item's own Status is the command's word on it, and not work.
-    let has_chosen = after.status != before.status || after.typed_status.is_some();
-    let has_edits = dirty.iter().any(|path| !(has_chosen && settings.is_backlog(path)));
-    let work = match has_committed(repo, start)? {
-        true => Work::Committed,
-        false if has_edits || has_work_put_aside(repo)? => Work::OnlyUncommitted,
-        false => Work::Nothing,
+    let outcome = |state: &ItemState| state.record.as_ref().and_then(|record| record.outcome.clone());
+    let verdict =
+        verdict(code, &before.status, &after.status, outcome(before) != outcome(&after), has_committed(repo, start)?);
+    let release_as = |status: Option<Status>| {
+        release::release(
+            session,
+            &Release { ids: vec![id.clone()], status: status.map(Into::into), ..Release::default() },
+        )
     };
-    let release_as = |status: Option<Status>, note: Option<String>| {
-        let remarks = Remarks { note, ..Remarks::default() };
-        release::release(session, &Release { ids: vec![id.clone()], status: status.map(Into::into), remarks })
-    };
-    let mut items = match verdict(code, &before.status, &after.status, work) {
-        Verdict::Done => done::done(session, std::slice::from_ref(&id))?,
+    let mut items = match &verdict {
+        Verdict::Done => done::done(session, std::slice::from_ref(&id), None)?,
+        Verdict::Release(status) => release_as(Some(status.clone()))?,
         // A failed command's own word, such as a ticked box, does not stand.
-        Verdict::Release(status) => {
+        Verdict::Fail => {
             let found = if before.status == Status::InProgress { Status::Ready } else { before.status.clone() };
-            release_as(status.or(has_chosen.then_some(found)), None)?
-        }
-        Verdict::Uncommitted => {
-            let (top, branch) = (repo.top()?, repo.current_branch()?.unwrap_or("HEAD".into()));
-            session.warn(format!(
-                "nothing is committed on the branch of {top}. Commit the work, and run `backlock done {}` on the branch that has it.",
-                id.typed()
-            ));
-            release_as(
-                Some(Status::UnderReview),
-                Some(format!("The work is not committed to {branch} yet. See its worktree.")),
-            )?
+            release_as((after.status != before.status || after.typed_status.is_some()).then_some(found))?
         }
     };
     let item = items.pop().unwrap_or(after.report(clock::now()?));
     let mut written = repo.dirty_paths()?;
     written.retain(|path| settings.is_backlog(path) && !dirty.contains(path));
     tidy_backlog(session, &item, &written).unwrap_or_else(|error| session.warn(error.message));
-    Ok(item)
+    Ok((item, verdict == Verdict::Fail))
 }
 
 fn commits_made(repo: &Repo) -> Result<Vec<Id>> {
@@ -287,17 +270,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_success_with_no_work_left_off_the_branch_is_done() {
-        for (code, before, after, work, expected) in [
-            (0, Ready, Ready, Work::Committed, Verdict::Done),
-            (0, Ready, Done, Work::Nothing, Verdict::Done),
-            (0, ToBeTested, ToBeTested, Work::Nothing, Verdict::Done),
-            (0, Ready, Done, Work::OnlyUncommitted, Verdict::Uncommitted),
-            (0, Ready, Blocked, Work::Committed, Verdict::Release(Some(Blocked))),
-            (0, UnderReview, UnderReview, Work::Nothing, Verdict::Release(None)),
-            (1, Ready, Done, Work::Committed, Verdict::Release(None)),
+    fn success_finishes_an_item_only_with_a_commit_or_a_word() {
+        for (code, before, after, was_set, has_committed, expected) in [
+            (0, Ready, Ready, false, true, Verdict::Done),
+            (0, Ready, Ready, false, false, Verdict::Fail),
+            (0, Ready, Done, false, false, Verdict::Fail),
+            (0, ToBeTested, ToBeTested, false, false, Verdict::Fail),
+            (0, Ready, Blocked, false, false, Verdict::Release(Blocked)),
+            (0, Ready, UnderReview, false, true, Verdict::Done),
+            (0, UnderReview, ToBeTested, true, false, Verdict::Release(ToBeTested)),
+            (1, Ready, Done, false, true, Verdict::Fail),
         ] {
-            assert_eq!(verdict(code, &before, &after, work), expected, "{code} {before} {after} {work:?}");
+            assert_eq!(verdict(code, &before, &after, was_set, has_committed), expected, "{code} {before} {after}");
         }
     }
 }

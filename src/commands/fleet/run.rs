@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::supervise::{has_let_go, inspect, lasting_id, require_ledger, supervise};
 use crate::commands::locks::{acquire, release};
 use crate::commands::{Acquire, Acquired, Release, Session, Terms};
-use crate::observe::{ItemReport, ItemState};
+use crate::model::{ItemReport, ItemState};
 use crate::store::identity;
 use crate::system::child::{Placement, Program};
 use crate::system::{clock, files};

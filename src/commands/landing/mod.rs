@@ -2,3 +2,4 @@
 
 pub mod done;
 pub mod pushing;
+pub mod search;

@@ -5,9 +5,11 @@ use crate::commands::locks::{refresh, reminders};
 use crate::commands::write::{self, Plan};
 use crate::commands::{Reads, Session, queue};
 use crate::git::Id;
-use crate::observe::{Place, Scope, View, landing};
+use crate::model::Place;
+use crate::model::record::Record;
+use crate::observe::{Scope, View, work};
 use crate::store::identity::Identity;
-use crate::store::ledger::{Record, Update};
+use crate::store::ledger::Update;
 use crate::values::message::Message;
 use crate::values::text::some_of;
 use crate::values::{ItemId, Lock, Result};
@@ -31,7 +33,7 @@ pub fn accompany_push(session: &Session, pushed: &[Pushed]) -> Result<()> {
     if !view.is_shared() || pushed.iter().any(|each| Some(each.branch) == ledger_branch) {
         return Ok(());
     }
-    let records = view.ledger.ids()?.filter_map(|id| view.ledger.record(id).transpose()).collect::<Result<Vec<_>>>()?;
+    let records = view.ledger.records()?;
     for holder in session.me.names(session.repo)? {
         let is_own =
             |record: &&Record| record.lock.held().is_some_and(|lock| lock.holder == holder && is_due(&view, lock));
@@ -80,7 +82,7 @@ fn with_fixes(session: &Session, view: &View, records: Vec<Record>, pushed: &[Pu
         let (Some(name), Some(last)) = (&finish.branch, finish.versions.last()) else { continue };
         let local = session.repo.resolve(&format!("refs/heads/{name}"))?;
         let Some(push) = pushed.iter().find(|each| each.branch == name || Some(each.tip) == local) else { continue };
-        let work = landing::continuation(&history, trunk.tip, last, push.tip)?;
+        let work = work::continuation(&history, trunk.tip, last, push.tip)?;
         let Some(work) = work.filter(|work| work.files != last.files) else { continue };
         finish.versions.push(work);
         if finish.versions.len() > MOST_VERSIONS {
@@ -95,8 +97,10 @@ fn record_fixes(session: &Session, fixed: &[Record], pushed: &[Pushed]) -> Resul
     let ids: Vec<ItemId> = fixed.iter().map(|record| record.id.clone()).collect();
     write::publish(session, Reads::LockRefAlone, |view| {
         let snapshot = session.snapshot(view, Scope::Only(&ids))?;
-        let awaited =
-            snapshot.items().filter(|state| state.progress.is_awaited).filter_map(|state| state.record.clone());
+        let awaited = snapshot
+            .items()
+            .filter(|state| state.is_awaited() || state.has_unlanded_work)
+            .filter_map(|state| state.record.clone());
         let records = with_fixes(session, view, awaited.collect(), pushed)?;
         let message =
             Message::about(format!("note review fixes to {}", some_of(records.iter().map(|record| &record.id), 4)));

@@ -9,7 +9,8 @@ use crate::backlog::StatusChange;
 use crate::commands::Session;
 use crate::commands::write::{self, Move, Onto, Plan, grants, race};
 use crate::git::Id;
-use crate::observe::{ItemReport, ItemState, Place, Scope, Snapshot, View};
+use crate::model::{ItemReport, ItemState, Place};
+use crate::observe::{Scope, Snapshot, View};
 use crate::store::identity::{self, Source};
 use crate::values::message::Verb;
 use crate::values::text::some_of;
@@ -70,7 +71,9 @@ pub fn acquire(session: &Session, request: &Acquire) -> Result<Acquired> {
     let ids = distinct(&request.ids);
     super::next::warn_if_shallow(session);
     waiting::retry_while_held(session, &some_of(&ids, 10), request.wait, || {
-        take(session, Scope::Only(&ids), request.terms, &|_, _| Ok(ids.clone()))
+        take(session, Scope::Only(&ids), request.terms, &|snapshot, holder| {
+            ids.iter().map(|id| snapshot.check_filed(id, holder).map(|()| id.clone())).collect()
+        })
     })
 }
 
@@ -181,7 +184,7 @@ fn acquisition(session: &Session, snapshot: &Snapshot, state: &ItemState, terms:
     }
     state.kin_refusal(holder, view.now).map_or(Ok(()), Err)?;
     if state.status.is_closed() && !terms.reopen {
-        let message = format!("{} is {}, according to {}", state.id, state.status, state.status_from);
+        let message = format!("{} is {}: {}", state.id, state.status, state.reason);
         let hint = format!(
             "Pick other work with `backlock next`. To work on it again on purpose: `backlock acquire {} --reopen`.",
             state.id.typed()
@@ -189,13 +192,14 @@ fn acquisition(session: &Session, snapshot: &Snapshot, state: &ItemState, terms:
         return Err(Error::new(Kind::Finished, message).hint(hint));
     }
     state.obstacle().map_or(Ok(()), Err)?;
-    if state.current.is_none() && state.elsewhere.is_none() {
-        return Err(match state.head {
-            Some(_) => Error::input(format!("{} has been removed from the trunk", state.id))
-                .hint("Pick other work with `backlock next`."),
-            None => snapshot.unknown(&state.id),
-        });
+    if state.missing.is_some() {
+        return Err(Error::input(format!("{} has been removed from the trunk", state.id))
+            .hint("Pick other work with `backlock next`."));
     }
+    if state.current.is_none() && state.elsewhere.is_none() {
+        return Err(snapshot.unknown(&state.id));
+    }
+    state.cautions().for_each(|caution| session.warn(format!("{} {caution}", state.id)));
     if state.is_someones_work() {
         session.warn(format!("{} is marked as in progress, with no lock, so someone may be at work on it", state.id));
     }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use super::acquire;
 use crate::backlog::{Field, Vocabulary};
 use crate::commands::{Acquired, Freshness, Session, Terms, claims, fetch};
-use crate::observe::{ItemReport, ItemState, Readiness, Reason, Scope, Snapshot};
+use crate::model::{Base, ItemReport, ItemState, Reason};
+use crate::observe::{Scope, Snapshot};
 use crate::store::identity;
 use crate::values::text::{count, some_of};
 use crate::values::{Error, ItemId, Kind, Result, Status};
@@ -133,10 +134,11 @@ fn best<'b>(
     tried: &[ItemId],
     needs: Needs,
 ) -> Result<&'b ItemState> {
-    let (readiness, you) = (Readiness::of(snapshot), session.me.names(session.repo)?);
+    let base = if matches!(needs, Needs::Trunk | Needs::FieldOnTrunk) { Base::Trunk } else { Base::Checkout };
+    let (readiness, you) = (snapshot.readiness(base), session.me.names(session.repo)?);
     let meanings = [filter.wanted(snapshot, false)?, filter.wanted(snapshot, true)?];
     warn_if_shallow(session);
-    let skipped = snapshot.each_once(&filter.skip, Snapshot::look_up)?;
+    let skipped = snapshot.each_once(&filter.skip, Snapshot::named)?;
     let files = filter.file.as_deref().map(|typed| claims::pattern(session, typed)).transpose()?;
     let items = snapshot.items().filter_map(|state| Some((state, state.current.as_ref()?)));
     let wanted = &meanings[usize::from(items.clone().any(|(_, placed)| placed.entry.is_strict))];
@@ -184,7 +186,7 @@ fn best<'b>(
     let nothing = || {
         lacks_place.map_or_else(
             || nothing_to_pick(snapshot, wanted, &passed, items.count()),
-            |state| state.no_place_for_a_lock(snapshot.view),
+            |state| state.no_place_for_a_lock(snapshot.view.is_shared()),
         )
     };
     given_up.into_iter().min_by_key(|(at, _)| *at).map(|(_, state)| state).ok_or_else(nothing)

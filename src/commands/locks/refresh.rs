@@ -8,7 +8,8 @@ use crate::backlog::StatusChange;
 use crate::commands::write::{self, Move, Onto, Plan, race};
 use crate::commands::{ClaimReport, Session, Targets, claims};
 use crate::git::is_in_hook;
-use crate::observe::{ItemReport, ItemState, Place, Scope, Snapshot};
+use crate::model::{ItemReport, ItemState, Place};
+use crate::observe::{Scope, Snapshot};
 use crate::values::message::Verb;
 use crate::values::{Error, ItemId, Kind, Result, Span};
 
@@ -61,10 +62,8 @@ pub fn renewal(session: &Session, snapshot: &Snapshot, state: &ItemState, ttl: O
     race::undecided(snapshot, state, &session.me.holder)?.map_or(Ok(()), Err)?;
     let is_live = held.lock.is_live(view.now);
     if !is_live && state.status.is_closed() {
-        let message = format!(
-            "your lock on {} has expired, and the item is {}, according to {}",
-            state.id, state.status, state.status_from
-        );
+        let message =
+            format!("your lock on {} has expired, and the item is {}: {}", state.id, state.status, state.reason);
         return Err(Error::new(Kind::Finished, message).hint(format!("Run `backlock release {}`.", state.id.typed())));
     }
     state.kin_refusal(&session.me.holder, view.now).filter(|_| !is_live).map_or(Ok(()), Err)?;
@@ -78,7 +77,9 @@ fn all_own(session: &Session, snapshot: &Snapshot) -> Result<(Targets, Option<Er
     let (holder, now) = (&session.me.holder, snapshot.view.now);
     let mut targets = Targets::default();
     let (mut outraced, mut last_taken) = (None, None);
-    let losses = snapshot.losses(holder)?;
+    let (closed, losses): (Vec<_>, Vec<_>) =
+        snapshot.losses(holder)?.into_iter().partition(|(_, loss)| loss.is_closing);
+    closed.into_iter().for_each(|(_, loss)| session.warn(loss.error.message));
     for (state, held) in snapshot.items().filter_map(|state| Some((state, state.held_by(holder)?))) {
         let is_forgotten = !held.lock.is_live(now)
             && (state.status.is_finished() || now - held.lock.expires > snapshot.view.settings.max_ttl);

@@ -3,9 +3,12 @@
 use super::acquire::distinct;
 use crate::backlog::{StatusChange, Vocabulary};
 use crate::commands::Session;
-use crate::commands::landing::done::unlanded_work;
+use crate::commands::landing::done::finishing;
+use crate::commands::landing::search::unlanded_work;
 use crate::commands::write::{self, Move, Onto, Plan, Remarks};
-use crate::observe::{ItemReport, ItemState, LockCopy, Scope, Snapshot};
+use crate::model::{ItemReport, ItemState, LockCopy};
+use crate::observe::{Scope, Snapshot};
+use crate::store::settings::WriteBack;
 use crate::values::message::Verb;
 use crate::values::text::shell_word;
 use crate::values::{Error, ItemId, Result, Status};
@@ -34,11 +37,18 @@ pub fn release(session: &Session, request: &Release) -> Result<Vec<ItemReport>> 
             let as_recorded =
                 || change(None, status.clone().unwrap_or(StatusChange::Stop(state.status.clone().into())));
             let is_live = |held: &&LockCopy| held.lock.is_live(snapshot.view.now);
+            let is_ticked = asked.is_none() && state.is_awaited() && state.is_in_checkout && !state.has_unlanded_work;
+            let hands_in = snapshot.view.settings.write_back == WriteBack::Sync
+                && (is_ticked || status == Some(StatusChange::Set(Status::Done)));
             match state
                 .held_by(&session.me.holder)
                 .filter(is_live)
                 .map_or_else(|| own_hold(session, snapshot, state), Ok)
             {
+                Ok(_) if hands_in => {
+                    let finished = finishing(session, snapshot, state, None)?;
+                    moves.extend(finished.map(|change| Move { remarks: request.remarks.clone(), ..change }));
+                }
                 Ok(held) => {
                     moves.push(change(Some(held), status.clone().map_or_else(|| snapshot.stop(state, held), Ok)?))
                 }
@@ -49,17 +59,18 @@ pub fn release(session: &Session, request: &Release) -> Result<Vec<ItemReport>> 
                     finished_late.push(state.report(snapshot.view.now));
                 }
                 // The commit that closed the item has freed it.
-                Err(_)
-                    if state.locks.is_empty() && state.status == Status::Done && state.progress.closed_at.is_some() =>
-                {
+                Err(_) if state.locks.is_empty() && state.status == Status::Done && state.closed_at.is_some() => {
                     finished_late.push(state.report(snapshot.view.now));
                 }
                 Err(error) => return Err(error),
             }
         }
         if snapshot.view.is_shared()
-            && moves.iter().any(|each| each.new_status() == Status::Done)
-            && unlanded_work(snapshot, snapshot.head)?.is_some()
+            && moves
+                .iter()
+                .any(|each| each.finish.is_none() && each.new_status() == Status::Done && !each.state.is_landed)
+            && let Some(head) = snapshot.head
+            && unlanded_work(snapshot, head)?.is_some()
         {
             session.note("this counts whether or not your branch lands; `backlock done` waits until it has");
         }

@@ -1,7 +1,8 @@
 //! Keeping the clone's note of its locks, from which the hooks warn of an expiry.
 
 use crate::commands::Session;
-use crate::observe::{ItemReport, ItemState, Snapshot};
+use crate::model::{ItemReport, ItemState};
+use crate::observe::Snapshot;
 use crate::store::reminders::{self, Held};
 use crate::system::clock;
 

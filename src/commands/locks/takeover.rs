@@ -1,14 +1,14 @@
 //! What an item's earlier holders left behind, so that the next one need not start from nothing.
 
 use std::fmt;
+use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::worktree::{made_for, slug};
 use crate::git::{Commit, Id, short};
+use crate::model::ItemState;
 use crate::model::holds::{End, How};
-use crate::observe::{ItemState, PastHold, Place, Snapshot};
-use crate::values::message::SUBJECT;
+use crate::observe::{PastHold, Snapshot, Tracker};
 use crate::values::{Holder, ItemId, Result, Time};
 
 const MOST_COMMITS: usize = 10;
@@ -58,7 +58,7 @@ pub fn of(snapshot: &Snapshot, state: &ItemState, taker: &Holder) -> Result<Opti
 
 /// Every earlier hold that left commits which the trunk lacks, the last first.
 pub fn with_work(snapshot: &Snapshot, state: &ItemState) -> Result<Vec<EarlierHold>> {
-    if snapshot.branches.is_empty() || state.progress.is_landed {
+    if snapshot.branches.is_empty() || state.is_landed {
         return Ok(Vec::new());
     }
     let lapsed = if state.live(snapshot.view.now).next().is_none() { lapsed(snapshot, state)? } else { None };
@@ -73,53 +73,34 @@ pub fn with_work(snapshot: &Snapshot, state: &ItemState) -> Result<Vec<EarlierHo
 
 /// The lock that the item still shows, as a hold that ends at its expiry.
 fn lapsed(snapshot: &Snapshot, state: &ItemState) -> Result<Option<PastHold>> {
-    let Some(held) = state.locks.first() else { return Ok(None) };
-    let record = state.record.as_ref().filter(|_| held.place == Place::Ledger);
-    let (held, written_in) = if snapshot.branches.is_empty() { (held.clone(), None) } else { snapshot.traced(held)? };
-    let author = match written_in {
-        Some(commit) => Some(snapshot.history.repo.commit(commit)?.author.clone()),
-        None => record.and_then(|record| record.author.clone()),
-    };
-    let end = End::new(held.lock.clone(), held.lock.expires, held.lock.holder, How::Replaced);
-    let branch = record.and_then(|record| record.branch.clone());
-    Ok(Some(PastHold { end, acquired: held.acquired, branch, author, written_in }))
+    state.locks.first().map(|held| snapshot.as_past(state, held, held.lock.expires)).transpose()
 }
 
-/// A branch is the holder's if it has the lock, if the ledger names it, if its name or a commit of its own names the
-/// holder or the item, or if the lock's author committed to it during the hold. `tips` are those listed already.
+/// The branches that are most closely tied to the hold. `tips` are those that have been listed already.
 fn left_by(snapshot: &Snapshot, state: &ItemState, past: PastHold, tips: &mut Vec<Id>) -> Result<EarlierHold> {
-    let PastHold { end: End { lock, at, by, how, .. }, acquired, branch: recorded, author, written_in } = past;
-    let names_item = |text: &str| ItemId::mentioned(text.as_bytes()).iter().any(|(id, _)| *id == state.id);
-    let expired = at.min(lock.expires);
-    let is_work = |commit: &Commit| {
-        let is_during = acquired.is_some_and(|acquired| (acquired..=expired).contains(&commit.authored));
-        !commit.message.starts_with(SUBJECT)
-            && (names_item(&commit.message) || (is_during && author.as_ref() == Some(&commit.author)))
-    };
-    let mut branches = Vec::new();
+    let PastHold { end: End { lock, at, by, how, .. }, traces } = past;
+    let (tracker, mut tied) = (Tracker::new(snapshot, state)?, Vec::new());
     for branch in &snapshot.branches {
-        let commits = branch.commits.iter().map(|id| snapshot.history.repo.commit(*id)).collect::<Result<Vec<_>>>()?;
-        let is_named = recorded.as_ref() == Some(&branch.plain_name)
-            || branch.name.contains(lock.holder.as_str())
-            || branch.name.split('/').any(names_item);
-        let has_lock = written_in.is_some_and(|commit| branch.commits.contains(&commit));
-        // One author may have many worktrees at once, and each says which item it was made for.
-        let has_work = made_for(&branch.plain_name)
-            .map_or_else(|| commits.iter().any(|commit| is_work(commit)), |made| made == slug(&state.id));
+        let mut signs = tracker.signs(branch, &traces)?;
         // A reviewer's hold begins after the last commit, and the branch is then an earlier holder's.
-        let is_older = state.status.is_handed_in()
-            && commits.first().is_some_and(|tip| Some(tip.committed) < acquired)
-            && !branch.name.contains(lock.holder.as_str())
-            && recorded.as_ref() != Some(&branch.plain_name);
-        if (has_lock || ((is_named || has_work) && !is_older)) && !tips.contains(&branch.tip) {
-            let work = commits.iter().filter(|commit| !commit.message.starts_with(SUBJECT)).take(MOST_COMMITS);
-            let commits = work
-                .map(|commit| format!("{} {}", short(commit.id), commit.message.lines().next().unwrap_or_default()))
-                .collect();
+        signs.names_item &= signs.was_worked_on || !state.status.is_handed_in();
+        signs.was_worked_on |= branch.name.contains(lock.holder.as_str());
+        let is_empty = tracker.fresh_commits(branch)?.is_empty();
+        tied.extend(signs.tie_earlier().map(|tie| (tie, is_empty, branch)));
+    }
+    let closest = tied.iter().filter(|(_, is_empty, _)| !is_empty).map(|(tie, ..)| *tie).max();
+    let mut branches = Vec::new();
+    for (.., branch) in tied.into_iter().filter(|(tie, ..)| Some(*tie) >= closest) {
+        if !tips.contains(&branch.tip) {
+            let line = |commit: &Rc<Commit>| {
+                format!("{} {}", short(commit.id), commit.message.lines().next().unwrap_or_default())
+            };
+            let commits = tracker.fresh_commits(branch)?.iter().take(MOST_COMMITS).map(line).collect();
             branches.push(LeftBranch { name: branch.name.clone(), commits });
             tips.push(branch.tip);
         }
     }
+    let expired = at.min(lock.expires);
     let ending = match how {
         _ if !lock.is_live(at) => Ending::Expiry,
         How::Override { reason } => Ending::Override { by, reason },

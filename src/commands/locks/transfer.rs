@@ -8,7 +8,8 @@ use crate::backlog::StatusChange;
 use crate::backlog::lookup::looks_like_an_id;
 use crate::commands::write::{self, Move, Onto, Plan};
 use crate::commands::{Changed, Reads, Session, claims, fetch, holders};
-use crate::observe::{ItemState, Scope, Snapshot};
+use crate::model::ItemState;
+use crate::observe::{Scope, Snapshot};
 use crate::values::message::{Transfer, Verb};
 use crate::values::pattern::Pattern;
 use crate::values::text::{one_line, shell_word};
@@ -106,7 +107,7 @@ pub fn handoff(session: &Session, names: &[String], to: &Holder, ttl: Option<Spa
                 Plan {
                     moves: targets.ids.iter().map(hand_on).collect::<Result<_>>()?,
                     transfer: Some(Transfer::Handoff),
-                    withdrawn_for: None,
+                    ..Plan::default()
                 },
                 targets.patterns,
             ))

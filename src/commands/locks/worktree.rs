@@ -2,12 +2,12 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
-use sha2::{Digest, Sha256};
 
 use super::release::{self, Release};
 use crate::commands::{Acquired, Session};
 use crate::git::{Git, Id, Repo};
 use crate::install;
+use crate::model::hand_in::slug;
 use crate::observe::View;
 use crate::store::identity::{self, Identity, Source};
 use crate::store::settings;
@@ -162,22 +162,4 @@ fn outside_superprojects(home: &Utf8Path) -> Result<Utf8PathBuf> {
 
 fn is_worktree(path: &Utf8Path) -> bool {
     path.join(".git").is_file()
-}
-
-/// The [`slug`] in the name of a branch that `--worktree` has made.
-pub fn made_for(branch: &str) -> Option<&str> {
-    let (slug, tag) = branch.rsplit_once('-')?;
-    (tag.len() == 8 && tag.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(slug)
-}
-
-/// An ID as part of a branch's or a folder's name. Where letters have to go, a hash tells the items apart.
-pub fn slug(id: &ItemId) -> String {
-    let words: Vec<&str> =
-        id.as_str().split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let plain = if words.is_empty() { "item".into() } else { words.join("-").to_lowercase() };
-    if plain.len() <= 40 && id.as_str().chars().all(|c| c.is_ascii() || !c.is_alphanumeric()) {
-        return plain;
-    }
-    let hash: String = Sha256::digest(id.as_str()).iter().take(3).map(|byte| format!("{byte:02x}")).collect();
-    format!("{}-{hash}", format!("{plain:.33}").trim_end_matches('-'))
 }

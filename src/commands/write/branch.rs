@@ -10,8 +10,9 @@ use super::{Move, Plan, checkout};
 use crate::backlog::{Amendment, Placed, StatusChange};
 use crate::commands::Session;
 use crate::git::{Id, Push};
+use crate::model::ItemState;
 use crate::model::holds::{Hold, HoldHistory};
-use crate::observe::{ItemState, Snapshot};
+use crate::observe::Snapshot;
 use crate::store::settings::Settings;
 use crate::values::message::{Ended, Message};
 use crate::values::text::shell_word;
@@ -68,7 +69,7 @@ impl BranchChange {
                 return Err(not_on_branch(snapshot, &branch, each));
             }
             if each.lock.is_some() && committed.is_some_and(|placed| !placed.entry.takes_lock) {
-                return Err(each.state.no_place_for_a_lock(view));
+                return Err(each.state.no_place_for_a_lock(view.is_shared()));
             }
             explain(snapshot, &plan, each, committed, &mut message)?;
             if !each.keeps_lock {

@@ -2,8 +2,9 @@
 
 use super::Move;
 use crate::backlog::{Field, Item, same_value};
-use crate::observe::{Address, BacklogFiles, Snapshot, Version};
-use crate::store::ledger::{Edit, FieldEdit, Waiting};
+use crate::model::identity::{BacklogFiles, Name};
+use crate::model::record::{Edit, FieldEdit, Waiting};
+use crate::observe::{Snapshot, Version};
 use crate::store::settings::{Settings, WriteBack};
 use crate::values::Status;
 
@@ -20,17 +21,26 @@ impl Move {
     /// Whether the Status, the fields and the remarks go to the working file. An item that only this checkout has is
     /// part of its work, whatever the write-back.
     pub fn is_written_here(&self, settings: &Settings) -> bool {
-        self.state.working.is_some() && (settings.write_back == WriteBack::Release || self.state.trunk.is_none())
+        self.state.working.is_some()
+            && self.state.missing.is_none()
+            && (settings.write_back == WriteBack::Release || self.state.trunk.is_none())
     }
 
     /// `proposed` are the files that a sync has put up for review.
     pub fn deferred(&self, snapshot: &Snapshot, proposed: &BacklogFiles) -> Deferred {
-        let Some(address) = self.state.trunk.as_deref().or(self.state.placed()).map(Address::of_placed) else {
+        let missing = self.state.missing.as_deref();
+        let listed = self.state.trunk.as_deref().or(self.state.placed()).map(Name::of);
+        let Some(item) = missing.map(|missing| missing.last.name.clone()).or(listed) else {
             return Deferred::default();
         };
+        if missing.is_some() && self.confirms && self.finish.is_none() {
+            let stranded =
+                snapshot.pending.iter().filter(|each| snapshot.stranded_id(each).as_ref() == Some(self.id()));
+            return Deferred { replaced: stranded.map(|each| each.number).collect(), ..Deferred::default() };
+        }
         let copies = Copies {
             trunk: snapshot.item_in(&self.state, Version::Trunk),
-            proposed: address.find(proposed).map(|(_, item)| item),
+            proposed: item.find(proposed).map(|(_, item)| item),
             here: [Version::Head, Version::Working].map(|version| snapshot.item_in(&self.state, version)),
         };
         let is_written = self.is_written_here(&snapshot.view.settings);
@@ -40,9 +50,9 @@ impl Move {
         for (name, value) in self.fields.iter().cloned().chain(test) {
             let mut replaced = Vec::new();
             for each in snapshot
-                .pending()
+                .pending
                 .iter()
-                .filter(|each| snapshot.item_of(&each.fate).is_some_and(|state| state.id == *self.id()))
+                .filter(|each| snapshot.item_of(&each.outlook).is_some_and(|state| state.id == *self.id()))
             {
                 if let Edit::Field(old) = &each.change.edit
                     && old.name.to_lowercase() == name.to_lowercase()
@@ -55,8 +65,8 @@ impl Move {
         }
         edits.extend(self.remarks.lines().into_iter().map(|(label, text)| Edit::Note { label, text }));
         if !is_written {
-            let (Address { id, title, file }, at, trunk) = (address, snapshot.view.now, snapshot.base);
-            let waiting = |edit| Waiting { id: id.clone(), title: title.clone(), file: file.clone(), at, trunk, edit };
+            let (at, trunk) = (snapshot.view.now, missing.map_or(snapshot.base, |missing| missing.listed_in));
+            let waiting = |edit| Waiting { name: item.clone(), by: None, at, trunk, edit };
             deferred.changes = edits.into_iter().map(waiting).collect();
         }
         deferred

@@ -1,4 +1,4 @@
-//! The files that a sync has made level, as a commit on the trunk or as changes to this checkout.
+//! The files that a sync has brought up to date, as a commit on the trunk or as changes to this checkout.
 
 use camino::Utf8PathBuf;
 
@@ -7,7 +7,8 @@ use super::publish::{Proposal, Target};
 use super::work_branch::check_no_operation;
 use crate::commands::Session;
 use crate::git::{Id, Push, PushFailure, is_in_hook};
-use crate::observe::{BacklogFiles, Snapshot, Version};
+use crate::model::identity::BacklogFiles;
+use crate::observe::{Snapshot, Version};
 use crate::system::files::Replacement;
 use crate::values::message::{Message, SYNC_SUBJECT};
 use crate::values::{Error, Result};
@@ -15,12 +16,12 @@ use crate::values::{Error, Result};
 pub type FileChanges = Vec<(Utf8PathBuf, Replacement)>;
 
 /// What turns a version into these files.
-pub fn changes(snapshot: &Snapshot, version: Version, level: &BacklogFiles) -> FileChanges {
+pub fn changes(snapshot: &Snapshot, version: Version, updated: &BacklogFiles) -> FileChanges {
     let change = |(path, file): (&Utf8PathBuf, &std::rc::Rc<crate::backlog::BacklogFile>)| {
         let old = snapshot.files(version).get(path).map_or(&[][..], |old| &old.source);
         (old != file.source).then(|| (path.clone(), Replacement { old: old.to_vec(), new: file.source.clone() }))
     };
-    level.iter().filter_map(change).collect()
+    updated.iter().filter_map(change).collect()
 }
 
 /// A child of `parent` with these changes, on no branch yet.

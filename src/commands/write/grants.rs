@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use camino::Utf8PathBuf;
 
 use crate::model::holds::Hold;
-use crate::observe::{ItemState, LockCopy, Snapshot};
+use crate::model::{ItemState, LockCopy};
+use crate::observe::Snapshot;
 use crate::system::files;
 use crate::values::{Context, Holder, ItemId, Result, Time};
 

@@ -9,8 +9,11 @@ use super::{Move, Plan, Proposal, Remarks, publish};
 use crate::backlog::{Amendment, StatusChange};
 use crate::commands::Session;
 use crate::model::holds::End;
-use crate::observe::{ItemState, Place, View, spare, written};
-use crate::store::ledger::{Outcome, Record, Task, Update};
+use crate::model::identity::{Name, spare};
+use crate::model::record::{Anchor, Outcome, Record};
+use crate::model::{ItemState, Place};
+use crate::observe::{View, written};
+use crate::store::ledger::Update;
 use crate::store::settings::{Settings, WriteBack};
 use crate::values::message::Transfer;
 use crate::values::text::shell_word;
@@ -26,19 +29,25 @@ impl Move {
         }
     }
 
-    /// The item's record so far. A new hold on a task files it anew, under the trunk's name for it, with what it can
-    /// be known by once that has changed. `taken` are the IDs that records have.
+    /// The item's record so far. A new hold files it anew, under the trunk's name for the item. So does a move that
+    /// confirms a likeness. `taken` are the names of the other records.
     fn filed_record(&self, view: &View, transfer: Option<&Transfer>, taken: &BTreeSet<ItemId>) -> Record {
-        let (state, is_new_hold) = (&self.state, self.begins(view.now) && transfer.is_none());
+        let state = &self.state;
         let mut record = state.record.clone().unwrap_or_else(|| Record::new(state.id.clone()));
-        if let Some(placed) =
-            state.trunk.as_deref().or(state.placed()).filter(|_| state.record.is_none() || is_new_hold)
+        let listed = match &state.missing {
+            Some(missing) => Some((missing.last.name.clone(), missing.listed_in)),
+            None => state
+                .trunk
+                .as_deref()
+                .or(state.placed())
+                .map(|placed| (Name::of(placed), view.trunk.as_ref().map(|trunk| trunk.tip))),
+        };
+        let is_anew = (self.begins(view.now) && transfer.is_none()) || (state.is_likeness && self.confirms);
+        if let Some((Name { id, title, file }, trunk)) = listed
+            && (is_anew || state.record.is_none())
         {
-            let is_anothers = |id: &ItemId| taken.contains(id) && state.record.as_ref().is_none_or(|own| own.id != *id);
-            let (title, trunk) = (placed.entry.title.clone(), view.trunk.as_ref().map(|trunk| trunk.tip));
-            let is_loose = !placed.entry.id.is_numbered() && !placed.entry.is_file;
-            record.id = spare(&placed.entry.id, is_anothers);
-            record.task = is_loose.then(|| Task { title, file: placed.file.clone(), trunk });
+            record.id = spare(&id, |id| taken.contains(id) && state.record.as_ref().is_none_or(|own| own.id != *id));
+            record.anchor = Some(Anchor { title, file, trunk });
         }
         record
     }
@@ -80,7 +89,7 @@ pub fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Result<Prop
     // A working file that cannot be written must be found out before the ledger changes.
     checkout::rehearse(session.repo, &working_updates(session, &view.settings, plan)?)?;
     let (mut plan, mut update) = (plan.clone(), Update::default());
-    let mut taken: BTreeSet<ItemId> = view.ledger.ids()?.filter(|id| !id.is_numbered()).cloned().collect();
+    let mut taken: BTreeSet<ItemId> = view.ledger.ids()?.filter(|id| !plan.spent.contains(id)).cloned().collect();
     for each in &mut plan.moves {
         update.waiting.extend(each.deferred.changes.iter().cloned());
         update.settled.extend(&each.deferred.replaced);
@@ -127,10 +136,13 @@ fn record_of(
     if let Some(status) = change.status_to_record().map(|_| change.shown_status()) {
         let was_reopened = record.outcome.as_ref().is_some_and(|old| old.reopened && !old.status.is_finished());
         let (reopened, trunk) = (
-            was_reopened || change.state.status.is_finished() || change.state.progress.is_awaited,
+            was_reopened || change.state.status.is_finished() || change.state.is_awaited(),
             view.trunk.as_ref().map(|trunk| trunk.tip),
         );
         let on_trunk = change.state.trunk.as_ref().map(|placed| &placed.entry.unit.status);
+        // Work that a reviewer sends back stays the item's work.
+        let stays = change.state.has_unlanded_work && !status.is_closed();
+        let finish = change.finish.clone().or(if stays { record.finish().cloned() } else { None });
         let mut replaced = record.outcome.map_or(Vec::new(), |old| [old.replaced, vec![old.status]].concat());
         replaced.retain(|old| ![Some(&status), on_trunk, Some(&Status::Unset)].contains(&Some(old)));
         record.outcome = Some(Outcome {
@@ -140,7 +152,7 @@ fn record_of(
             reopened,
             replaced,
             expected: change.deferred.expected.clone(),
-            finish: change.finish.clone(),
+            finish,
             ..Outcome::default()
         });
     }

@@ -21,8 +21,9 @@ use super::locks::reminders;
 use super::{Reads, Session};
 use crate::backlog::{StatusChange, labelled_notes};
 use crate::git::Id;
-use crate::observe::{ItemReport, ItemState, LockCopy, LockReport, Place, Scope, Snapshot, View};
-use crate::store::ledger::Finish;
+use crate::model::record::Finish;
+use crate::model::{ItemReport, ItemState, LockCopy, LockReport, Place};
+use crate::observe::{Scope, Snapshot, View};
 use crate::values::message::{Message, Transfer, Verb};
 use crate::values::text::some_of;
 use crate::values::{Error, Holder, ItemId, Kind, Lock, Result, Status, Time};
@@ -52,6 +53,8 @@ pub struct Move {
     pub keeps_lock: bool,
     /// Whether it goes on the branch though the project uses the ledger, as that of an advisory lock's holder does.
     pub is_advisory: bool,
+    /// Whether its author vouches that the item is the one that the record resembles.
+    pub confirms: bool,
     pub deferred: Deferred,
 }
 
@@ -69,6 +72,8 @@ pub struct Plan {
     pub transfer: Option<Transfer>,
     /// The holder to whom the moves give way, if they take back an acquire.
     pub withdrawn_for: Option<Holder>,
+    /// The records of items that are gone and settled, whose names may be used again.
+    pub spent: Vec<ItemId>,
 }
 
 /// The branch that lock commits go on, under the `branch` protocol.
@@ -122,12 +127,13 @@ impl Move {
             new_branch: None,
             keeps_lock: false,
             is_advisory: former.is_some_and(|held| held.is_advisory),
+            confirms: false,
             deferred: Deferred::default(),
         }
     }
 
     pub fn keeping_lock(state: &ItemState, status: StatusChange) -> Self {
-        Move { keeps_lock: true, ..Move::new(state, Verb::Released, None, None, status) }
+        Move { keeps_lock: true, confirms: true, ..Move::new(state, Verb::Released, None, None, status) }
     }
 
     pub fn id(&self) -> &ItemId {
@@ -146,7 +152,8 @@ impl Move {
 
     pub fn belongs_in_ledger(&self, view: &View) -> bool {
         let former = self.former.as_ref().filter(|held| self.verb != Verb::Acquired || held.lock.is_live(view.now));
-        (view.is_shared() && !self.is_advisory) || former.is_some_and(|held| held.place == Place::Ledger)
+        let has_no_file = self.state.missing.is_some() && self.keeps_lock;
+        (view.is_shared() && !self.is_advisory) || has_no_file || former.is_some_and(|held| held.place == Place::Ledger)
     }
 
     pub fn new_status(&self) -> Status {
@@ -278,7 +285,11 @@ fn prepare<T>(
         answer,
     };
     let (in_ledger, in_files) = plan.moves.into_iter().partition(|each| each.belongs_in_ledger(view));
-    let mut in_ledger = Plan { transfer: plan.transfer.clone(), ..Plan::of(in_ledger) };
+    let spent = snapshot
+        .items()
+        .filter(|state| snapshot.is_forgotten(state))
+        .filter_map(|state| Some(state.record.as_ref()?.id.clone()));
+    let mut in_ledger = Plan { transfer: plan.transfer.clone(), spent: spent.collect(), ..Plan::of(in_ledger) };
     if in_ledger.moves.iter().any(|each| each.status_to_record().is_some() || each.lock.is_none()) {
         let proposed = snapshot.proposed_files()?;
         in_ledger.moves.iter_mut().for_each(|each| each.deferred = each.deferred(snapshot, &proposed));
@@ -312,4 +323,16 @@ fn publish_as_decided(session: &Session, plan: &Plan) -> Result<()> {
     })?;
     ledger::record_in_checkout(session, plan);
     Ok(())
+}
+
+impl Move {
+    /// Whether it calls the item done on the strength of work that the trunk lacks.
+    pub fn awaits_landing(&self) -> bool {
+        self.finish.as_ref().is_some_and(|finish| !finish.versions.is_empty())
+    }
+
+    /// The Status that everybody sees afterwards. The branch's own file says `done` at once.
+    pub fn shown_status(&self) -> Status {
+        if self.awaits_landing() { Status::UnderReview } else { self.new_status() }
+    }
 }

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use crate::commands::{Reads, Session, fetch};
 use crate::git::{Cause, Id, Push, PushFailure, Remote};
 use crate::observe::View;
-use crate::store::ledger::{self, Update};
+use crate::store::ledger;
+use crate::store::ledger::Update;
 use crate::values::message::Message;
 use crate::values::{Error, Kind, Result};
 

@@ -8,8 +8,9 @@ use super::work_branch::WorkBranch;
 use super::{Move, Onto, Plan, grants};
 use crate::backlog::StatusChange;
 use crate::commands::{Reads, Session, fetch};
+use crate::model::ItemState;
 use crate::model::holds::Basis;
-use crate::observe::{ItemState, Scope, Snapshot};
+use crate::observe::{Scope, Snapshot};
 use crate::values::message::Verb;
 use crate::values::{Error, Holder, ItemId, Kind, Result, Status, Time};
 

@@ -17,6 +17,9 @@ pub struct Done {
     #[serde(alias = "id", alias = "item", alias = "items", deserialize_with = "one_or_more")]
     #[schemars(with = "Vec<String>")]
     ids: Vec<ItemId>,
+    /// If several could have the work
+    #[serde(default)]
+    branch: String,
 }
 
 impl Tool for Done {
@@ -24,7 +27,8 @@ impl Tool for Done {
     const CWD: Option<&str> = Some("The worktree with the work, if you have moved");
 
     fn run(self, call: &mut Call) -> Result<Value> {
-        Ok(json!({ "items": call.act_on_own(|session| commands::done(session, &self.ids))? }))
+        let branch = stated(self.branch);
+        Ok(json!({ "items": call.act_on_own(|session| commands::done(session, &self.ids, branch.as_deref()))? }))
     }
 }
 

@@ -51,11 +51,6 @@ impl Timeline {
         self.ends.iter()
     }
 
-    /// Whether anything may have ended a hold of this holder's. If not, nobody need find out when it began.
-    pub fn has_end_for(&self, holder: &Holder) -> bool {
-        self.ends.iter().any(|end| end.lock.holder == *holder)
-    }
-
     /// Whether a record made by `time` says that the holder's hold of `acquired` had ended.
     pub fn had_ended(&self, holder: &Holder, acquired: Time, time: Time) -> bool {
         let ends = self.ends.iter().filter(|end| end.how != How::Replaced && end.at <= time);

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use camino::Utf8PathBuf;
-
 use super::{History, Introduced, LockChange, LockInFile};
 use crate::backlog::{Notice, Placed};
 use crate::git::{Commit, Id, parse_id};
-use crate::values::message::{LockMessage, Step, is_sync};
-use crate::values::{ItemId, Result, Status, Time};
+use crate::model::identity::Name;
+use crate::model::trunk::Cause;
+use crate::values::message::{LockMessage, ReleaseReason, Step, is_sync};
+use crate::values::{ItemId, Result, Span, Status, Time};
 
 /// One change of one item's Status.
 #[derive(Clone, Debug)]
@@ -22,29 +22,15 @@ pub struct StatusEvent {
     pub reopens: bool,
     /// The trunk that a lock command had fetched when it made the change.
     pub seen_trunk: Option<Id>,
-    /// When a lock command made the change, if one did. A squash may bring it to the trunk much later.
-    pub commanded: Option<Time>,
-    /// Whether `sync` made it, which only repeats what the ledger said.
-    pub is_synced: bool,
+    pub cause: Cause,
 }
 
 #[derive(Debug, Default)]
 pub struct Events {
     pub locks: Vec<(ItemId, LockChange)>,
     pub statuses: Vec<StatusEvent>,
-    /// Every item whose text changed, and the file that it is in afterwards.
-    pub touched: Vec<(ItemId, Option<Utf8PathBuf>)>,
-}
-
-impl Events {
-    /// The same, with each item under the ID that `rename` gives it.
-    pub fn renamed(mut self, rename: impl Fn(&ItemId) -> Result<ItemId>) -> Result<Self> {
-        let ids = self.locks.iter_mut().map(|(id, _)| id).chain(self.statuses.iter_mut().map(|event| &mut event.id));
-        for id in ids.chain(self.touched.iter_mut().map(|(id, _)| id)) {
-            *id = rename(id)?;
-        }
-        Ok(self)
-    }
+    /// Every item whose text changed, by its name afterwards or, if it was removed, before.
+    pub touched: Vec<Name>,
 }
 
 impl History<'_> {
@@ -58,8 +44,8 @@ impl History<'_> {
         let mut events = Events::default();
         for each in &introduced {
             let id = &each.change.id;
-            events.touched.push((id.clone(), each.change.after.as_ref().map(|placed| placed.file.clone())));
-            events.statuses.extend(status_event(&commit, &said, each).filter(|_| !said.withdraws));
+            events.touched.extend(each.change.after.as_ref().or(each.change.before.as_ref()).map(Name::of));
+            events.statuses.extend(status_event(&commit, &said, each, self.settings.ttl));
             let change = self.lock_change(&commit, &said, each)?;
             events.locks.extend((!change.is_empty()).then(|| (id.clone(), change)));
         }
@@ -78,8 +64,7 @@ impl History<'_> {
                     commit: commit.id,
                     reopens: true,
                     seen_trunk: seen_trunk(&said),
-                    commanded: commanded(&commit, &said, id),
-                    is_synced: false,
+                    cause: commanded(&commit, &said, id).map_or(Cause::Edit, |at| Cause::Command { at, reopens: true }),
                 });
             }
         }
@@ -112,7 +97,7 @@ impl History<'_> {
 
     fn notices(&self, tree: Id, placed: Option<&Placed>) -> Result<Vec<Notice>> {
         let Some(placed) = placed else { return Ok(Vec::new()) };
-        self.memo.answer(format_args!("notices {tree} {:?} {}", placed.file, placed.at), || {
+        self.cache.answer(format_args!("notices {tree} {:?} {}", placed.file, placed.at), || {
             let file = self.file_at(tree, &placed.file)?;
             let item = file.as_ref().and_then(|file| file.item_at(placed.at));
             Ok(item.iter().flat_map(Notice::all_in).collect())
@@ -137,24 +122,23 @@ fn commanded(commit: &Commit, said: &LockMessage, id: &ItemId) -> Option<Time> {
     said.steps_of(id).map(made).max().filter(|_| !commit.is_boundary)
 }
 
-fn status_event(commit: &Commit, said: &LockMessage, introduced: &Introduced) -> Option<StatusEvent> {
-    let change = &introduced.change;
-    let after = change.unit_after().filter(|_| introduced.sets(|unit| &unit.status))?.status.clone();
-    let before = change.unit_before().map(|unit| unit.status.clone()).unwrap_or_default();
-    let reopens = before.is_finished() || said.chose_status(&change.id);
-    // A start that comes with a lock is an acquire's, even where a squash has kept no message.
-    let is_acquire = after == Status::InProgress
-        && change.unit_after().is_some_and(|unit| unit.lock.held().is_some())
-        && introduced.sets(|unit| &unit.lock)
-        && !commit.is_boundary;
-    Some(StatusEvent {
-        id: change.id.clone(),
-        before,
-        after,
-        commit: commit.id,
-        reopens,
-        seen_trunk: seen_trunk(said),
-        commanded: commanded(commit, said, &change.id).or(is_acquire.then_some(commit.authored)),
-        is_synced: is_sync(&commit.message),
-    })
+fn status_event(commit: &Commit, said: &LockMessage, introduced: &Introduced, ttl: Span) -> Option<StatusEvent> {
+    let (id, unit) = (&introduced.change.id, introduced.change.unit_after()?);
+    // An acquire that is taken back has changed nothing.
+    let is_withdrawn =
+        said.steps_of(id).last().is_some_and(|step| matches!(step.reason, Some(ReleaseReason::Withdrawn(_))));
+    if !introduced.sets(|unit| &unit.status) || (is_withdrawn && said.is_command) {
+        return None;
+    }
+    let before = introduced.change.unit_before().map(|unit| unit.status.clone()).unwrap_or_default();
+    let reopens = before.is_finished() || said.chose_status(id);
+    let is_acquire = unit.status == Status::InProgress && introduced.sets(|unit| &unit.lock) && !commit.is_boundary;
+    let cause = match (commanded(commit, said, id), unit.lock.held()) {
+        (Some(at), _) => Cause::Command { at, reopens },
+        (None, Some(lock)) if is_acquire => Cause::BareLock(Time::from_seconds(lock.expires.seconds() - ttl.seconds())),
+        _ if is_sync(&commit.message) => Cause::Sync,
+        _ => Cause::Edit,
+    };
+    let (after, seen_trunk) = (unit.status.clone(), seen_trunk(said));
+    Some(StatusEvent { id: id.clone(), before, after, commit: commit.id, reopens, seen_trunk, cause })
 }

@@ -89,62 +89,32 @@ impl History<'_> {
         found.filter_map(Result::transpose).collect()
     }
 
-    /// The same item one commit earlier, wherever it was then.
+    /// The same item one commit earlier, wherever it was then. It follows a likeness, as a lock does.
     pub(super) fn in_parent(&self, child: &ItemAtCommit, parent: Rc<Commit>) -> Result<Option<ItemAtCommit>> {
-        let look = |blob: Id, path: &Utf8Path| -> Result<Option<ItemAtCommit>> {
-            let parsed = self.file(blob, path)?;
-            // A file that is one item is named by its path, so a rename gives it another ID.
-            let renamed = || {
-                parsed
-                    .items()
-                    .next()
-                    .filter(|item| item.is_file() && child.id.as_str() == child.file && item.title() == child.title)
-            };
-            let item = parsed.find(&child.id).min_by_key(|item| item.title() != child.title);
-            // Renumbering may have given a local ID to another task.
-            let item = item.filter(|item| item.id.is_numbered() || item.title() == child.title).or_else(renamed);
-            Ok(item.map(|item| ItemAtCommit::new(&parent, blob, &parsed, &item)))
+        let look = |id: &ItemId, title: &str, path: &Utf8Path| -> Result<Option<ItemAtCommit>> {
+            let Some(blob) = self.repo.blob_at(parent.tree, path)? else { return Ok(None) };
+            let file = self.file(blob, path)?;
+            Ok(file
+                .find(id)
+                .find(|item| item.title() == title)
+                .map(|item| ItemAtCommit::new(&parent, blob, &file, &item)))
         };
-        match self.repo.blob_at(parent.tree, &child.file)? {
-            Some(blob) if blob == child.blob => return Ok(Some(ItemAtCommit { commit: parent, ..child.clone() })),
-            Some(blob) => {
-                if let Some(seen) = look(blob, &child.file)? {
-                    return Ok(Some(seen));
-                }
-            }
-            None => {}
+        if self.repo.blob_at(parent.tree, &child.file)? == Some(child.blob) {
+            return Ok(Some(ItemAtCommit { commit: parent, ..child.clone() }));
         }
-        if !child.id.is_numbered() {
-            let is_child = |after: &Placed| (&after.file, after.at) == (&child.file, child.at);
-            let change = self
-                .changes(parent.tree, child.commit.tree)?
-                .into_iter()
-                .find(|change| change.after.as_ref().is_some_and(is_child));
-            if let Some(before) = change.and_then(|change| change.before) {
-                return self.item_at(parent.id, &before.entry.id, &before.file);
-            }
+        if child.id.is_numbered()
+            && let Some(same) = look(&child.id, &child.title, &child.file)?
+        {
+            return Ok(Some(same));
         }
-        for file in self.repo.diff(parent.tree, child.commit.tree)? {
-            let may_hold_it = self.settings.is_backlog(&file.path)
-                || (file.after.is_none() && file.path.extension() == child.file.extension());
-            if let Some(seen) =
-                file.before.filter(|_| may_hold_it).map(|blob| look(blob, &file.path)).transpose()?.flatten()
-            {
-                return Ok(Some(seen));
-            }
+        let is_child = |after: &Placed| (&after.file, after.at) == (&child.file, child.at);
+        let changes = self.changes(parent.tree, child.commit.tree)?;
+        if let Some(change) = changes.into_iter().find(|change| change.after.as_ref().is_some_and(is_child)) {
+            return change.before.map_or(Ok(None), |before| look(&before.entry.id, &before.entry.title, &before.file));
         }
-        self.under_another_id(child, &parent)
-    }
-
-    /// A locked item that the child's commit renumbered, or gave the new heading that is its ID.
-    fn under_another_id(&self, child: &ItemAtCommit, parent: &Rc<Commit>) -> Result<Option<ItemAtCommit>> {
-        let blob = self.repo.blob_at(parent.tree, &child.file)?;
-        let Some((blob, lock)) = blob.zip(child.lock.as_ref()) else { return Ok(None) };
-        let (before, after) = (self.file(blob, &child.file)?, self.file(child.blob, &child.file)?);
-        let is_it = |item: &Item| {
-            let is_renamed = || !child.id.is_numbered() && after.find(&item.id).next().is_none();
-            item.unit().lock.held() == Some(lock) && (item.title() == child.title || is_renamed())
-        };
-        Ok(before.items().find(is_it).map(|item| ItemAtCommit::new(parent, blob, &before, &item)))
+        // Its text is the same, in this file or in another.
+        let changed = self.changed_files(parent.tree, child.commit.tree)?;
+        let paths = [&child.file].into_iter().chain(changed.iter().map(|file| &file.path));
+        paths.filter_map(|path| look(&child.id, &child.title, path).transpose()).next().transpose()
     }
 }

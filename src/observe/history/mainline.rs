@@ -11,8 +11,27 @@ impl History<'_> {
     /// Where the trunk stood before it came to this commit.
     pub fn trunk_before(&self, commit: &Commit) -> Option<Id> {
         match commit.parents[..] {
-            [_, merged] if merges(&commit.message, self.trunk_name()) => Some(merged),
+            [_, merged] if merges(&commit.message, self.trunk_name(), |source| self.is_teams(source)) => Some(merged),
             _ => commit.parents.first().copied(),
+        }
+    }
+
+    /// Whether a remote's name or URL in a merge's subject is the team's repository, and not a contributor's fork. Clones
+    /// spell its URL in many ways, which agree in their last two parts.
+    fn is_teams(&self, source: &str) -> bool {
+        let end = |url: &str| {
+            url.trim_end_matches('/')
+                .trim_end_matches(".git")
+                .rsplit(['/', ':'])
+                .take(2)
+                .collect::<String>()
+                .to_lowercase()
+        };
+        let remote = self.settings.find_remote(self.repo).ok().flatten();
+        let url = remote.as_ref().and_then(|remote| self.repo.config(&format!("remote.{remote}.url")));
+        match source.contains(['/', ':']) {
+            true => url.is_none_or(|url| end(&url) == end(source)),
+            false => matches!(source, "origin" | "upstream") || remote.as_deref() == Some(source),
         }
     }
 
@@ -42,15 +61,26 @@ impl History<'_> {
     }
 }
 
-/// Whether this is the message that git or a host writes for a merge of `branch` into something else.
-fn merges(message: &str, branch: &str) -> bool {
-    let quoted = |start: &str| message.strip_prefix(start)?.split_once('\'');
-    if let Some((name, _)) = quoted("Merge remote-tracking branch '") {
-        return name.trim_start_matches("refs/remotes/").split_once('/').is_some_and(|(_, name)| name == branch);
+/// Whether this is the message that git or a host writes for a merge of the team's `branch` into something else.
+fn merges(message: &str, branch: &str, is_teams: impl Fn(&str) -> bool) -> bool {
+    let subject = message.lines().next().unwrap_or_default();
+    let quoted = |start: &str| subject.strip_prefix(start)?.split_once('\'');
+    // Git names the target unless that is the main branch, and whatever is merged into other work is not landing.
+    let is_trunk = |source: &str, rest: &str| {
+        is_teams(source) || rest.rsplit_once(" into ").is_some_and(|(_, target)| target != branch)
+    };
+    if let Some((name, rest)) = quoted("Merge remote-tracking branch '") {
+        let name = name.trim_start_matches("refs/remotes/").split_once('/');
+        return name.is_some_and(|(remote, name)| name == branch && is_trunk(remote, rest));
     }
-    // GitLab quotes the target too, when it lands a request from a fork's branch of that name.
-    quoted("Merge branch '").is_some_and(|(name, rest)| name == branch && !rest.starts_with(" into '"))
-        || message.starts_with(&format!("Merged {branch} into "))
+    match quoted("Merge branch '").filter(|(name, _)| *name == branch) {
+        Some((_, rest)) => match rest.strip_prefix(" of ") {
+            Some(from) => is_trunk(from.rsplit_once(" into ").map_or(from, |(url, _)| url), rest),
+            // GitLab quotes the target too, when it lands a request from a fork's branch of that name.
+            None => !rest.starts_with(" into '"),
+        },
+        None => subject.starts_with(&format!("Merged {branch} into ")),
+    }
 }
 
 #[cfg(test)]
@@ -59,6 +89,7 @@ mod tests {
 
     #[test]
     fn a_merge_of_the_trunk_is_told_from_a_merge_into_it() {
+        let is_teams = |source: &str| ["origin", "upstream", "example.org:shop/api"].contains(&source);
         for of_it in [
             "Merge branch 'main' of example.org:shop/api",
             "Merge branch 'main' into export",
@@ -66,16 +97,18 @@ mod tests {
             "Merge remote-tracking branch 'refs/remotes/upstream/main' into export",
             "Merged main into export",
         ] {
-            assert!(merges(of_it, "main"), "{of_it}");
+            assert!(merges(of_it, "main", is_teams), "{of_it}");
         }
         for into_it in [
             "Merge branch 'export' into main",
             "Merge branch 'export' of example.org:shop/api",
             "Merge remote-tracking branch 'origin/fix/main'",
             "Merge branch 'main' into 'main'",
+            "Merge remote-tracking branch 'contributor/main'",
+            "Merge branch 'main' of example.org:contributor/api",
             "Merge pull request #7 from ann/main",
         ] {
-            assert!(!merges(into_it, "main"), "{into_it}");
+            assert!(!merges(into_it, "main", is_teams), "{into_it}");
         }
     }
 }

@@ -4,7 +4,6 @@ mod events;
 mod lineage;
 mod locks;
 mod mainline;
-mod memo;
 mod origins;
 mod side;
 mod squash;
@@ -17,18 +16,19 @@ use std::sync::Arc;
 use camino::{Utf8Path, Utf8PathBuf};
 pub use events::{Events, StatusEvent, order_of};
 pub use locks::{LockChange, LockEvent, LockInFile};
-use memo::Memo;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 pub use trace::Trace;
 
-use crate::backlog::{BacklogFile, Format, ItemChange, Placed, Standing, compare};
+use crate::backlog::{BacklogFile, Format, Placed, Standing};
 use crate::git::{FileChange, Id, Repo, TreeFile};
-use crate::store::cache::CacheFile;
+use crate::model::identity::{BacklogFiles, ItemChange, compare};
+use crate::store::cache::Cache;
+use crate::store::settings;
 use crate::store::settings::Settings;
-use crate::values::pattern::Pattern;
+use crate::values::pattern::{Pattern, any_covers};
 use crate::values::text::NotText;
-use crate::values::{ItemId, Result};
+use crate::values::{Error, ItemId, Result};
 
 /// How much file text is kept for a second look.
 const CACHE_BYTES: usize = 32 << 20;
@@ -36,11 +36,13 @@ const CACHE_BYTES: usize = 32 << 20;
 pub struct History<'a> {
     pub repo: &'a Repo,
     pub settings: &'a Settings,
-    cache: Rc<ParseCache>,
-    memo: Memo,
+    parsed: Rc<ParseCache>,
+    pub cache: Cache,
     /// For the commits that wrote a lock, how its hold began.
     beginnings: RefCell<FxHashMap<(Id, ItemId), trace::Beginning>>,
     trunk_name: OnceCell<String>,
+    /// The `backlog` setting of each version of the settings file.
+    patterns: RefCell<FxHashMap<Id, Vec<Pattern>>>,
 }
 
 /// Files that have been read. Objects never change, so it may serve one [`History`] after another.
@@ -72,8 +74,9 @@ impl<'a> History<'a> {
         History {
             repo,
             settings,
-            cache,
-            memo: Memo::default(),
+            parsed: cache,
+            cache: Cache::default(),
+            patterns: RefCell::default(),
             beginnings: RefCell::default(),
             trunk_name: OnceCell::new(),
         }
@@ -81,26 +84,26 @@ impl<'a> History<'a> {
 
     /// Keeps what it finds for later commands, in the cache file `name`. That pays for those that read every branch.
     pub fn remembering(self, name: &str) -> Self {
-        History { memo: Memo::new(CacheFile::new(self.repo, self.settings, name)), ..self }
+        History { cache: Cache::open(self.repo, self.settings, name), ..self }
     }
 
     /// A blob read as the backlog file `path`. One that is not text has a `fault` and no items.
     pub fn file(&self, blob: Id, path: &Utf8Path) -> Result<Rc<BacklogFile>> {
         let key = (blob, path.to_owned());
-        if let Some(known) = self.cache.files.borrow().get(&key) {
+        if let Some(known) = self.parsed.files.borrow().get(&key) {
             return Ok(Rc::clone(known));
         }
         let file = Rc::new(match self.repo.blob_within_limit(blob)? {
             Some(source) => BacklogFile::new(path, source, &self.settings.format),
             None => BacklogFile::empty(path, Some(NotText::TooLarge), &self.settings.format),
         });
-        self.memo.count_parsed(file.source.len());
-        let mut files = self.cache.files.borrow_mut();
-        if self.cache.bytes.get() > CACHE_BYTES {
+        self.cache.count_parsed(file.source.len());
+        let mut files = self.parsed.files.borrow_mut();
+        if self.parsed.bytes.get() > CACHE_BYTES {
             files.clear();
-            self.cache.bytes.set(0);
+            self.parsed.bytes.set(0);
         }
-        self.cache.bytes.update(|bytes| bytes + file.source.len());
+        self.parsed.bytes.update(|bytes| bytes + file.source.len());
         files.insert(key, Rc::clone(&file));
         Ok(file)
     }
@@ -112,17 +115,17 @@ impl<'a> History<'a> {
     /// Every backlog file of a tree. This lists the whole tree.
     pub fn backlog_files(&self, tree: Id) -> Result<Vec<Rc<BacklogFile>>> {
         let known =
-            self.cache.listing.take().filter(|last| last.tree == tree && last.patterns == self.settings.backlog);
+            self.parsed.listing.take().filter(|last| last.tree == tree && last.patterns == self.settings.backlog);
         let files = known
             .map_or_else(|| self.repo.files(tree, &|path| self.settings.is_backlog(path)), |last| Ok(last.files))?;
         let parsed_files = files.iter().map(|file| self.file(file.blob, &file.path)).collect();
-        self.cache.listing.replace(Some(Listing { tree, patterns: self.settings.backlog.clone(), files }));
+        self.parsed.listing.replace(Some(Listing { tree, patterns: self.settings.backlog.clone(), files }));
         parsed_files
     }
 
     /// The items with this ID in one file of a tree, the foremost first.
     pub fn find(&self, tree: Id, path: &Utf8Path, id: &ItemId) -> Result<Vec<Placed>> {
-        self.memo.answer(format_args!("find {tree} {path:?} {:?}", id.as_str()), || {
+        self.cache.answer(format_args!("find {tree} {path:?} {:?}", id.as_str()), || {
             let file = self.file_at(tree, path)?;
             Ok(file.iter().flat_map(|file| file.find(id).map(|item| file.place(&item))).collect())
         })
@@ -137,10 +140,47 @@ impl<'a> History<'a> {
         }
     }
 
-    /// The items that differ in these changed files. Paths that are not backlog files are passed over.
-    pub fn changes_in(&self, files: &[FileChange]) -> Result<Vec<ItemChange>> {
+    /// The backlog files of the tree `to`, given those of the tree `from`.
+    pub fn files_from(&self, files: &BacklogFiles, from: Id, to: Id) -> Result<BacklogFiles> {
+        let mut files = files.clone();
+        for file in self.repo.diff(from, to)?.into_iter().filter(|file| self.settings.is_backlog(&file.path)) {
+            match file.after {
+                Some(blob) => files.insert(file.path.clone(), self.file(blob, &file.path)?),
+                None => files.remove(&file.path),
+            };
+        }
+        Ok(files)
+    }
+
+    /// The backlog files that differ between two trees. A Markdown file counts too if either tree's own settings name it,
+    /// so that items are followed from before their file was renamed.
+    pub fn changed_files(&self, before: Id, after: Id) -> Result<Vec<FileChange>> {
+        let mut changed = Vec::new();
+        for file in self.repo.diff(before, after)? {
+            let was_backlog = || {
+                Ok::<_, Error>(self.names_as_backlog(before, &file.path)? || self.names_as_backlog(after, &file.path)?)
+            };
+            if self.settings.is_backlog(&file.path) || (file.path.extension() == Some("md") && was_backlog()?) {
+                changed.push(file);
+            }
+        }
+        Ok(changed)
+    }
+
+    fn names_as_backlog(&self, tree: Id, path: &Utf8Path) -> Result<bool> {
+        let Some(blob) = self.repo.blob_at(tree, settings::FILE.into())? else { return Ok(false) };
+        let read = || Settings::parse(&self.repo.blob(blob, settings::FILE.into())?).map(|then| then.backlog);
+        Ok(any_covers(self.patterns.borrow_mut().entry(blob).or_insert_with(|| read().unwrap_or_default()), path))
+    }
+
+    /// Calls `compare` with each of these files before and after.
+    pub fn with_versions<T>(
+        &self,
+        files: &[FileChange],
+        compare: impl FnOnce(&[[Option<&BacklogFile>; 2]]) -> T,
+    ) -> Result<T> {
         let mut pairs = Vec::new();
-        for file in files.iter().filter(|file| self.settings.is_backlog(&file.path)) {
+        for file in files {
             let read = |blob: Option<Id>| blob.map(|blob| self.file(blob, &file.path)).transpose();
             pairs.push([read(file.before)?, read(file.after)?]);
         }
@@ -149,27 +189,28 @@ impl<'a> History<'a> {
 
     /// The items that differ between two trees.
     pub fn changes(&self, before: Id, after: Id) -> Result<Vec<ItemChange>> {
-        self.memo.answer(format_args!("changes {before} {after}"), || self.changes_in(&self.repo.diff(before, after)?))
+        self.cache.answer(format_args!("changes {before} {after}"), || {
+            self.with_versions(&self.changed_files(before, after)?, compare)
+        })
     }
 
     /// The items that differ from every parent, each with its change against each parent in turn. A commit with no
     /// parents is compared with nothing.
     pub fn introduced(&self, commit: Id) -> Result<Vec<Introduced>> {
-        self.memo.answer(format_args!("introduced {commit}"), || self.compare_with_parents(commit))
+        self.cache.answer(format_args!("introduced {commit}"), || self.compare_with_parents(commit))
     }
 
     fn compare_with_parents(&self, commit: Id) -> Result<Vec<Introduced>> {
         let commit = self.repo.commit(commit)?;
         let mut diffs = Vec::new();
         for parent in commit.parents.iter().copied().map(Some).chain(commit.parents.is_empty().then_some(None)) {
-            let mut files = self.repo.diff(self.repo.tree_of(parent)?, commit.tree)?;
-            files.retain(|file| self.settings.is_backlog(&file.path));
+            let files = self.changed_files(self.repo.tree_of(parent)?, commit.tree)?;
             if files.is_empty() {
                 return Ok(Vec::new());
             }
             diffs.push(files);
         }
-        let mut sides = diffs.iter().map(|files| self.changes_in(files));
+        let mut sides = diffs.iter().map(|files| self.with_versions(files, compare));
         let first = sides.next().transpose()?.unwrap_or_default();
         let mut found: Vec<Introduced> =
             first.into_iter().map(|change| Introduced { change, others: Vec::new() }).collect();

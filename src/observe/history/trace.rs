@@ -39,7 +39,7 @@ pub(super) type Beginning = (Time, Basis, Rc<Commit>);
 impl History<'_> {
     /// `None` if the item is free or missing at the commit. `likely` is the file to try first.
     pub fn trace(&self, commit: Id, id: &ItemId, likely: &Utf8Path) -> Result<Option<Trace>> {
-        let found = self.memo.answer(format_args!("trace {commit} {:?} {likely:?}", id.as_str()), || {
+        let found = self.cache.answer(format_args!("trace {commit} {:?} {likely:?}", id.as_str()), || {
             let named = |Trace { hold, began, renewed }| (hold, [began, renewed].map(|each| each.id.to_string()));
             Ok(self.follow_back(commit, id, likely)?.map(named))
         })?;

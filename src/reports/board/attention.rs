@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use super::Card;
 use super::work::age;
-use crate::observe::{ItemState, Snapshot};
+use crate::model::ItemState;
+use crate::observe::Snapshot;
 use crate::reports::StatusReport;
 use crate::reports::log::{Event, EventKind, Trails};
 use crate::values::{ItemId, Status, Time};
@@ -28,6 +29,7 @@ pub struct Attention {
 pub enum Kind {
     Collision,
     Conflict,
+    Orphan,
     Blocked,
     Silent,
     Unlanded,
@@ -41,6 +43,7 @@ impl fmt::Display for Kind {
         out.write_str(match self {
             Kind::Collision => "collision",
             Kind::Conflict => "conflict",
+            Kind::Orphan => "orphan",
             Kind::Blocked => "blocked",
             Kind::Silent => "silent",
             Kind::Unlanded => "unlanded",
@@ -84,7 +87,8 @@ pub fn list<'a>(
         }
     }
     for question in &status.questions {
-        add(Kind::Unlanded, question.item.as_str(), question.message.clone(), Some(question.hint.clone()));
+        let kind = if question.kind == "orphan" { Kind::Orphan } else { Kind::Unlanded };
+        add(kind, question.item.as_str(), question.message.clone(), Some(question.hint.clone()));
     }
     for conflict in &status.conflicts {
         add(Kind::Conflict, conflict.path.as_str(), conflict.message.clone(), None);

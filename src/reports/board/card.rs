@@ -7,7 +7,8 @@ use super::dates::Dates;
 use super::progress::Groups;
 use super::work::{Signs, age, branch_named};
 use crate::backlog::Content;
-use crate::observe::{ItemReport, ItemState, Place, Readiness, Reason, Snapshot};
+use crate::model::{ItemReport, ItemState, Place, Readiness, Reason};
+use crate::observe::Snapshot;
 use crate::values::{ItemId, Result, Status, Time};
 
 #[derive(Debug, Serialize)]
@@ -92,11 +93,11 @@ impl Sources<'_> {
 }
 
 fn handed_in_on(snapshot: &Snapshot, state: &ItemState) -> Option<String> {
-    if !state.status.is_handed_in() || state.progress.is_landed {
+    if !state.status.is_handed_in() || state.is_landed {
         return None;
     }
     let recorded = state.record.as_ref().and_then(|record| record.outcome.as_ref()?.finish.as_ref()?.branch.clone());
-    match &state.status_from {
+    match &state.reason.place() {
         Place::Branch(name) => Some(branch_named(snapshot, name)?.plain_name.clone()),
         _ => recorded,
     }

@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::git::Id;
+use crate::model::trunk::Cause;
+use crate::model::{ItemState, Place};
 use crate::observe::history::{History, StatusEvent};
-use crate::observe::{ItemState, Place};
 use crate::values::{ItemId, Result, Status, Time};
 
 pub struct Dates {
@@ -39,10 +40,10 @@ impl Dates {
     pub fn of(&self, state: &ItemState) -> Option<Time> {
         let outcome = state.record.as_ref().and_then(|record| record.outcome.as_ref());
         let recorded = outcome.filter(|outcome| outcome.status == state.status).and_then(|outcome| outcome.at);
-        state.progress.since.or(match self.last_change(state).filter(|(_, change)| change.after == state.status) {
+        state.since.or(match self.last_change(state).filter(|(_, change)| change.after == state.status) {
             // An item that is filed as done has not just landed.
             Some((_, change)) if change.before == Status::Unset && change.after.is_closed() => recorded,
-            Some((at, change)) if state.progress.is_landed && !change.is_synced => Some(at),
+            Some((at, change)) if state.is_landed && change.cause != Cause::Sync => Some(at),
             // A Status reaches the file later than it was set.
             change => recorded.or(change.map(|(at, _)| at)),
         })
@@ -51,7 +52,7 @@ impl Dates {
     pub fn is_old(&self, state: &ItemState) -> bool {
         self.has_older
             && state.trunk.is_some()
-            && state.status_from == Place::Trunk
+            && state.reason.place() == Place::Trunk
             && self.last_change(state).is_none()
     }
 }

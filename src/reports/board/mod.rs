@@ -25,7 +25,8 @@ use super::log::{Ending, EventKind, HoldEnd, HoldReport};
 use crate::backlog::Content;
 use crate::commands::{self, Freshness, Session};
 use crate::git::Repo;
-use crate::observe::{ItemState, Readiness, Scope, Snapshot};
+use crate::model::{Base, ItemState};
+use crate::observe::{Scope, Snapshot};
 use crate::reports;
 use crate::values::{ItemId, Result, Status, Time};
 
@@ -49,13 +50,14 @@ pub fn board(session: &Session, freshness: Freshness, detail: Detail) -> Result<
     let (since, (trails, dates)) = (week.since, week.finish()?);
     let sources = Sources {
         snapshot: &snapshot,
-        readiness: Readiness::of(&snapshot),
+        readiness: snapshot.readiness(Base::Checkout),
         dates,
         signs: Signs::read(&snapshot, &trails.events)?,
         groups: Groups::of(&states),
     };
     let items: Vec<Card> =
         states.iter().zip(texts).map(|(state, text)| sources.card(state, text)).collect::<Result<_>>()?;
+    drop(sources);
     let attention = attention::list(&snapshot, states.iter().copied().zip(&items), &status, &trails);
     Ok(Board {
         project: project(session.repo),
@@ -100,7 +102,7 @@ fn next(states: &[&ItemState], items: &[Card]) -> Vec<ItemId> {
 
 fn landed(states: &[&ItemState], items: &[Card], since: Time) -> Vec<ItemId> {
     let is_new = |card: &Card| card.item.status == Status::Done && card.status_since >= Some(since);
-    let landed = states.iter().zip(items).filter(|(state, card)| state.progress.is_landed && is_new(card));
+    let landed = states.iter().zip(items).filter(|(state, card)| state.is_landed && is_new(card));
     let mut landed: Vec<&Card> = landed.map(|(_, card)| card).collect();
     landed.sort_by_key(|card| Reverse(card.status_since));
     landed.into_iter().map(|card| card.item.id.clone()).collect()

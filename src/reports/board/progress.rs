@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Card;
 use crate::backlog::{Placed, is_archive};
-use crate::observe::ItemState;
+use crate::model::ItemState;
 use crate::values::Status;
 use crate::values::text::is_list_name;
 

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::observe::{Branch, ItemState, Place, Snapshot};
+use crate::model::{ItemState, Place};
+use crate::observe::{Branch, Snapshot};
 use crate::reports::log::{Event, EventKind};
 use crate::store::presence::Roster;
 use crate::values::{Holder, Result, Span, Time};

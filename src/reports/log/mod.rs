@@ -23,7 +23,7 @@ use crate::commands::{self, Freshness, Session};
 use crate::git::Id;
 use crate::model::holds::{self, How};
 use crate::observe::history::{History, StatusEvent};
-use crate::observe::landing::Trunk;
+use crate::observe::trunk::{Mentions, closing_ends};
 use crate::observe::{Scope, View};
 use crate::store::ledger::work_branches;
 use crate::store::presence::{Refusal, Roster};
@@ -118,7 +118,7 @@ pub fn log(session: &Session, request: &LogRequest) -> Result<LogReport> {
         session.warn("this clone is shallow, so earlier events are missing; `git fetch --unshallow` brings them");
     }
     let name = request.name.as_deref().map(|typed| name(session, &view, typed)).transpose()?;
-    let history = History::new(session.repo, &view.settings);
+    let history = History::new(session.repo, &view.settings).remembering("log");
     let mut trails = trails(&history, &view, &Commits::all(&history, &view)?, name.as_ref())?;
     if let Some(name) = name.as_ref().filter(|name| trails.events.is_empty() && name.id.is_numbered()) {
         session.snapshot(&view, Scope::Only(std::slice::from_ref(&name.id)))?.named(&name.id)?;
@@ -230,13 +230,13 @@ fn trails(reader: &History, view: &View, commits: &Commits, wanted: Option<&Name
     ledger::read(repo, view, &commits.ledger, &mut histories)?;
     let statuses = branches::read(reader, &commits.work, &mut histories)?;
     let (mut events, mut holds) = (Vec::new(), Vec::new());
-    let mut trunk = view.trunk.as_ref().map(|trunk| Trunk::read(reader, trunk.tip)).transpose()?;
+    let mentions = view.trunk.as_ref().map(|trunk| Mentions::read(reader, trunk.tip)).transpose()?.unwrap_or_default();
+    let statements = mentions.statements();
     for (subject, mut history) in histories.all {
         branches::separate_retakes(repo, &mut history.marks)?;
-        if let (Subject::Item(id), Some(trunk)) = (&subject, &mut trunk) {
-            for (end, commit) in
-                trunk.ends(id, &history.marks.iter().map(|mark| mark.event.clone()).collect(), view.now)?
-            {
+        if let Subject::Item(id) = &subject {
+            let timeline = history.marks.iter().map(|mark| mark.event.clone()).collect();
+            for (end, commit) in closing_ends(reader, &statements, id, &timeline, view.now)? {
                 let mark = Mark::new(holds::Event::Ended(end), Source::Quoted, &commit, None);
                 history.marks.push(Mark {
                     rank: histories.count,

@@ -2,9 +2,6 @@
 //! object; it moves no ref and uses no network. `docs/reference/ledger.md` gives the format.
 
 mod claim;
-mod finish;
-mod record;
-mod waiting;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -12,17 +9,14 @@ use std::collections::BTreeMap;
 use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 pub use claim::{Claim, Claims};
-pub use finish::{Finish, LineChange, Sample, Work};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-pub use record::{Outcome, Record, Task};
-pub use waiting::{Edit, FieldEdit, Waiting};
 
 use super::settings::Settings;
-use crate::backlog::Placed;
 use crate::git::{Id, Ref, Repo, Signature, TreeFile};
+use crate::model::record::{Record, Waiting};
 use crate::values::message::Message;
 use crate::values::text::without_bom;
-use crate::values::{Error, ItemId, Result, Serial};
+use crate::values::{Error, ItemId, Result, Serial, Time};
 
 const FORMAT_FILE: &str = "FORMAT";
 const FORMAT_NAME: &str = "backlock-ledger";
@@ -144,19 +138,8 @@ impl<'a> Ledger<'a> {
         Ok(records.into_iter().max_by_key(|record| record.lock.held().map(|lock| lock.expires)))
     }
 
-    /// An item's record. That of a task may be under an ID that it had before it was renumbered.
-    pub fn record_of(&self, item: &Placed) -> Result<Option<Record>> {
-        let is_it = |task: &Task| task.title == item.entry.title && task.file == item.file;
-        let own = self.record(&item.entry.id)?.filter(|record| record.task.as_ref().is_none_or(is_it));
-        if own.is_some() || item.entry.id.is_numbered() {
-            return Ok(own);
-        }
-        for id in self.ids()?.filter(|id| id.local_part().is_some()) {
-            if let Some(record) = self.record(id)?.filter(|record| record.task.as_ref().is_some_and(is_it)) {
-                return Ok(Some(record));
-            }
-        }
-        Ok(None)
+    pub fn records(&self) -> Result<Vec<Record>> {
+        self.ids()?.filter_map(|id| self.record(id).transpose()).collect()
     }
 
     /// The items that have a record, in order.
@@ -207,6 +190,23 @@ impl<'a> Ledger<'a> {
             change.after = change.after.take().or(read(file.after)?);
         }
         Ok(by_id.into_values().collect())
+    }
+
+    /// The records with work in them that were dropped or written over since then, each as it was last.
+    pub fn dropped_since(&self, settings: &Settings, since: Time) -> Result<Vec<Record>> {
+        let mut dropped = Vec::new();
+        for commit in self.repo.newest_first(self.tip) {
+            let commit = commit?;
+            let Some(parent) = commit.parents.first().filter(|_| commit.committed >= since) else { break };
+            let [Ok(after), Ok(before)] = [commit.id, *parent].map(|id| Ledger::at(self.repo, settings, Some(id)))
+            else {
+                break;
+            };
+            let changes = after.records_changed_since(&before)?.into_iter();
+            let gone = changes.filter(|change| change.after.as_ref().and_then(Record::finish).is_none());
+            dropped.extend(gone.filter_map(|change| change.before).filter(|record| record.finish().is_some()));
+        }
+        Ok(dropped)
     }
 
     pub fn claims_changed_since(&self, earlier: &Ledger) -> Result<bool> {

@@ -64,8 +64,7 @@ pub struct LockMessage {
     pub is_squash: bool,
     /// Whether it is a lock command's own, and not one that quotes such a message.
     pub is_command: bool,
-    /// Whether the commit takes back an acquire that lost a race, before any work was done under it.
-    pub withdraws: bool,
+
     /// Whether the `done` that it writes holds only once the branch has landed, from `Backlock-Landing`.
     pub awaits_landing: bool,
     /// Whether its locks were put on a branch on purpose, though the project uses the ledger: `Backlock-Advisory`.
@@ -140,8 +139,7 @@ impl LockMessage {
             "trunk" => return self.trunk = Some(value.to_owned()),
             "withdrawn" => {
                 let winner = Holder::as_typed(value.rsplit(' ').next().unwrap_or_default());
-                group.iter_mut().for_each(|step| step.reason = Some(ReleaseReason::Withdrawn(winner.clone())));
-                return self.withdraws = true;
+                return group.iter_mut().for_each(|step| step.reason = Some(ReleaseReason::Withdrawn(winner.clone())));
             }
             "catch-up" => return group.iter_mut().for_each(|step| step.reason = Some(ReleaseReason::CatchUp)),
             "status" => {

@@ -79,7 +79,8 @@ fn no_result_passes_4000_bytes_with_1000_items_unless_more_is_asked_for() {
         ("refresh", json!({}), None),
         ("log", json!({ "timeline": true, "stats": true, "refusals": true }), None),
         ("unclaim", json!({ "all": true }), None),
-        ("done", json!({ "ids": many }), None),
+        ("done", json!({ "ids": many }), Some("input")),
+        ("set", json!({ "ids": many, "status": "done" }), None),
     ] {
         let result = small(tool, arguments);
         assert_eq!(result["error"]["kind"].as_str(), failure, "{result}");

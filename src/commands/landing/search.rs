@@ -1,0 +1,194 @@
+//! Looking for an item's work: on this branch, on others, and in this clone's other worktrees.
+
+use camino::Utf8PathBuf;
+
+use crate::commands::Session;
+use crate::git::Repo;
+use crate::model::hand_in::{self, Candidate, HandIn, Tie, made_for, slug};
+use crate::model::record::{Finish, Work};
+use crate::model::{ItemState, Place, StatusReason};
+use crate::observe::{Branch, Snapshot, Traces, Tracker, work};
+use crate::store::identity;
+use crate::values::text::{shell_word, some_of};
+use crate::values::{Error, Id, Result, short};
+
+pub enum Found {
+    Here(Finish),
+    Elsewhere(Finish),
+    Nothing,
+}
+
+/// Fails where the facts do not decide. Without `is_in_ledger`, a commit on the trunk takes the earlier ones along.
+pub fn find_work(
+    session: &Session,
+    snapshot: &Snapshot,
+    state: &ItemState,
+    chosen: Option<&str>,
+    is_in_ledger: bool,
+) -> Result<Found> {
+    let (id, now) = (&state.id, snapshot.view.now);
+    let mut branches = [snapshot.branches.clone(), detached_worktrees(snapshot)?].concat();
+    branches.sort_by_key(|branch| (!branch.is_current, branch.is_remote));
+    let is_trunk =
+        |branch: &Branch| snapshot.view.trunk.as_ref().is_some_and(|trunk| trunk.branch == branch.plain_name);
+    branches.retain(|branch| is_in_ledger || !(branch.is_current && is_trunk(branch)));
+    let awaited = state.record.as_ref().and_then(|record| record.finish());
+    let awaited =
+        awaited.filter(|finish| state.status.is_handed_in() && !finish.versions.is_empty() && !state.is_landed);
+
+    let mut tied = match chosen {
+        Some(name) => named(session.repo, &branches, name)?,
+        None => tied(session, snapshot, state, &branches)?,
+    };
+    let mut works = Vec::new();
+    for each in std::mem::take(&mut tied) {
+        if let Some(work) = unlanded_work(snapshot, each.tip)? {
+            works.push(work);
+            tied.push(each);
+        }
+    }
+    // The branch may be one that this clone cannot see.
+    if let Some((finish, last)) = awaited.and_then(|finish| Some((finish, finish.versions.last()?)))
+        && chosen.is_none()
+        && (state.is_awaited() || state.has_unlanded_work)
+    {
+        let (branch, tip) = (finish.branch.clone(), last.tip);
+        tied.push(Candidate { branch, tip, commits: vec![tip], tie: Tie::Worked, is_spoken_for: false });
+        works.push(last.clone());
+    }
+
+    let uncommitted = uncommitted(session, snapshot, state)?;
+    match hand_in::decide(&tied, !uncommitted.is_empty()) {
+        HandIn::NoWork => Ok(Found::Nothing),
+        HandIn::Uncommitted => Err(Error::input(format!(
+            "no work is committed for {id}, but there are changes: {}",
+            some_of(&uncommitted, 3)
+        ))
+        .hint(format!(
+            "Commit them and run `done` again. If {id} needs no work: `backlock set {} --status done`.",
+            id.typed()
+        ))),
+        HandIn::Several(all) => {
+            let names =
+                all.into_iter().map(|index| tied[index].branch.clone().unwrap_or_else(|| short(tied[index].tip)));
+            Err(Error::input(format!("the work for {id} may be on any of {}", some_of(names.collect::<Vec<_>>(), 10)))
+                .hint(format!("Say which: `backlock done {} --branch NAME`.", id.typed())))
+        }
+        HandIn::Await(index) => {
+            if !uncommitted.is_empty() {
+                session.warn(format!(
+                    "what is not committed does not count as part of the work: {}",
+                    some_of(&uncommitted, 3)
+                ));
+            }
+            let Candidate { branch, tip, .. } = tied.swap_remove(index);
+            let finish = match awaited.filter(|finish| finish.versions.iter().any(|work| work.tip == tip)) {
+                Some(same) => same.clone(),
+                None => Finish { at: now, branch, versions: vec![works.swap_remove(index)] },
+            };
+            Ok(if Some(tip) == snapshot.head { Found::Here(finish) } else { Found::Elsewhere(finish) })
+        }
+    }
+}
+
+/// What the commits up to `tip` have that the trunk lacks.
+pub fn unlanded_work(snapshot: &Snapshot, tip: Id) -> Result<Option<Work>> {
+    let Some(trunk) = snapshot.base else { return Ok(None) };
+    let Some(work) = work::work_of(&snapshot.history, trunk, tip)? else { return Ok(None) };
+    Ok((!work::has_landed(snapshot.history.repo, trunk, &work)?).then_some(work))
+}
+
+fn candidate(branch: &Branch, tie: Tie, is_spoken_for: bool) -> Candidate {
+    let name = (branch.name != "HEAD").then(|| branch.plain_name.clone());
+    Candidate { branch: name, tip: branch.tip, commits: branch.commits.clone(), tie, is_spoken_for }
+}
+
+fn named(repo: &Repo, branches: &[Branch], name: &str) -> Result<Vec<Candidate>> {
+    let found = branches
+        .iter()
+        .filter(|branch| [&branch.name, &branch.plain_name, &short(branch.tip)].iter().any(|own| *own == name));
+    let found: Vec<Candidate> = found.map(|branch| candidate(branch, Tie::Worked, false)).collect();
+    if found.is_empty() && repo.branches()?.iter().all(|each| each.short_name() != name && each.branch_name() != name) {
+        return Err(
+            Error::input(format!("there is no branch {}", shell_word(name))).hint("List them with `git branch --all`.")
+        );
+    }
+    Ok(found)
+}
+
+/// The branches that the present hold or an earlier one has left traces on.
+fn tied(session: &Session, snapshot: &Snapshot, state: &ItemState, branches: &[Branch]) -> Result<Vec<Candidate>> {
+    if branches.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (tracker, view) = (Tracker::new(snapshot, state)?, snapshot.view);
+    let last_lock = state.held_by(&session.me.holder).or(state.locks.first());
+    let present = last_lock.map(|held| snapshot.as_past(state, held, view.now + view.settings.max_ttl)).transpose()?;
+    let (present, earlier) = (present.map_or(Traces::default(), |hold| hold.traces), snapshot.past_holds(state)?);
+    let handed_in_on =
+        state.record.as_ref().and_then(|record| record.finish()?.branch.as_ref()).filter(|_| state.has_unlanded_work);
+    let mut all = Vec::new();
+    for branch in branches {
+        let mut signs = tracker.signs(branch, &present)?;
+        // In this clone, the holder's commits are on its own branches. Whoever commits there is the holder.
+        if signs.is_checked_out || signs.has_hold {
+            signs.was_worked_on = tracker.signs(branch, &Traces { author: None, ..present.clone() })?.was_worked_on;
+        } else if branch.is_remote && state.held_by(&session.me.holder).is_some() {
+            signs.was_worked_on &= signs.names_item;
+        }
+        let mut tie = signs.tie_now();
+        for hold in &earlier {
+            tie = tie.max(tracker.signs(branch, &hold.traces)?.tie_earlier());
+        }
+        if handed_in_on == Some(&branch.plain_name) {
+            tie = tie.max(Some(if state.status.is_handed_in() { Tie::Worked } else { Tie::Earlier }));
+        } else if state.reason == StatusReason::Awaited(Place::Branch(branch.name.clone()))
+            || (tie == Some(Tie::Earlier) && state.status.is_handed_in())
+        {
+            tie = Some(Tie::Worked);
+        }
+        if let Some(tie) = tie {
+            all.push(candidate(branch, tie, tracker.fresh_commits(branch)?.is_empty()));
+        }
+    }
+    Ok(all)
+}
+
+fn detached_worktrees(snapshot: &Snapshot) -> Result<Vec<Branch>> {
+    let (repo, mut found) = (snapshot.history.repo, Vec::new());
+    for other in repo.other_worktrees() {
+        if let (None, Some(tip)) = (other.current_branch()?, other.head()?) {
+            let commits: Vec<Id> = repo.commits_between(snapshot.base.as_slice(), &[tip])?.into_iter().rev().collect();
+            let (name, plain_name) = ("HEAD".into(), "HEAD".into());
+            let branch = Branch { name, plain_name, tip, commits, is_current: false, is_remote: false, is_gone: false };
+            found.extend((!branch.commits.is_empty()).then_some(branch));
+        }
+    }
+    Ok(found)
+}
+
+/// The changes here, and in each worktree that the item was taken in or for. Task files and journals are no work.
+fn uncommitted(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Result<Vec<Utf8PathBuf>> {
+    let (repo, settings) = (session.repo, &snapshot.view.settings);
+    let changes = |repo: &Repo| -> Result<Vec<Utf8PathBuf>> {
+        let paths = if repo.top().is_ok_and(|top| top.exists()) { repo.dirty_paths()? } else { Vec::new() };
+        Ok(paths.into_iter().filter(|path| !settings.is_backlog(path) && !settings.is_append_only(path)).collect())
+    };
+    let mut paths = changes(repo)?;
+    let Some(held) = state.locks.first() else { return Ok(paths) };
+    for other in repo.other_worktrees() {
+        let (branch, recorded) =
+            (other.current_branch()?, state.record.as_ref().and_then(|record| record.branch.as_ref()));
+        let is_its = match branch.as_deref().and_then(made_for) {
+            Some(made) => state.ids().any(|id| slug(id) == made),
+            None => {
+                (branch.is_some() && branch.as_ref() == recorded)
+                    || identity::remembered(&other)?.contains(&held.lock.holder)
+            }
+        };
+        if is_its && let Ok(top) = other.top() {
+            paths.extend(changes(&other)?.into_iter().map(|path| top.join(path)));
+        }
+    }
+    Ok(paths)
+}

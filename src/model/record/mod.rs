@@ -1,0 +1,9 @@
+//! What the ledger keeps of an item, as text and as data. `docs/reference/ledger.md` gives the format.
+
+mod finish;
+mod item;
+mod waiting;
+
+pub use finish::{Finish, LineChange, Sample, Work};
+pub use item::{Anchor, Outcome, Record};
+pub use waiting::{Edit, FieldEdit, Waiting};

@@ -1,0 +1,75 @@
+//! Which items the trunk's `Closes` commits are about.
+
+use rustc_hash::FxHashSet;
+
+use super::items::Trunk;
+use super::mentions::{Mentions, Statement};
+use crate::model::facts::Closing;
+use crate::model::identity::{Followed, Sought};
+use crate::model::trunk::{Cause, Effect, TrunkEvent};
+use crate::values::{ItemId, Result};
+
+pub struct Closed {
+    pub sought: Sought,
+    pub item: Followed,
+    pub closings: Vec<Closing>,
+    /// `None` if the file says all that there is to say.
+    pub event: Option<TrunkEvent>,
+}
+
+impl Trunk<'_> {
+    /// `filed` are the IDs of the items that wait in the ledger.
+    pub fn closed(&self, mentions: &Mentions, filed: &[&ItemId]) -> Result<Vec<Closed>> {
+        let (statements, mut all) = (mentions.statements(), Vec::new());
+        if statements.is_empty() {
+            return Ok(all);
+        }
+        let reverted: FxHashSet<&ItemId> =
+            statements.iter().filter(|each| each.is_reverted).map(|each| each.word).collect();
+        let ids = self.files.values().flat_map(|file| file.ids()).chain(filed.iter().copied());
+        // An ID of another kind, such as a tracker's, is no reason to read history.
+        let prefixes: FxHashSet<&[u8]> = ids.filter_map(ItemId::prefix).collect();
+        for each in statements.iter().filter(|each| each.word.prefix().is_none_or(|prefix| prefixes.contains(prefix))) {
+            all.extend(self.closed_by(each, reverted.contains(each.word))?);
+        }
+        Ok(all)
+    }
+
+    fn closed_by(&self, statement: &Statement, has_revert: bool) -> Result<Option<Closed>> {
+        let (history, repo) = (&self.history, self.history.repo);
+        let (sought, named_in) = match statement.word.is_numbered() {
+            true => (Sought::Id(statement.word.clone()), None),
+            false => match statement.task(history)? {
+                Some((name, commit)) => (Sought::Named(name), Some(commit)),
+                None => return Ok(None),
+            },
+        };
+        let closings = statement.closings(history)?;
+        if !has_revert && self.find(&sought).is_some_and(|(_, item)| item.unit().status.is_closed()) {
+            return Ok(self.name_of(&sought).map(|name| Closed {
+                sought,
+                item: Followed::Listed(name),
+                closings,
+                event: None,
+            }));
+        }
+        let arrival = self.event(&*repo.commit_named(&statement.mention.arrival)?, Effect::Closes)?.position;
+        let item = match named_in {
+            Some(commit) => self.locate(&sought, &*self.fork_at(repo.commit_named(&commit)?.id)?)?.certainly,
+            // An item that is added later is another, unless `sync` adds it: then it was waiting in the ledger.
+            None => {
+                let birth =
+                    self.lineage(arrival - 1)?.birth(&sought, arrival - 1).map(|(at, each)| (at, each.cause.clone()));
+                let is_later =
+                    birth.is_some_and(|(at, cause)| at > arrival && !matches!(cause, Some((Cause::Sync, _))));
+                if is_later && !self.was_listed(&sought, arrival - 1)? {
+                    return Ok(None);
+                }
+                self.follow(&sought, arrival - 1)?
+            }
+        };
+        let effect = if statement.is_reverted { Effect::Reverts } else { Effect::Closes };
+        let event = self.event(&*repo.commit_named(&statement.last.arrival)?, effect)?;
+        Ok(Some(Closed { sought, item, closings, event: Some(event) }))
+    }
+}

@@ -1,0 +1,142 @@
+//! Finding the commit that brought the work which `done` recorded, and its revert.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+
+use super::items::Trunk;
+use super::mentions::Mentions;
+use crate::git::Commit;
+use crate::model::mention::Mention;
+use crate::model::record::{Record, Work};
+use crate::model::samples::{self, Contents, Likeness};
+use crate::model::trunk::{Effect, Position, TrunkEvent};
+use crate::observe::work;
+use crate::store::ledger::Ledger;
+use crate::values::{Id, ItemId, Result, Span, Time, parse_id};
+
+/// How far clocks may differ.
+const DAY: Span = Span::minutes(24 * 60);
+/// How old the work may be that a revert names by its title alone.
+const OLDEST_TITLE: Span = Span::minutes(90 * 24 * 60);
+
+/// How far a search along the trunk has got.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Search {
+    last: String,
+    is_found: bool,
+}
+
+impl Trunk<'_> {
+    /// What came of the record's work. `on_branch` is what its branch has now, or `None` if the branch is gone.
+    pub fn landing(
+        &self,
+        mentions: &Mentions,
+        record: &Record,
+        on_branch: Option<&[Work]>,
+    ) -> Result<Option<TrunkEvent>> {
+        let Some((outcome, finish)) = record.outcome.as_ref().zip(record.finish()) else { return Ok(None) };
+        let versions = finish.versions.iter().chain(on_branch.unwrap_or_default());
+        // While the branch is there it shows its review fixes itself.
+        let likenesses =
+            if on_branch.is_some() { &[Likeness::Whole][..] } else { &[Likeness::Whole, Likeness::Reviewed] };
+        let start = self.line.seen(outcome.trunk, before(finish.at, DAY))?.0;
+        for (work, likeness) in likenesses.iter().flat_map(|each| versions.clone().map(move |work| (work, *each))) {
+            let Some(landed) = self.search(work, likeness, start)? else { continue };
+            let (repo, mut later) = (self.history.repo, Vec::new());
+            for revert in mentions.reverts() {
+                let arrival = repo.commit_named(&revert.arrival)?;
+                later.extend((arrival.committed >= landed.committed && arrival.id != landed.id).then_some(revert));
+            }
+            let first = Mention::of(work.tip, &landed.message, landed.id);
+            let (last, is_reverted) = first.last_word(later);
+            let effect = if is_reverted { Effect::Reverts } else { Effect::Lands };
+            return self.event(&*repo.commit_named(&last.arrival)?, effect).map(Some);
+        }
+        Ok(None)
+    }
+
+    /// The first commit after `start` that has the work's own commits, or else its samples. Each is tried once.
+    fn search(&self, work: &Work, likeness: Likeness, start: Position) -> Result<Option<Rc<Commit>>> {
+        let (repo, cache, since) = (self.history.repo, &self.history.cache, self.line.at(start)?);
+        let since_id = since.as_ref().map(|commit| commit.id);
+        let question = format!("search {likeness:?} {:x} {since_id:?}", samples::hash(work.to_string().as_bytes()));
+        let mut from = start;
+        if let Some(Search { last, is_found }) = cache.recall(&question)
+            && let Some(last) = parse_id(&last).filter(|last| repo.has_object(*last))
+            && let Some(position) = self.line.position_of(last)?
+        {
+            if is_found {
+                return self.line.at(position);
+            }
+            from = position;
+        }
+        let Some(tip) = self.line.at(0)?.filter(|_| from < 0) else { return Ok(None) };
+        let is_merged = repo.has_object(work.tip) && repo.is_ancestor(work.tip, tip.id)?;
+        let blobs = |commit: &Commit| {
+            work.files.iter().map(|(path, _)| repo.blob_at(commit.tree, path)).collect::<Result<Vec<_>>>()
+        };
+        let (at_start, mut tried) = (since.as_deref().map(blobs).transpose()?, FxHashSet::default());
+        let mut has_work = |commit: &Commit| -> Result<bool> {
+            if is_merged {
+                return repo.is_ancestor(work.tip, commit.id);
+            }
+            let now = blobs(commit)?;
+            let has_untouched = at_start.iter().flatten().zip(&now).any(|(old, new)| old == new);
+            if (likeness == Likeness::Reviewed && has_untouched) || !tried.insert(now.clone()) {
+                return Ok(false);
+            }
+            let now: Vec<Contents> = now.into_iter().map(|blob| work::contents(repo, blob)).collect::<Result<_>>()?;
+            Ok(work::is_shown(work, likeness, &now) && !work::was_only_moved(repo, work, since_id, commit.tree)?)
+        };
+        let mut found = None;
+        for position in from + 1..=0 {
+            cache.count(1 + work.files.len());
+            if let Some(commit) = self.line.at(position)?
+                && has_work(&commit)?
+            {
+                found = Some(commit);
+                break;
+            }
+        }
+        cache
+            .keep(question, &Search { last: found.as_ref().unwrap_or(&tip).id.to_string(), is_found: found.is_some() });
+        Ok(found)
+    }
+
+    /// The records that the ledger has dropped, and whose work was then reverted. Its history still has them.
+    pub fn reverted_records(&self, mentions: &Mentions, ledger: &Ledger) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        for revert in mentions.reverts().filter(|_| ledger.tip.is_some()) {
+            let question = format_args!("dropped {}", revert.commit);
+            let found = self.history.cache.answer(question, || self.dropped_before(mentions, revert, ledger))?;
+            records.extend(found.into_iter().map(|(id, text)| Record::parse(id, &text)));
+        }
+        Ok(records)
+    }
+
+    fn dropped_before(&self, mentions: &Mentions, revert: &Mention, ledger: &Ledger) -> Result<Vec<(ItemId, String)>> {
+        let (repo, mut found) = (self.history.repo, Vec::new());
+        let commit = repo.commit_named(&revert.commit)?;
+        let undone = repo.diff(repo.tree_of(commit.parents.first().copied())?, commit.tree)?;
+        let is_undone = |work: &Work| work.files.iter().any(|(path, _)| undone.iter().any(|file| file.path == *path));
+        let named = revert.reverts.iter().filter_map(|name| parse_id(name)).filter(|id: &Id| repo.has_object(*id));
+        let oldest = named.filter_map(|id| Some(repo.commit(id).ok()?.committed)).min();
+        let since = before(oldest.unwrap_or(before(commit.committed, OLDEST_TITLE)), DAY);
+        for record in ledger.dropped_since(self.history.settings, since)? {
+            if record
+                .finish()
+                .is_some_and(|finish| finish.at <= commit.committed + DAY && finish.versions.iter().any(is_undone))
+                && self.landing(mentions, &record, None)?.is_some_and(|event| event.effect == Effect::Reverts)
+            {
+                found.push((record.id.clone(), record.to_string()));
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn before(time: Time, span: Span) -> Time {
+    Time::from_seconds(time.seconds() - span.seconds())
+}

@@ -1,0 +1,99 @@
+//! Taking down what a branch has that the trunk lacks.
+
+use camino::Utf8Path;
+
+use crate::git::{FileChange, Id, Repo};
+use crate::model::record::{LineChange, Work};
+use crate::model::samples::{self, Contents, Likeness};
+use crate::observe::history::History;
+use crate::values::Result;
+use crate::values::message::SUBJECT;
+
+const MOST_FILES: usize = 16;
+
+pub(super) fn contents(repo: &Repo, blob: Option<Id>) -> Result<Contents> {
+    let read = |blob: Id| Ok(Contents::new(blob.as_bytes(), &repo.blob_within_limit(blob)?.unwrap_or_default()));
+    blob.map_or(Ok(Contents::default()), read)
+}
+
+/// `None` if the trunk lacks none of the commits up to `tip`, lock commits aside.
+pub fn work_of(history: &History, trunk: Id, tip: Id) -> Result<Option<Work>> {
+    let repo = history.repo;
+    let own: Vec<_> =
+        repo.commits_between(&[trunk], &[tip])?.into_iter().map(|id| repo.commit(id)).collect::<Result<_>>()?;
+    let own: Vec<_> = own.iter().filter(|each| each.parents.len() < 2 && !each.message.starts_with(SUBJECT)).collect();
+    if own.is_empty() {
+        return Ok(None);
+    }
+    let (fork, tip) = (repo.tree_of(repo.merge_base(trunk, tip)?)?, repo.commit(tip)?);
+    let mut changes = repo.diff(fork, tip.tree)?;
+    changes.retain(|file| file.before != file.after);
+    // Everybody writes the same lines into backlog files, so those count only where they are all of the work.
+    let is_code = |file: &FileChange| !history.settings.is_backlog(&file.path);
+    if changes.iter().any(is_code) {
+        changes.retain(is_code);
+    }
+    let mut last = Vec::new();
+    for commit in own.iter().rev() {
+        last = repo.diff(repo.tree_of(commit.parents.first().copied())?, commit.tree)?;
+        last.retain(|file| changes.binary_search_by(|each| each.path.cmp(&file.path)).is_ok());
+        if !last.is_empty() {
+            break;
+        }
+    }
+    let in_last =
+        |path: &Utf8Path| last.binary_search_by(|each| each.path.as_path().cmp(path)).ok().map(|at| &last[at]);
+    changes.sort_by_cached_key(|file| (in_last(&file.path).is_none(), samples::hash(file.path.as_str().as_bytes())));
+    let mut files = Vec::new();
+    for file in changes.into_iter().take(MOST_FILES) {
+        let before_last = contents(repo, in_last(&file.path).map_or(file.after, |last| last.before))?;
+        files.push((
+            file.path,
+            samples::take(&contents(repo, file.before)?, &before_last, &contents(repo, file.after)?),
+        ));
+    }
+    Ok(Some(Work { tip: tip.id, authored: tip.authored, files }))
+}
+
+/// Whether a commit's files have the work as they stand.
+pub fn has_landed(repo: &Repo, trunk: Id, work: &Work) -> Result<bool> {
+    let tree = repo.commit(trunk)?.tree;
+    let read = |(path, _): &(camino::Utf8PathBuf, _)| contents(repo, repo.blob_at(tree, path)?);
+    let now: Vec<Contents> = work.files.iter().map(read).collect::<Result<_>>()?;
+    Ok(is_shown(work, Likeness::Whole, &now) && !was_only_moved(repo, work, repo.merge_base(trunk, work.tip)?, tree)?)
+}
+
+/// `now` has each of the work's files.
+pub(super) fn is_shown(work: &Work, likeness: Likeness, now: &[Contents]) -> bool {
+    likeness.is_met(&work.files.iter().map(|(_, samples)| samples.as_slice()).zip(now).collect::<Vec<_>>())
+}
+
+/// Whether all that the work does is to remove files, and `tree` has one of them under another name.
+pub(super) fn was_only_moved(repo: &Repo, work: &Work, since: Option<Id>, tree: Id) -> Result<bool> {
+    if work.files.iter().flat_map(|(_, samples)| samples).any(|sample| sample.change != LineChange::RemovesFile) {
+        return Ok(false);
+    }
+    let changes = repo.diff(repo.tree_of(since)?, tree)?;
+    let removed = changes.iter().filter(|file| work.files.iter().any(|(path, _)| *path == file.path));
+    let removed: Vec<Id> = removed.filter_map(|file| file.before).collect();
+    Ok(changes.iter().any(|file| file.before.is_none() && file.after.is_some_and(|blob| removed.contains(&blob))))
+}
+
+/// The work up to `tip`, if that is `earlier` with commits added, amended or rebased. A branch's name alone does not
+/// say so, since names are used again.
+pub fn continuation(history: &History, trunk: Id, earlier: &Work, tip: Id) -> Result<Option<Work>> {
+    let repo = history.repo;
+    let mut is_descended = false;
+    for commit in repo.commits_between(&[trunk], &[tip])? {
+        is_descended |= repo.commit(commit)?.authored == earlier.authored;
+    }
+    if !is_descended || tip == earlier.tip {
+        return Ok(None);
+    }
+    let (fork, tree) = (repo.tree_of(repo.merge_base(trunk, tip)?)?, repo.commit(tip)?.tree);
+    let mut shares_a_file = false;
+    for (path, _) in &earlier.files {
+        shares_a_file |= repo.blob_at(fork, path)? != repo.blob_at(tree, path)?;
+    }
+    if shares_a_file { work_of(history, trunk, tip) } else { Ok(None) }
+}

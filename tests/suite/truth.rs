@@ -1,0 +1,290 @@
+//! Under the settings that `init` writes, `done` is true and an item stays itself.
+
+use crate::backlog::{FILE, backlog};
+use crate::landing::Button;
+use crate::team::{CODE, ONE, Protocol, SETTINGS, TWO, Team};
+use crate::world::Repo;
+
+const TODO: &str = "TODO.md";
+const PLAN: &str = "- [ ] T001 Add the schema\n- [ ] T002 Wash the van\n";
+
+fn team() -> Team {
+    Protocol::Shared.team_with(&[(SETTINGS, "write-back = \"sync\"\n")])
+}
+
+fn with_list(text: &str) -> Team {
+    Protocol::Shared
+        .team_with(&[(SETTINGS, "write-back = \"sync\"\nbacklog = [\"TODO.md\", \"plans/*.md\"]\n"), (TODO, text)])
+}
+
+impl Repo {
+    /// Commits three lines of code on a new branch, and pushes it.
+    fn work_on(&self, branch: &str) -> &Repo {
+        self.git(&format!("switch -qc {branch} main"));
+        self.write(&format!("src/{branch}.txt"), format!("{branch} one\n{branch} two\n{branch} three\n"))
+            .commit("Work");
+        self.git("push -q -u origin HEAD");
+        self
+    }
+
+    fn catch_up(&self) -> &Repo {
+        self.git("switch -q main");
+        self.git("pull -q --prune");
+        self
+    }
+}
+
+/// Ann takes the item and finishes it on the branch `work`, which is then squashed.
+fn landed(team: &Team, item: &str) -> Repo {
+    let ann = team.member("ann");
+    ann.backlock(&format!("acquire {item}")).ok();
+    ann.work_on("work").backlock(&format!("done {item}")).ok();
+    team.press(Button::Squash, "work", "Some work");
+    ann.catch_up();
+    ann
+}
+
+#[test]
+fn done_waits_for_work_that_is_not_checked_out_whoever_says_it() {
+    let team = team();
+    let (ann, ben) = (team.member("ann"), team.member("ben"));
+    ann.backlock("acquire BL-1").ok();
+    ann.work_on("export").git("switch -q main");
+    ann.backlock("done BL-1").ok().says("on the branch export");
+    ben.at("09:30").backlock("acquire BL-1").ok();
+    ben.backlock("release BL-1 --status done").ok();
+    assert_eq!(ben.status_of(ONE), "under-review");
+    team.press(Button::Squash, "export", "Export");
+    ben.backlock("show BL-1").ok().says("Status: done").says("Why: its work landed in");
+}
+
+#[test]
+fn done_asks_where_the_facts_do_not_decide() {
+    let ann = team().member("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.write(CODE, "v2\n").backlock("done BL-1").exits(2).says(CODE);
+    ann.git("checkout -q .");
+    ann.work_on("one").work_on("two").git("switch -q main");
+    ann.backlock("done BL-1").exits(2).says("one, two").says("--branch");
+    ann.backlock("done BL-1 --branch three").exits(2).says("no branch three");
+    assert_eq!(ann.holder_of(ONE), "ann-1");
+    ann.backlock("done BL-1 --branch two").ok().says("under-review");
+    ann.backlock("set BL-1 --status done").ok();
+    assert_eq!(ann.status_of(ONE), "done");
+}
+
+#[test]
+fn a_ticked_box_waits_as_done_does() {
+    for is_committed in [false, true] {
+        let team = with_list(PLAN);
+        let ann = team.member("ann");
+        ann.backlock("acquire T001").ok();
+        ann.work_on("schema").replace(TODO, "[ ] T001", "[x] T001");
+        if is_committed {
+            ann.commit("Tick it");
+        }
+        ann.backlock("release T001").ok();
+        assert_eq!(team.member("ben").status_of("TODO/T001"), "under-review");
+    }
+}
+
+#[test]
+fn work_that_was_sent_back_finishes_the_item_when_it_lands() {
+    let team = team();
+    let (ann, ben) = (team.member("ann"), team.member("ben"));
+    ann.backlock("acquire BL-1").ok();
+    ann.work_on("export").backlock("done BL-1").ok();
+    ben.backlock("set BL-1 --status ready").ok();
+    ben.backlock("sweep --fix").ok();
+    ann.at("10:00").write("src/export.txt", "all\nof it\nagain\n").commit("Rework");
+    ann.git("push -q");
+    team.press(Button::Squash, "export", "Export");
+    assert_eq!(ben.status_of(ONE), "done");
+}
+
+#[test]
+fn a_revert_reopens_the_item_after_a_sync_and_a_sweep() {
+    let team = team();
+    let ann = landed(&team, ONE);
+    let landing = ann.head();
+    ann.at("10:00").backlock("sync --push").ok();
+    ann.backlock("sweep --fix").ok().says(ONE);
+    ann.catch_up().at("11:00").git(&format!("revert --no-edit {landing}"));
+    ann.git("push -q");
+    assert_eq!(team.newcomer("ben").offered(), ONE);
+    ann.backlock("sync --push").ok();
+    assert_eq!(ann.catch_up().field(ONE, "Status"), "ready");
+}
+
+#[test]
+fn a_status_on_a_forgotten_branch_stops_counting() {
+    let team = team();
+    let (ann, ben) = (team.worker("ann"), team.member("ben"));
+    ann.at("09:10").free(ONE, "blocked").commit("Block it");
+    ann.git("push -q origin ann");
+    assert_eq!([ben.offered(), ben.at("2026-06-04T09:00:00Z").offered()], [TWO, ONE]);
+    ben.backlock("show BL-1").ok().says("origin/ann");
+    ben.backlock("acquire BL-1").ok().warns("origin/ann");
+}
+
+#[test]
+fn a_name_means_the_task_that_you_took_under_it() {
+    let team = with_list(PLAN);
+    let ann = landed(&team, "T001");
+    team.edit_trunk(|trunk| {
+        trunk.write(TODO, "- [ ] T001 Buy soap\n- [ ] T002 Add the schema\n- [ ] T003 Wash the van\n")
+    });
+    ann.catch_up().backlock("acquire T001").ok().says("Buy soap");
+    team.edit_trunk(|trunk| {
+        trunk.write(TODO, "- [ ] T001 Find keys\n- [ ] T002 Buy soap\n- [ ] T003 Add the schema\n")
+    });
+    ann.catch_up().backlock("done T001").ok().says("Buy soap");
+    assert_eq!(["T001", "T002", "T003"].map(|id| ann.status_of(&format!("TODO/{id}"))), ["ready", "done", "done"]);
+}
+
+#[test]
+fn a_plan_that_replaces_another_inherits_nothing_and_waits_for_an_answer() {
+    let team = with_list(PLAN);
+    let (ann, other) = (landed(&team, "T001"), "- [ ] T001 Paint the shed\n");
+    ann.write(TODO, other).backlock("sync").ok();
+    assert_eq!(ann.read(TODO), other);
+    ann.commit("Plan anew");
+    ann.git("push -q");
+    ann.backlock("sync --push").ok();
+    assert_eq!((ann.catch_up().read(TODO), ann.offered()), (other.into(), "nothing".into()));
+    assert_eq!(ann.backlock("board --json").rows("attention", &["kind", "item"]), ["orphan TODO/T001~2"]);
+    ann.backlock("set TODO/T001~2 --status rejected").ok();
+    assert_eq!((ann.questions(), ann.offered()), (vec![], "TODO/T001".into()));
+}
+
+#[test]
+fn a_reused_id_is_a_new_item_unless_a_revert_put_the_old_one_back() {
+    for (subject, expected) in [("File it", "ready"), ("Revert \"Edit the trunk\"", "done")] {
+        let team = team();
+        let ann = landed(&team, ONE);
+        team.edit_trunk(|trunk| trunk.write(FILE, crate::backlog::without_item(&backlog(3), ONE)));
+        ann.catch_up().write(FILE, backlog(3)).commit(subject);
+        ann.git("push -q");
+        assert_eq!((ann.status_of(ONE), ann.questions()), (expected.into(), vec![]));
+    }
+}
+
+#[test]
+fn a_landed_task_and_a_waiting_one_go_with_their_file() {
+    let team = with_list("- [ ] Export the orders\n- [ ] Wash the van\n");
+    let ann = landed(&team, "export");
+    ann.backlock("new 'Gift cards'").ok();
+    team.edit_trunk(|trunk| trunk.write("plans/shop.md", trunk.read(TODO)).remove(TODO));
+    ann.backlock("sync --push").ok();
+    assert_eq!(ann.catch_up().read("plans/shop.md"), "- [x] Export the orders\n- [ ] Wash the van\n- [ ] Gift cards\n");
+    assert!(!ann.path(TODO).exists());
+}
+
+#[test]
+fn a_waiting_item_whose_file_is_gone_is_asked_about_with_its_text() {
+    let team = with_list(PLAN);
+    let ann = team.member("ann");
+    let id = ann.backlock("new 'Gift cards' --body 'Worth ten each' --json").item_id();
+    team.edit_trunk(|trunk| trunk.write("archive/old.md", PLAN).remove(TODO));
+    ann.backlock("sync --push").ok().warns("TODO.md is gone");
+    ann.catch_up().backlock("status").ok().says("Worth ten each");
+    ann.backlock(&format!("set {id} --status rejected")).ok();
+    assert!(ann.questions().is_empty() && !ann.path(TODO).exists());
+}
+
+#[test]
+fn landed_work_stays_done_when_the_trunk_is_squashed_to_one_commit() {
+    let team = with_list(PLAN);
+    let ann = landed(&team, "T001");
+    ann.at("10:00").git("checkout -q --orphan fresh");
+    ann.commit("Start afresh");
+    ann.git("push -qf --no-verify origin fresh:main");
+    assert_eq!([ann.status_of("TODO/T001"), team.newcomer("ben").status_of("TODO/T001")], ["done", "done"]);
+}
+
+#[test]
+fn an_item_whose_id_is_taken_meanwhile_keeps_its_lock_its_status_and_its_dependants() {
+    let team = team();
+    let ann = team.member("ann");
+    ann.backlock("new Export --status ready").ok().says("BL-0004");
+    ann.backlock("new Mail --status ready --deps BL-0004").ok();
+    ann.backlock("acquire BL-4").ok();
+    team.edit_trunk(|trunk| trunk.file_item("BL-0004", "Typo"));
+    ann.backlock("done BL-4").ok();
+    ann.backlock("set BL-4 --status blocked").exits(2).says("Export").says("Typo");
+    ann.backlock("sync --push").ok();
+    ann.catch_up();
+    assert_eq!(["BL-0004", "BL-0006"].map(|id| ann.field(id, "Status")), ["ready", "done"]);
+    assert_eq!(ann.field("BL-0005", "Deps"), "BL-0006");
+}
+
+#[test]
+fn one_agent_works_through_a_plan_on_one_branch() {
+    let team = with_list("- [ ] T001 Add the schema\n- [ ] T002 Fill it\n- [ ] T003 [P] Read it\n");
+    let ann = team.member("ann");
+    ann.backlock("next --acquire").ok();
+    ann.work_on("plan").backlock("done T001").ok();
+    assert_eq!(
+        [team.member("ben").offered(), ann.backlock("next --acquire --json").item_id()],
+        ["nothing", "TODO/T002"]
+    );
+    ann.write(CODE, "v2\n").backlock("done T002").exits(2);
+    ann.backlock("next --acquire --worktree").exits(3);
+}
+
+#[test]
+fn a_holder_is_told_of_a_closes_and_the_hooks_know_that_it_ended_the_lock() {
+    for protocol in Protocol::BOTH {
+        let team = protocol.team();
+        team.remote.backlock("install --server").ok();
+        let (ann, ben) = (team.member("ann"), team.member("ben"));
+        ann.backlock("acquire BL-1").ok();
+        ben.catch_up().at("09:10").write(CODE, "v2\n").commit("Export (fixes BL-1)");
+        ben.git("push -q");
+        ann.backlock("refresh").ok().warns("closed the item");
+        ben.backlock("sync").ok();
+        ben.try_commit("Sync").ok();
+        ben.at("09:20").backlock("acquire BL-1 --reopen").ok();
+    }
+}
+
+#[test]
+fn the_hooks_know_a_reworded_tasks_lock_and_advise_no_refresh_after_a_takeover() {
+    let team = with_list("- [ ] Wash the van\n");
+    let (ann, ben) = (team.member("ann"), team.member("ben"));
+    ann.backlock("acquire wash").ok();
+    team.edit_trunk(|trunk| trunk.write(TODO, "- [ ] Wash the big van\n"));
+    ben.catch_up().backlock("status").ok();
+    ben.replace(TODO, "[ ]", "[x]").try_commit("Tick it").says("locked-edit");
+    let team = self::team();
+    let (ann, ben) = (team.worker("ann"), team.member("ben"));
+    ann.backlock("acquire BL-1").ok();
+    ben.at("11:30").backlock("acquire BL-1").ok();
+    ann.write(CODE, "v2\n").commit("Work");
+    ann.try_git("push -q origin ann").says("ben-1 has taken").never_says("backlock refresh");
+    ann.try_commit("More").ok().says("ben-1 has taken").never_says("backlock refresh");
+}
+
+#[test]
+fn a_takeover_names_no_other_tasks_branch() {
+    let team = team();
+    let ann = team.member("ann");
+    ann.backlock("acquire BL-1 BL-2").ok();
+    ann.work_on("export").work_on("mail").backlock("done BL-2").ok();
+    team.member("ben").at("12:00").backlock("acquire BL-1").ok().says("export").never_says("mail");
+}
+
+#[test]
+fn a_squash_that_quotes_a_withdrawal_keeps_the_other_items_statuses() {
+    let team = Protocol::Branch.team();
+    let ann = team.worker("ann");
+    let quoted = "Work\n\nLock released: BL-0002 -> Lock: —\nBacklock-Withdrawn: in favour of cy-1";
+    ann.at("09:10").free(ONE, "blocked").commit(quoted);
+    ann.git("push -q origin ann");
+    assert_eq!(team.member("ben").status_of(ONE), "blocked");
+}
+
+#[test]
+fn set_writes_no_stray_title() {
+    team().member("ann").backlock("set BL-1 --field Title=Other").exits(2).says("Edit the task file");
+}
