@@ -1,6 +1,7 @@
 //! What agent clients give a hook on standard input, and the answers that each of them understands. Pure.
 
 use camino::Utf8PathBuf;
+use clap::Args;
 use serde_json::{Map, Value, json};
 
 use crate::values::{Context, Error, Result};
@@ -32,6 +33,15 @@ const EDITING_TOOLS: [&str; 20] = [
 const PATH_KEYS: [&str; 7] =
     ["file_path", "filePath", "notebook_path", "path", "target_notebook", "files", "replacements"];
 const PATCH_KEYS: [&str; 4] = ["command", "input", "patch", "patchText"];
+
+// `cmd.exe` does not end a command at `;`, so it reads `backlock guard; exit 0` as the command `guard;` with two
+// arguments. To refuse those as bad usage would be to exit 2, which blocks the edit.
+#[derive(Args)]
+pub struct RestOfLine {
+    /// Ignored
+    #[arg(hide = true, value_parser = ["exit", "0"])]
+    words: Vec<String>,
+}
 
 /// The form of an answer. Claude Code and Codex reject one with members that are meant for the others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -130,9 +140,13 @@ impl Dialect {
         }
     }
 
-    /// Words for the user that decide nothing. Cursor refuses the edit if it gets an answer that it does not expect.
-    pub fn notice(self, text: &str) -> Option<Value> {
-        (self != Dialect::Cursor).then(|| json!({ "systemMessage": text }))
+    /// The answer that lets an edit through, perhaps with a warning for the user. Cursor's schema has no way to give no
+    /// opinion, and some of its versions block an edit on silence. The others then go by their usual permissions.
+    pub fn consent(self, warning: Option<&str>) -> Option<Value> {
+        match self {
+            Dialect::Cursor => Some(json!({ "permission": "allow" })),
+            _ => warning.map(|text| json!({ "systemMessage": text })),
+        }
     }
 
     /// Words for an agent that is starting.

@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 use clap::Subcommand;
 use serde_json::json;
 
-use super::client_hook::{Dialect, Request};
+use super::client_hook::{Dialect, Request, RestOfLine};
 use super::output::{self, BAD, CAUTION, Exit, Printer, STRONG};
 use crate::hooks;
 use crate::model::rules::Finding;
@@ -21,7 +21,8 @@ It exits 2 to block the edit, and otherwise 0. It answers from the last fetch.
 
 Example:
   echo '{\"tool_input\": {\"file_path\": \"src/api.rs\"}}' | backlock guard")]
-    Guard,
+    #[command(alias = "guard;")]
+    Guard(RestOfLine),
 }
 
 pub fn run(holder: Option<Holder>, printer: Printer) -> Exit {
@@ -32,10 +33,16 @@ pub fn run(holder: Option<Holder>, printer: Printer) -> Exit {
         Err(error) => {
             let warning = format!("backlock guard let this edit through unchecked: {error}");
             output::aside(|out| out.labelled(CAUTION, "warning:", &warning));
-            dialect.notice(&warning).iter().for_each(|notice| Printer::new(true).result(notice, |_| {}));
-            Exit::DONE
+            let_through(dialect, Some(&warning))
         }
     }
+}
+
+fn let_through(dialect: Dialect, warning: Option<&str>) -> Exit {
+    if let Some(answer) = dialect.consent(warning) {
+        Printer::new(true).result(&answer, |_| {});
+    }
+    Exit::DONE
 }
 
 fn judge(request: &Request, holder: Option<Holder>) -> Result<Vec<Finding>> {
@@ -47,7 +54,9 @@ fn judge(request: &Request, holder: Option<Holder>) -> Result<Vec<Finding>> {
 
 fn answer(findings: &[Finding], dialect: Dialect, printer: Printer) -> Exit {
     printer.result(&json!({ "findings": findings }), |_| {});
-    let Some(first) = findings.first() else { return Exit::DONE };
+    let Some(first) = findings.first() else {
+        return if printer.json { Exit::DONE } else { let_through(dialect, None) };
+    };
     output::aside(|out| {
         findings.iter().for_each(|finding| out.labelled(BAD, "backlock:", &finding.message));
         out.labelled(STRONG, "hint:", &first.hint);

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 
 use clap::Subcommand;
 
-use super::client_hook::Request;
+use super::client_hook::{Request, RestOfLine};
 use super::output::{self, CAUTION, Exit, Printer};
 use crate::commands::Session;
 use crate::git::Repo;
@@ -26,7 +26,8 @@ It prints nothing if there is nothing to tell, and always exits 0.
 Example:
   backlock recap"
     )]
-    Recap,
+    #[command(alias = "recap;")]
+    Recap(RestOfLine),
 }
 
 pub fn run(holder: Option<Holder>, printer: Printer) -> Exit {

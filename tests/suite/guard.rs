@@ -137,7 +137,12 @@ fn every_clients_edit_is_read_and_answered_in_its_own_form() {
         assert_eq!(refused.exits(2).warns("ben-1").json().pointer(place), Some(&json!("deny")), "{input}");
         assert!(refused.stdout.contains("ben-1"), "{input}");
     }
-    edits(&ann, "docs/free.md").iter().for_each(|(input, _)| is_let_through(judge(&ann, input)));
+    for (input, place) in edits(&ann, "docs/free.md") {
+        match place {
+            "/permission" => assert_eq!(judge(&ann, &input).ok().json(), json!({ "permission": "allow" })),
+            _ => is_let_through(judge(&ann, &input)),
+        }
+    }
 }
 
 #[test]
@@ -219,4 +224,13 @@ fn a_claim_of_a_path_in_another_worktree_protects_the_repositorys_path() {
     }
     ask(&ann.by("ben-1"), "Edit", CODE).exits(2);
     ann.cmd("backlock claim").arg(ann.world.repo("other", &[("a", "")]).path("a")).run().exits(2).warns("outside");
+}
+
+#[test]
+fn the_installed_lines_work_as_cmd_exe_splits_them() {
+    let ann = under_a_claim();
+    let edit = |path: &str| json!({ "tool_input": { "file_path": ann.path(path) } }).to_string();
+    is_let_through(ann.cmd("backlock 'guard;' exit 0").stdin(edit("docs/free.md")).run());
+    ann.cmd("backlock 'guard;' exit 0").stdin(edit(CODE)).run().exits(2).warns("ben-1");
+    ann.backlock("'recap;' exit 0").ok();
 }

@@ -79,3 +79,15 @@ fn a_command_waits_for_the_clones_turn() {
     waiting.finish().ok();
     assert_eq!(ann.holder_of(ONE), "ann-1");
 }
+
+#[test]
+fn under_cmd_exe_the_guards_line_blocks_only_what_is_claimed() {
+    let ann = Shared.alone().by("ann-1");
+    ann.by("ben-1").backlock("claim src").ok();
+    let edit = |path: &str| {
+        let input = serde_json::json!({ "tool_input": { "file_path": ann.path(path) } });
+        ann.cmd("cmd /C").arg("backlock guard; exit 0").stdin(input.to_string()).run()
+    };
+    edit("notes.txt").ok();
+    edit(CODE).exits(2).warns("ben-1");
+}
