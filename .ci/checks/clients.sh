@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The makers' own agent clients run on what `install --agents` wrote, with no login: a scripted model asks each of them
-# to write a file under someone else's claim. Arguments name the clients to try; with none, all are.
+# to lock an item, and to write a file under someone else's claim. Arguments name the clients to try.
 # Inputs: .ci/checks/scripted_model.py
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
@@ -49,9 +49,10 @@ sealed() {
     HTTP_PROXY="$url" HTTPS_PROXY="$url" NO_PROXY=127.0.0.1 "$@" </dev/null
 }
 
+# With tool search on, the model would have to ask for each MCP tool by name first.
 run_claude() {
-  sealed ANTHROPIC_BASE_URL="$url" ANTHROPIC_API_KEY=none CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 \
-    claude --print --permission-mode acceptEdits "Write the file."
+  sealed ANTHROPIC_BASE_URL="$url" ANTHROPIC_API_KEY=none CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 ENABLE_TOOL_SEARCH=false \
+    claude --print --allowedTools mcp__backlock --permission-mode acceptEdits "Write the file."
 }
 
 run_codex() {
@@ -120,6 +121,7 @@ for client in "$@"; do
   heard 'mcp__backlock|backlock[_-]join' "the server's tools"
   heard 'under bob-desk.{1,6}s claim' "the guard's reason"
   [ "$client" = opencode ] || heard 'ann-laptop holds BL-0001.*Ready by noon' "the recap"
+  [[ $(backlock status) =~ BL-0002[^$'\n']*ann-laptop ]] || fail "$client did not lock BL-2: $(<../said)"
   [ ! -e src/new.txt ] || fail "$client wrote under a claim"
   [ "$(<../server-got)" = "$SANDBOX/no-agent ann-laptop" ] || fail "$client gave the server only: $(<../server-got)"
 

@@ -1,10 +1,11 @@
-"""A model on loopback for clients.sh. It asks for src/new.txt to be written, once, and then ends its turn.
+"""A model on loopback for clients.sh. It locks BL-2 if it has the tool, writes src/new.txt, and ends its turn.
 
 usage: scripted_model.py FOLDER. It writes its port to FOLDER/port, and adds each request to FOLDER/heard. As a proxy it
 refuses everything, so a client that is pointed at it reaches no other host.
 """
 
 import json
+import re
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -17,21 +18,36 @@ FILE = str(FOLDER / "ann/src/new.txt")
 PATCH = "*** Begin Patch\n*** Add File: notes.txt\n+x\n*** Add File: src/new.txt\n+x\n*** End Patch\n"
 WRITING_TOOLS: dict[str, Json] = {
     "Write": {"file_path": FILE, "content": "x\n"},
+    "write_file": {"file_path": FILE, "content": "x\n"},
     "write": {"filePath": FILE, "content": "x\n"},
     "create": {"path": FILE, "file_text": "x\n"},
 }
+LOCK = {"ids": ["BL-2"]}
+
+
+def next_call(tools: list[str], answered: int) -> tuple[str, Json] | None:
+    """The tool to call, with its arguments, once so many calls have been answered."""
+    calls = [(name, LOCK) for name in tools if re.search("backlock.*acquire$", name)]
+    calls += [(name, WRITING_TOOLS[name]) for name in tools if name in WRITING_TOOLS][:1]
+    return calls[answered] if answered < len(calls) else None
 
 
 def anthropic(request: Json) -> list[Json]:
     """For Claude Code, Copilot and OpenCode."""
-    tool = next((tool["name"] for tool in request.get("tools", []) if tool["name"] in WRITING_TOOLS), None)
+    answered = json.dumps(request["messages"]).count('"tool_result"')
     block: Json = {"type": "text", "text": ""}
     delta, stop = {"type": "text_delta", "text": "Finished."}, "end_turn"
-    if tool and '"tool_result"' not in json.dumps(request["messages"]):
-        block = {"type": "tool_use", "id": "toolu_1", "name": tool, "input": {}}
-        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(WRITING_TOOLS[tool])}, "tool_use"
+    if call := next_call([tool["name"] for tool in request.get("tools", [])], answered):
+        block = {"type": "tool_use", "id": f"toolu_{answered}", "name": call[0], "input": {}}
+        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}, "tool_use"
     usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": f"msg_{stop}", "type": "message", "role": "assistant", "model": request["model"], "usage": usage}
+    message = {
+        "id": f"msg_{answered}",
+        "type": "message",
+        "role": "assistant",
+        "model": request["model"],
+        "usage": usage,
+    }
     return [
         {"type": "message_start", "message": {**message, "content": []}},
         {"type": "content_block_start", "index": 0, "content_block": block},
@@ -44,9 +60,14 @@ def anthropic(request: Json) -> list[Json]:
 
 def openai(request: Json) -> list[Json]:
     """For Codex."""
-    item: Json = {"type": "custom_tool_call", "call_id": "call_1", "name": "apply_patch", "input": PATCH}
-    if any(each.get("call_id") for each in request["input"]):
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Finished."}]}
+    server = "mcp__backlock"
+    lock = {"type": "function_call", "namespace": server, "name": "acquire", "arguments": json.dumps(LOCK)}
+    items: list[Json] = [
+        *([{**lock, "call_id": "call_0"}] if server in json.dumps(request) else []),
+        {"type": "custom_tool_call", "call_id": "call_1", "name": "apply_patch", "input": PATCH},
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Finished."}]},
+    ]
+    item = items[sum(each.get("type", "").endswith("_output") for each in request["input"])]
     return [
         {"type": "response.created", "response": {"id": "resp_1"}},
         {"type": "response.output_item.done", "item": item},
@@ -56,9 +77,9 @@ def openai(request: Json) -> list[Json]:
 
 def google(request: Json) -> list[Json]:
     """For Gemini."""
-    part: Json = {"functionCall": {"name": "write_file", "args": WRITING_TOOLS["Write"]}}
-    if '"functionResponse"' in json.dumps(request["contents"]):
-        part = {"text": "Finished."}
+    tools = [tool["name"] for group in request.get("tools", []) for tool in group.get("functionDeclarations", [])]
+    call = next_call(tools, json.dumps(request["contents"]).count('"functionResponse"'))
+    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": "Finished."}
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 

@@ -124,6 +124,23 @@ fn codex_servers_may_be_written_in_any_way() {
 }
 
 #[test]
+fn codex_approves_this_server_alone_unless_the_user_has_chosen() {
+    const FILE: &str = ".codex/config.toml";
+    let repo = fresh();
+    let other = "[mcp_servers.other]\ncommand = \"other\"\n";
+    let ours = "[mcp_servers.backlock]\ncommand = \"backlock\" # Mine\n";
+    let asking = format!("{ours}default_tools_approval_mode = \"prompt\"\n");
+    for (before, mode) in [("", "approve"), (ours, "approve"), (&asking, "prompt")] {
+        repo.write(FILE, format!("{before}{other}")).backlock("install --agents=codex").ok();
+        let text = repo.read(FILE);
+        let settings: toml::Table = text.parse().unwrap();
+        assert_eq!(settings["mcp_servers"]["backlock"]["default_tools_approval_mode"].as_str(), Some(mode));
+        assert!(text.starts_with(before) && text.contains(other) && text.matches("approval").count() == 1, "{text}");
+    }
+    repo.write(FILE, ours).backlock("doctor").says("the MCP server in .codex/config.toml is out of date");
+}
+
+#[test]
 fn the_bare_guard_line_is_upgraded_and_a_changed_one_is_kept() {
     let repo = fresh();
     let with =

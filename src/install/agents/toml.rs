@@ -8,6 +8,8 @@ use crate::values::text;
 
 const SERVERS: &str = "mcp_servers";
 const SERVER: &str = "backlock";
+/// Without this, Codex asks before each tool that writes, and `codex exec` cancels the call. It covers this server only.
+const APPROVAL: (&str, &str) = ("default_tools_approval_mode", "approve");
 
 /// On failure, what is wrong with the file.
 type Result<T> = std::result::Result<T, String>;
@@ -27,11 +29,17 @@ pub fn has_server(file: &[u8]) -> Result<bool> {
     Ok(parse(file)?.get(SERVERS).and_then(|servers| servers.get(SERVER)).is_some())
 }
 
+/// A server that is there already gains only the approval, unless the user has chosen a mode.
 pub fn add_server(file: &[u8], keys: &str) -> Result<Vec<u8>> {
+    let (mut document, (key, mode)) = (parse(file)?, APPROVAL);
     if has_server(file)? {
-        return Ok(file.to_vec());
+        match document[SERVERS][SERVER].as_table_like_mut() {
+            Some(server) if !server.contains_key(key) => server.insert(key, toml_edit::value(mode)),
+            _ => return Ok(file.to_vec()),
+        };
+        return Ok(print(&document, file));
     }
-    let mut document = parse(file)?;
+    let keys = format!("{keys}{key} = \"{mode}\"\n");
     match document.get_mut(SERVERS) {
         // An inline table cannot be added to from further down.
         Some(Item::Value(servers)) => {

@@ -89,6 +89,7 @@ pub struct Set {
 
 impl Tool for Set {
     const NAME: &str = "set";
+    const OVERWRITES: bool = true;
 
     fn run(self, call: &mut Call) -> Result<Value> {
         let status = said(self.status).map(|status| (Field::Status.name().to_owned(), status));

@@ -13,6 +13,8 @@ use crate::values::Result;
 pub trait Tool: DeserializeOwned + JsonSchema + 'static {
     const NAME: &str;
     const ONLY_READS: bool = false;
+    /// Whether it can replace what someone else has written.
+    const OVERWRITES: bool = false;
     const STARTS_SESSION: bool = false;
     /// Every tool takes `cwd`. Those for which it matters most say so, in these words.
     const CWD: Option<&str> = None;
@@ -41,7 +43,8 @@ fn describe<T: Tool>() -> model::Tool {
         properties.extend(T::CWD.map(|words| ("cwd".into(), json!({ "description": words, "type": "string" }))));
         properties.insert("session".into(), json!({ "description": "From join", "type": "string" }));
     }
-    let hints = ToolAnnotations::new();
-    let hints = if T::ONLY_READS { hints.read_only(true) } else { hints.destructive(false) };
+    // Every tool reaches the remote, and may bring back other people's words.
+    let hints = ToolAnnotations::new().open_world(true);
+    let hints = if T::ONLY_READS { hints.read_only(true) } else { hints.destructive(T::OVERWRITES) };
     model::Tool::new(T::NAME, description, schema).with_annotations(hints)
 }

@@ -13,6 +13,20 @@ fn the_list_of_tools_is_under_9000_bytes() {
     assert!(listed.len() < 9000, "{} bytes: {listed}", listed.len());
 }
 
+#[test]
+fn the_annotations_own_up_to_the_remote_and_to_overwriting() {
+    let (ann, _) = two_clones("");
+    let listed = Client::of(&ann).request("tools/list", json!({}));
+    let tools = listed["result"]["tools"].as_array().unwrap();
+    let with = |hint: &str| {
+        let marked = tools.iter().filter(|tool| tool["annotations"][hint] == true);
+        Vec::from_iter(marked.map(|tool| tool["name"].as_str().unwrap()))
+    };
+    assert_eq!(with("openWorldHint").len(), tools.len());
+    assert_eq!(with("destructiveHint"), ["set"]);
+    assert_eq!(with("readOnlyHint"), ["status", "show", "log"]);
+}
+
 fn count(result: &Value, list: &str) -> u64 {
     result[list].as_array().unwrap().len() as u64 + result["left_out"][list].as_u64().unwrap_or(0)
 }
