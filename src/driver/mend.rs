@@ -4,22 +4,19 @@
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
+use super::requests::{self, Branch, REASON};
 use super::{CommitMerge, merge_commits};
 use crate::commands::Session;
-use crate::git::{Advance, Id, PlainMerger, Pushed, Ref, Repo, Signature, Trunk};
+use crate::git::{Advance, Id, PlainMerger, Pushed, Repo, Signature, Trunk};
 use crate::hooks;
 use crate::merge::{Decision, DecisionKind};
 use crate::model::rules::Level;
 use crate::observe::history::History;
+use crate::observe::work;
 use crate::store::settings::{self, GitName, Settings};
 use crate::system::clock;
 use crate::values::text::{shell_word, some_of};
-use crate::values::{Error, Kind, Result, Span, Time};
-
-/// How the message of a mending merge ends.
-const REASON: &str = "Only backlog files conflicted; backlock merged them.";
-/// How long a host may take to move a request's ref after a push to its branch.
-const HOST_LAG: Span = Span::minutes(10);
+use crate::values::{Error, Kind, Result};
 
 pub struct Mend {
     /// With none, those that have a request.
@@ -36,6 +33,8 @@ pub struct Report {
     pub merges: Vec<Merge>,
     /// The branches that a host can merge as they are.
     pub clean: Vec<String>,
+    /// The branches whose work the trunk has already, as after a squash.
+    pub landed: Vec<String>,
     pub left: Vec<Left>,
 }
 
@@ -57,10 +56,13 @@ pub struct Left {
     pub hint: String,
     /// The files that are in conflict, if that is the reason.
     pub files: Vec<Utf8PathBuf>,
+    /// Whether the reason is that the remote denied the push.
+    pub denied: bool,
 }
 
 enum Outcome {
     Clean,
+    Landed,
     Merged(Merge),
     Left(Left),
 }
@@ -90,10 +92,15 @@ pub fn mend(session: &Session, request: &Mend) -> Result<Report> {
         by: repo.signature(session.me.holder.as_str(), clock::now()?),
         trunk: &trunk,
     };
-    let (mut merges, mut clean, mut left) = (Vec::new(), Vec::new(), Vec::new());
-    for branch in branches(session, remote, &trunk, &request.branches)? {
+    let branches = match (remote, &request.branches[..]) {
+        (Some(remote), []) => requests::requested(session, remote, &trunk)?,
+        (_, names) => requests::named(repo, remote, names)?,
+    };
+    let (mut merges, mut clean, mut landed, mut left) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for branch in branches {
         match mender.merge(&branch) {
             Ok(Outcome::Clean) => clean.push(branch.name),
+            Ok(Outcome::Landed) => landed.push(branch.name),
             Ok(Outcome::Merged(merge)) => merges.push(merge),
             Ok(Outcome::Left(why)) => left.push(why),
             // One branch that cannot be read does not hold up the others.
@@ -109,7 +116,7 @@ pub fn mend(session: &Session, request: &Mend) -> Result<Report> {
         left.extend(push(session, remote, &mut merges)?);
     }
     let mended = merges.iter().map(|merge| merge.branch.clone()).collect();
-    Ok(Report { trunk: trunk.branch.clone(), pushed: request.push, mended, merges, clean, left })
+    Ok(Report { trunk: trunk.branch.clone(), pushed: request.push, mended, merges, clean, landed, left })
 }
 
 /// The remote's default branch says which is the trunk. Only if it has no settings does the checkout say.
@@ -126,47 +133,6 @@ fn trunk_and_settings(repo: &Repo, remote: Option<&str>, own: &Settings) -> Resu
     Settings::at(repo, trunk.tip).map(|settings| (trunk, settings))
 }
 
-struct Branch {
-    name: String,
-    tip: Id,
-}
-
-fn branches(session: &Session, remote: Option<&str>, trunk: &Trunk, named: &[String]) -> Result<Vec<Branch>> {
-    let folder = remote.map_or("refs/heads/".into(), |remote| format!("refs/remotes/{remote}/"));
-    let branch = |each: &Ref| Branch { name: each.name[folder.len()..].to_owned(), tip: each.tip };
-    let all = session.repo.refs(&folder)?;
-    if let (Some(remote), []) = (remote, named) {
-        let requested = session.with_remote(remote, |remote| remote.request_tips())?;
-        let now = clock::now()?;
-        let has_request = |each: &&Ref| recent_tips(session.repo, each.tip, now).any(|tip| requested.contains(&tip));
-        let found = all.iter().filter(has_request).map(branch);
-        return Ok(found.filter(|each| each.name != trunk.branch).collect());
-    }
-    let mut found: Vec<Branch> = Vec::new();
-    for name in named {
-        let exact = all.iter().find(|each| each.name[folder.len()..] == *name);
-        let known =
-            exact.or_else(|| all.iter().find(|each| each.short_name() == name)).map(branch).ok_or_else(|| {
-                Error::usage(format!("{} has no branch `{name}`", remote.unwrap_or("this repository")))
-                    .hint("Push it first. `git branch -a` lists the branches.")
-            })?;
-        if found.iter().all(|each| each.name != known.name) {
-            found.push(known);
-        }
-    }
-    Ok(found)
-}
-
-/// The tips that a host may show for a branch's request: its own, and those before the mends that it has just had. The
-/// ref of a closed request never follows, so that branch is soon let be.
-fn recent_tips(repo: &Repo, tip: Id, now: Time) -> impl Iterator<Item = Id> {
-    std::iter::successors(Some(tip), move |tip| {
-        let commit = repo.commit(*tip).ok()?;
-        let is_fresh_mend = commit.message.trim_end().ends_with(REASON) && now - commit.committed < HOST_LAG;
-        if is_fresh_mend { commit.parents.first().copied() } else { None }
-    })
-}
-
 struct Mender<'a> {
     history: History<'a>,
     merger: PlainMerger<'a>,
@@ -175,18 +141,28 @@ struct Mender<'a> {
 }
 
 impl Mender<'_> {
-    fn merge(&self, Branch { name, tip }: &Branch) -> Result<Outcome> {
+    fn merge(&self, Branch { name, tip, other_target }: &Branch) -> Result<Outcome> {
         let (repo, trunk) = (self.history.repo, self.trunk);
-        let (tree, decisions) = match merge_commits(&self.history, &self.merger, *tip, trunk.tip) {
-            Ok(CommitMerge::Clean) => return Ok(Outcome::Clean),
-            Ok(CommitMerge::Settled { tree, decisions }) => (tree, decisions),
-            Ok(CommitMerge::Conflicted { files, decisions }) => {
-                return Ok(Outcome::Left(self.conflicted(name, files, &decisions)));
-            }
+        let merge = match merge_commits(&self.history, &self.merger, *tip, trunk.tip) {
+            Ok(merge) => merge,
             Err(_) if repo.is_shallow() || repo.merge_base(*tip, trunk.tip)?.is_none() => {
                 return Ok(Outcome::Left(self.unrelated(name)));
             }
             Err(error) => return Err(error),
+        };
+        let (tree, decisions) = match (merge, other_target) {
+            (CommitMerge::Clean, _) => return Ok(Outcome::Clean),
+            (merge, _) if self.has_landed(*tip, &merge)? => return Ok(Outcome::Landed),
+            (_, Some(other)) => {
+                let reason = format!("its request may be aimed at {other}");
+                let hint =
+                    format!("If it is for {}, name it: `backlock mend {} --push`.", trunk.branch, shell_word(name));
+                return Ok(Outcome::Left(Left::new(name, reason, hint)));
+            }
+            (CommitMerge::Conflicted { files, decisions }, None) => {
+                return Ok(Outcome::Left(self.conflicted(name, files, &decisions)));
+            }
+            (CommitMerge::Settled { tree, decisions }, None) => (tree, decisions),
         };
         let message = format!("Merge branch '{}' into {name}\n\n{REASON}\n", trunk.branch);
         let commit = repo.write_commit(tree, [*tip, trunk.tip], &self.by, &message)?;
@@ -198,6 +174,17 @@ impl Mender<'_> {
             }
             None => Outcome::Merged(Merge { branch: name.clone(), commit, decisions, parent: *tip }),
         })
+    }
+
+    /// True if the trunk has the branch's work, or if the merge would bring it nothing, as with lock commits alone.
+    fn has_landed(&self, tip: Id, merge: &CommitMerge) -> Result<bool> {
+        let (repo, trunk) = (self.history.repo, self.trunk.tip);
+        if let CommitMerge::Settled { tree, .. } = merge
+            && *tree == repo.commit(trunk)?.tree
+        {
+            return Ok(true);
+        }
+        work::work_of(&self.history, trunk, tip)?.map_or(Ok(false), |work| work::has_landed(repo, trunk, &work))
     }
 
     fn by_hand(&self) -> String {
@@ -226,7 +213,7 @@ impl Mender<'_> {
 
 impl Left {
     fn new(branch: &str, reason: impl Into<String>, hint: impl Into<String>) -> Self {
-        Left { branch: branch.to_owned(), reason: reason.into(), hint: hint.into(), files: Vec::new() }
+        Left { branch: branch.to_owned(), reason: reason.into(), hint: hint.into(), files: Vec::new(), denied: false }
     }
 }
 
@@ -243,7 +230,8 @@ fn push(session: &Session, remote: &str, merges: &mut Vec<Merge>) -> Result<Vec<
             }
             Pushed::Refused(words) => {
                 let reason = format!("{remote} denied the push: {words}");
-                left.push(Left::new(&merge.branch, reason, "Run this as someone who may push to that branch."));
+                let hint = "Run this as someone who may push to that branch.";
+                left.push(Left { denied: true, ..Left::new(&merge.branch, reason, hint) });
             }
         }
     }

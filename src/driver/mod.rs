@@ -6,6 +6,7 @@ mod evidence;
 mod hints;
 pub mod mend;
 mod renumber;
+mod requests;
 mod resolve;
 mod search;
 

@@ -90,7 +90,7 @@ fn the_earlier_acquire_wins_whatever_is_checked_out() {
 
 #[test]
 fn with_no_names_it_takes_the_branches_that_have_a_request() {
-    let team = neighbours(Protocol::Branch.team(), &["ann", "ben", "draft", "fork"]);
+    let team = neighbours(Protocol::Branch.team(), &["ann", "ben", "fork"]);
     let bot = team.member("bot");
     bot.backlock("mend --push").ok().says("No branch has a pull or merge request");
     for (request, branch) in [("pull/1", "ann"), ("merge-requests/2", "ben"), ("pull/3", "fork")] {
@@ -98,7 +98,71 @@ fn with_no_names_it_takes_the_branches_that_have_a_request() {
     }
     team.remote.git("branch -D fork");
     assert_eq!(bot.backlock("mend --push --json").ok().json()["mended"], json!(["ann", "ben"]));
-    assert_eq!(["ann", "ben", "draft"].map(|branch| team.button_works(branch)), [true, true, false]);
+    assert_eq!(["ann", "ben"].map(|branch| team.button_works(branch)), [true, true]);
+}
+
+#[test]
+fn a_request_that_may_be_for_a_release_branch_is_mended_only_by_name() {
+    // The release branch has no commit of its own, has one that the hotfix builds on, or has gained one since.
+    for (before, after) in [(false, false), (true, false), (false, true)] {
+        let team = Protocol::Branch.team();
+        let host = &team.host;
+        let start = |branch: &str, from: &str| host.git(&format!("switch -qC {branch} {from}"));
+        start("release", "main");
+        if before {
+            host.write("src/version.txt", "1.0\n").commit("Release");
+        }
+        start("hotfix", "release");
+        host.free(ONE, "done").write("src/fix.txt", "fix\n").commit("Fix");
+        if after {
+            start("release", "release");
+            host.write("src/version.txt", "1.0\n").commit("Release");
+        }
+        host.git("switch -q main");
+        team.edit_trunk(|repo| repo.write("src/unreleased.txt", "new\n"));
+        start("feature", "main");
+        host.free(ONE, "done").write("src/feature.txt", "work\n").commit("Feature");
+        host.git("push -q --no-verify origin release hotfix feature");
+        host.git("switch -q main");
+        team.edit_trunk(|repo| repo.free(TWO, "done"));
+        team.remote.git("update-ref refs/pull/1/head hotfix");
+        team.remote.git("update-ref refs/pull/2/head feature");
+
+        let (bot, untouched) = (team.member("bot"), ["hotfix", "release"].map(|branch| team.tip(branch)));
+        let mend = bot.backlock("mend --push");
+        mend.exits(1).says("mended feature").says("left hotfix: its request may be aimed at release");
+        assert_eq!(["hotfix", "release"].map(|branch| team.tip(branch)), untouched);
+        bot.backlock("mend hotfix --push").ok().says("mended hotfix");
+    }
+}
+
+#[test]
+fn a_branch_that_was_squashed_and_kept_is_not_touched() {
+    let team = Protocol::Branch.team();
+    team.propose("code", |repo| repo.free(ONE, "done").write("src/work.txt", "work\n"));
+    team.propose("words", |repo| repo.free(THREE, "blocked"));
+    for (request, branch) in [(1, "code"), (2, "words")] {
+        team.remote.git(&format!("update-ref refs/pull/{request}/head {branch}"));
+        team.host.git(&format!("merge -q --squash {branch}"));
+        team.edit_trunk(|repo| repo);
+    }
+    team.edit_trunk(|repo| repo.free(TWO, "done").write("src/other.txt", "other\n"));
+    let (bot, before) = (team.member("bot"), team.published());
+    for names in ["", "code words"] {
+        assert_eq!(
+            bot.backlock(&format!("mend {names} --push --json")).ok().json()["landed"],
+            json!(["code", "words"])
+        );
+    }
+    assert_eq!(team.published(), before);
+}
+
+#[test]
+fn a_branch_has_not_landed_because_the_trunk_wrote_the_same_line_for_another_item() {
+    let team = Protocol::Branch.team();
+    team.propose("ann", |repo| repo.free(ONE, "done"));
+    team.edit_trunk(|repo| repo.free(TWO, "done"));
+    team.member("bot").backlock("mend ann --push").ok().says("mended ann");
 }
 
 #[test]
@@ -166,7 +230,7 @@ fn a_protected_branch_does_not_hold_up_the_others() {
     let team = neighbours(Protocol::Branch.team(), &["ann", "ben"]);
     team.remote.script("hooks/pre-receive", "if grep -q heads/ann; then echo 'ann is protected'; exit 1; fi");
     let mend = team.member("bot").backlock("mend ann ben --push");
-    mend.exits(1).says("left ann: origin denied the push: ann is protected").says("mended ben");
+    mend.exits(4).says("left ann: origin denied the push: ann is protected").says("mended ben");
     assert_eq!(["ann", "ben"].map(|branch| team.button_works(branch)), [false, true]);
 }
 
