@@ -182,6 +182,12 @@ close() {
   api DELETE "$REPO/branches/$1"
 }
 
+# What the workflow of `install --ci=gitea` runs when the trunk moves.
+land_job() {
+  GITHUB_API_URL=$HOST/api/v1 GITHUB_REPOSITORY=${REPO#repos/} BACKLOCK_TOKEN=$TOKEN TRUNK=main \
+    bash -eo pipefail -c "$(cat "$ROOT"/src/install/recipes/{github-api,land}.sh)"
+}
+
 # synced STYLE: nothing touches a request between its push and the button.
 synced() {
   local agent
@@ -199,9 +205,10 @@ synced() {
   files_are_level
 
   clone bot
-  expect 0 backlock/sync backlock sync --push
+  expect 0 backlock/sync land_job
   echo "$SAID"
-  request backlock/sync
+  NUMBER[backlock/sync]=$(api GET "$REPO/pulls?state=open" | jq -e '.[] | select(.head.ref == "backlock/sync").number')
+  expect 0 backlock/sync land_job
   merge backlock/sync "$1"
   clone last
   six_are_done 7
@@ -217,7 +224,7 @@ mended() {
   for agent in "${AGENTS[@]}"; do
     [ "$agent" != bob ] || cannot_rebase bob
     merge "$agent" "$1"
-    expect 1 "left gus: it conflicts with main in app.txt" backlock mend --push
+    expect 0 "left gus: it conflicts with main in app.txt" land_job
     echo "$SAID"
   done
   same "the branch with a conflict in code" "$(tip refs/heads/gus)" "$before"

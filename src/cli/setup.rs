@@ -70,8 +70,8 @@ pub struct Install {
     /// Write a workflow that runs `check` on requests, and `sync` and `mend` when the trunk moves
     #[arg(long, value_name = "HOST")]
     ci: Option<Host>,
-    /// The repository and commit that the workflow builds backlock from
-    #[arg(long, value_name = "URL#COMMIT", requires = "ci")]
+    /// Where the workflow gets backlock: a release archive as URL#sha256=SUM, or a repository as URL#COMMIT
+    #[arg(long, value_name = "URL#PIN", requires = "ci")]
     source: Option<Source>,
     /// In a bare repository, judge every push in a pre-receive hook
     #[arg(long, conflicts_with_all = ["shared_ref", "agents", "project_hooks", "ci"])]

@@ -3,18 +3,27 @@
 use std::str::FromStr;
 
 use bstr::ByteSlice;
+use saphyr_parser::{Event, Parser};
 
-use super::{Check, Edit};
+use super::Check;
+use super::edit::{Edit, contents};
 use crate::git::Repo;
 use crate::store::settings::Settings;
+use crate::values::text::{json, without_bom};
 use crate::values::{Error, Result};
 
 pub const PART: &str = "CI workflow";
 
 const ACTIONS: &str = include_str!("recipes/github-actions.yml");
 const GITLAB: &str = include_str!("recipes/gitlab-ci.yml");
-const SCRIPTS: [(&str, &str); 2] =
-    [("@BUILD@", include_str!("recipes/build.sh")), ("@LAND@", include_str!("recipes/land.sh"))];
+const SCRIPTS: [(&str, &str); 4] = [
+    ("@INSTALL@", include_str!("recipes/install.sh")),
+    ("@GITHUB-API@", include_str!("recipes/github-api.sh")),
+    ("@GITLAB-API@", include_str!("recipes/gitlab-api.sh")),
+    ("@LAND@", include_str!("recipes/land.sh")),
+];
+/// Starts a line that is not for Gitea, which has no merge queue and no apps.
+const ONLY_GITHUB: &str = "@GITHUB@";
 
 /// What a workflow of ours has, and one of the team's own lacks.
 const MARK: &str = "# Written by `backlock install --ci`.";
@@ -31,7 +40,8 @@ pub enum Host {
     Gitea,
 }
 
-/// `URL#COMMIT`. It is written into the workflow, because a fork's request gets none of the repository's variables.
+/// `URL#sha256=SUM` or `URL#COMMIT`. It is written into the workflow, because a fork's request gets none of the
+/// repository's variables.
 #[derive(Clone)]
 pub struct Source(String);
 
@@ -39,17 +49,23 @@ impl FromStr for Source {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (url, commit) = text.split_once('#').unwrap_or((text, ""));
-        let Some((_, address)) = url.split_once("://").filter(|_| is_plain(url, ":@~%+")) else {
-            return Err("give a URL such as https://example.com/tools/backlock.git, then `#` and a commit");
+        let (url, pin) = text.split_once('#').unwrap_or((text, ""));
+        let (true, Some((_, address))) = (is_plain(url, ":@~%+"), url.split_once("://")) else {
+            return Err("give the URL of a release archive or of backlock's repository, then `#` and what pins it");
         };
         if address.split_once('@').is_some_and(|(user, _)| user.contains(':') || url.starts_with("http")) {
             return Err("the URL would be committed, so it must have no password or token");
         }
-        if !(7..=64).contains(&commit.len()) || !commit.chars().all(|c| c.is_ascii_hexdigit()) {
-            return Err("pin it: after the URL, put `#` and what `git rev-parse HEAD` prints in backlock's checkout");
+        let is_hex =
+            |text: &str, fewest| (fewest..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_hexdigit());
+        match pin.strip_prefix("sha256=") {
+            _ if url.ends_with(".zip") => Err("the workflow runs on Linux, so name the .tar.gz for that"),
+            Some(sum) if is_hex(sum, 64) => Ok(Source(text.to_owned())),
+            None if is_hex(pin, 7) && !url.ends_with(".tar.gz") => Ok(Source(text.to_owned())),
+            _ => Err(
+                "pin it: put `#sha256=` and the checksum after an archive's URL, or `#` and a commit after a repository's",
+            ),
         }
-        Ok(Source(text.to_owned()))
     }
 }
 
@@ -83,7 +99,7 @@ impl Workflow {
         let path = self.path(repo)?;
         Edit::plan(repo, path, |old| {
             let text = match old {
-                [] => self.recipe(path, &trunk(repo, settings)?).into_bytes(),
+                [] => self.recipe(&trunk(repo, settings)?, &gitlab_stage(&contents(repo, GITLAB_FILE))).into_bytes(),
                 _ if old.contains_str(MARK) => old.to_vec(),
                 _ => {
                     return Err(Error::input(format!("{path} exists, and backlock did not write it"))
@@ -94,14 +110,11 @@ impl Workflow {
         })
     }
 
-    fn recipe(&self, path: &str, trunk: &str) -> String {
+    fn recipe(&self, trunk: &str, stage: &str) -> String {
         let recipe = match self.host {
-            Host::Github => ACTIONS.to_owned(),
-            // Gitea has no merge queue.
-            Host::Gitea => ACTIONS.replace("  merge_group:\n", ""),
-            // This stage exists whichever stages the team has.
-            Host::Gitlab if path == GITLAB_INCLUDE => GITLAB.replace("stage: test", "stage: .post"),
-            Host::Gitlab => GITLAB.to_owned(),
+            Host::Github => ACTIONS.replace(ONLY_GITHUB, "").replace("@APP@", "steps.app.outputs.token || "),
+            Host::Gitea => ACTIONS.replace("@APP@", ""),
+            Host::Gitlab => GITLAB.replace("\"@STAGE@\"", &json(&stage)),
         };
         let expand =
             |line: &str| match SCRIPTS.iter().find_map(|(name, script)| Some((line.strip_suffix(name)?, script))) {
@@ -109,7 +122,7 @@ impl Workflow {
                 Some((margin, script)) => script.lines().skip(1).flat_map(|line| [margin, line, "\n"]).collect(),
                 None => line.replace("@TRUNK@", trunk) + "\n",
             };
-        recipe.lines().map(expand).collect()
+        recipe.lines().filter(|line| !line.starts_with(ONLY_GITHUB)).map(expand).collect()
     }
 
     /// What the workflow still needs from a person.
@@ -120,7 +133,8 @@ impl Workflow {
         };
         let mut checks = Vec::new();
         if says(path, &format!("{SOURCE_KEY}\"\""))? {
-            let mend = "Unless your runners have it, run this again with `--source URL#COMMIT`, for the backlock that you built.";
+            let mend =
+                "Unless your runners have it, run this again with `--source URL#sha256=SUM` or `--source URL#COMMIT`.";
             checks.push(Check::warning(PART, format!("{path} does not say where to get backlock"), mend));
         }
         if path == GITLAB_INCLUDE && !says(GITLAB_FILE, GITLAB_INCLUDE)? {
@@ -137,6 +151,19 @@ fn trunk(repo: &Repo, settings: &Settings) -> Result<String> {
         Error::input("the workflow needs a trunk whose name has only letters, digits and `-_./`")
             .hint("Name it in .backlock.toml: `trunk = \"main\"`.")
     })
+}
+
+/// `test`, or the last of the team's stages if it has no such one. `.post` always exists, but GitLab drops a pipeline
+/// that has no job in another stage.
+fn gitlab_stage(file: &[u8]) -> String {
+    let text = without_bom(file).to_str_lossy();
+    let events = Vec::from_iter(Parser::new_from_str(&text).map_while(|event| Some(event.ok()?.0)));
+    let is_list =
+        |pair: &[Event]| matches!(pair, [Event::Scalar(key, ..), Event::SequenceStart(..)] if key == "stages");
+    let listed = events.windows(2).position(is_list).map_or(&[][..], |at| &events[at + 2..]);
+    let names = listed.iter().map_while(|event| if let Event::Scalar(name, ..) = event { Some(name) } else { None });
+    let chosen = names.filter(|name| !name.starts_with('.')).max_by_key(|name| *name == "test");
+    chosen.map_or("test".to_owned(), ToString::to_string)
 }
 
 fn with_source(text: &[u8], Source(source): &Source) -> Option<Vec<u8>> {

@@ -16,7 +16,9 @@ fn each_host_gets_its_workflow_once() {
         for part in ["check --range", "sync --push", "mend --push", "\"develop\"", SOURCE] {
             assert!(text.contains(part), "no {part} in:\n{text}");
         }
-        assert_eq!(text.contains("merge_group:"), host == "github");
+        for part in ["merge_group:", "create-github-app-token", "steps.app"] {
+            assert_eq!(text.contains(part), host == "github", "{part} for {host}");
+        }
         for again in [install, format!("install --ci={host}")] {
             repo.backlock(&again).ok().says("nothing changed");
         }
@@ -43,7 +45,6 @@ fn a_teams_own_files_are_left_alone_and_keep_running() {
     repo.write(GITHUB, "name: ours\n").write(".gitlab-ci.yml", "stages: [build]\n").commit("Our CI");
     repo.backlock("install --ci=github").exits(2).warns("backlock did not write it");
     repo.backlock("install --ci=gitlab").ok().warns("Add `- local: .gitlab/backlock.yml`");
-    assert!(repo.read(".gitlab/backlock.yml").contains("stage: .post"));
     assert_eq!(repo.git("status --porcelain"), "?? .gitlab/");
     repo.append(".gitlab-ci.yml", "include:\n  - local: .gitlab/backlock.yml\n");
     repo.backlock("install --ci=gitlab").ok().never_says("include");
@@ -51,4 +52,28 @@ fn a_teams_own_files_are_left_alone_and_keep_running() {
     repo.git(&format!("mv {GITHUB} .github/workflows/tests.yml"));
     repo.backlock("install --ci=gitea").ok().says(GITHUB);
     assert!(!repo.path(".gitea").exists());
+}
+
+#[test]
+fn an_archive_needs_its_whole_checksum() {
+    let repo = Protocol::Shared.alone();
+    let (archive, sum) = ("https://example.org/backlock.tar.gz", "0123abcd".repeat(8));
+    for pin in ["", "#sha256=0123abcd", &format!("#{sum}")] {
+        repo.backlock(&format!("install --ci=github --source {archive}{pin}")).exits(2).warns("#sha256=");
+    }
+    repo.backlock(&format!("install --ci=github --source {archive}#sha256={sum}")).ok();
+    assert!(repo.read(GITHUB).contains(&format!("SOURCE: \"{archive}#sha256={sum}\"")));
+}
+
+#[test]
+fn gitlabs_jobs_join_a_stage_that_the_team_has_and_that_makes_a_pipeline() {
+    for (own, stage) in [
+        ("lint: { script: make }\n", "test"),
+        ("stages: [build, test, deploy]\n", "test"),
+        ("\u{feff}stages:\r\n  - build\r\n  - 'ship: live'\r\n  - .post\r\n", "ship: live"),
+    ] {
+        let repo = Protocol::Shared.alone();
+        repo.write(".gitlab-ci.yml", own).backlock("install --ci=gitlab").ok();
+        assert!(repo.read(".gitlab/backlock.yml").contains(&format!("stage: \"{stage}\"\n")), "{own}");
+    }
 }

@@ -3,12 +3,12 @@ name: backlock
 
 on:
   pull_request:
-  merge_group:
+@GITHUB@  merge_group:
   push:
     branches: ["@TRUNK@"]
 
 env:
-  # The URL#COMMIT that backlock is built from. Leave it empty if the runner has backlock.
+  # A release archive as URL#sha256=SUM, or a repository as URL#COMMIT. Leave it empty if the runner has backlock.
   BACKLOCK_SOURCE: ""
 
 permissions:
@@ -19,18 +19,20 @@ jobs:
     if: github.event_name != 'push'
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0
       - uses: actions/cache@v4
         with:
           path: ~/.backlock
           key: backlock-${{ runner.os }}-${{ runner.arch }}-${{ env.BACKLOCK_SOURCE }}
       - name: Install backlock
+        env:
+          BACKLOCK_SOURCE_TOKEN: ${{ secrets.BACKLOCK_SOURCE_TOKEN }}
         run: |
           root=$HOME/.backlock
-          @BUILD@
+          @INSTALL@
           echo "$root/bin" >>"$GITHUB_PATH"
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - name: Judge the request's commits
         env:
           BASE: ${{ github.event.merge_group.base_sha || format('origin/{0}', github.base_ref) }}
@@ -43,23 +45,36 @@ jobs:
     concurrency: backlock-land
     permissions:
       contents: write
+      pull-requests: write
     steps:
-      - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0
-          # A push with the job's own token starts no checks on the mended request.
-          token: ${{ secrets.BACKLOCK_TOKEN || github.token }}
+      # This comes before the checkout, which puts a token that can write on the disk.
       - uses: actions/cache@v4
         with:
           path: ~/.backlock
           key: backlock-${{ runner.os }}-${{ runner.arch }}-${{ env.BACKLOCK_SOURCE }}
       - name: Install backlock
+        env:
+          BACKLOCK_SOURCE_TOKEN: ${{ secrets.BACKLOCK_SOURCE_TOKEN }}
         run: |
           root=$HOME/.backlock
-          @BUILD@
+          @INSTALL@
           echo "$root/bin" >>"$GITHUB_PATH"
-      - name: Bring the files level, and mend the requests
+@GITHUB@      # An app's token lasts an hour, so each run makes its own.
+@GITHUB@      - id: app
+@GITHUB@        if: vars.BACKLOCK_APP_ID != ''
+@GITHUB@        uses: actions/create-github-app-token@v2
+@GITHUB@        with:
+@GITHUB@          app-id: ${{ vars.BACKLOCK_APP_ID }}
+@GITHUB@          private-key: ${{ secrets.BACKLOCK_APP_KEY }}
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          # A push with the job's own token starts no checks on a request.
+          token: ${{ @APP@secrets.BACKLOCK_TOKEN || github.token }}
+      - name: Sync the task files, and mend the requests
         env:
+          BACKLOCK_TOKEN: ${{ @APP@secrets.BACKLOCK_TOKEN || github.token }}
           TRUNK: "@TRUNK@"
         run: |
+          @GITHUB-API@
           @LAND@
