@@ -31,7 +31,8 @@ class Platform:
 
     @property
     def package(self) -> str:
-        return f"backlock-{self.os}-{self.cpu}"
+        """npm refuses an unscoped name that ends in a platform as spam."""
+        return f"@backlock/{self.os}-{self.cpu}"
 
     @property
     def program(self) -> str:
@@ -109,6 +110,8 @@ def write_npm_package(name: str, command: str, source: Path, fields: dict[str, o
     with tempfile.TemporaryDirectory() as scratch:
         folder = new_package(Path(scratch), {command: source})
         manifest = {"name": name, **shared, "bin": {"backlock": command}, **fields}
+        # A scoped package is private by default.
+        manifest["publishConfig"] = {"access": "public"}
         (folder / "package.json").write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
         run("npm", "pack", "--loglevel=error", "--no-update-notifier", "--pack-destination", out, folder=folder)
 

@@ -6,7 +6,7 @@ const os = require("node:os");
 const path = require("node:path");
 
 function findProgram() {
-  const name = `backlock-${process.platform}-${process.arch}`;
+  const name = `@backlock/${process.platform}-${process.arch}`;
   try {
     return require.resolve(`${name}/bin/backlock${process.platform === "win32" ? ".exe" : ""}`);
   } catch {

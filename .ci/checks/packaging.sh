@@ -27,14 +27,36 @@ server=$!
 trap 'kill $server; rm -rf "$SANDBOX"' EXIT
 until port=$(grep -m 1 -oP 'port \K\d+' server.log); do kill -0 $server && sleep 0.1 || exit; done
 registry=http://127.0.0.1:$port
+mkdir dist/@backlock
 for package in dist/*.tgz; do
   tar -xzOf "$package" package/package.json | node -e '
     const manifest = JSON.parse(fs.readFileSync(0)), { name, version } = manifest;
     assert(!manifest.scripts);
+    assert(name === "backlock" || (name.startsWith("@backlock/") && manifest.publishConfig.access === "public"));
     const versions = { [version]: { ...manifest, dist: { tarball: process.argv[1] } } };
     fs.writeFileSync("dist/" + name, JSON.stringify({ name, versions, "dist-tags": { latest: version } }));
   ' "$registry/${package#dist/}"
 done
+
+step "publishing stops at a refusal, and goes on from there"
+mkdir refusing upload
+cp dist/*.tgz upload/
+cat >refusing/npm <<'SCRIPT'
+#!/bin/sh
+case $1 in
+  view) grep -- "$(echo "${2#@}" | tr /@ --).tgz" published ;;
+  publish) case $2 in *"$REFUSED"*) echo E403 && exit 1 ;; *) echo "$2" >>published ;; esac ;;
+esac
+SCRIPT
+chmod +x refusing/npm
+publish() { REFUSED=$1 PATH=$SANDBOX/refusing:$PATH "$ROOT/packaging/publish-npm.sh" upload; }
+expect 1 "nothing was published" publish nothing
+version=$(cut -d - -f 2 <<<"${wheel##*/}")
+touch upload/backlock-{linux,darwin,win32}-{x64,arm64}-"$version".tgz
+expect 1 E403 publish win32-x64
+[ "$(grep -cE 'linux|darwin' upload/published) $(wc -l <upload/published)" = "4 4" ] || fail "it went on: $(<upload/published)"
+expect 0 "" publish nothing
+[ "$(sed -n '7,$p' upload/published)" = "./backlock-$version.tgz" ] || fail "not each once, in order: $(<upload/published)"
 
 mkdir tools
 for program in git node npm npx uv uvx; do ln -s "$(command -v $program)" tools/; done
@@ -99,7 +121,7 @@ from_cache() {
   export GIT_CONFIG_GLOBAL=$SANDBOX/home/.gitconfig
   shop shop && cd shop
   "$@" init --branch
-  is_native "$(sed -n "s/^ *backlock_bin=\(\/.*\)/\1/p" .git/hooks/pre-commit)"
+  is_native "$(sed -n "s/^ *backlock_bin='\?\(\/[^']*\).*/\1/p" .git/hooks/pre-commit)"
   git add -A && git commit -qm "Set up backlock"
   rm -rf ../.npm ../.cache
   expect 0 "which it resolved" .git/backlock/bin/backlock doctor
