@@ -42,9 +42,10 @@ fail() {
 # cached NAME COMMAND...: runs COMMAND with a new folder as its last argument, unless that has succeeded before.
 # Leaves the folder's path in TOOL.
 cached() {
+  local kind=$1
   TOOL=$CACHE/${1//[^A-Za-z0-9._-]/_}
   shift
-  [ -e "$TOOL/.complete" ] || alone install_once "$@"
+  [ -e "$TOOL/.complete" ] || alone "${kind%%-*}" install_once "$@"
 }
 
 install_once() {
@@ -53,8 +54,8 @@ install_once() {
   touch "$TOOL/.complete"
 }
 
-# alone COMMAND...: scripts run side by side, and only one of them installs a tool at a time.
-alone() { (flock 8 && "$@") 8>"$CACHE/lock"; }
+# alone KIND COMMAND...: scripts run side by side, and only one at a time installs a tool of this kind, such as npm.
+alone() { (flock 8 && "${@:2}") 8>"$CACHE/$1.lock"; }
 
 into_new_folder() { rm -rf "$TOOL" && "$@" "$TOOL"; }
 
@@ -110,8 +111,8 @@ apt_tool() {
   command -v "${2:-$1}" >/dev/null && return
   local as_root=(env DEBIAN_FRONTEND=noninteractive)
   [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
-  alone retry "${as_root[@]}" apt-get update -qq
-  alone retry "${as_root[@]}" apt-get install -qq --yes --no-install-recommends "$1" >/dev/null
+  alone apt retry "${as_root[@]}" apt-get update -qq
+  alone apt retry "${as_root[@]}" apt-get install -qq --yes --no-install-recommends "$1" >/dev/null
 }
 
 # For a script that builds or cleans in cargo's target folder: it is the only one there until it ends.
