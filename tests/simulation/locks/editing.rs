@@ -1,5 +1,6 @@
 //! The steps that people take with an editor and plain git. The hooks are on, and must let all of it through.
 
+use super::promises::Promises;
 use crate::backlog::{ARCHIVE, FILE, has_markers, section};
 use crate::episode::Episode;
 use crate::team::Protocol;
@@ -11,14 +12,14 @@ pub enum Side {
     Theirs,
 }
 
-impl Episode<'_> {
+impl Episode<'_, Promises> {
     /// Adds a paragraph to an item and a line to some code, and leaves them unstaged, staged or committed.
     pub fn edit(&mut self, who: usize) {
         let (id, word) = (self.some_item(who), format!("remark-{}.", self.step));
         let repo = self.turn_of(who);
         if repo.backlog().contains(&format!("### {id}")) {
             repo.note(&id, &word);
-            self.holders[who].text.insert(word.clone());
+            self.oracle.text[who].insert(word.clone());
         }
         repo.append(&format!("src/{}.txt", self.holders[who].name), &format!("{word}\n"));
         self.record("edit", &format!("({}: {id})", self.holders[who].name));
@@ -68,7 +69,7 @@ impl Episode<'_> {
     }
 
     fn caught_up(&mut self, who: usize) {
-        self.holders[who].text.extend(self.promises.trunk_text.iter().cloned());
+        self.oracle.text[who].extend(self.oracle.trunk_text.iter().cloned());
         self.check_text();
         self.publish(who);
     }
@@ -87,12 +88,12 @@ impl Episode<'_> {
     /// A person who chose between two versions of an item has ended backlock's promises about it.
     fn settled_by_hand(&mut self, who: usize, id: &str) {
         // The trunk's version is the one chosen, so what has landed stands.
-        if !self.promises.landed.contains(id) {
-            self.promises.done.remove(id);
+        if !self.oracle.landed.contains(id) {
+            self.oracle.done.remove(id);
         }
         if self.team.protocol == Protocol::Branch {
-            self.holders[who].carried.finished.entry(id.to_owned()).and_modify(|stands| *stands = false);
-            self.promises.grants.retain(|(item, _), _| item != id);
+            self.oracle.carried[who].finished.entry(id.to_owned()).and_modify(|stands| *stands = false);
+            self.oracle.grants.retain(|(item, _), _| item != id);
         }
     }
 }

@@ -1,42 +1,23 @@
-//! What backlock has promised so far, and the checks that hold it to that after every step.
+//! The checks that hold backlock to its promises after every step.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use chrono::NaiveDateTime;
 use serde_json::Value;
 
+use super::escapes::Escape;
+use super::promises::Promises;
 use crate::backlog::{ARCHIVE, FILE, has_markers};
 use crate::episode::{Episode, MOST_SKEW, start};
 use crate::team::{LOCK_REF, Protocol};
 
-/// These repositories have neither index, and git would start a process to check each.
-const FSCK: &str = "-c core.commitGraph=false -c core.multiPackIndex=false fsck --no-dangling";
 const A_WEEK: i64 = 7 * 24 * 60;
-
-#[derive(Default)]
-pub struct Promises {
-    /// Until which minute each holder was told that it has each item.
-    pub grants: BTreeMap<(String, usize), i64>,
-    /// Items whose release as `done` succeeded, or whose work has landed.
-    pub done: BTreeSet<String>,
-    /// Items whose work has reached the trunk, after a `done` or with a `Closes`.
-    pub landed: BTreeSet<String>,
-    pub closed_by_commit: BTreeSet<String>,
-    /// Each item and Status that a command or a landing may have set, even if it was killed before it could say so.
-    pub maybe_set: BTreeSet<(String, String)>,
-    /// Words that the trunk's backlog must contain.
-    pub trunk_text: BTreeSet<String>,
-    /// Words that it must contain after the next `sync`.
-    pub ledger_text: BTreeSet<String>,
-    remote_refs: String,
-    lock_tip: Option<String>,
-}
 
 pub fn minute_of(time: &str) -> i64 {
     (NaiveDateTime::parse_from_str(&time[..16], "%Y-%m-%dT%H:%M").unwrap().and_utc() - start()).num_minutes()
 }
 
-impl Episode<'_> {
+impl Episode<'_, Promises> {
     pub fn granted(&mut self, who: usize, id: &str) {
         self.granted_as_seen_by(who, who, id);
     }
@@ -44,24 +25,21 @@ impl Episode<'_> {
     /// A command of `asker` has answered that `who` holds the item. By the asker's clock nobody else may.
     pub fn granted_as_seen_by(&mut self, asker: usize, who: usize, id: &str) {
         self.check_is_not_landed(id, "granted");
-        assert!(!self.promises.done.contains(id), "finished work handed out: {id}");
+        assert!(!self.oracle.done.contains(id), "finished work handed out: {id}");
         self.check_nobody_else_holds(asker, who, id);
         self.overtake_early(asker, id);
-        self.holders[asker].carried.grants.insert((id.to_owned(), who));
+        self.oracle.carried[asker].grants.insert((id.to_owned(), who));
         let status = self.turn_of(asker).backlock("status --offline --json");
         let items = status.ok().json()["items"].take();
         let is_theirs = |item: &&Value| item["id"] == id && item["lock"]["holder"] == self.holders[who].name;
         let item = items.as_array().unwrap().iter().find(is_theirs);
         status.expect(item.is_some(), format_args!("the lock on {id} that was just granted"));
-        self.promises
-            .grants
-            .insert((id.to_owned(), who), minute_of(item.unwrap()["lock"]["expires"].as_str().unwrap()));
+        self.oracle.grants.insert((id.to_owned(), who), minute_of(item.unwrap()["lock"]["expires"].as_str().unwrap()));
     }
 
     pub fn check_nobody_else_holds(&self, asker: usize, who: usize, id: &str) {
         let now = self.clock_of(asker);
-        for ((_, other), until) in self.promises.grants.iter().filter(|((item, other), _)| item == id && *other != who)
-        {
+        for ((_, other), until) in self.oracle.grants.iter().filter(|((item, other), _)| item == id && *other != who) {
             let names = [*other, who].map(|each| &self.holders[each].name);
             assert!(*until <= now, "two live holders of {id}: {names:?}");
         }
@@ -70,21 +48,20 @@ impl Episode<'_> {
     /// A fast clock ends a lock while its holder still counts on it.
     pub fn overtake_early(&mut self, asker: usize, id: &str) {
         if self.holders[asker].is_fast() {
-            let others = self.promises.grants.iter_mut().filter(|((item, _), _)| item == id);
+            let others = self.oracle.grants.iter_mut().filter(|((item, _), _)| item == id);
             others.for_each(|(_, until)| *until = self.minute - MOST_SKEW);
         }
     }
 
     pub fn refused_to_its_holder(&mut self, who: usize, id: &str) {
-        let until = self.promises.grants.remove(&(id.to_owned(), who)).unwrap();
+        let until = self.oracle.grants.remove(&(id.to_owned(), who)).unwrap();
         // Under `branch`, a merge of a `done` does not know that the item was reopened on another branch.
-        let was_reopened = self.holders.iter().any(|each| each.carried.finished.get(id) == Some(&false));
-        let is_excused = was_reopened && self.team.protocol == Protocol::Branch;
-        assert!(
-            is_excused || !self.is_live_by_every_clock(until),
-            "a live lock is lost: {id} of {}",
-            self.holders[who].name
-        );
+        let was_reopened = self.oracle.carried.iter().any(|each| each.finished.get(id) == Some(&false));
+        if self.is_live_by_every_clock(until) {
+            let is_excused = was_reopened && self.team.protocol == Protocol::Branch;
+            assert!(is_excused, "a live lock is lost: {id} of {}", self.holders[who].name);
+            self.record(&Escape::ReopenedElsewhere.name(), id);
+        }
     }
 
     fn is_live_by_every_clock(&self, until: i64) -> bool {
@@ -93,35 +70,29 @@ impl Episode<'_> {
 
     pub fn check_invariants(&mut self) {
         self.check_text();
-        let clones: BTreeMap<_, _> =
-            self.acted.iter().map(|&who| (self.holders[who].clone, &self.holders[who].repo)).collect();
-        for repo in clones.values() {
-            repo.git(FSCK);
-        }
         // The other checks read only the remote, so they need doing only when it has changed.
         let refs = self.remote().git("for-each-ref");
-        if refs == self.promises.remote_refs {
+        if refs == self.oracle.remote_refs {
             return;
         }
-        self.remote().git(FSCK);
         self.check_trunk_text();
         self.check_lock_ref(&refs);
         self.check_nothing_is_stranded();
-        self.promises.remote_refs = refs;
+        self.oracle.remote_refs = refs;
         // Trial merges are slow, and a disagreement lasts.
-        if let Some(id) = self.last_item.clone().filter(|_| !self.remote_is_away && self.rng.u8(..3) == 0) {
+        if let Some(id) = self.oracle.last_item.clone().filter(|_| !self.remote_is_away && self.rng.u8(..3) == 0) {
             self.check_one_holder(&id);
         }
     }
 
     pub fn check_text(&self) {
-        for holder in &self.holders {
-            assert_has_all(&holder.repo.backlogs(), &holder.text, &holder.name);
+        for (holder, text) in self.holders.iter().zip(&self.oracle.text) {
+            assert_has_all(&holder.repo.backlogs(), text, &holder.name);
         }
     }
 
     fn check_trunk_text(&self) {
-        assert_has_all(&self.trunk_backlogs(), &self.promises.trunk_text, "the trunk");
+        assert_has_all(&self.trunk_backlogs(), &self.oracle.trunk_text, "the trunk");
     }
 
     pub fn trunk_backlogs(&self) -> String {
@@ -134,8 +105,8 @@ impl Episode<'_> {
             return;
         }
         let tip = refs.lines().find(|line| line.ends_with(LOCK_REF)).and_then(|line| line.split(' ').next());
-        let before = std::mem::replace(&mut self.promises.lock_tip, tip.map(str::to_owned));
-        if before == self.promises.lock_tip {
+        let before = std::mem::replace(&mut self.oracle.lock_tip, tip.map(str::to_owned));
+        if before == self.oracle.lock_tip {
             return;
         }
         if let Some(before) = before {
@@ -143,7 +114,7 @@ impl Episode<'_> {
             forward.expect(forward.succeeded(), "the lock ref to move only forward");
         }
         let locks = self.remote().try_git(&format!("grep ^Lock: {LOCK_REF}")).stdout;
-        for ((id, who), _) in self.promises.grants.iter().filter(|(_, until)| self.is_live_by_every_clock(**until)) {
+        for ((id, who), _) in self.oracle.grants.iter().filter(|(_, until)| self.is_live_by_every_clock(**until)) {
             let name = &self.holders[*who].name;
             assert!(locks.contains(&format!("{id}:Lock: {name}@")), "a live lock is lost: {id} of {name}\n{locks}");
         }
@@ -172,8 +143,8 @@ impl Episode<'_> {
             }
             self.check_done_is_earned(id, status);
             let is_open = is_on_offer(status) || status == "backlog";
-            assert!(is_open || self.promises.maybe_set.contains(&item), "item stranded: {id} is {status}");
-            assert!(status == "done" || !self.promises.done.contains(id), "finished work undone: {id} is {status}");
+            assert!(is_open || self.oracle.maybe_set.contains(&item), "item stranded: {id} is {status}");
+            assert!(status == "done" || !self.oracle.done.contains(id), "finished work undone: {id} is {status}");
         }
     }
 

@@ -1,11 +1,12 @@
 //! The steps that finish an item or keep the files in order: `done`, `set`, `sync` and `archive`.
 
+use super::promises::Promises;
 use crate::episode::Episode;
 
-impl Episode<'_> {
+impl Episode<'_, Promises> {
     /// Commits some code, says `done` and pushes. Mostly the item is one that the holder was granted.
     pub fn finish(&mut self, anyone: usize) {
-        let grant = self.rng.choice(self.promises.grants.keys().cloned()).filter(|_| self.rng.u8(..5) > 0);
+        let grant = self.rng.choice(self.oracle.grants.keys().cloned()).filter(|_| self.rng.u8(..5) > 0);
         let (id, who) = grant.unwrap_or_else(|| (self.some_item(anyone), anyone));
         if self.must_catch_up(who) {
             return self.acquire(who);
@@ -21,7 +22,7 @@ impl Episode<'_> {
         if matches!(outcome.code, Some(0) | None) {
             self.said_done(who, &id, outcome.succeeded());
         }
-        if self.promises.grants.contains_key(&(id.clone(), who)) {
+        if self.oracle.grants.contains_key(&(id.clone(), who)) {
             self.gave_up(who, &id, &outcome);
         }
         if outcome.succeeded() && !self.remote_is_away {
@@ -46,15 +47,15 @@ impl Episode<'_> {
             return;
         }
         self.status_chosen(&id, status);
-        self.holders[who].carried.chosen.insert(id.clone());
+        self.oracle.carried[who].chosen.insert(id.clone());
         if status == "blocked" {
-            self.promises.grants.remove(&(id, who));
+            self.oracle.grants.remove(&(id, who));
         }
     }
 
     pub fn sync(&mut self, who: usize) {
         if self.run(who, "sync --push").succeeded() {
-            self.promises.trunk_text.append(&mut self.promises.ledger_text);
+            self.oracle.trunk_text.append(&mut self.oracle.ledger_text);
         }
     }
 

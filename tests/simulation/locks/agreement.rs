@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use super::editing::Side;
+use super::escapes::Escape;
+use super::invariants::minute_of;
+use super::promises::Promises;
 use crate::backlog::{FILE, field, has_markers};
-use crate::editing::Side;
 use crate::episode::Episode;
-use crate::invariants::minute_of;
 use crate::team::Protocol;
 
 const NOBODY: &str = "nobody";
 
-impl Episode<'_> {
+impl Episode<'_, Promises> {
     /// The onlooker must have fetched.
     pub fn check_one_holder(&mut self, id: &str) {
         self.onlooker.at(&self.time_at(self.minute));
@@ -30,7 +32,7 @@ impl Episode<'_> {
         };
         let events = log.rows("events", &["kind", "at", "holder"]);
         if self.team.protocol == Protocol::Branch && events.iter().any(is_given_up_early) {
-            return self.count("holder in doubt after an early takeover");
+            return self.record(&Escape::EarlyTakeover.name(), id);
         }
         // Of racers that are both still live, the first has the item.
         let first =
@@ -40,7 +42,7 @@ impl Episode<'_> {
         let is_fast = self.holders.iter().any(|each| each.is_fast() && each.name == in_log);
         let may_be_swept = is_fast && self.has_named_end(id, in_log);
         if may_be_swept && in_log != holder {
-            return self.count("holder in doubt after an early sweep");
+            return self.record(&Escape::EarlySweepInLog.name(), id);
         }
         agrees("log", in_log);
 
@@ -49,12 +51,18 @@ impl Episode<'_> {
         if self.team.protocol == Protocol::Branch {
             match self.holder_after_merging(id, &branches) {
                 // An end on a branch that never had the lock changes no line, so git has nothing to merge.
-                Some(named) if holder == NOBODY && named != NOBODY && self.has_named_end(id, &named) => {}
+                Some(named) if holder == NOBODY && named != NOBODY && self.has_named_end(id, &named) => {
+                    self.record(&Escape::EndedElsewhere.name(), id)
+                }
                 // Nor does a commit that closes the item.
-                Some(_) if holder == NOBODY && self.promises.closed_by_commit.contains(id) => {}
-                Some(named) if named == NOBODY && may_be_swept => self.count("holder in doubt after an early sweep"),
+                Some(named) if holder == NOBODY && named != NOBODY && self.oracle.closed_by_commit.contains(id) => {
+                    self.record(&Escape::ClosedByCommit.name(), id)
+                }
+                Some(named) if named == NOBODY && holder != NOBODY && may_be_swept => {
+                    self.record(&Escape::EarlySweepInMerge.name(), id)
+                }
                 Some(named) => agrees(&format!("the merge of {branches:?}"), &named),
-                None => self.count("holder left open by the merge"),
+                None => self.record(&Escape::LeftOpenByMerge.name(), id),
             }
             askers.extend(branches.iter().filter_map(|branch| {
                 Some((self.live_holder(&self.onlooker.git(&format!("show {branch}:{FILE}")), id)?, branch.as_str()))
@@ -70,7 +78,7 @@ impl Episode<'_> {
                 None => agrees(&format!("lost-lock, silent on {branch},"), &asker),
             }
         }
-        self.count("holder compared");
+        self.tally.count("holder compared");
     }
 
     /// The published branches with lock commits for the item that the trunk lacks, in any order.

@@ -1,50 +1,43 @@
-//! The steps that run backlock's commands, and the faults that strike them.
+//! The steps that run the lock commands.
 
+use super::promises::Promises;
 use crate::backlog::FILE;
 use crate::episode::{Episode, Holder, Sabotage};
+use crate::faults::Fault;
 use crate::outcome::Outcome;
-use crate::shim::PUSH_LANDS_BUT_FAILS;
 use crate::team::Protocol;
 
 const FORCE_THE_PUSH: &str = r#"
 is push && for word; do shift; case $word in --force-with-lease*) word=--force ;; esac; set -- "$@" "$word"; done"#;
 
-impl Episode<'_> {
+impl Episode<'_, Promises> {
     /// Runs a command, now and then with a fault.
     pub fn run(&mut self, who: usize, args: &str) -> Outcome {
-        let call = self.rng.u8(1..=5);
-        let (fault, script) = match self.rng.u8(..100) {
-            // Nobody would know which lock it had taken over early.
-            _ if self.holders[who].is_fast() => ("", String::new()),
-            0..7 => ("", format!("nth {call} && kill_backlock")),
-            7..14 => ("", format!("nth {call} && {{ git \"$@\"; kill_backlock; }}")),
-            14..24 => (" with a push that reports failure", PUSH_LANDS_BUT_FAILS.to_owned()),
-            _ => ("", String::new()),
-        };
-        self.run_with(who, args, fault, &script)
+        // Nobody would know which lock a fast clock had taken over early.
+        let fault = if self.holders[who].is_fast() { Fault::default() } else { Fault::random(&mut self.rng) };
+        self.run_with(who, args, fault)
     }
 
-    fn run_with(&mut self, who: usize, args: &str, fault: &str, script: &str) -> Outcome {
+    fn run_with(&mut self, who: usize, args: &str, mut fault: Fault) -> Outcome {
+        if self.sabotage == Some(Sabotage::ForcedPush) {
+            fault.script += FORCE_THE_PUSH;
+        }
         let repo = self.turn_of(who);
-        let sabotage = if self.sabotage == Some(Sabotage::ForcedPush) { FORCE_THE_PUSH } else { "" };
-        let whole = format!("{script}{sabotage}");
-        let outcome = if whole.is_empty() { repo.backlock(args) } else { repo.shimmed(args, &whole).run() };
+        let outcome = self.command(&repo, args, &fault);
         let verb = args.split(' ').next().unwrap();
-        let ending = match outcome.code {
-            None if script.contains("kill_backlock") => "killed",
-            Some(0) => "done",
-            Some(1) if verb == "mend" => "left",
-            Some(3) => "refused",
-            Some(4) if self.remote_is_away => "unreachable",
-            _ => panic!("a command is blocked: {outcome:?}"),
+        let is_answered = match outcome.code {
+            None | Some(0 | 3) => true,
+            Some(1) => verb == "mend",
+            Some(4) => self.remote_is_away,
+            _ => false,
         };
+        outcome.expect(is_answered, "no command to be blocked");
         if matches!(outcome.code, None | Some(0)) && !matches!(verb, "new" | "sync" | "mend" | "archive") {
             self.holders[who].was_interrupted = outcome.code.is_none();
         }
-        self.last_item =
-            args.split(' ').find(|word| word.starts_with("BL-")).map(str::to_owned).or(self.last_item.take());
-        let kind = format!("{verb}{fault}: {ending}");
-        self.record(&kind, &format!("({}: {args}) {script:.30}", self.holders[who].name));
+        if let Some(id) = args.split(' ').find(|word| word.starts_with("BL-")) {
+            self.oracle.last_item = Some(id.to_owned());
+        }
         outcome
     }
 
@@ -54,7 +47,7 @@ impl Episode<'_> {
         let mut ids: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix("### ")?.split(' ').next()).collect();
         self.rng.shuffle(&mut ids);
         let any_will_do = self.rng.u8(..10) == 0;
-        ids.iter().find(|id| any_will_do || !self.promises.done.contains(**id)).unwrap_or(&ids[0]).to_string()
+        ids.iter().find(|id| any_will_do || !self.oracle.done.contains(**id)).unwrap_or(&ids[0]).to_string()
     }
 
     pub fn acquire(&mut self, who: usize) {
@@ -97,7 +90,7 @@ impl Episode<'_> {
         };
         let script =
             format!("is push && nth 1 && {{ (cd {place:?} && {command} && : >{won:?}) >/dev/null 2>&1; {then} }}");
-        let outcome = self.run_with(who, &format!("acquire {id}"), fault, &script);
+        let outcome = self.run_with(who, &format!("acquire {id}"), Fault { name: fault, script });
         if std::fs::remove_file(won).is_ok() {
             self.record("race won by the rival", &self.holders[rival].name.clone());
             self.granted(rival, id);
@@ -105,12 +98,13 @@ impl Episode<'_> {
         if outcome.code.is_some() {
             return outcome;
         }
+        let retry = || Fault { name: " after a kill in a race", script: String::new() };
         self.onlooker.backlock("status").ok();
         self.check_one_holder(id);
-        if self.rng.bool() && self.run_with(who, &format!("refresh {id}"), " after a kill in a race", "").succeeded() {
+        if self.rng.bool() && self.run_with(who, &format!("refresh {id}"), retry()).succeeded() {
             self.granted(who, id);
         }
-        self.run_with(who, &format!("acquire {id}"), " after a kill in a race", "")
+        self.run_with(who, &format!("acquire {id}"), retry())
     }
 
     pub fn acquire_next(&mut self, who: usize) {
@@ -122,7 +116,7 @@ impl Episode<'_> {
 
     /// An item and someone who was granted it, whether or not that has since run out.
     fn some_grant(&mut self) -> Option<(String, usize)> {
-        let grants: Vec<_> = self.promises.grants.keys().cloned().collect();
+        let grants: Vec<_> = self.oracle.grants.keys().cloned().collect();
         let chosen = self.rng.choice(grants);
         if chosen.is_none() {
             let who = self.rng.usize(..self.holders.len());
@@ -151,21 +145,21 @@ impl Episode<'_> {
             self.withdraw_finishes(&id);
             // Under `branch`, a holder cannot tell that a fast clock has taken the item over and finished it.
             if self.team.protocol == Protocol::Branch && self.holders.iter().any(Holder::is_fast) {
-                self.promises.done.retain(|each| *each != id || self.promises.landed.contains(each));
+                self.oracle.done.retain(|each| *each != id || self.oracle.landed.contains(each));
             }
-            self.holders[who].carried.chosen.insert(id.clone());
+            self.oracle.carried[who].chosen.insert(id.clone());
         } else if matches!(outcome.code, Some(0) | None) {
-            self.holders[who].carried.released.insert(id.clone());
+            self.oracle.carried[who].released.insert(id.clone());
         }
         if matches!(outcome.code, Some(0) | None) && !matches!(status, "" | "ready") {
-            self.promises.maybe_set.insert((id.clone(), status.to_owned()));
+            self.oracle.maybe_set.insert((id.clone(), status.to_owned()));
         }
         if outcome.succeeded() && status == "done" {
-            self.holders[who].carried.released_as_done.insert(id.clone());
-            self.promises.done.insert(id);
+            self.oracle.carried[who].released_as_done.insert(id.clone());
+            self.oracle.done.insert(id);
         }
         if outcome.succeeded() && !status.is_empty() && self.only_sync_writes {
-            self.promises.ledger_text.insert(note.clone());
+            self.oracle.ledger_text.insert(note.clone());
         }
         self.keep_if_written(who, note);
     }
@@ -188,7 +182,7 @@ impl Episode<'_> {
         let Some((id, victim)) = self.some_grant().filter(|(_, victim)| *victim != who) else { return };
         let outcome = self.run(who, &format!("override {id} --of {} --reason stuck --yes", self.holders[victim].name));
         if matches!(outcome.code, Some(0) | None) {
-            self.promises.grants.remove(&(id.clone(), victim));
+            self.oracle.grants.remove(&(id.clone(), victim));
         }
         if outcome.succeeded() && self.rng.bool() && self.run(victim, &format!("acquire {id}")).succeeded() {
             self.granted(victim, &id);
@@ -197,7 +191,7 @@ impl Episode<'_> {
 
     pub fn gave_up(&mut self, who: usize, id: &str, outcome: &Outcome) {
         match outcome.code {
-            Some(0) | None => drop(self.promises.grants.remove(&(id.to_owned(), who))),
+            Some(0) | None => drop(self.oracle.grants.remove(&(id.to_owned(), who))),
             Some(3) => self.refused_to_its_holder(who, id),
             _ => {}
         }
@@ -207,7 +201,7 @@ impl Episode<'_> {
     pub fn file(&mut self, who: usize) {
         let title = format!("title-{}.", self.step);
         if self.run(who, &format!("new {title} --file {FILE}")).succeeded() {
-            let text = if self.only_sync_writes { &mut self.promises.ledger_text } else { &mut self.holders[who].text };
+            let text = if self.only_sync_writes { &mut self.oracle.ledger_text } else { &mut self.oracle.text[who] };
             text.insert(title.clone());
         }
         self.keep_if_written(who, title);
@@ -216,7 +210,7 @@ impl Episode<'_> {
 
     fn keep_if_written(&mut self, who: usize, word: String) {
         if self.holders[who].repo.backlogs().contains(&word) {
-            self.holders[who].text.insert(word);
+            self.oracle.text[who].insert(word);
         }
     }
 }

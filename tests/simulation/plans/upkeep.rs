@@ -1,0 +1,87 @@
+//! The commands of whoever looks after the plan: `sync`, `new` and `set`.
+
+use super::checks::orphans;
+use super::oracle::{Oracle, Progress, Serial};
+use crate::episode::Episode;
+use crate::faults::Fault;
+use crate::outcome::Outcome;
+use crate::world::Repo;
+
+impl Episode<'_, Oracle> {
+    /// Where commands write into the checkout's own files, people bring those up to date first.
+    pub fn pull_if_files_are_written(&self, repo: &Repo) {
+        if !self.only_sync_writes {
+            repo.git("pull -q --ff-only origin main");
+        }
+    }
+
+    /// Runs a command in a checkout of the trunk. What it writes there without committing is thrown away.
+    pub fn at_desk(&mut self, desk: &Repo, args: &str) -> Outcome {
+        self.pull_if_files_are_written(desk);
+        let outcome = self.command(desk, args, &Fault::default());
+        if !self.only_sync_writes {
+            desk.git("reset -q --hard");
+        }
+        outcome
+    }
+
+    fn some_desk(&mut self) -> Repo {
+        self.rng.choice(&self.oracle.desks).unwrap().clone()
+    }
+
+    pub fn sync(&mut self) {
+        let (desk, fault) = (self.some_desk(), Fault::random(&mut self.rng));
+        let sync = self.command(&desk, "sync --push", &fault);
+        sync.expect(matches!(sync.code, None | Some(0)), "`sync` to succeed");
+    }
+
+    /// Files a task, which only the ledger has until the next `sync`.
+    pub fn file_task(&mut self) {
+        let (plan, title) = (self.trunk_plan(), self.oracle.new_title(&mut self.rng));
+        let list = plan.list_path(&self.rng.choice(&plan.entries).unwrap().area);
+        let (serial, desk) = (self.oracle.add(title, &mut self.rng), self.some_desk());
+        let task = &self.oracle.tasks[serial];
+        let body = if plan.shape.has_bodies() { format!("--body '{}'", task.body) } else { String::new() };
+        self.at_desk(&desk, &format!("new '{}' --file {list} --status ready {body}", task.title.text())).ok();
+    }
+
+    /// A person calls a free task done, or reopens one that has no request open.
+    pub fn overrule(&mut self) {
+        let mut free = self.oracle.living(|task| task.holder(self.minute).is_none());
+        free.retain(|&serial| self.oracle.requests.iter().all(|request| request.task != serial));
+        if let Some(serial) = self.rng.choice(free) {
+            self.set_status(
+                serial,
+                if self.oracle.tasks[serial].progress == Progress::Open { "done" } else { "ready" },
+            );
+        }
+    }
+
+    pub fn set_status(&mut self, serial: Serial, status: &str) {
+        let desk = self.some_desk();
+        let set = self.at_desk(&desk, &format!("set {} --status {status}", self.oracle.tasks[serial].name));
+        let task = &mut self.oracle.tasks[serial];
+        // The lock of the task that it replaced may have followed it.
+        if set.code == Some(3) && task.replaces.is_some() {
+            return;
+        }
+        set.ok();
+        task.finish(if status == "done" { Progress::SaidDone } else { Progress::Open });
+    }
+
+    /// A person says of every orphan that its task is gone for good.
+    pub fn answer_orphans(&mut self) {
+        let desk = self.some_desk();
+        for id in orphans(&desk.backlock("status --json")) {
+            self.tally.count("orphans answered");
+            self.at_desk(&desk, &format!("set {id} --status rejected")).ok();
+        }
+        for task in &mut self.oracle.tasks {
+            task.replaces.iter_mut().for_each(|old| old.had_work = false);
+        }
+        // Their workers are told.
+        for job in self.oracle.jobs.iter_mut().flatten().filter(|job| self.oracle.tasks[job.task].is_deleted) {
+            job.is_committed = false;
+        }
+    }
+}
