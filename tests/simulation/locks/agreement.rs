@@ -7,62 +7,46 @@ use super::escapes::Escape;
 use super::invariants::minute_of;
 use super::promises::Promises;
 use crate::backlog::{FILE, field, has_markers};
-use crate::episode::Episode;
+use crate::episode::{Episode, MOST_SKEW};
 use crate::team::Protocol;
 
 const NOBODY: &str = "nobody";
+
+/// What merging every branch that locks an item makes of it.
+enum Merged {
+    HeldBy(String),
+    /// The merge lands finished work, which ends any hold, such as a reviewer's.
+    Done,
+    /// The merge stops, with two versions of the Lock for a person to choose from.
+    Disputed,
+}
 
 impl Episode<'_, Promises> {
     /// The onlooker must have fetched.
     pub fn check_one_holder(&mut self, id: &str) {
         self.onlooker.at(&self.time_at(self.minute));
-        let status = self.onlooker.backlock("status --offline --json").ok().json();
-        let item = status["items"].as_array().unwrap().iter().find(|item| item["id"] == id);
-        let live = item.map(|item| &item["lock"]).filter(|lock| lock["live"] == true);
-        let holder = live.map_or(NOBODY, |lock| lock["holder"].as_str().unwrap());
+        let holder = self.holder_in_status(id);
         let agrees = |who: &str, named: &str| {
             assert!(named == holder, "two answers for {id}: status names {holder}, and {who} names {named}");
         };
 
         let log = self.onlooker.backlock(&format!("log {id} --offline --timeline --json"));
-        // A lock that a fast clock took over early and gave up stands again on its branch, but no merge reads a clock.
-        let is_given_up_early = |event: &String| {
-            let mut words = event.strip_prefix("takeover ").into_iter().flat_map(|rest| rest.split(' '));
-            words.next().is_some_and(|at| minute_of(at) > self.minute) && words.next() != Some(holder)
-        };
-        let events = log.rows("events", &["kind", "at", "holder"]);
-        if self.team.protocol == Protocol::Branch && events.iter().any(is_given_up_early) {
-            return self.record(&Escape::EarlyTakeover.name(), id);
-        }
         // Of racers that are both still live, the first has the item.
         let first =
             log.rows("holds", &["end", "from", "holder"]).into_iter().filter(|hold| hold.starts_with("live ")).min();
         let in_log = first.as_ref().and_then(|hold| hold.rsplit(' ').next()).unwrap_or(NOBODY);
-        // Its release of a lock that it alone sees expired reads as an early sweep, which ends nothing.
-        let is_fast = self.holders.iter().any(|each| each.is_fast() && each.name == in_log);
-        let may_be_swept = is_fast && self.has_named_end(id, in_log);
-        if may_be_swept && in_log != holder {
-            return self.record(&Escape::EarlySweepInLog.name(), id);
-        }
         agrees("log", in_log);
 
         let branches = self.branches_that_lock(id);
         let mut askers = Vec::new();
         if self.team.protocol == Protocol::Branch {
-            match self.holder_after_merging(id, &branches) {
-                // An end on a branch that never had the lock changes no line, so git has nothing to merge.
-                Some(named) if holder == NOBODY && named != NOBODY && self.has_named_end(id, &named) => {
-                    self.record(&Escape::EndedElsewhere.name(), id)
+            match self.merge_all(id, &branches) {
+                Merged::Disputed => self.record(&Escape::LockInConflict.name(), id),
+                Merged::Done => self.tally.count("holds ended by a merged `done`"),
+                Merged::HeldBy(named) if named != holder && self.fast_clock_has_ended_a_hold(id) => {
+                    return self.record(&Escape::FastClock.name(), id);
                 }
-                // Nor does a commit that closes the item.
-                Some(named) if holder == NOBODY && named != NOBODY && self.oracle.closed_by_commit.contains(id) => {
-                    self.record(&Escape::ClosedByCommit.name(), id)
-                }
-                Some(named) if named == NOBODY && holder != NOBODY && may_be_swept => {
-                    self.record(&Escape::EarlySweepInMerge.name(), id)
-                }
-                Some(named) => agrees(&format!("the merge of {branches:?}"), &named),
-                None => self.record(&Escape::LeftOpenByMerge.name(), id),
+                Merged::HeldBy(named) => agrees(&format!("the merge of {branches:?}"), &named),
             }
             askers.extend(branches.iter().filter_map(|branch| {
                 Some((self.live_holder(&self.onlooker.git(&format!("show {branch}:{FILE}")), id)?, branch.as_str()))
@@ -89,10 +73,24 @@ impl Episode<'_, Promises> {
         branches
     }
 
-    fn has_named_end(&self, id: &str, holder: &str) -> bool {
-        let ends = self.onlooker.git(&format!("log --remotes --format=%B '--grep=Backlock-Ended: {id} {holder}@'"));
+    fn holder_in_status(&self, id: &str) -> String {
+        let status = self.onlooker.backlock("status --offline --json").ok().json();
+        let item = status["items"].as_array().unwrap().iter().find(|item| item["id"] == id);
+        let live = item.map(|item| &item["lock"]).filter(|lock| lock["live"] == true);
+        live.map_or(NOBODY, |lock| lock["holder"].as_str().unwrap()).to_owned()
+    }
+
+    /// True if a commit ends a hold on the item, and is dated further ahead than any clock but the fast one.
+    fn fast_clock_has_ended_a_hold(&self, id: &str) -> bool {
+        let dates = self.onlooker.git(&format!("log --remotes --format=%aI '--grep=Backlock-Ended: {id} '"));
+        dates.lines().any(|date| minute_of(date) > self.minute + MOST_SKEW)
+    }
+
+    /// True if a commit says that this holder's lock is over, by naming the hold or by closing the item.
+    fn has_ended_in_words(&self, id: &str, holder: &str) -> bool {
         let ended = format!("Backlock-Ended: {id} {holder}@");
-        ends.split(&ended).skip(1).any(|expiry| minute_of(expiry) > self.minute)
+        let ends = self.onlooker.git(&format!("log --remotes --format=%B '--grep={ended}'"));
+        self.oracle.closed_by_commit.contains(id) || ends.split(&ended).skip(1).any(|end| minute_of(end) > self.minute)
     }
 
     fn live_holder(&self, text: &str, id: &str) -> Option<String> {
@@ -100,8 +98,8 @@ impl Episode<'_, Promises> {
         (minute_of(expiry) > self.minute).then(|| holder.to_owned())
     }
 
-    /// `None` if a merge leaves the item's own fields in conflict, or finds its work done.
-    fn holder_after_merging(&self, id: &str, branches: &[String]) -> Option<String> {
+    /// Merges the branches into a copy of the trunk, with the driver.
+    fn merge_all(&self, id: &str, branches: &[String]) -> Merged {
         let repo = &self.onlooker;
         repo.git("checkout -q --detach origin/main");
         let is_settled = branches.iter().all(|branch| {
@@ -109,17 +107,31 @@ impl Episode<'_, Promises> {
             if merge.succeeded() {
                 return true;
             }
-            merge.expect(has_markers(&repo.backlogs()) || merge.mentions("CONFLICT"), "a conflict");
-            let conflicts = repo.settle(Side::Ours);
+            let text = repo.backlogs();
+            merge.expect(has_markers(&text) || merge.mentions("CONFLICT"), "a conflict");
+            repo.settle(Side::Ours);
             repo.commit("Merge");
-            !conflicts.iter().flatten().any(|disputed| disputed == id)
+            locks_written(&text, id).len() <= 1
         });
-        let holder = self.live_holder(&repo.backlogs(), id).unwrap_or(NOBODY.to_owned());
         let merged = repo.backlogs();
-        let is_done = merged.contains(&format!("### {id}")) && field(&merged, id, "Status") == "done";
+        let result = match self.live_holder(&merged, id) {
+            _ if !is_settled => Merged::Disputed,
+            None if merged.contains(&format!("### {id}")) && field(&merged, id, "Status") == "done" => Merged::Done,
+            // Such an end changes no line, so git had nothing to merge. The line left over must count for nothing.
+            Some(named) if self.has_ended_in_words(id, &named) => Merged::HeldBy(self.holder_once_landed(id)),
+            named => Merged::HeldBy(named.unwrap_or(NOBODY.to_owned())),
+        };
         repo.git("checkout -q main");
-        // Work that a merge finds done ends a reviewer's hold, or that of someone who has reopened it elsewhere.
-        (is_settled && !is_done).then_some(holder)
+        result
+    }
+
+    /// Whom `status` names if the onlooker's merge is the trunk.
+    fn holder_once_landed(&self, id: &str) -> String {
+        let trunk = self.onlooker.git("rev-parse origin/main");
+        self.onlooker.git("update-ref refs/remotes/origin/main HEAD");
+        let holder = self.holder_in_status(id);
+        self.onlooker.git(&format!("update-ref refs/remotes/origin/main {trunk}"));
+        holder
     }
 
     /// Whom `lost-lock` names if `asker` pushes the branch.
@@ -130,4 +142,10 @@ impl Episode<'_, Promises> {
         let (_, rest) = warning.split_once("has gone to ").or(warning.split_once("overlaps that of "))?;
         Some(rest.split(',').next()?.to_owned())
     }
+}
+
+/// The different Lock rows under the item's heading, on either side of any conflict.
+fn locks_written<'a>(text: &'a str, id: &str) -> BTreeSet<&'a str> {
+    let copies = text.split("### ").filter(|section| section.starts_with(id));
+    copies.flat_map(str::lines).filter(|line| line.starts_with("| Lock ")).collect()
 }

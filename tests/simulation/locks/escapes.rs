@@ -2,28 +2,18 @@
 
 use crate::tally::Tally;
 
-/// All arise under `branch` alone, where a merge reads no clock and sees only the lines that changed.
+/// Both arise only in the trial merge under `branch`. `status` and `log` are compared even then.
 #[derive(Clone, Copy, Debug)]
 pub enum Escape {
-    ReopenedElsewhere,
-    EarlyTakeover,
-    EarlySweepInLog,
-    EarlySweepInMerge,
-    EndedElsewhere,
-    ClosedByCommit,
-    LeftOpenByMerge,
+    /// A clock that is hours fast has ended a hold that is live by the true time. A merge may read no clock, so it
+    /// cannot know that.
+    FastClock,
+    /// The merge stops at the Lock and asks a person, so it names nobody.
+    LockInConflict,
 }
 
 /// How often each may happen in 1,000 steps.
-const BOUNDS: [(Escape, u64); 7] = [
-    (Escape::ReopenedElsewhere, 20),
-    (Escape::EarlyTakeover, 20),
-    (Escape::EarlySweepInLog, 20),
-    (Escape::EarlySweepInMerge, 20),
-    (Escape::EndedElsewhere, 20),
-    (Escape::ClosedByCommit, 20),
-    (Escape::LeftOpenByMerge, 50),
-];
+const BOUNDS: [(Escape, u64); 2] = [(Escape::FastClock, 10), (Escape::LockInConflict, 10)];
 
 impl Escape {
     pub fn name(self) -> String {

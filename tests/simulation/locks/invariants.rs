@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use chrono::NaiveDateTime;
 use serde_json::Value;
 
-use super::escapes::Escape;
 use super::promises::Promises;
 use crate::backlog::{ARCHIVE, FILE, has_markers};
 use crate::episode::{Episode, MOST_SKEW, start};
@@ -55,13 +54,7 @@ impl Episode<'_, Promises> {
 
     pub fn refused_to_its_holder(&mut self, who: usize, id: &str) {
         let until = self.oracle.grants.remove(&(id.to_owned(), who)).unwrap();
-        // Under `branch`, a merge of a `done` does not know that the item was reopened on another branch.
-        let was_reopened = self.oracle.carried.iter().any(|each| each.finished.get(id) == Some(&false));
-        if self.is_live_by_every_clock(until) {
-            let is_excused = was_reopened && self.team.protocol == Protocol::Branch;
-            assert!(is_excused, "a live lock is lost: {id} of {}", self.holders[who].name);
-            self.record(&Escape::ReopenedElsewhere.name(), id);
-        }
+        assert!(!self.is_live_by_every_clock(until), "a live lock is lost: {id} of {}", self.holders[who].name);
     }
 
     fn is_live_by_every_clock(&self, until: i64) -> bool {
@@ -150,8 +143,9 @@ impl Episode<'_, Promises> {
 
     /// The onlooker's view is put to the proof: `next` hands a newcomer every item on offer on the trunk,
     /// and no other.
-    pub fn check_open_items_can_be_taken(&self) {
+    pub fn check_open_items_can_be_taken(&mut self) {
         let items = self.in_a_week();
+        self.pass_time(A_WEEK);
         let newcomer = self.team.worker("newcomer");
         let trunk = newcomer.backlogs();
         let is_there = |id: &str| self.only_sync_writes || trunk.contains(id);

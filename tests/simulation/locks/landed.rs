@@ -69,10 +69,10 @@ impl Episode<'_, Promises> {
         let mut landed = Vec::new();
         for (id, stands) in finished.chain(closed.map(|id| (id, true))) {
             promises.maybe_set.insert((id.clone(), "done".to_owned()));
+            // Whoever holds it meanwhile, as a reviewer may, has no more work to do.
+            promises.grants.retain(|(item, _), _| *item != id);
             landed.extend(stands.then_some(id));
         }
-        // Whoever holds it meanwhile, as a reviewer may, has no more work to do.
-        promises.grants.retain(|(id, _), _| !landed.contains(id));
         promises.landed.extend(landed.iter().cloned());
         promises.done.extend(landed.iter().cloned());
         landed
