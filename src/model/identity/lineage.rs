@@ -144,7 +144,11 @@ impl Lineage {
         } else {
             Sought::Named(last.name.clone())
         };
-        Lost { last: last.clone(), removed, lookalike: likely.or_else(|| at_tip(&namesake)), replacements }
+        // An older item that has since been given its number is known to be another.
+        let is_younger =
+            |name: &Name| self.past(name, removed - 1, 0).first().is_some_and(|(_, first)| first.before.is_none());
+        let lookalike = likely.or_else(|| at_tip(&namesake).filter(is_younger));
+        Lost { last: last.clone(), removed, lookalike, replacements }
     }
 
     /// The transitions of the item that has this name at `until`, back to `since` or to its birth, the oldest first.

@@ -83,6 +83,12 @@ fn a_later_item_with_the_same_id_number_or_words_is_new_and_only_a_lock_binds_it
 }
 
 #[test]
+fn a_lock_does_not_bind_an_older_item_that_is_given_its_number() {
+    let commits = ["- [ ] AB-1 Wash\n- [ ] AB-2 Dry", "- [ ] AB-2 Dry", "- [ ] AB-1 Dry"];
+    assert_eq!(outcome(&commits), r#"lost, binds "", for []"#);
+}
+
+#[test]
 fn a_number_alone_or_a_changed_subject_is_no_certainty() {
     for (old, new) in [
         ("T1 Wash", "T1 Paint"),
