@@ -46,7 +46,7 @@ impl Episode<'_, Oracle> {
         assert!(allowed.iter().any(|each| row["status"] == *each), "wrong Status, not {allowed:?}: {row}{status:?}");
         let shown = if row["lock"]["live"] == true { row["lock"]["holder"].as_str() } else { None };
         let is_right = shown == task.holder(self.minute)
-            || shown.is_some_and(|holder| self.oracle.may_inherit_lock(serial, holder))
+            || shown.is_some_and(|holder| task.holder(self.minute).is_none() && self.oracle.stray_holders(self.minute).contains(&holder))
             // A tick by hand may or may not have cleared the lock.
             || (shown.is_none() && task.progress == Progress::SaidDone);
         assert!(is_right, "wrong holder, not {:?}: {row}{status:?}", task.holder(self.minute));

@@ -85,7 +85,10 @@ impl Plan {
             is_in_entry &= path == last_path;
             last_path = path;
             if line.starts_with(shape.opening()) && !(is_in_entry && shape == Shape::FrontMatter) {
-                plan.entries.push(Entry { area: path.split('/').nth(1).unwrap().to_owned(), text: String::new() });
+                plan.entries.push(Entry {
+                    area: path[commit.len()..].split('/').nth(1).unwrap().to_owned(),
+                    text: String::new(),
+                });
                 is_in_entry = true;
             }
             if is_in_entry {

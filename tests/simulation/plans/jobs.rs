@@ -44,7 +44,8 @@ impl Episode<'_, Oracle> {
             if !acquire.succeeded() {
                 let task = &self.oracle.tasks[serial];
                 let is_free = task.progress == Progress::Open && task.holder(self.minute).is_none();
-                acquire.exits(3).expect(!is_free || task.replaces.is_some(), "a free task to be granted");
+                let may_be_bound = task.replaces.is_some() || !self.oracle.stray_holders(self.minute).is_empty();
+                acquire.exits(3).expect(!is_free || may_be_bound, "a free task to be granted");
                 return;
             }
             self.check_grant(serial, &acquire);

@@ -123,12 +123,9 @@ impl Oracle {
         self.living(|task| task.title.text() == title).pop()
     }
 
-    /// Whether a lock on a task that this one replaced may have followed the likeness.
-    pub fn may_inherit_lock(&self, serial: Serial, holder: &str) -> bool {
-        self.tasks[serial].replaces.is_some_and(|old| {
-            self.tasks[old.task].hold.as_ref().is_some_and(|hold| hold.holder == holder)
-                || self.may_inherit_lock(old.task, holder)
-        })
+    /// The holders of live locks on deleted tasks. Such a lock may follow a likeness to another task.
+    pub fn stray_holders(&self, minute: i64) -> Vec<&str> {
+        self.tasks.iter().filter(|task| task.is_deleted).filter_map(|task| task.holder(minute)).collect()
     }
 }
 
@@ -150,8 +147,7 @@ impl Task {
             Progress::Abandoned => &["under-review", "ready"],
             Progress::Open if self.holder(minute).is_some() => &["in-progress"],
             // With no live lock, `in-progress` counts as `ready`.
-            Progress::Open if self.hold.is_some() || self.replaces.is_some() => &["ready", "in-progress"],
-            Progress::Open => &["ready"],
+            Progress::Open => &["ready", "in-progress"],
         }
     }
 }

@@ -60,13 +60,11 @@ impl Episode<'_, Oracle> {
     pub fn set_status(&mut self, serial: Serial, status: &str) {
         let desk = self.some_desk();
         let set = self.at_desk(&desk, &format!("set {} --status {status}", self.oracle.tasks[serial].name));
-        let task = &mut self.oracle.tasks[serial];
-        // The lock of the task that it replaced may have followed it.
-        if set.code == Some(3) && task.replaces.is_some() {
+        if set.code == Some(3) && !self.oracle.stray_holders(self.minute).is_empty() {
             return;
         }
         set.ok();
-        task.finish(if status == "done" { Progress::SaidDone } else { Progress::Open });
+        self.oracle.tasks[serial].finish(if status == "done" { Progress::SaidDone } else { Progress::Open });
     }
 
     /// A person says of every orphan that its task is gone for good.
@@ -74,7 +72,9 @@ impl Episode<'_, Oracle> {
         let desk = self.some_desk();
         for id in orphans(&desk.backlock("status --json")) {
             self.tally.count("orphans answered");
-            self.at_desk(&desk, &format!("set {id} --status rejected")).ok();
+            let set = self.at_desk(&desk, &format!("set {id} --status rejected"));
+            let may_be_held = !self.oracle.stray_holders(self.minute).is_empty();
+            set.expect(set.succeeded() || (set.code == Some(3) && may_be_held), "an orphan to take an answer");
         }
         for task in &mut self.oracle.tasks {
             task.replaces.iter_mut().for_each(|old| old.had_work = false);
