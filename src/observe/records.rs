@@ -79,9 +79,10 @@ pub fn mark(naming: &Naming, records: &[FollowedRecord], marks: &mut Marks) {
     }
 }
 
-/// A record that has only a lock goes with a likeness. Of two records for one item, the one with the later lock is its
-/// own, and the other is left with no item.
-pub fn place(naming: &Naming, records: Vec<FollowedRecord>) -> BTreeMap<ItemId, ItemRecord> {
+/// A record that has only a lock goes with a likeness, unless that item has a record already. Of two records that are
+/// certainly one item's, the one with the later lock is its own, and the other is left with no item.
+pub fn place(naming: &Naming, mut records: Vec<FollowedRecord>) -> BTreeMap<ItemId, ItemRecord> {
+    records.sort_by_key(|each| !matches!(each.item, Followed::Listed(_)));
     let mut placed = BTreeMap::<ItemId, ItemRecord>::new();
     for FollowedRecord { mut record, sought, item } in records {
         let likely = match (&item, sought.name()) {
@@ -92,6 +93,7 @@ pub fn place(naming: &Naming, records: Vec<FollowedRecord>) -> BTreeMap<ItemId, 
             }
             _ => None,
         };
+        let likely = likely.filter(|key| !placed.contains_key(&naming.id(key)));
         let is_likeness = likely.is_some();
         if is_likeness {
             record.outcome = None;

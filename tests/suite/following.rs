@@ -117,3 +117,16 @@ fn a_task_that_is_given_an_id_keeps_its_lock() {
         assert_eq!(ann.read(FILE), "- [x] AB-1 Wash the van\n- [ ] AB-2 Buy soap\n");
     }
 }
+
+#[test]
+fn the_lock_of_a_deleted_task_does_not_displace_the_record_of_the_next_with_its_id() {
+    let team = team_for(Protocol::Shared, FILE, "- [ ] AB-1 Wash the van\n- [ ] AB-2 Buy soap\n");
+    let [ann, ben] = team.workers(["ann", "ben"]);
+    ann.backlock("acquire AB-1").ok();
+    team.edit_trunk(|trunk| trunk.at("09:10").write(FILE, "- [ ] AB-2 Buy soap\n"));
+    team.edit_trunk(|trunk| trunk.at("09:20").write(FILE, "- [ ] AB-2 Buy soap\n- [ ] AB-3 Paint the shed\n"));
+    ben.backlock("set AB-3 --status done").ok();
+    team.edit_trunk(|trunk| trunk.at("09:30").write(FILE, "- [ ] AB-2 Buy soap\n- [ ] AB-1 Paint the shed\n"));
+    assert_eq!((ben.shown("AB-1")["status"].take(), ben.holder_of("AB-1")), ("done".into(), "nobody".into()));
+    assert_eq!(ben.backlock("status --json").rows("questions", &["kind"]), ["orphan"]);
+}

@@ -129,11 +129,12 @@ impl Lineage {
     }
 
     fn lost(&self, last: &Listed, removal: &Transition, (removed, step): (Position, &Step), at_tip: AtTip) -> Lost {
-        let at_the_tip = |name: &Name| match self.onward(Sought::Named(name.clone()), true, removed, at_tip) {
+        let onward = |name: &Name, from| match self.onward(Sought::Named(name.clone()), true, from, at_tip) {
             Followed::Listed(name) => Some(name),
             Followed::Lost(lost) => lost.lookalike,
             Followed::NotYet => None,
         };
+        let at_the_tip = |name: &Name| onward(name, removed);
         let in_gap = step.transitions.iter().filter(|each| each.before.is_none() && each.gap == removal.gap);
         let in_gap = in_gap.filter_map(|each| Some(&each.after.as_ref()?.name));
         let mut replacements: Vec<Name> = in_gap.filter_map(at_the_tip).collect();
@@ -144,10 +145,12 @@ impl Lineage {
         } else {
             Sought::Named(last.name.clone())
         };
-        // An older item that has since been given its number is known to be another.
-        let is_younger =
-            |name: &Name| self.past(name, removed - 1, 0).first().is_some_and(|(_, first)| first.before.is_none());
-        let lookalike = likely.or_else(|| at_tip(&namesake).filter(is_younger));
+        // An item that is only renumbered into its ID is known to be another.
+        let born_as_namesake = |(at, _, each): (Position, &Step, &Transition)| match (&each.before, &each.after) {
+            (None, Some(new)) if namesake.fits(&new.name) => onward(&new.name, at),
+            _ => None,
+        };
+        let lookalike = likely.or_else(|| self.mentions(&last.name.id, removed - 1).find_map(born_as_namesake));
         Lost { last: last.clone(), removed, lookalike, replacements }
     }
 

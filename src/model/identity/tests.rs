@@ -83,9 +83,11 @@ fn a_later_item_with_the_same_id_number_or_words_is_new_and_only_a_lock_binds_it
 }
 
 #[test]
-fn a_lock_does_not_bind_an_older_item_that_is_given_its_number() {
+fn a_lock_binds_the_item_that_is_born_with_its_id_and_none_that_is_renumbered_into_it() {
     let commits = ["- [ ] AB-1 Wash\n- [ ] AB-2 Dry", "- [ ] AB-2 Dry", "- [ ] AB-1 Dry"];
     assert_eq!(outcome(&commits), r#"lost, binds "", for []"#);
+    let commits = ["- [ ] AB-1 Wash", "", "- [ ] AB-1 Soak\n- [ ] AB-2 Dry", "- [ ] AB-1 Dry\n- [ ] AB-2 Soak"];
+    assert_eq!(outcome(&commits), r#"lost, binds "Soak", for []"#);
 }
 
 #[test]
