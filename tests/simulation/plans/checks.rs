@@ -22,7 +22,14 @@ impl Episode<'_, Oracle> {
         for serial in self.oracle.living(|_| true) {
             let title = self.oracle.tasks[serial].title.text();
             let is_it = |row: &&Value| row["title"] == title && !orphans.iter().any(|id| row["id"] == *id);
-            let found: Vec<&Value> = rows.iter().filter(is_it).collect();
+            let mut found: Vec<&Value> = rows.iter().filter(is_it).collect();
+            // An expired lock on a deleted task of the same title is listed too.
+            if found.len() > 1 {
+                let deleted = self.oracle.tasks.iter().filter(|task| task.is_deleted && task.title.text() == title);
+                for hold in deleted.filter_map(|task| task.hold.as_ref()) {
+                    found.retain(|row| row["lock"]["holder"] != hold.holder);
+                }
+            }
             status.expect(found.len() == 1, format_args!("{title:?} to be listed once"));
             self.oracle.tasks[serial].name = found[0]["id"].as_str().unwrap().to_owned();
             shown.push((serial, found[0]));
