@@ -18,7 +18,7 @@ const LAYERS: [&str; 6] = [
 /// What only tests and fuzzers build, and the crate's roots.
 const OUTSIDE: &str = "fuzzing property lib main";
 /// Folders whose files still use each other. Add none. To see their circles: `CIRCLES=1 cargo test --test layers`
-const WITH_CIRCLES: &[&str] = &["commands", "hooks", "observe", "reports"];
+const WITH_CIRCLES: &[&str] = &["commands::fleet"];
 
 /// Each file's code by the path of its module, such as `git::refs`.
 type Files = BTreeMap<String, String>;

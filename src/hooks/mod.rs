@@ -17,17 +17,19 @@ mod server;
 mod sources;
 mod staged;
 mod tree;
+mod update;
 mod you;
 
 pub use arrivals::{Loss, Route, arrivals};
 pub use expiry::expiry_warnings;
 pub use guard::guard;
 pub use past::{check_commit, check_range};
-pub use push::{Destination, Update, pre_push};
+pub use push::{Destination, pre_push};
 use serde::Serialize;
 pub use server::pre_receive;
 pub use staged::{check_staged, pre_commit};
 pub use tree::check_tree;
+pub use update::Update;
 
 use crate::model::rules::{Finding, Level};
 use crate::store::settings::Settings;

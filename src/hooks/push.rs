@@ -2,43 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Report, graded, lock_ref, lost, past};
+use super::{Report, Update, graded, lock_ref, lost, past};
 use crate::git::{Id, Remote, Repo, parse_id};
 use crate::model::rules::{Level, Rule};
 use crate::observe::history::History;
 use crate::store::settings::Settings;
 use crate::values::Result;
-
-/// One ref that a push moves.
-pub struct Update {
-    /// Its name on the remote.
-    pub name: String,
-    /// `None` if the push makes the ref.
-    pub old: Option<Id>,
-    /// `None` if the push deletes it.
-    pub new: Option<Id>,
-}
-
-impl Update {
-    pub fn new(name: &str, old: &str, new: &str) -> Self {
-        let [old, new] = [old, new].map(|id| parse_id(id).filter(|id| !id.is_null()));
-        Update { name: name.to_owned(), old, new }
-    }
-
-    /// Reads `<local ref> <new> <remote ref> <old>`, from the end: the first is what the user typed, spaces and all.
-    pub fn sent(line: &str) -> Option<Self> {
-        let mut words = line.split_whitespace().rev();
-        let (old, name, new) = (words.next()?, words.next()?, words.next()?);
-        Some(Update::new(name, old, new))
-    }
-
-    /// Reads `<old> <new> <ref>`.
-    pub fn received(line: &str) -> Option<Self> {
-        let mut words = line.split_ascii_whitespace();
-        let (old, new, name) = (words.next()?, words.next()?, words.next()?);
-        Some(Update::new(name, old, new))
-    }
-}
 
 /// Whether a ref holds the project's own history, rather than backlock's records.
 pub fn holds_work(name: &str, settings: &Settings) -> bool {

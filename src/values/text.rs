@@ -86,6 +86,12 @@ pub fn some_of<T: ToString>(all: impl IntoIterator<Item = T>, most: usize) -> St
     }
 }
 
+/// Without repeats, in the order given.
+pub fn distinct<T: Clone + Ord>(all: &[T]) -> Vec<T> {
+    let mut seen = std::collections::BTreeSet::new();
+    all.iter().filter(|each| seen.insert(*each)).cloned().collect()
+}
+
 /// `1 item`, `2 items`
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

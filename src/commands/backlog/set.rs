@@ -2,13 +2,12 @@
 
 use crate::backlog::{Amendment, Field, StatusChange, Vocabulary, amend, is_field_name};
 use crate::commands::Session;
-use crate::commands::locks::acquire::distinct;
 use crate::commands::locks::release::status_for;
 use crate::commands::write::{self, Move, Onto, Plan, Remarks};
 use crate::model::{ItemReport, ItemState};
 use crate::observe::{Scope, Snapshot};
 use crate::values::message::Verb;
-use crate::values::text::one_line;
+use crate::values::text::{distinct, one_line};
 use crate::values::{Error, FREE, ItemId, Result, Status, is_nothing};
 
 pub struct Set {

@@ -3,10 +3,10 @@
 use camino::Utf8Path;
 
 use crate::commands::Session;
-use crate::commands::locks::acquire::distinct;
 use crate::git::Repo;
 use crate::observe::View;
 use crate::values::pattern::{self, Pattern, Reach};
+use crate::values::text::distinct;
 use crate::values::{Error, Result};
 
 /// A pattern as the user typed it, in the folder where they are. One that leads into another worktree of the clone,

@@ -13,7 +13,7 @@ use crate::model::{ItemReport, ItemState, Place};
 use crate::observe::{Scope, Snapshot, View};
 use crate::store::identity::{self, Source};
 use crate::values::message::Verb;
-use crate::values::text::some_of;
+use crate::values::text::{distinct, some_of};
 use crate::values::{Error, Holder, ItemId, Kind, Lock, Result, Span, Status};
 
 pub struct Acquire {
@@ -69,7 +69,7 @@ enum Step {
 
 pub fn acquire(session: &Session, request: &Acquire) -> Result<Acquired> {
     let ids = distinct(&request.ids);
-    super::next::warn_if_shallow(session);
+    warn_if_shallow(session);
     waiting::retry_while_held(session, &some_of(&ids, 10), request.wait, || {
         take(session, Scope::Only(&ids), request.terms, &|snapshot, holder| {
             ids.iter().map(|id| snapshot.check_filed(id, holder).map(|()| id.clone())).collect()
@@ -96,7 +96,7 @@ pub fn take(
     session.with_clone_lock(|| {
         let (mut acquired, start) =
             take_onto(&session, scope, terms, Onto::New(&|state| new.branch_name(&state.id)), choose)?;
-        acquired.worktree = Some(new.make(&session, &acquired, start)?);
+        acquired.worktree = Some(new.make(&session, &acquired.items, &acquired.already_held, start)?);
         Ok(acquired)
     })
 }
@@ -230,8 +230,10 @@ fn unlike_the_shown(state: &ItemState, lock: Lock) -> Lock {
     Lock { expires: lock.expires + Span::from_seconds(is_shown.into()), ..lock }
 }
 
-/// Without repeats, in the order given.
-pub fn distinct<T: Clone + Ord>(all: &[T]) -> Vec<T> {
-    let mut seen = std::collections::BTreeSet::new();
-    all.iter().filter(|each| seen.insert(*each)).cloned().collect()
+pub fn warn_if_shallow(session: &Session) {
+    if session.repo.is_shallow() {
+        session.warn(
+            "this clone is shallow, so it may miss a commit that closed an item; `git fetch --unshallow` brings those",
+        );
+    }
 }

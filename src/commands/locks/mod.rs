@@ -6,6 +6,7 @@ pub mod refresh;
 pub mod release;
 pub mod reminders;
 pub mod takeover;
+pub mod targets;
 pub mod transfer;
 pub mod waiting;
 pub mod worktree;

@@ -137,7 +137,7 @@ fn best<'b>(
     let base = if matches!(needs, Needs::Trunk | Needs::FieldOnTrunk) { Base::Trunk } else { Base::Checkout };
     let (readiness, you) = (snapshot.readiness(base), session.me.names(session.repo)?);
     let meanings = [filter.wanted(snapshot, false)?, filter.wanted(snapshot, true)?];
-    warn_if_shallow(session);
+    acquire::warn_if_shallow(session);
     let skipped = snapshot.each_once(&filter.skip, Snapshot::named)?;
     let files = filter.file.as_deref().map(|typed| claims::pattern(session, typed)).transpose()?;
     let items = snapshot.items().filter_map(|state| Some((state, state.current.as_ref()?)));
@@ -190,14 +190,6 @@ fn best<'b>(
         )
     };
     given_up.into_iter().min_by_key(|(at, _)| *at).map(|(_, state)| state).ok_or_else(nothing)
-}
-
-pub fn warn_if_shallow(session: &Session) {
-    if session.repo.is_shallow() {
-        session.warn(
-            "this clone is shallow, so it may miss a commit that closed an item; `git fetch --unshallow` brings those",
-        );
-    }
 }
 
 fn nothing_to_pick(

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::acquire::distinct;
-use super::{release, transfer};
+use super::release;
+use super::targets::targets;
 use crate::backlog::StatusChange;
 use crate::commands::write::{self, Move, Onto, Plan, race};
 use crate::commands::{ClaimReport, Session, Targets, claims};
@@ -11,6 +11,7 @@ use crate::git::is_in_hook;
 use crate::model::{ItemReport, ItemState, Place};
 use crate::observe::{Scope, Snapshot};
 use crate::values::message::Verb;
+use crate::values::text::distinct;
 use crate::values::{Error, ItemId, Kind, Result, Span};
 
 #[derive(Default)]
@@ -35,7 +36,7 @@ pub fn refresh(session: &Session, request: &Refresh) -> Result<Changed> {
             let done = write::change_locks(session, scope, Onto::Current, |snapshot| {
                 let (targets, loss) = match ids.is_empty() {
                     true => all_own(session, snapshot)?,
-                    false => (transfer::targets(session, snapshot, &request.names)?, None),
+                    false => (targets(session, snapshot, &request.names)?, None),
                 };
                 let renew = |id: &ItemId| renewal(session, snapshot, snapshot.known(id)?, request.ttl);
                 let mut moves = distinct(&targets.ids).iter().map(renew).collect::<Result<Vec<_>>>()?;

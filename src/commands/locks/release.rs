@@ -1,6 +1,5 @@
 //! `release`, and what it takes to change a lock that one holds.
 
-use super::acquire::distinct;
 use crate::backlog::{StatusChange, Vocabulary};
 use crate::commands::Session;
 use crate::commands::landing::done::finishing;
@@ -10,7 +9,7 @@ use crate::model::{ItemReport, ItemState, LockCopy};
 use crate::observe::{Scope, Snapshot};
 use crate::store::settings::WriteBack;
 use crate::values::message::Verb;
-use crate::values::text::shell_word;
+use crate::values::text::{distinct, shell_word};
 use crate::values::{Error, ItemId, Result, Status};
 
 #[derive(Clone, Default)]

@@ -4,9 +4,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
 use super::release::{self, Release};
-use crate::commands::{Acquired, Session};
+use crate::commands::Session;
 use crate::git::{Git, Id, Repo};
 use crate::install;
+use crate::model::ItemReport;
 use crate::model::hand_in::slug;
 use crate::observe::View;
 use crate::store::identity::{self, Identity, Source};
@@ -61,20 +62,21 @@ impl NewWorktree {
     }
 
     /// `lock_commit` is the commit that the `branch` protocol has pushed for the new branch.
-    pub fn make(&self, session: &Session, acquired: &Acquired, lock_commit: Option<Id>) -> Result<Worktree> {
-        let first = &acquired.items.first().ok_or_else(|| Error::usage("name an item"))?.id;
+    pub fn make(
+        &self,
+        session: &Session,
+        items: &[ItemReport],
+        already_held: &[ItemId],
+        lock_commit: Option<Id>,
+    ) -> Result<Worktree> {
+        let first = &items.first().ok_or_else(|| Error::usage("name an item"))?.id;
         let worktree = Worktree {
             path: self.folder(first),
             branch: self.branch_name(first),
             holder: self.identity.holder.clone(),
         };
         add(session, &worktree, lock_commit).inspect_err(|_| {
-            let ids = acquired
-                .items
-                .iter()
-                .map(|item| item.id.clone())
-                .filter(|id| !acquired.already_held.contains(id))
-                .collect();
+            let ids = items.iter().map(|item| item.id.clone()).filter(|id| !already_held.contains(id)).collect();
             if let Err(error) = release::release(session, &Release { ids, ..Release::default() }) {
                 session.warn(format!("the lock of {} stays until it expires: {error}", worktree.holder));
             }

@@ -3,14 +3,13 @@
 use serde::Serialize;
 
 use crate::commands::claims::heartbeat;
-use crate::commands::locks::acquire::distinct;
 use crate::commands::{Reads, Session, claims, fetch, holders};
 use crate::model::ItemState;
 use crate::observe::{Scope, Snapshot, View};
 use crate::store::identity;
 use crate::store::presence::mail::{self, MOST_BYTES, MOST_MESSAGES, Message, Outbox};
 use crate::values::pattern::Pattern;
-use crate::values::text::plain_line;
+use crate::values::text::{distinct, plain_line};
 use crate::values::{Error, Holder, ItemId, Kind, Result, Time};
 
 #[derive(Debug, Serialize)]

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::files::FileChanges;
 use crate::backlog::{Amendment, NOTE_LABELS, amend, notes_below};
 use crate::git::{FileChange, Id, Repo, Staged};
 use crate::merge::{Evidence, Sides, merge_backlog, merge_journal, merge_text};
 use crate::store::settings::Settings;
 use crate::system::files::{self, Replacement};
 use crate::values::{Error, Result};
+
+pub type FileChanges = Vec<(Utf8PathBuf, Replacement)>;
 
 /// New versions of one file. What is `None` stays as it is.
 pub struct FileUpdate {

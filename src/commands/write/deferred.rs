@@ -1,21 +1,12 @@
 //! What a move leaves in the ledger for `sync`, when it is not written to the working file.
 
-use super::Move;
+use super::{Deferred, Move};
 use crate::backlog::{Field, Item, same_value};
 use crate::model::identity::{BacklogFiles, Name};
 use crate::model::record::{Edit, FieldEdit, Waiting};
 use crate::observe::{Snapshot, Version};
 use crate::store::settings::{Settings, WriteBack};
 use crate::values::Status;
-
-#[derive(Clone, Debug, Default)]
-pub struct Deferred {
-    pub changes: Vec<Waiting>,
-    /// The numbers of the changes that those replace.
-    pub replaced: Vec<u64>,
-    /// Each Status that a sync has written, and that may yet reach the trunk.
-    pub expected: Vec<Status>,
-}
 
 impl Move {
     /// Whether the Status, the fields and the remarks go to the working file. An item that only this checkout has is

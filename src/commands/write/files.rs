@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 
 use super::checkout;
+pub use super::checkout::FileChanges;
 use super::publish::{Proposal, Target};
 use super::work_branch::check_no_operation;
 use crate::commands::Session;
@@ -12,8 +13,6 @@ use crate::observe::{Snapshot, Version};
 use crate::system::files::Replacement;
 use crate::values::message::{Message, SYNC_SUBJECT};
 use crate::values::{Error, Result};
-
-pub type FileChanges = Vec<(Utf8PathBuf, Replacement)>;
 
 /// What turns a version into these files.
 pub fn changes(snapshot: &Snapshot, version: Version, updated: &BacklogFiles) -> FileChanges {

@@ -4,8 +4,9 @@
 use std::time::{Duration, Instant};
 
 use super::branch::BranchChange;
+use super::change::carry_out;
 use super::work_branch::WorkBranch;
-use super::{Move, Onto, Plan, grants};
+use super::{Done, Move, Onto, Plan, grants};
 use crate::backlog::StatusChange;
 use crate::commands::{Reads, Session, fetch};
 use crate::model::ItemState;
@@ -23,7 +24,17 @@ struct Rival {
     is_earlier: bool,
 }
 
-pub fn confirm(session: &Session, change: &BranchChange) -> Result<()> {
+/// Carries out what `decide` plans. A lock that is taken on a branch is granted only after the second look.
+pub fn change_locks<T>(
+    session: &Session,
+    scope: Scope,
+    onto: Onto,
+    decide: impl FnMut(&Snapshot) -> Result<(Plan, T)>,
+) -> Result<Done<T>> {
+    carry_out(session, scope, onto, |change| confirm(session, change), decide)
+}
+
+fn confirm(session: &Session, change: &BranchChange) -> Result<()> {
     let ids: Vec<ItemId> = change.new_holds().map(|each| each.id().clone()).collect();
     let Some(remote) = change.remote.as_ref().filter(|_| !ids.is_empty() && change.plan.transfer.is_none()) else {
         return Ok(());
@@ -107,16 +118,22 @@ fn withdraw(
     onto: Onto,
     found: &dyn Fn(&ItemId) -> Option<Status>,
 ) -> Result<()> {
-    let done = super::change_locks(session, Scope::Only(ids), onto, |snapshot| {
-        let mut plan = Plan { withdrawn_for: Some(winner.clone()), ..Plan::default() };
-        for state in ids.iter().filter_map(|id| snapshot.get(id)) {
-            let Some(held) = state.held_by(&session.me.holder) else { continue };
-            let status = found(&state.id)
-                .map_or_else(|| snapshot.stop(state, held), |old| Ok(StatusChange::Stop(old.into())))?;
-            plan.moves.push(Move::new(state, Verb::Released, None, Some(held), status));
-        }
-        Ok((plan, ()))
-    });
+    let done = carry_out(
+        session,
+        Scope::Only(ids),
+        onto,
+        |_| Ok(()),
+        |snapshot| {
+            let mut plan = Plan { withdrawn_for: Some(winner.clone()), ..Plan::default() };
+            for state in ids.iter().filter_map(|id| snapshot.get(id)) {
+                let Some(held) = state.held_by(&session.me.holder) else { continue };
+                let status = found(&state.id)
+                    .map_or_else(|| snapshot.stop(state, held), |old| Ok(StatusChange::Stop(old.into())))?;
+                plan.moves.push(Move::new(state, Verb::Released, None, Some(held), status));
+            }
+            Ok((plan, ()))
+        },
+    );
     done.map(drop)
 }
 

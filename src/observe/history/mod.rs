@@ -21,14 +21,18 @@ use serde::{Deserialize, Serialize};
 pub use trace::Trace;
 
 use crate::backlog::{BacklogFile, Format, Placed, Standing};
-use crate::git::{FileChange, Id, Repo, TreeFile};
+use crate::git::{Commit, FileChange, Id, Repo, TreeFile};
+use crate::model::holds::Basis;
 use crate::model::identity::{BacklogFiles, ItemChange, compare};
 use crate::store::cache::Cache;
 use crate::store::settings;
 use crate::store::settings::Settings;
 use crate::values::pattern::{Pattern, any_covers};
 use crate::values::text::NotText;
-use crate::values::{Error, ItemId, Result};
+use crate::values::{Error, ItemId, Result, Time};
+
+/// When a hold began, how that is known, and in which commit.
+type Beginning = (Time, Basis, Rc<Commit>);
 
 /// How much file text is kept for a second look.
 const CACHE_BYTES: usize = 32 << 20;
@@ -39,7 +43,7 @@ pub struct History<'a> {
     parsed: Rc<ParseCache>,
     pub cache: Cache,
     /// For the commits that wrote a lock, how its hold began.
-    beginnings: RefCell<FxHashMap<(Id, ItemId), trace::Beginning>>,
+    beginnings: RefCell<FxHashMap<(Id, ItemId), Beginning>>,
     trunk_name: OnceCell<String>,
     /// The `backlog` setting of each version of the settings file.
     patterns: RefCell<FxHashMap<Id, Vec<Pattern>>>,

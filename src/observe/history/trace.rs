@@ -10,7 +10,7 @@ use super::{History, LockEvent, order_of};
 use crate::git::{Commit, Id};
 use crate::model::holds::{Basis, End, Event, Hold, Timeline};
 use crate::values::message::{LockMessage, SUBJECT, Verb};
-use crate::values::{ItemId, Lock, Result, Time};
+use crate::values::{ItemId, Lock, Result};
 
 /// The hold behind a lock in a file.
 #[derive(Clone, Debug)]
@@ -33,8 +33,6 @@ impl Trace {
         LockMessage::parse(&self.began.message).transfer(id).is_some()
     }
 }
-
-pub(super) type Beginning = (Time, Basis, Rc<Commit>);
 
 impl History<'_> {
     /// `None` if the item is free or missing at the commit. `likely` is the file to try first.

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Work;
 use super::dates::Dates;
-use super::progress::Groups;
+use super::groups::Groups;
 use super::work::{Signs, age, branch_named};
 use crate::backlog::Content;
 use crate::model::{ItemReport, ItemState, Place, Readiness, Reason};

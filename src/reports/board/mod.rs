@@ -4,6 +4,7 @@
 mod attention;
 mod card;
 mod dates;
+mod groups;
 mod progress;
 mod report;
 mod week;
@@ -14,7 +15,7 @@ use std::cmp::Reverse;
 pub use attention::Attention;
 pub use card::Card;
 use card::Sources;
-use progress::Groups;
+use groups::Groups;
 pub use report::Board;
 use week::Week;
 use work::Signs;

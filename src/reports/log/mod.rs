@@ -2,6 +2,7 @@
 //! timeline; and [`trail`] tells those as events. It writes nothing.
 
 mod branches;
+mod histories;
 mod ledger;
 mod mark;
 mod replay;
@@ -12,23 +13,21 @@ mod trail;
 
 use std::collections::BTreeMap;
 
-use mark::{ItemHistory, Mark, Source, Subject};
+use histories::{Histories, Name};
+use mark::{Mark, Source, Subject};
 use report::Outcome;
-pub use report::{Ending, Event, EventKind, HoldEnd, HoldReport, LogReport};
+pub use report::{Ending, Event, EventKind, HoldEnd, HoldReport, HolderStats, LogReport};
 use rustc_hash::FxHashSet;
 pub use since::Since;
-pub use stats::HolderStats;
 
 use crate::commands::{self, Freshness, Session};
 use crate::git::Id;
-use crate::model::holds::{self, How};
+use crate::model::holds;
 use crate::observe::history::{History, StatusEvent};
 use crate::observe::trunk::{Mentions, closing_ends};
 use crate::observe::{Scope, View};
 use crate::store::ledger::work_branches;
 use crate::store::presence::{Refusal, Roster};
-use crate::values::message::Verb;
-use crate::values::pattern::{Case, Pattern, Reach, overlap};
 use crate::values::{Holder, ItemId, Kind, Result, Status, Time};
 
 #[derive(Clone, Debug)]
@@ -47,69 +46,6 @@ pub enum Section {
     Refusals,
     Timeline,
     Stats,
-}
-
-/// What a user's word may name.
-struct Name {
-    id: ItemId,
-    /// The IDs that the item which it names has, and has had.
-    items: Vec<ItemId>,
-    pattern: Option<(Pattern, Reach)>,
-    case: Case,
-}
-
-impl Name {
-    fn covers(&self, subject: &Subject) -> bool {
-        match (subject, &self.pattern) {
-            (Subject::Item(id), _) => *id == self.id || self.items.contains(id),
-            // `**` covers a file named like any item, but that is not what was asked.
-            (Subject::Claim(claimed, _), Some((pattern, _))) if self.id.is_numbered() => claimed == pattern,
-            (Subject::Claim(claimed, reach), Some(named)) => {
-                overlap((claimed, *reach), (&named.0, named.1), self.case).is_some()
-            }
-            (Subject::Claim(..), None) => false,
-        }
-    }
-
-    fn was_wanted_in(&self, refusal: &Refusal) -> bool {
-        let listed = refusal.wanted.split(", ").map(|each| each.split(" and ").next().unwrap_or(each));
-        listed.chain([refusal.wanted.as_str()]).any(|each| {
-            self.covers(&Subject::Item(ItemId::new(each)))
-                || Pattern::parse(each).is_ok_and(|pattern| self.covers(&Subject::Claim(pattern, Reach::Tree)))
-        })
-    }
-}
-
-/// What the commits say of each wanted item and pattern.
-struct Histories<'a> {
-    wanted: Option<&'a Name>,
-    all: BTreeMap<Subject, ItemHistory>,
-    /// How many marks there are.
-    count: usize,
-}
-
-impl Histories<'_> {
-    fn of(&mut self, subject: &Subject) -> Option<&mut ItemHistory> {
-        self.wanted.is_none_or(|name| name.covers(subject)).then(|| self.all.entry(subject.clone()).or_default())
-    }
-
-    /// Adds the marks of one commit, oldest first.
-    fn add(&mut self, subject: &Subject, mut marks: Vec<Mark>) {
-        let mut ended: Option<usize> = None;
-        for index in 0..marks.len() {
-            (marks[index].rank, self.count) = (self.count, self.count + 1);
-            match marks[index].end() {
-                Some(end) if end.how == How::Reported => {}
-                Some(_) => ended = Some(index).filter(|_| marks[index].verb != Some(Verb::Released)),
-                None => {
-                    if let Some(ended) = ended.take() {
-                        (marks[index].follows, marks[ended].is_followed) = (marks[ended].end().cloned(), true);
-                    }
-                }
-            }
-        }
-        self.of(subject).into_iter().for_each(|history| history.marks.append(&mut marks));
-    }
 }
 
 pub fn log(session: &Session, request: &LogRequest) -> Result<LogReport> {

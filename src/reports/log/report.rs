@@ -4,7 +4,6 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::HolderStats;
 use crate::store::presence::Refusal;
 use crate::values::{Holder, Status, Time};
 
@@ -168,4 +167,17 @@ pub enum HoldEnd {
     Lost,
     /// Taken back by the `acquire` that made it, on seeing a rival.
     Withdrawn,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct HolderStats {
+    pub holder: Holder,
+    /// Locks and claims alike.
+    pub holds: usize,
+    pub total_seconds: i64,
+    pub median_seconds: i64,
+    pub longest_seconds: i64,
+    pub expiries: usize,
+    pub forgotten_releases: usize,
+    pub collisions: usize,
 }

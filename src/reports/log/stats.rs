@@ -2,23 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
-use super::report::{Event, EventKind, HoldEnd, HoldReport};
+use super::report::{Event, EventKind, HoldEnd, HoldReport, HolderStats};
 use crate::values::Holder;
-
-#[derive(Clone, Debug, Serialize)]
-pub struct HolderStats {
-    pub holder: Holder,
-    /// Locks and claims alike.
-    pub holds: usize,
-    pub total_seconds: i64,
-    pub median_seconds: i64,
-    pub longest_seconds: i64,
-    pub expiries: usize,
-    pub forgotten_releases: usize,
-    pub collisions: usize,
-}
 
 pub fn per_holder(holds: &[HoldReport], events: &[Event], is_wanted: &dyn Fn(&Holder) -> bool) -> Vec<HolderStats> {
     let mut by_holder: BTreeMap<&Holder, (Vec<&HoldReport>, usize)> = BTreeMap::new();
