@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use rustc_hash::FxHashMap;
 
 use super::lines::inline;
-use super::{Document, Edits, Field, Format, Item, Rewrite, Spelled, Standing, table};
+use super::{Document, Edits, Field, Format, Item, LayoutName, Rewrite, Spelled, Standing, table};
 use crate::values::text::{NotText, line_end};
 use crate::values::{ItemId, LockValue, Status};
 
@@ -133,13 +133,13 @@ fn verify(before: &Document, after: &Document, rewrites: &[(&Item, Rewrite)]) ->
 
 /// Gives the summary's row of each item its new Status.
 fn follow_in_summaries(document: &Document, rewrites: &[(&Item, Rewrite)], edits: &mut Edits) {
-    let changed = rewrites.iter().filter(|_| document.rows.is_empty()).filter_map(|(item, rewrite)| {
+    let changed = rewrites.iter().filter(|(item, _)| item.layout != LayoutName::Table).filter_map(|(item, rewrite)| {
         Some((&item.id, (item.words(), rewrite.status.as_ref().filter(|new| new.status != item.unit().status)?)))
     });
     let statuses: FxHashMap<&ItemId, _> = changed.collect();
     for summary in if statuses.is_empty() { Vec::new() } else { document.summaries() } {
         let Some(column) = summary.column(Field::Status) else { continue };
-        for row in &summary.rows {
+        for row in summary.rows.iter().filter(|row| !document.has_row_at(row.at)) {
             let Some(((words, new), old)) = statuses.get(&row.id()).zip(summary.cell(row.line, column)) else {
                 continue;
             };
@@ -153,7 +153,7 @@ fn follow_in_summaries(document: &Document, rewrites: &[(&Item, Rewrite)], edits
 /// The document with one field of each of these items set, in its summary's row too.
 fn with_values(document: &Document, values: &[(&Item, &(String, String))]) -> Result<Vec<u8>, Unwritable> {
     let mut edits = Edits::default();
-    let summaries = if document.rows.is_empty() { document.summaries() } else { Vec::new() };
+    let summaries = document.summaries();
     for (item, (name, value)) in values {
         if !item.layout.syntax().set(item, name, value, document.source, &mut edits) {
             return Err(Unwritable::NoColumn(item.id.clone(), name.clone()));
@@ -161,7 +161,9 @@ fn with_values(document: &Document, values: &[(&Item, &(String, String))]) -> Re
         for summary in &summaries {
             let column = summary.columns.iter().position(|column| item.is_named(column, name));
             let column = column.filter(|column| *column > 0 && Some(*column) != summary.title);
-            for (row, column) in summary.rows.iter().filter(|row| row.id() == item.id).zip(column) {
+            for (row, column) in
+                summary.rows.iter().filter(|row| !document.has_row_at(row.at) && row.id() == item.id).zip(column)
+            {
                 let cell = table::escape(inline(value).as_bytes());
                 edits.replace(row.at..row.at + row.line.len(), summary.with_cell(row.line, column, &cell));
             }

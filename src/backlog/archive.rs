@@ -5,7 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::summary::Table;
-use super::{Document, Edits, Item, lines};
+use super::{Document, Edits, Item, LayoutName, lines};
 use crate::values::text::line_end;
 use crate::values::{FREE, ItemId, Status};
 
@@ -24,9 +24,9 @@ pub fn beside(path: &Utf8Path) -> Utf8PathBuf {
 }
 
 /// Why an archive, which is read as headings only, cannot take an item.
-pub fn obstacle(document: &Document, item: &Item) -> Option<String> {
-    if document.layout() != "headings" {
-        Some(format!("only headings can be archived, and the layout is `{}`", document.layout()))
+pub fn obstacle(_: &Document, item: &Item) -> Option<String> {
+    if item.layout != LayoutName::Headings {
+        Some(format!("only headings can be archived, and the layout is `{}`", item.layout.as_str()))
     } else if item.is_file() || item.id.local_part().is_some() {
         Some("the ID comes from the file's name, and would change".into())
     } else if !item.unit().status.is_closed() {

@@ -25,7 +25,11 @@ pub fn with_body(document: &Document, at: usize, body: &str) -> Option<Filed> {
         let text = item.layout.syntax().with_body(item, &lines, document.source);
         let after = Document::parse(&text, document.file.path, document.file.format).ok()?;
         let last = lines.last()?.trim();
-        let has_all = |new: &Item| new.annex().next().is_some() || new.text.trim_ascii_end().ends_with_str(last);
+        let has_all = |new: &Item| {
+            new.annex().next().is_some()
+                || (new.is_file() && new.text.contains_str(last))
+                || new.text.trim_ascii_end().ends_with_str(last)
+        };
         let is_text = document.items().map(meaning).eq(after.items().map(meaning))
             && after.items().any(|new| new.at == at && has_all(new));
         is_text.then(|| document.filed(text.clone()))

@@ -17,7 +17,7 @@ pub struct Document<'a> {
     pub tail: &'a [u8],
     /// The items that are no blocks, but rows within one.
     pub rows: Vec<Item<'a>>,
-    pub(super) layout: LayoutName,
+    pub left_out: Vec<LeftOut>,
     pub(super) file: File<'a>,
 }
 
@@ -69,7 +69,7 @@ fn content_length(text: &[u8], own: usize) -> usize {
 }
 
 impl<'a> Document<'a> {
-    pub(super) fn cut(file: File<'a>, layout: LayoutName, Found { starts, rows, .. }: Found<'a>) -> Self {
+    pub(super) fn cut(file: File<'a>, Found { starts, rows, left_out, .. }: Found<'a>) -> Self {
         let (source, mut previous_end) = (file.source, file.start);
         let mut blocks = Vec::with_capacity(starts.len() + 1);
         let mut starts = [(file.start, None)].into_iter().chain(starts).peekable();
@@ -84,12 +84,22 @@ impl<'a> Document<'a> {
                 previous_end = at + text.len();
             }
         }
-        Document { source, blocks, tail: &source[previous_end..], rows, layout, file }
+        Document { source, blocks, tail: &source[previous_end..], rows, left_out, file }
     }
 
-    /// The layout's name, as settings and `init` have it.
-    pub fn layout(&self) -> &'static str {
-        self.layout.as_str()
+    /// The layouts that its items have.
+    pub fn layouts(&self) -> Vec<LayoutName> {
+        LayoutName::ALL.into_iter().filter(|layout| self.items_in(*layout).next().is_some()).collect()
+    }
+
+    /// The layout that a new item gets: the one that the settings force, or else that of most items.
+    pub fn layout(&self) -> LayoutName {
+        let commonest = || self.layouts().into_iter().rev().max_by_key(|layout| self.items_in(*layout).count());
+        self.file.format.layout_of(self.file.path).or_else(commonest).unwrap_or(LayoutName::Headings)
+    }
+
+    pub(super) fn items_in(&self, layout: LayoutName) -> impl DoubleEndedIterator<Item = &Item<'a>> + Clone {
+        self.items().filter(move |item| item.layout == layout)
     }
 
     pub fn items(&self) -> impl DoubleEndedIterator<Item = &Item<'a>> + Clone {
@@ -106,6 +116,11 @@ impl<'a> Document<'a> {
         self.items().filter(|item| item.id == *id).min_by_key(|item| item.standing)
     }
 
+    /// Whether a table's row is an item, and not the summary of one.
+    pub fn has_row_at(&self, at: usize) -> bool {
+        self.rows.binary_search_by_key(&at, |row| row.at).is_ok()
+    }
+
     /// What the words outside items mean: the same as in the first item.
     pub fn words(&self) -> Vocabulary<'a> {
         self.file.words(self.items().next().is_none_or(Item::is_strict))
@@ -118,18 +133,34 @@ pub struct Filed {
     pub text: Vec<u8>,
 }
 
+/// Something that looks like a task, and is none.
+#[derive(Debug)]
+pub struct LeftOut {
+    pub at: usize,
+    pub why: String,
+}
+
 #[derive(Default)]
 pub struct Found<'a> {
     /// Where each item or stretch of other text starts. It runs to the next.
     pub starts: Vec<(usize, Option<Item<'a>>)>,
     /// Items that are rows within such text.
     pub rows: Vec<Item<'a>>,
-    /// Whether the items may be a chance likeness, so that a later layout which finds some is believed first.
+    pub left_out: Vec<LeftOut>,
+    /// Whether the items may be a chance likeness, so that any others in the file are believed first.
     pub is_doubtful: bool,
 }
 
-impl Found<'_> {
+impl<'a> Found<'a> {
+    pub fn items(&self) -> impl Iterator<Item = &Item<'a>> {
+        self.starts.iter().filter_map(|(_, item)| item.as_ref()).chain(&self.rows)
+    }
+
+    pub fn items_mut(&mut self) -> impl Iterator<Item = &mut Item<'a>> {
+        self.starts.iter_mut().filter_map(|(_, item)| item.as_mut()).chain(&mut self.rows)
+    }
+
     pub fn has_items(&self) -> bool {
-        !self.rows.is_empty() || self.starts.iter().any(|(_, item)| item.is_some())
+        self.items().next().is_some()
     }
 }

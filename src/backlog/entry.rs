@@ -5,8 +5,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::{Field, Item, Pace, Standing, Unit, markdown};
-use crate::values::{ItemId, Status};
+use super::{Field, Item, LayoutName, Standing, Turn, Unit, markdown};
+use crate::values::id::is_local;
+use crate::values::{Holder, ItemId, Status};
 
 /// Keeps the copies of an item that count. Several are left only if the ID was filed twice.
 pub fn foremost<T>(copies: &mut Vec<T>, standing: impl Fn(&T) -> Standing) {
@@ -25,7 +26,10 @@ pub struct Entry {
     /// 0 for `XS`.
     pub effort: Option<u8>,
     pub deps: Vec<ItemId>,
-    pub pace: Pace,
+    pub turn: Turn,
+    pub assignees: Vec<String>,
+    /// Why it may not be the open work that its Status says, as with an empty box under a section named Done.
+    pub doubt: Option<String>,
     pub standing: Standing,
     /// Whether it is a task that is named by its file and its words.
     pub has_no_id: bool,
@@ -44,6 +48,16 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether it is assigned to one of these holders. `ann` names `ann` and `ann-laptop`. `None` if it is nobody's.
+    pub fn is_assigned_to(&self, holders: &[Holder]) -> Option<bool> {
+        let names = |assignee: &String, holder: &Holder| {
+            let (name, holder) = (assignee.to_lowercase().replace(' ', "-"), holder.as_str().to_lowercase());
+            holder.strip_prefix(&name).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        };
+        (!self.assignees.is_empty())
+            .then(|| self.assignees.iter().any(|name| holders.iter().any(|holder| names(name, holder))))
+    }
+
     pub fn of(item: &Item) -> Self {
         let (reading, words, context) = (item.read(), item.words(), item.context.as_deref());
         let is_question = |line: &[u8]| {
@@ -54,14 +68,33 @@ impl Entry {
         let has_lock = reading.get(Field::Lock).is_some();
         let mut text = item.text.replace("\r\n", "\n");
         item.annex().for_each(|line| text.extend(line.trim_ascii_end()));
+        // Only where IDs are local does a word such as `T002` name one.
+        let scope = item.id.local_part().and_then(|own| item.id.as_str().strip_suffix(own));
+        let local = |word: &str| Some(ItemId::new(&format!("{}{word}", scope?))).filter(|_| is_local(word));
+        let said = context.and_then(|context| context.said.as_ref());
+        let is_open = matches!(reading.status, Status::Ready | Status::InProgress);
+        // A task has a Status entry only where someone has said more than its box can.
+        let is_answered = item.layout == LayoutName::Tasks && reading.get(Field::Status).is_some();
+        text.extend(item.implied().map_or("", Status::as_str).bytes());
         Entry {
             id: item.id.clone(),
             title: item.title().into_owned(),
             unit: Unit::of(&reading),
-            priority: words.priority(reading.text(Field::Priority)),
-            effort: words.effort(reading.text(Field::Effort)),
-            deps: context.map_or_else(|| deps(reading.text(Field::Deps), |_| None), |context| context.deps.clone()),
-            pace: context.map(|context| context.pace).unwrap_or_default(),
+            priority: words.priority(&item.known_value(&reading, Field::Priority)),
+            effort: words.effort(&item.known_value(&reading, Field::Effort)),
+            deps: context
+                .and_then(|context| context.deps.clone())
+                .unwrap_or_else(|| deps(reading.text(Field::Deps), local)),
+            turn: context.map(|context| context.turn.clone()).unwrap_or_default(),
+            assignees: item.assignees(),
+            doubt: said
+                .filter(|(status, _)| {
+                    is_open
+                        && !is_answered
+                        && !matches!(status, Status::Ready | Status::InProgress)
+                        && *status != reading.status
+                })
+                .map(|(status, place)| format!("it looks open, but is {status} according to {place}")),
             standing: item.standing,
             has_no_id: item.has_no_id(),
             is_file: item.is_file(),

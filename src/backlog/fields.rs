@@ -100,6 +100,12 @@ impl<'a> FieldLine<'a> {
             .then_some(found)
     }
 
+    /// A line that is a Status from an offset on, with no name beside it.
+    pub(super) fn status(at: usize, line: &'a [u8], from: usize) -> Self {
+        let value = trimmed(line, from..line.len());
+        FieldLine { at, line, rest: b"", field: Some(Field::Status), name: 0..0, value, shape: Shape::Line }
+    }
+
     /// Empty for a table's delimiter row.
     pub fn name(&self) -> &'a [u8] {
         &self.line[self.name.clone()]
@@ -199,6 +205,21 @@ impl<'a> FieldBlock<'a> {
     /// One of the block's lines with another value, given as it is to be written.
     pub fn with_value(&self, line: &FieldLine, value: &[u8]) -> Vec<u8> {
         line.with_value(value, self.column_width(1))
+    }
+
+    /// Where a new line goes: at the end, but never between a label and its list, or inside a value that is wrapped.
+    /// `text` is what the block was read from.
+    pub fn end_for_new_line(&self, text: &[u8]) -> usize {
+        let goes_on = |line: &&FieldLine| {
+            let next = text[line.at + line.line.len()..].lines().next().unwrap_or_default();
+            let is_last = line.at + line.line.len() == self.span.end;
+            let is_wrapped = is_last && !lines::is_blank(next) && (line.field.is_none() || next.starts_with(b" "));
+            !line.is_row()
+                && (is_wrapped
+                    || (line.value.is_empty()
+                        && (line.field.is_none() || (is_last && lines::after_bullet(next).is_some()))))
+        };
+        self.lines.iter().find(goes_on).map_or(self.span.end, |line| line.at)
     }
 
     /// A line for a new field, in the style of the block's last known field.

@@ -1,15 +1,16 @@
 //! One version of a backlog file, owned so that it can be kept.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::unread::{in_html, unspaced};
-use super::{Document, Entry, Format, Item, Unread};
-use crate::values::ItemId;
+use super::{Document, Entry, Format, Item, Standing, Unread, foremost};
 use crate::values::text::NotText;
+use crate::values::{ItemId, Status};
 
 #[derive(Debug)]
 pub struct BacklogFile {
@@ -33,6 +34,25 @@ pub struct Placed {
     pub at: usize,
     pub line: usize,
     pub entry: Entry,
+}
+
+impl Placed {
+    /// Keeps the copies of an item that count, an open one first, so that a finished namesake cannot make it done. If a
+    /// row in another file calls an open item finished, the item is in doubt.
+    pub fn keep_foremost(copies: &mut Vec<Rc<Placed>>) {
+        let is_closed = |placed: &Placed| placed.entry.unit.status.is_closed() && !placed.entry.is_strict;
+        let row = copies.iter().find(|placed| placed.entry.standing == Standing::Row && is_closed(placed)).cloned();
+        foremost(copies, |placed| placed.entry.standing);
+        copies.sort_by_key(|placed| is_closed(placed));
+        if let (Some(row), [only]) = (row, &mut copies[..])
+            && only.entry.unit.status == Status::Ready
+            && !only.entry.is_strict
+        {
+            let doubt =
+                format!("it looks open, but is {} according to {}:{}", row.entry.unit.status, row.file, row.line);
+            Rc::make_mut(only).entry.doubt = Some(doubt);
+        }
+    }
 }
 
 impl BacklogFile {
@@ -81,7 +101,10 @@ impl BacklogFile {
     /// Whether an item is just as one of another version is.
     pub fn has_same(&self, index: usize, other: &BacklogFile, other_index: usize) -> bool {
         let (own, others) = (&self.outlines[index].0, &other.outlines[other_index].0);
-        self.text_of(index) == other.text_of(other_index) && own.id == others.id && own.annex().eq(others.annex())
+        self.text_of(index) == other.text_of(other_index)
+            && own.id == others.id
+            && own.annex().eq(others.annex())
+            && own.surroundings() == others.surroundings()
     }
 
     pub fn item(&self, index: usize) -> Item<'_> {

@@ -6,7 +6,7 @@ use super::body::with_body;
 use super::lines::inline;
 use super::summary::Table;
 use super::{Document, Entry, Field, Filed, Item, Placed, Vocabulary, table};
-use crate::values::text::one_line;
+use crate::values::text::{may_hold_markdown, one_line};
 use crate::values::{FREE, ItemId, LockValue, Serial, Status, Time};
 
 /// What is known of an item when it is filed, as the user typed it.
@@ -25,6 +25,8 @@ pub struct Draft {
 pub enum Unfileable {
     #[error("would show a new item only as text, as in a code fence, a comment or HTML that is left open")]
     Hidden,
+    #[error("is not Markdown, and a new item would break it")]
+    NotMarkdown,
     #[error("has {0} already")]
     Twin(ItemId),
     #[error("would read the title as a Lock")]
@@ -43,15 +45,18 @@ pub enum Numbering {
 
 impl Document<'_> {
     pub fn numbering(&self) -> Numbering {
-        self.layout.syntax().numbering(self)
+        self.layout().syntax().numbering(self)
     }
 
     pub fn file(&self, id: Option<&ItemId>, draft: &Draft, now: Time) -> Filed {
-        self.layout.syntax().add(self, id, draft, now)
+        self.layout().syntax().add(self, id, draft, now)
     }
 
     /// The same with the draft's body, and the new item as it will be read, unless that would harm what is there.
     pub fn file_checked(&self, id: Option<&ItemId>, draft: &Draft, now: Time) -> Result<(Filed, Placed), Unfileable> {
+        if !may_hold_markdown(self.file.path) {
+            return Err(Unfileable::NotMarkdown);
+        }
         let filed = self.file(id, draft, now);
         let after = Document::parse(&filed.text, &filed.path, self.file.format).map_err(|_| Unfileable::Hidden)?;
         let is_own_file = filed.path != self.file.path;
@@ -76,7 +81,7 @@ impl Document<'_> {
 
     /// The last item of the file's main series: of the prefix that most have, since a short list of bugs may follow it.
     pub(super) fn last_counted(&self) -> Option<&Item<'_>> {
-        let counted = self.items().filter(|item| item.parent().is_none() && item.id.serial().is_some());
+        let counted = self.items_in(self.layout()).filter(|item| item.parent().is_none() && item.id.serial().is_some());
         let mut counts: BTreeMap<Option<&[u8]>, usize> = BTreeMap::new();
         counted
             .clone()
@@ -130,7 +135,9 @@ impl Draft {
         for (column, field) in table.fields.iter().enumerate() {
             let value = match field {
                 _ if column == 0 && table.title.is_none() => {
-                    table::escape(format!("{} {}", id.unscoped(), inline(&self.title)).as_bytes())
+                    // A bare number is an ID only with its dot.
+                    let dot = if id.unscoped().bytes().all(|byte| byte.is_ascii_digit()) { "." } else { "" };
+                    table::escape(format!("{}{dot} {}", id.unscoped(), inline(&self.title)).as_bytes())
                 }
                 _ if column == 0 => id.unscoped().into(),
                 Some(field) => self.value(*field, words, statuses.iter().copied()),

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::{Deserialize, Deserializer, Error};
 
 use super::lines::inline;
 use crate::values::Status;
+use crate::values::id::usual_scope;
 use crate::values::pattern::{Pattern, any_covers};
 use crate::values::status::NAMES;
 
@@ -15,6 +16,9 @@ pub struct Format {
     pub fields: Choices<Field, String>,
     pub statuses: Choices<Status, String>,
     pub layouts: Choices<LayoutName, Pattern>,
+    pub words: Choices<Meaning, String>,
+    /// The files whose local IDs need more of their path than usual to be unique, and that much of it.
+    pub scopes: Vec<(Utf8PathBuf, String)>,
 }
 
 /// A table of the settings, with a list for some of a fixed set of keys.
@@ -51,7 +55,26 @@ impl Field {
     }
 }
 
-/// In the order in which they are tried.
+/// What a word in a title or in a section's name can say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    Done,
+    Dropped,
+    Deferred,
+    Blocked,
+    NotATask,
+}
+
+impl Meaning {
+    pub fn status(self) -> Option<Status> {
+        [Status::Done, Status::Rejected, Status::Backlog, Status::Blocked].into_iter().nth(self as usize)
+    }
+
+    pub fn closes(self) -> bool {
+        matches!(self, Meaning::Done | Meaning::Dropped)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum LayoutName {
     FrontMatter,
@@ -85,6 +108,13 @@ impl Key for Status {
     }
 }
 
+impl Key for Meaning {
+    fn all() -> Vec<(String, Self)> {
+        let all = [Meaning::Done, Meaning::Dropped, Meaning::Deferred, Meaning::Blocked, Meaning::NotATask];
+        ["done", "dropped", "deferred", "blocked", "not-a-task"].map(String::from).into_iter().zip(all).collect()
+    }
+}
+
 impl Key for LayoutName {
     fn all() -> Vec<(String, Self)> {
         LayoutName::ALL.map(|layout| (layout.as_str().to_owned(), layout)).into()
@@ -112,19 +142,21 @@ impl<'de, K: Key, V: Deserialize<'de>> Deserialize<'de> for Choices<K, V> {
 
 impl Format {
     /// Field names and Status words get written into files, so each must be a plain piece of one line.
-    pub fn new(
-        fields: Choices<Field, String>,
-        statuses: Choices<Status, String>,
-        layouts: Choices<LayoutName, Pattern>,
-    ) -> Result<Self, String> {
-        let words = fields.0.iter().flat_map(|(_, names)| names).chain(statuses.0.iter().flat_map(|(_, words)| words));
+    pub fn checked(self) -> Result<Self, String> {
+        let lists = self.fields.0.iter().map(|(_, names)| names).chain(self.statuses.0.iter().map(|(_, words)| words));
+        let words = lists.chain(self.words.0.iter().map(|(_, words)| words)).flatten();
         let is_plain = |word: &&String| !word.is_empty() && inline(word) == **word && !word.contains(['|', ':']);
         match words.into_iter().find(|word| !is_plain(word)) {
             Some(word) => Err(format!(
                 "{word:?} cannot be a field's name or a Status: it is empty, or has a `|`, a `:`, a line break or spaces around it"
             )),
-            None => Ok(Format { fields, statuses, layouts }),
+            None => Ok(self),
         }
+    }
+
+    /// What the file's local IDs start with.
+    pub fn scope_of<'a>(&'a self, path: &'a Utf8Path) -> &'a str {
+        self.scopes.iter().find(|(own, _)| own == path).map_or_else(|| usual_scope(path), |(_, scope)| scope)
     }
 
     /// The layout that the settings force on a file.

@@ -14,7 +14,7 @@ use super::reading::{Reading, Value};
 use super::source::File;
 use super::yaml::Key;
 use super::{Field, Format, LayoutName, Unit, Vocabulary, lines};
-use crate::values::ItemId;
+use crate::values::{BadLock, ItemId, Status};
 
 #[derive(Clone, Debug)]
 pub struct Item<'a> {
@@ -53,13 +53,25 @@ pub enum Standing {
 /// How a task follows those before it in its file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pace {
-    /// The file marks no task `[P]`.
+    /// The file gives its tasks no order.
     #[default]
     Free,
     /// It waits for the unmarked tasks before it.
     Parallel,
     /// It waits for all before it.
     Serial,
+}
+
+/// An item's place in the order of its file. Sections go by their headings' words.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Turn {
+    pub pace: Pace,
+    /// The section within which its pace counts. With none, that is the file.
+    pub phase: Option<String>,
+    /// The numbered sections that it stands in.
+    pub within: Vec<String>,
+    /// The sections whose items come before it.
+    pub after: Vec<String>,
 }
 
 /// What only the whole file tells about an item. Offsets count from the item's start.
@@ -70,8 +82,20 @@ pub(super) struct Context {
     pub parent: Option<ItemId>,
     /// The words of the task or heading that it stands under.
     pub under: String,
-    pub pace: Pace,
-    pub deps: Vec<ItemId>,
+    pub turn: Turn,
+    /// `None` where its Deps field says all.
+    pub deps: Option<Vec<ItemId>>,
+    /// The Status that it has if it states none itself, as under a section named Done.
+    pub implied: Option<Status>,
+    /// A Status that other words in the file give it, and which words those are.
+    pub said: Option<(Status, String)>,
+    /// The level of the section around it, if that is one for finished or deferred work.
+    pub set_aside: Option<usize>,
+    /// The fields and the assignees that its row in a table has.
+    pub in_row: Vec<(Field, String)>,
+    pub assignees: Vec<String>,
+    /// Whether it is a list entry that has an ID in place of a box.
+    pub is_bullet: bool,
     /// How many items it is indented under.
     pub depth: usize,
     /// Lines of its own that its text cannot show to be so: a task's fields, and the remarks on a row.
@@ -83,6 +107,16 @@ pub(super) struct Context {
     pub end: usize,
     /// The header, the delimiter and the first rows of a row's table.
     pub table: Rc<[u8]>,
+}
+
+impl Context {
+    /// Notes a Status that is stated for the item in another place.
+    pub fn state(&mut self, status: Status, place: &str) {
+        self.implied = Some(status.clone());
+        if !status.is_unstarted() || self.said.is_none() {
+            self.said = Some((status, place.to_owned()));
+        }
+    }
 }
 
 /// An item cut into the parts that merge each in their own way, in this order.
@@ -126,6 +160,16 @@ impl<'a> Item<'a> {
         self.is_strict
     }
 
+    /// Whether it is a list entry that starts with an ID and has no box. A Status entry says what a box would.
+    pub fn is_bullet(&self) -> bool {
+        self.context.as_ref().is_some_and(|context| context.is_bullet)
+    }
+
+    /// Whether it is, or stands in, a section such as `Phase 2`.
+    pub fn is_in_numbered_part(&self) -> bool {
+        self.context.as_ref().is_some_and(|context| !context.turn.within.is_empty())
+    }
+
     pub fn is_file(&self) -> bool {
         self.extent == Extent::File
     }
@@ -167,8 +211,37 @@ impl<'a> Item<'a> {
         lines::heading(line).map_or(line, |(_, words)| &line[words]).to_str_lossy()
     }
 
+    pub(super) fn context_mut(&mut self) -> &mut Context {
+        Rc::make_mut(self.context.get_or_insert_default())
+    }
+
+    /// The Status that its surroundings give it, for as long as it states none.
+    pub fn implied(&self) -> Option<&Status> {
+        self.context.as_ref()?.implied.as_ref()
+    }
+
+    /// The level of the section around it, if a new item there would count as finished or deferred.
+    pub(super) fn set_aside(&self) -> Option<usize> {
+        self.context.as_ref()?.set_aside
+    }
+
+    /// A field's value in the row that a table has for it. Empty if there is none.
+    pub(super) fn in_row(&self, field: Field) -> &str {
+        let mut cells = self.context.iter().flat_map(|context| &context.in_row);
+        cells.find(|(each, _)| *each == field).map_or("", |(_, value)| value)
+    }
+
+    /// What it has from the rest of its file, which can change while its own text does not.
+    pub(super) fn surroundings(&self) -> Option<impl PartialEq> {
+        let Context { turn, deps, implied, said, in_row, assignees, .. } = self.context.as_deref()?;
+        Some((turn, deps, implied, said, in_row, assignees))
+    }
+
     pub(super) fn read(&self) -> Reading<'_> {
         let mut reading = self.layout.syntax().read(self);
+        if self.in_row(Field::Lock).contains('@') && !reading.text(Field::Lock).contains('@') {
+            reading.hidden_lock = Some(BadLock::Misplaced);
+        }
         if self.standing == Standing::Struck && !reading.status.is_closed() {
             reading.status = self.layout.syntax().struck_status();
         }

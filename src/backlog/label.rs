@@ -3,15 +3,18 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use camino::Utf8Path;
 
+use super::Meaning;
 use super::lines::{trim_start, trimmed};
-use super::vocabulary::TICKS;
+use super::vocabulary::{TICKS, Vocabulary, is_among};
 use crate::values::id::local_length;
 use crate::values::{ItemId, Status};
 
 /// Names that are built like IDs.
 const STANDARDS: [&str; 12] = ["UTF", "SHA", "ISO", "RFC", "HTTP", "TLS", "AES", "GPT", "X86", "IPV", "ES", "PEP"];
+
+/// What plans call the parts that they number.
+const STEPS: &str = "phase stage step task story milestone sprint epic part wave week iteration slice checkpoint";
 
 /// Ranges count from the start of the text that was read.
 #[derive(Clone, Debug)]
@@ -31,8 +34,8 @@ pub struct Label {
 }
 
 impl Label {
-    /// `path` gives a local ID its scope.
-    pub fn read(text: &[u8], mut words: Range<usize>, path: &Utf8Path) -> Self {
+    /// `scope` is what a local ID starts with.
+    pub fn read(text: &[u8], mut words: Range<usize>, scope: &str) -> Self {
         let checkbox = matches!(text[words.clone()], [b'[', b' ' | b'x' | b'X', b']', b' ', ..]).then_some(words.start);
         words = trimmed(text, words.start + checkbox.map_or(0, |_| 3)..words.end);
         let tick = tick(text, words.clone());
@@ -41,7 +44,7 @@ impl Label {
             Some(tick) => words.end = tick.start,
             None => {}
         }
-        let id = leading_id(text, words.clone(), path);
+        let id = leading_id(text, words.clone(), scope);
         let (mut title, is_set_off) =
             id.as_ref().map_or((words.clone(), false), |(_, _, title, is_so)| (title.clone(), *is_so));
         let id = id.map(|(id, span, ..)| (id, span));
@@ -55,6 +58,37 @@ impl Label {
             title.end = text[title.clone()].find("~~").map_or(title.end, |at| title.start + at);
         }
         Label { id, is_set_off, title, words, checkbox, tick, is_struck: is_id_struck || struck.is_some() }
+    }
+
+    /// The same for a heading, where `— done` after the title is as good as a tick.
+    pub fn read_heading(text: &[u8], words: Range<usize>, scope: &str, vocabulary: Vocabulary) -> Self {
+        let label = Label::read(text, words.clone(), scope);
+        if vocabulary.is_strict || label.tick.is_some() || label.id.as_ref().is_some_and(|(id, _)| id.is_standard()) {
+            return label;
+        }
+        match text[label.title.clone()].to_str().ok().and_then(|title| vocabulary.marked(title)) {
+            Some((Meaning::Done, mark)) if mark.start > 0 && !label.is_struck => {
+                let end = label.title.start + mark.start;
+                Label { tick: Some(end..words.end), ..Label::read(text, words.start..end, scope) }
+            }
+            _ => label,
+        }
+    }
+
+    /// The same where an ID is expected, so that any code that is set off will do, as in `E1 (P2):` or `3: Title`.
+    pub fn read_step(text: &[u8], words: Range<usize>, scope: &str) -> Self {
+        let label = Label::read(text, words, scope);
+        let own = text[label.words.clone()].trim_start_with(|c| "*_`".contains(c));
+        let start = label.words.end - own.len();
+        let coded =
+            local_length(own).filter(|_| label.id.is_none() && !own[0].is_ascii_lowercase()).and_then(|length| {
+                let (title, is_set_off) = title_after(text, start + length..label.words.end)?;
+                let id = Some((ItemId::local(scope, own[..length].to_str().ok()?), start..start + length));
+                let is_marked = own[length..].starts_with(b"*")
+                    || (start > label.words.start && text[title.start..].starts_with(b"("));
+                (is_set_off || is_marked).then(|| Label { id, title, is_set_off: true, ..label.clone() })
+            });
+        coded.unwrap_or(label)
     }
 
     pub fn is_ticked(&self, text: &[u8]) -> bool {
@@ -96,7 +130,7 @@ fn struck(text: &[u8], words: Range<usize>) -> Option<Range<usize>> {
 }
 
 /// The ID, where it and the title lie, and whether they are set apart. A symbol may come first.
-fn leading_id(text: &[u8], words: Range<usize>, path: &Utf8Path) -> Option<(ItemId, Range<usize>, Range<usize>, bool)> {
+fn leading_id(text: &[u8], words: Range<usize>, scope: &str) -> Option<(ItemId, Range<usize>, Range<usize>, bool)> {
     let is_decoration =
         |c: char| matches!(c, '*' | '_' | '`' | '[' | '~' | ' ') || !(c.is_ascii() || c.is_alphanumeric());
     let own = text[words.clone()].trim_start_with(is_decoration);
@@ -108,7 +142,7 @@ fn leading_id(text: &[u8], words: Range<usize>, path: &Utf8Path) -> Option<(Item
             let length = local_length(own).filter(|length| {
                 (is_hashed && own[0].is_ascii_digit()) || is_local_id(&own[..*length], &own[*length..])
             })?;
-            (ItemId::local(path, own[..length].to_str().ok()?), length)
+            (ItemId::local(scope, own[..length].to_str().ok()?), length)
         }
     };
     let (title, is_set_off) = title_after(text, start + length..words.end)?;
@@ -122,6 +156,7 @@ fn is_local_id(word: &[u8], after: &[u8]) -> bool {
     match letters {
         b"" => is_dotted || after.starts_with(b".") || after.starts_with(b")"),
         b"T" => true,
+        b"P" if number == b"0" => false,
         _ => letters.iter().all(u8::is_ascii_uppercase) && (number[0] == b'0' || (is_dotted && letters != b"V")),
     }
 }
@@ -141,6 +176,19 @@ fn title_after(line: &[u8], rest: Range<usize>) -> Option<(Range<usize>, bool)> 
     let is_set_off = title.len() < spaced.len() || title.is_empty();
     let title = trim_start(title.strip_prefix(b"** ").unwrap_or(title));
     (title.len() < text.len() || text.is_empty()).then(|| (rest.end - title.len()..rest.end, is_set_off))
+}
+
+/// The kind and the number of a part of a plan, in lower case: `("stage", "3")` for `Stage 3: Mail`. `3. Mail` and
+/// `M3: Mail` have no kind.
+pub fn numbering(name: &str) -> Option<(String, String)> {
+    let name = name.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let (kind, rest) =
+        name.split_once(char::is_whitespace).filter(|(kind, _)| is_among(STEPS, kind)).unwrap_or(("", name));
+    let (number, after) = rest.split_at(local_length(rest.as_bytes())?);
+    let is_set_off =
+        after.trim_start_matches([' ', '*']).starts_with(['.', ')', ':', '—', '–']) || after.starts_with(" - ");
+    (!kind.is_empty() || is_set_off || number.contains('.'))
+        .then(|| (kind.to_lowercase(), number.trim_start_matches('0').to_lowercase()))
 }
 
 /// The words of a title in lower case, without markup, comments and the targets of links.

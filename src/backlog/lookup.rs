@@ -16,7 +16,7 @@ pub fn looks_like_an_id(typed: &ItemId) -> bool {
 
 /// The indexes of the candidates that match in the closest way that any does.
 pub fn matching(typed: &ItemId, candidates: &[Candidate]) -> Vec<usize> {
-    let text = typed.as_str().trim_start_matches('#').trim_end_matches('.').to_lowercase();
+    let text = typed.as_str().trim_start_matches('#').trim_end_matches(['.', '…']).to_lowercase();
     let (scope, last) = text.rsplit_once('/').unwrap_or(("", &text));
     let (last, words) = (unpadded(last), plain_words(&text).join(" "));
     let is_id = looks_like_an_id(typed);

@@ -26,6 +26,7 @@ mod spelling;
 mod strays;
 pub mod summary;
 pub mod table;
+mod titles;
 mod unread;
 mod values;
 mod vocabulary;
@@ -39,8 +40,8 @@ pub use edit::{Edits, NOTE_LABELS, Rewrite, Spelled, labelled_notes, notes_below
 pub use entry::{Entry, foremost};
 pub use file::{BacklogFile, Placed};
 pub use filing::{Draft, Numbering, Unfileable};
-pub use format::{Choices, Field, Format, LayoutName, is_archive};
-pub use item::{Item, Pace, Parts, Standing};
+pub use format::{Choices, Field, Format, LayoutName, Meaning, is_archive};
+pub use item::{Item, Pace, Parts, Standing, Turn};
 pub use label::plain_words;
 pub use notice::{Notice, is_notice};
 pub use reading::Unit;

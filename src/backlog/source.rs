@@ -13,12 +13,14 @@ pub struct File<'a> {
     /// The offset after the BOM.
     pub start: usize,
     pub path: &'a Utf8Path,
+    /// What its local IDs start with.
+    pub scope: &'a str,
     pub format: &'a Arc<Format>,
 }
 
 impl<'a> File<'a> {
     pub fn new(source: &'a [u8], path: &'a Utf8Path, format: &'a Arc<Format>) -> Self {
-        File { source, start: source.len() - without_bom(source).len(), path, format }
+        File { source, start: source.len() - without_bom(source).len(), path, scope: format.scope_of(path), format }
     }
 
     /// Where the Markdown starts, after any front matter.

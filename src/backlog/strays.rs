@@ -23,6 +23,28 @@ pub fn is_lock(line: &FieldLine) -> bool {
     line.field == Some(Field::Lock) && (value.contains('@') || LockValue::parse(&value) == LockValue::Free)
 }
 
+/// Whether any Lock line in a text names a holder.
+pub fn has_holder(text: &[u8]) -> bool {
+    hidden_lock(text, &LOCK_LABELS).is_some()
+}
+
+/// A story's Status, which is the first line under a heading `## Status`, or follows the colon of `## Status: Done`.
+pub fn under_heading<'a>(text: &'a [u8], words: Vocabulary) -> Option<FieldLine<'a>> {
+    let mut lines = Lines::of(text).filter(|line| !line.is_hidden() && line.kind != Kind::Blank);
+    let (heading, name) = lines.by_ref().take(12).find_map(|line| {
+        let (_, name) = super::lines::heading(line.text)?;
+        let end = line.text.find_byte(b':').unwrap_or(name.end);
+        (words.field(&line.text[bare_name(line.text, name.start..end)]) == Some(Field::Status)).then_some((line, end))
+    })?;
+    if heading.text[name..].chars().any(char::is_alphanumeric) {
+        return Some(FieldLine::status(heading.at, heading.text, name + 1));
+    }
+    let line = lines.next().filter(|line| line.kind == Kind::Paragraph)?;
+    as_field(&line, words)
+        .filter(|own| own.field == Some(Field::Status))
+        .or(Some(FieldLine::status(line.at, line.text, line.start)))
+}
+
 fn is_status(line: &FieldLine, words: Vocabulary) -> bool {
     line.field == Some(Field::Status) && words.status(&line.value()).is_known()
 }

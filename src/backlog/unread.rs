@@ -5,7 +5,9 @@ use std::fmt;
 use bstr::ByteSlice;
 use camino::Utf8Path;
 
+use super::lookup::looks_like_an_id;
 use super::markdown::{Kind, Line, Lines};
+use super::summary::Table;
 use super::{Document, Field, is_archive, lines};
 use crate::values::ItemId;
 use crate::values::text::count;
@@ -25,10 +27,12 @@ impl Unread {
         let boxes = lines.iter().filter(|line| line.task().is_some()).count();
         let entries = lines.iter().filter(|line| line.opens_entry()).count();
         let headings = lines.iter().filter(|line| matches!(line.kind, Kind::Heading | Kind::Underline)).count();
-        let table = document.summaries().into_iter().find(|table| !table.rows.is_empty());
+        let table = Table::all_in(file.source, 0, file.words(false))
+            .into_iter()
+            .find(|table| table.rows.iter().any(|row| table.is_summary() || looks_like_an_id(&row.id())));
         let (seen, mend): (String, &str) = match table {
             _ if file.format.layout_of(path).is_some() => (
-                format!("the settings give it the layout `{}`", document.layout()),
+                format!("the settings give it the layout `{}`", document.layout().as_str()),
                 "Correct `[layouts]` in .backlock.toml.",
             ),
             _ if crate::values::text::has_stem(path, &["README"]) => return None,

@@ -6,9 +6,12 @@ use super::edit::note_start;
 use super::fields::without_backticks;
 use super::lines::{self, inline};
 use super::reading::Reading;
+use super::vocabulary::is_among;
 use super::{Field, Item};
 use crate::values::is_nothing;
 
+const ASSIGNEE: [&str; 4] = ["assignee", "assignees", "assigned to", "owner"];
+const NOBODY: &str = "unassigned unclaimed unowned nobody anyone any tbd open available";
 /// The longest name that is still read as a field's label.
 const LONGEST_NAME: usize = 48;
 
@@ -53,8 +56,30 @@ impl Item<'_> {
     pub(super) fn known_value(&self, reading: &Reading, field: Field) -> String {
         match field {
             Field::Test if reading.get(field).is_none() => self.notes(field.name()).last().unwrap_or_default(),
+            Field::Priority | Field::Effort | Field::Deps if reading.get(field).is_none() => {
+                self.in_row(field).to_owned()
+            }
             _ => reading.text(field).to_owned(),
         }
+    }
+
+    /// Those whom an `Assignee` or `Owner` field names. A strict item has no such field.
+    pub fn assignees(&self) -> Vec<String> {
+        let context = self.context.as_deref();
+        let has_word = |text: &[u8]| {
+            let starts =
+                |at: usize, part: &[u8]| text.get(at..at + 4).is_some_and(|own| own.eq_ignore_ascii_case(part));
+            memchr::memchr2_iter(b'w', b'W', text).any(|at| starts(at, b"wner"))
+                || memchr::memchr2_iter(b'i', b'I', text).any(|at| starts(at, b"igne"))
+        };
+        let header = context.and_then(|context| context.table.lines().next()).unwrap_or(self.text);
+        let names = if !self.is_strict && has_word(header) { &ASSIGNEE[..] } else { &[] }.iter();
+        let value = names.filter_map(|name| self.layout.syntax().other_value(self, name)).next().unwrap_or_default();
+        let value = value.split('(').next().unwrap_or_default().replace(" and ", ",");
+        let named = value.split([',', '/', '+', '&']).map(|name| name.trim_matches(|c: char| !c.is_alphanumeric()));
+        let own: Vec<String> =
+            named.filter(|name| !is_nothing(name) && !is_among(NOBODY, name)).map(String::from).collect();
+        if own.is_empty() { context.map(|context| context.assignees.clone()).unwrap_or_default() } else { own }
     }
 
     pub fn has_note(&self, label: &str, text: &str) -> bool {

@@ -1,10 +1,11 @@
 //! What an item's words mean: the names of its fields, and its Status and Priority in each spelling.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 
-use super::{Field, Format};
+use super::{Field, Format, Meaning};
 use crate::values::Status;
 use crate::values::status::find_among;
 
@@ -15,9 +16,33 @@ const FIELD_NAMES: [(Field, &[&str]); 2] = [
     (Field::Deps, &["Depends on", "Depends", "Dependencies", "Dependency", "Dep", "Blocked by"]),
 ];
 /// The words that are understood beside those of a strict item, and come first.
-const WORDS: [(Status, &[&str]); 2] = [
-    (Status::Ready, &["todo", "to-do", "open", "not-started", "ready-to-start", "pending", "planned", "new"]),
-    (Status::Done, &["implemented", "merged", "released", "delivered", "deployed"]),
+const WORDS: [(Status, &[&str]); 3] = [
+    (
+        Status::Ready,
+        &["todo", "to-do", "open", "not-started", "ready-to-start", "ready-for-dev", "pending", "planned", "new"],
+    ),
+    (Status::UnderReview, &["ready-for-review"]),
+    (Status::Backlog, &["draft", "drafted"]),
+];
+/// What a Status, the end of a title or a section's name can say. `[words]` in the settings adds to these.
+const PHRASES: [(Meaning, &str); 5] = [
+    (
+        Meaning::Done,
+        "done complete completed finished shipped implemented resolved fixed closed merged released delivered deployed",
+    ),
+    (Meaning::Dropped, "dropped cancelled canceled rejected abandoned obsolete superseded wontfix won't-fix won't-do"),
+    (
+        Meaning::Deferred,
+        "deferred parked postponed shelved skipped archived someday maybe future ideas icebox wishlist \
+        parking-lot not-now out-of-scope post-mvp",
+    ),
+    (Meaning::Blocked, "blocked on-hold"),
+    (
+        Meaning::NotATask,
+        "done-when complete-when done-criteria definition-of-done dod acceptance acceptance-criteria \
+        acceptance-scenarios success-criteria success-metrics exit-criteria completion-criteria validation-checklist \
+        quality-gates non-goals template templates example examples legend status-key task-format how-to-use",
+    ),
 ];
 const SYMBOLS: [(Status, &[char]); 4] = [
     (Status::Done, &TICKS),
@@ -77,7 +102,35 @@ impl<'a> Vocabulary<'a> {
         own.max_by_key(|(_, name)| name.len())
             .or_else(|| if self.is_strict { None } else { find_among(&WORDS, text) })
             .or_else(|| Status::find(text))
+            .or_else(|| if self.is_strict { None } else { self.status_by_phrase(text) })
             .or_else(|| by_symbol(text))
+    }
+
+    fn status_by_phrase(self, text: &[u8]) -> Option<(Status, Range<usize>)> {
+        let (start, ..) = text.char_indices().find(|(.., c)| c.is_alphanumeric())?;
+        let (meaning, length) = self.phrase(&text[start..])?;
+        // `Deferred to May` is deferred, but `Fixed in part` is not done.
+        let goes_on = text[start + length..].trim_start().chars().next().is_some_and(char::is_alphabetic);
+        Some((meaning.status()?, start..start + length)).filter(|_| meaning == Meaning::Deferred || !goes_on)
+    }
+
+    /// The meaning and the length of the longest phrase that starts a text.
+    pub(super) fn phrase(self, text: &[u8]) -> Option<(Meaning, usize)> {
+        static USUAL: LazyLock<Vec<(Meaning, &str)>> = LazyLock::new(|| {
+            PHRASES.iter().flat_map(|(meaning, all)| all.split_whitespace().map(|each| (*meaning, each))).collect()
+        });
+        let first = text.first()?.to_ascii_lowercase();
+        let usual = USUAL.iter().copied().filter(|(_, phrase)| phrase.as_bytes()[0] == first);
+        let own =
+            self.format.words.0.iter().flat_map(|(meaning, all)| all.iter().map(|each| (*meaning, each.as_str())));
+        let folded = |text: &str| text.to_lowercase().replace('-', " ");
+        let is_there = |(_, phrase): &(Meaning, &str)| {
+            text.split_at_checked(phrase.len()).is_some_and(|(start, rest)| {
+                !rest.chars().next().is_some_and(|c| c.is_alphanumeric() || c == '-')
+                    && start.to_str().is_ok_and(|start| folded(start) == folded(phrase))
+            })
+        };
+        usual.chain(own).filter(is_there).map(|(meaning, phrase)| (meaning, phrase.len())).max_by_key(|found| found.1)
     }
 
     /// 0 for the most urgent.
@@ -94,6 +147,11 @@ impl<'a> Vocabulary<'a> {
         let word = first_word(text)?;
         (0..).zip(EFFORTS).find(|(_, name)| word.eq_ignore_ascii_case(name)).map(|(rank, _)| rank)
     }
+}
+
+/// Whether a word is one of those in a list, in any letter case.
+pub(super) fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|each| each.eq_ignore_ascii_case(word))
 }
 
 fn first_word(text: &str) -> Option<&str> {
@@ -117,6 +175,7 @@ fn by_symbol(text: &[u8]) -> Option<(Status, Range<usize>)> {
     let end = text.trim_end_with(|c| "*_` ".contains(c)).len();
     let status = match &text[start..end] {
         b"[ ]" => &Status::Ready,
+        b"[-]" | b"[~]" | b"[/]" => &Status::InProgress,
         b"[x]" | b"[X]" => &Status::Done,
         marks if marks.iter().any(u8::is_ascii_alphabetic) => return None,
         _ => &SYMBOLS.iter().find(|(_, symbols)| symbols.contains(&first))?.0,

@@ -21,6 +21,7 @@ mod recap;
 mod running;
 mod session;
 mod setup;
+mod survey;
 mod syncing;
 mod timeline;
 

@@ -81,6 +81,27 @@ impl Lines {
     }
 }
 
+pub fn window_width() -> Option<usize> {
+    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<u16>().ok());
+    asked.or_else(|| Some(terminal_size::terminal_size_of(std::io::stdout())?.0.0)).map(usize::from)
+}
+
+/// Cuts a table's cells until its lines fit the window, or 120 columns in a pipe. `limits` has the columns that may be
+/// cut, each with its least width, in the order in which they give way.
+pub fn fit(rows: &mut [Vec<String>], limits: &[(usize, usize)]) {
+    use unicode_width::UnicodeWidthStr;
+    let widest = |rows: &[Vec<String>], column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+    for (column, least) in limits.iter().copied() {
+        let total: usize = (0..rows[0].len()).map(|each| widest(rows, each) + 2).sum();
+        let excess = (total - 2).saturating_sub(window_width().unwrap_or(120));
+        let width = widest(rows, column).saturating_sub(excess).max(least);
+        for cell in rows.iter_mut().map(|row| &mut row[column]).filter(|cell| cell.width() > width) {
+            while cell.width() >= width && cell.pop().is_some() {}
+            cell.push('…');
+        }
+    }
+}
+
 pub fn clean(text: &str) -> String {
     let plain = anstream::adapter::strip_str(text).to_string().replace('\t', " ");
     plain.chars().filter(|c| *c == '\n' || !(c.is_control() || reorders(*c))).collect()

@@ -163,24 +163,24 @@ fn whoami(session: &Session, stored: Option<Option<Holder>>, printer: Printer) -
 fn write_status(out: &mut Lines, report: &StatusReport, listing: Listing) {
     let who = |holder: &Holder| if *holder == report.holder { format!("{holder} (you)") } else { holder.to_string() };
     let item_row = |item: &ItemReport| {
+        // A team's own Status may be a whole sentence.
+        let status = if item.status.as_str().chars().count() > 16 {
+            format!("{:.15}…", item.status)
+        } else {
+            item.status.to_string()
+        };
         let lock =
             item.lock.as_ref().map(|lock| [who(&lock.holder), time_left(lock.expires, report.now), lock.whereabouts()]);
-        [
-            [item.id.to_string(), item.status.to_string()].as_slice(),
-            &lock.unwrap_or_default(),
-            &[format!("{:.60}", item.title)],
-        ]
-        .concat()
+        [[item.id.to_string(), status].as_slice(), &lock.unwrap_or_default(), &[format!("{:.60}", item.title)]].concat()
     };
     let header = |names: &[&str]| [names.iter().map(ToString::to_string).collect::<Vec<_>>()].into_iter();
     if report.items.is_empty() && report.left_out.as_ref().is_none_or(|cut| cut.items == 0) {
         out.line(if listing == Listing::All { "The backlog has no items." } else { "No item is locked." });
     } else {
-        out.table(
-            &header(&["ITEM", "STATUS", "HOLDER", "EXPIRES", "WHERE", "TITLE"])
-                .chain(report.items.iter().map(item_row))
-                .collect::<Vec<_>>(),
-        );
+        let names = ["ITEM", "STATUS", "HOLDER", "EXPIRES", "WHERE", "TITLE"];
+        let mut rows: Vec<_> = header(&names).chain(report.items.iter().map(item_row)).collect();
+        output::fit(&mut rows, &[(5, 24), (0, 32), (4, 8), (5, 12), (0, 16), (2, 10)]);
+        out.table(&rows);
     }
     if !report.claims.is_empty() {
         let rows = report.claims.iter().map(|claim| {

@@ -4,13 +4,14 @@ use camino::Utf8PathBuf;
 use clap::{Args, Subcommand};
 
 use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
+use super::survey::{WithOffer, first_offer, write_offer, write_task_files};
 use crate::git::Repo;
 use crate::install::{
-    self, ChangedPart, Check, Client, Extra, Guarantee, Health, Host, Init, Initialized, Source, TaskFile, Workflow,
+    self, ChangedPart, Check, Client, Extra, Guarantee, Health, Host, Init, Initialized, Source, Workflow,
 };
 use crate::store::settings::{LockRef, Protocol};
 use crate::values::Result;
-use crate::values::text::{count, shell_word, some_of};
+use crate::values::text::{shell_word, some_of};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -95,8 +96,13 @@ pub fn run(command: Command, printer: Printer) -> Result<Exit> {
 
 fn run_init(repo: &Repo, request: &Init, printer: Printer) -> Result<Exit> {
     let done = install::init(repo, request)?;
-    printer.result(&done, |out| {
+    let offer = first_offer(repo, &done.files);
+    printer.result(&WithOffer::new(&done, &offer), |out| {
         write_task_files(out, repo, &done.files);
+        write_offer(out, &offer);
+        if done.files.is_empty() && done.started.is_none() {
+            out.line(format!("No tasks yet in {}.", some_of(&done.backlog, 4)));
+        }
         done.started.iter().for_each(|file| {
             out.labelled(GOOD, "started", format!("{}, as no task file was found", repo.path_as_typed(file)))
         });
@@ -121,23 +127,6 @@ fn run_init(repo: &Repo, request: &Init, printer: Printer) -> Result<Exit> {
         write_checks(out, &done.installed.problems);
     });
     Ok(Exit::DONE)
-}
-
-/// A folder with a file for each item gets one line.
-fn write_task_files(out: &mut Lines, repo: &Repo, files: &[TaskFile]) {
-    let are_alike = |one: &TaskFile, next: &TaskFile| {
-        (one.file.parent(), one.layout, one.items, 1) == (next.file.parent(), next.layout, 1, next.items)
-    };
-    for group in files.chunk_by(are_alike) {
-        let first = &group[0];
-        let name = if group.len() > 1 { crate::values::text::sibling(&first.file, "*.md") } else { first.file.clone() };
-        let (items, open) = group.iter().fold((0, 0), |sums, file| (sums.0 + file.items, sums.1 + file.open));
-        out.labelled(
-            GOOD,
-            "found",
-            format!("{} ({}): {}, {open} open", repo.path_as_typed(&name), first.layout, count(items, "item")),
-        );
-    }
 }
 
 fn write_next_steps(out: &mut Lines, repo: &Repo, done: &Initialized) {
@@ -195,7 +184,10 @@ fn run_uninstall(repo: &Repo, mut changes: Vec<ChangedPart>, printer: Printer) -
 
 fn run_doctor(repo: &Repo, printer: Printer) -> Result<Exit> {
     let found = install::doctor(repo)?;
-    printer.result(&found, |out| {
+    let offer = first_offer(repo, &found.files);
+    printer.result(&WithOffer::new(&found, &offer), |out| {
+        write_task_files(out, repo, &found.files);
+        write_offer(out, &offer);
         write_checks(out, &found.checks);
         write_guarantee(out, &found.guarantee);
     });

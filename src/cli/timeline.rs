@@ -25,9 +25,7 @@ const SIGNS: [(char, &str); 8] = [
 ];
 
 pub fn terminal_width() -> usize {
-    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<u16>().ok());
-    let found = || terminal_size::terminal_size_of(std::io::stdout()).map(|(width, _)| width.0);
-    asked.or_else(found).map_or(80, usize::from).max(NARROWEST)
+    super::output::window_width().unwrap_or(80).max(NARROWEST)
 }
 
 /// To the minute, so that the column is even.

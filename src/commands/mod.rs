@@ -27,7 +27,7 @@ pub use fleet::{Fleet, FleetReport, Job, JobOutcome, Progress, run_fleet};
 pub use landing::done::done;
 pub use landing::pushing::{Pushed, accompany_push};
 pub use locks::acquire::{Acquire, Acquired, Terms, acquire};
-pub use locks::next::{Condition, Filter, acquire_next, next};
+pub use locks::next::{Condition, Filter, acquire_next, first_offer, next};
 pub use locks::refresh::{Changed, Refresh, refresh};
 pub use locks::release::{Release, release};
 pub use locks::targets::Targets;

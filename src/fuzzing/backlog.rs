@@ -5,9 +5,11 @@ use std::sync::{Arc, LazyLock};
 use bstr::{BStr, ByteSlice};
 
 use super::some_lock;
-use crate::backlog::{Amendment, Document, Draft, Entry, Format, Item, Numbering, Standing, StatusChange, amend};
+use crate::backlog::{
+    Amendment, Document, Draft, Entry, Format, Item, LayoutName, Numbering, Standing, StatusChange, amend,
+};
 use crate::values::text::without_bom;
-use crate::values::{ItemId, LockValue, Status, Time};
+use crate::values::{ItemId, LockValue, Serial, Status, Time};
 
 const PATH: &str = "BACKLOG.md";
 static FORMAT: LazyLock<Arc<Format>> = LazyLock::new(Arc::default);
@@ -68,10 +70,14 @@ fn edit(document: &Document, item: &Item, words: &str) {
 }
 
 fn file(document: &Document, words: &str) {
-    let id = ItemId::new("BL-987654321");
+    let id = match document.numbering() {
+        Numbering::Like(Some(last)) => Serial { number: 987654321, ..last }.id(),
+        Numbering::Like(None) => ItemId::new("BL-987654321"),
+        Numbering::Words => return,
+    };
     // A `BL-` heading would settle the layout of a file whose headings are items only by their company.
-    let is_settled = document.layout() != "headings" || document.items().all(Item::is_strict);
-    if document.find(&id).is_some() || matches!(document.numbering(), Numbering::Words) || !is_settled {
+    let is_settled = document.layout() != LayoutName::Headings || document.items().all(Item::is_strict);
+    if document.find(&id).is_some() || !is_settled {
         return;
     }
     let draft = Draft { title: format!("Do {words}"), status: Some("ready".into()), ..Draft::default() };
@@ -82,8 +88,9 @@ fn file(document: &Document, words: &str) {
         return;
     };
     let is_quoted = matches!(unit.lock, LockValue::Unreadable(_)) && words.contains('@');
+    let is_marked = after.find(&id).is_some_and(|item| item.implied().is_some() && item.title().len() > "Do".len());
     assert!(
-        is_quoted || (unit.lock, unit.status) == (LockValue::Free, Status::Ready),
+        is_quoted || is_marked || (unit.lock, unit.status) == (LockValue::Free, Status::Ready),
         "a new item does not read back: {:?}",
         filed.as_bstr()
     );

@@ -2,11 +2,13 @@
 //! the versions that add up to it: 1 for the base, 2 for ours and 4 for theirs. Any other line is in all three.
 
 use bstr::ByteSlice;
+use rustc_hash::FxHashSet;
 
-use crate::backlog::{Document, Field};
+use crate::backlog::{Document, Field, is_notice, lines};
 use crate::merge::markers::Markers;
 use crate::merge::{Contest, Decision, Evidence, Merged, SideLog, Sides, merge_backlog, merge_journal};
 use crate::model::holds::Hold;
+use crate::values::status::NAMES;
 use crate::values::text::without_bom;
 use crate::values::{Lock, Time};
 
@@ -49,6 +51,7 @@ fn backlogs(texts: Sides<&[u8]>) {
     let merge = |texts| merge_backlog(texts, PATH.into(), &Default::default(), &mut evidence).ok();
     let Some(((merged, decisions), (other, _))) = merge(texts).zip(merge(swapped(texts))) else { return };
     assert_symmetric(&merged, other);
+    merged.clone().into_clean().into_iter().for_each(|result| assert_nothing_invented(texts, &result));
     let result = Markers::default().draw(merged);
     for text in [texts.ours, texts.theirs] {
         for word in new_words(text).filter(|word| !texts.base.contains_str(word) && !result.contains_str(word)) {
@@ -56,6 +59,25 @@ fn backlogs(texts: Sides<&[u8]>) {
             let count = |text| new_words(text).filter(|each| *each == word).count();
             assert!(count(text) <= count(&overruled), "{:?} is missing from {:?}", word.as_bstr(), result.as_bstr());
         }
+    }
+}
+
+/// Every line of a clean merge comes from a side, or is a notice, or is a field or a row that is made of the sides'
+/// words. A box and the ID in a heading count as fields.
+pub fn assert_nothing_invented(texts: Sides<&[u8]>, result: &[u8]) {
+    let sides = [texts.ours, texts.theirs].map(without_bom);
+    let words = |line| <[u8]>::split(line, |byte| !byte.is_ascii_alphanumeric()).map(<[u8]>::to_ascii_lowercase);
+    let own_words = NAMES.iter().flat_map(|(_, names)| names.iter().copied()).chain(["status lock test notes x"]);
+    let known: FxHashSet<Vec<u8>> = sides.into_iter().chain(own_words.map(str::as_bytes)).flat_map(words).collect();
+    let written: FxHashSet<&[u8]> = sides.iter().flat_map(|text| text.lines()).map(<[u8]>::trim_ascii).collect();
+    for line in without_bom(result).lines().filter(|line| !lines::is_blank(line) && !is_notice(line)) {
+        let is_merged = line.find_byteset(b"|:[#").is_some() && words(line).all(|word| known.contains(&word));
+        assert!(
+            written.contains(line.trim_ascii()) || is_merged,
+            "{:?} is invented in {:?}",
+            line.as_bstr(),
+            result.as_bstr()
+        );
     }
 }
 

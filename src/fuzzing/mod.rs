@@ -10,7 +10,7 @@ mod overlap;
 pub use backlog::backlog;
 pub use journal::journal;
 pub use ledger::ledger;
-pub use merge::merge;
+pub use merge::{assert_nothing_invented, merge};
 pub use overlap::overlap;
 
 use crate::values::{Holder, Lock, Time};

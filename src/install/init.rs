@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde::Serialize;
 
+use super::survey::{TaskFile, backlog};
 use super::{Edit, Installed, discovery, set_up, settings_file};
-use crate::backlog::{BacklogFile, Entry, is_archive};
-use crate::git::{Repo, Scan};
+use crate::git::Repo;
 use crate::store::settings::{self, Protocol, Settings, WriteBack};
 use crate::system::files::Replacement;
 use crate::values::pattern::Pattern;
@@ -24,20 +24,12 @@ pub struct Init {
 }
 
 #[derive(Serialize)]
-pub struct TaskFile {
-    pub file: Utf8PathBuf,
-    pub layout: &'static str,
-    pub items: usize,
-    pub open: usize,
-    /// Whether its items can be locked under the `branch` protocol.
-    pub takes_locks: bool,
-}
-
-#[derive(Serialize)]
 pub struct Initialized {
     pub files: Vec<TaskFile>,
     /// The file that was started because there was none.
     pub started: Option<Utf8PathBuf>,
+    /// The patterns of the task files, which also cover those that a tool has yet to write.
+    pub backlog: Vec<String>,
     /// What was passed over or could not be read, and why.
     pub warnings: Vec<String>,
     #[serde(flatten)]
@@ -48,9 +40,13 @@ pub fn init(repo: &Repo, request: &Init) -> Result<Initialized> {
     super::require_working_tree(repo)?;
     let (before, is_new) = (Settings::load(repo)?, repo.read_file(settings::FILE.into())?.is_none());
     let found = discovery::find(repo, &request.paths, &before)?;
-    let mut warnings = found.passed_over;
+    let mut warnings = found.passed_over.clone();
     let protocol = request.protocol.or(is_new.then_some(Protocol::SharedRef));
     let is_empty = found.patterns.is_empty() && backlog(repo, &before)?.is_empty();
+    if is_empty && !found.foreign.is_empty() {
+        return Err(Error::usage(found.warnings(|_| false).join("; "))
+            .hint("backlock reads Markdown task files. Write one, such as TODO.md, then run `backlock init` again."));
+    }
     let edit = Edit::plan(repo, settings::FILE, |file| {
         let mut file = protocol.map_or(Ok(file.to_vec()), |protocol| settings_file::with_protocol(file, protocol))?;
         match protocol {
@@ -95,26 +91,19 @@ pub fn init(repo: &Repo, request: &Init) -> Result<Initialized> {
     started
         .iter()
         .try_for_each(|path| repo.write_file(path, Replacement { old: Vec::new(), new: STARTER_TEXT.into() }))?;
+    warnings.extend(found.warnings(|path| settings.is_backlog(path)));
     let mut files = Vec::new();
     for parsed in backlog(repo, &settings)?.into_iter().filter(|parsed| Some(&parsed.path) != started.as_ref()) {
         warnings.extend(parsed.unread().map(|unread| unread.to_string()));
-        match parsed.document() {
-            Ok(document) => files.extend((parsed.count() > 0).then(|| task_file(&parsed, document.layout()))),
-            Err(why) => warnings.push(format!("{} cannot be read: {why}", parsed.path)),
-        }
+        warnings.extend(parsed.fault.map(|why| format!("{} cannot be read: {why}", parsed.path)));
+        files.extend(TaskFile::of(&parsed));
     }
     let warnings = warnings.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
-    Ok(Initialized { files, started, warnings, installed })
-}
-
-fn backlog(repo: &Repo, settings: &Settings) -> Result<Vec<BacklogFile>> {
-    let files = repo.working_files(Scan::Untracked, &|path: &Utf8Path| settings.is_backlog(path))?;
-    Ok(files.into_iter().map(|(path, text)| BacklogFile::new(&path, text, &settings.format)).collect())
-}
-
-fn task_file(parsed: &BacklogFile, layout: &'static str) -> TaskFile {
-    let entries: Vec<Entry> = parsed.placed().map(|placed| placed.entry).collect();
-    let open = entries.iter().filter(|entry| !entry.unit.status.is_closed() && !is_archive(&parsed.path));
-    let (open, takes_locks) = (open.clone().count(), open.clone().all(|entry| entry.takes_lock));
-    TaskFile { file: parsed.path.clone(), layout, items: entries.len(), open, takes_locks }
+    Ok(Initialized {
+        backlog: settings.backlog.iter().map(ToString::to_string).collect(),
+        files,
+        started,
+        warnings,
+        installed,
+    })
 }

@@ -20,6 +20,8 @@ mod receipt;
 mod scripts;
 mod settings_file;
 mod state;
+mod survey;
+mod task_files;
 mod worktree;
 
 use std::fs::File;
@@ -33,12 +35,13 @@ pub use ci::{Host, Source, Workflow};
 pub use doctor::{Guarantee, doctor};
 use edit::{Edit, remove_working_file};
 use hooks_folder::HooksFolder;
-pub use init::{Init, Initialized, TaskFile, init};
+pub use init::{Init, Initialized, init};
 use receipt::Receipt;
 pub use scripts::Event;
 use scripts::Scripts;
 use serde::Serialize;
 use state::own_folder;
+pub use survey::TaskFile;
 pub use worktree::carry_hooks;
 
 use crate::git::Repo;

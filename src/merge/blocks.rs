@@ -357,13 +357,21 @@ impl<'m, 'a> Merge<'m, 'a> {
         for (slot, before) in run.iter().zip([before].into_iter().chain(run.iter().copied().map(Some))) {
             self.push_block(*slot, before, &mut apart);
         }
-        if apart.is_clean() || run.len() == 1 {
+        // Two notes that the sides added in one place may be two versions of one. A table of items speaks for itself.
+        let has_note = |run: &[Slot], side: Side| {
+            let added =
+                run.iter().filter(|slot| slot[side.other()].is_none()).filter_map(|slot| self.members(*slot)[side]);
+            added.into_iter().any(|piece| piece.is_note())
+        };
+        let mut gaps = run.split(|slot| slot.base.is_some());
+        let has_rivals = gaps.any(|gap| Side::BOTH.into_iter().all(|side| has_note(gap, side)));
+        if (apart.is_clean() && !has_rivals) || run.len() == 1 {
             return apart;
         }
         let stretches = self.stretches(run);
         let mut together = Merged::from(self.lead(run[0], before));
         together.append(summary::merge(stretches.as_ref().map(Vec::as_slice), &self.outcomes));
-        if together.is_clean() { together } else { apart }
+        if together.is_clean() || has_rivals { together } else { apart }
     }
 
     /// The blank lines and rules before a block. They belong to the place, not to the block, so they come from a

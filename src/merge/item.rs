@@ -79,6 +79,10 @@ fn merged_unit(items: Versions, units: Sides<&Unit>, verdict: Option<&Verdict>) 
     let status = pick(Field::Status).side(&units.map(|unit| &unit.status));
     let test = pick(Field::Test).side(&units.map(|unit| &unit.test));
     let is_alike = units.all().iter().all(|unit| (&unit.lock, &unit.status) == (&units.ours.lock, &units.ours.status));
+    // A Status that no version states follows from the merged boxes and sections, and is not written out.
+    let versions = || items.all().into_iter().flatten();
+    let is_alike = is_alike
+        || (versions().any(|item| item.implied().is_some()) && versions().all(|item| item.spelling().is_empty()));
     let spelled = |side| {
         let side = if units.ours.status == units.theirs.status {
             Side::with_greatest(|side| items[side].map(Item::spelling))

@@ -24,6 +24,7 @@ mod rows;
 mod sides;
 mod summary;
 mod verdict;
+mod whole;
 
 use std::sync::Arc;
 
@@ -53,8 +54,11 @@ pub fn merge_backlog(
     let form = Form::of(texts);
     let texts = texts.map(|text| form.level(text));
     let [base, ours, theirs] =
-        Document::in_one_layout(texts.as_ref().try_map(|text| Document::parse(text, path, format))?.all());
+        Document::read_alike(texts.as_ref().try_map(|text| Document::parse(text, path, format))?.all());
     let documents = Sides { base, ours, theirs };
+    if let Some(merged) = whole::merge(documents.as_ref()) {
+        return Ok((form.restore(merged), Vec::new()));
+    }
     let (merged, decisions) = blocks::merge(documents.as_ref(), form.line_end(), inquire);
     Ok((form.restore(merged), decisions))
 }

@@ -7,6 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::Sides;
 use super::keyed::{self, Pairing, Rules, Slot};
+use crate::backlog::lookup::looks_like_an_id;
+use crate::backlog::summary::SummaryRow;
 use crate::backlog::{Document, Item, lines};
 use crate::model::identity::{Features, successors};
 use crate::values::ItemId;
@@ -81,6 +83,12 @@ impl<'a> Piece<'a> {
         self.text.split_at(lines::heading(first).map_or(0, |_| first.len()))
     }
 
+    /// Whether it is text with more than a heading, and with no row of an item.
+    pub fn is_note(&self) -> bool {
+        let is_row = |line: &[u8]| line.starts_with(b"|") && looks_like_an_id(&SummaryRow { at: 0, line }.id());
+        self.item.is_none() && !lines::is_blank(self.halves().1) && !lines::split(self.text).into_iter().any(is_row)
+    }
+
     pub fn id(&self) -> Option<&'a ItemId> {
         self.item.map(|item| &item.id)
     }
@@ -116,7 +124,9 @@ fn pair_with_base(pairing: &mut Pairing<Piece>) {
     pairing.by(|piece| piece.item.is_some_and(Item::is_file).then_some(()));
     pairing.by_rule(|piece| piece.is_loose().then(|| name(piece))?, successors);
     let by = |piece: &Piece| !piece.is_loose();
-    pairing.by(|piece| by(piece).then_some(piece.text)).by(|piece| by(piece).then(|| piece.name()));
+    pairing
+        .by(|piece| by(piece).then_some((piece.item.is_some(), piece.text)))
+        .by(|piece| by(piece).then(|| piece.name()));
     pairing.by(|piece| piece.substance().filter(|_| by(piece)));
     // An item whose ID now names other work, and whose title now has another ID, made way for that work.
     let [old, new] = pairing.singles();

@@ -30,9 +30,9 @@ impl Renumbering {
             let deps = item.written(Field::Deps).map(|deps| self.respelled(&deps));
             item.write(&Rewrite { deps, ..Rewrite::default() }, document.source, &mut edits);
         }
-        for table in document.summaries().into_iter().filter(|_| document.rows.is_empty()) {
+        for table in document.summaries() {
             let own = item.and_then(|index| self.own_row(&table, index, twins.len()));
-            for row in &table.rows {
+            for row in table.rows.iter().filter(|row| !document.has_row_at(row.at)) {
                 let is_dependent = self.dependents.iter().any(|(id, _)| *id == row.id());
                 let columns = [(own == Some(row.at)).then_some(0), table.column(Field::Deps).filter(|_| is_dependent)];
                 let mend =

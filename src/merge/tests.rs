@@ -181,6 +181,15 @@ fn nothing_that_a_side_added_disappears() {
 }
 
 #[test]
+fn every_line_of_a_clean_merge_comes_from_a_side_or_is_a_notice_a_merged_field_or_a_merged_row() {
+    property::check(CASES, versions(), |texts| {
+        if let (result, true) = merged(&texts.base, &texts.ours, &texts.theirs) {
+            crate::fuzzing::assert_nothing_invented(texts.as_ref().map(|text| text.as_bytes()), result.as_bytes());
+        }
+    });
+}
+
+#[test]
 fn markers_read_back_as_the_conflicts_that_they_stand_for() {
     let mut conflict = Merged::from(&b"Title\n=======\n"[..]);
     conflict.push_conflict(Sides { base: "old\n", ours: "", theirs: "new\n" });

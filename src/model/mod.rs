@@ -19,6 +19,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 pub mod trunk;
+mod turns;
 
 pub use facts::{Facts, LockCopy, Place};
 pub use holder::end_by_closing;

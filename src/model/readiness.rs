@@ -7,8 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::family::Family;
 use super::state::ItemState;
-use crate::backlog::Pace;
+use super::turns::Turns;
 use crate::values::{ItemId, Status, Time};
+
+/// How many of the tasks before an item are listed, so that a long plan does not cost the square of its length.
+const MOST_EARLIER: usize = 100;
 
 /// Why an item is not offered.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +21,7 @@ pub enum Reason {
     KinHeld,
     UnderAwaited,
     MayBeAnother,
+    InDoubt,
     HasOpenChildren,
     UnderRejected,
     WaitsForDeps,
@@ -47,8 +51,7 @@ pub struct Readiness<'s> {
     base: Base,
     now: Time,
     open_children: FxHashMap<&'s ItemId, Vec<&'s ItemId>>,
-    /// In a file that marks tasks `[P]`: each task that waits for earlier ones, and the nearest of those.
-    behind: FxHashMap<&'s ItemId, &'s ItemId>,
+    turns: Turns<'s>,
 }
 
 impl Base {
@@ -71,54 +74,60 @@ impl<'s> Readiness<'s> {
         }) {
             family.ancestors(&state.id).for_each(|above| open_children.entry(above).or_default().push(&state.id));
         }
-        Readiness { states, family, dependency, base, now, open_children, behind: behind_others(states, family, base) }
+        let turns = Turns::new(states.values().filter(|state| !base.has(state)));
+        Readiness { states, family, dependency, base, now, open_children, turns }
     }
 
     /// Why the item is not offered to someone who asks for work with the Status `wanted`, which as a rule is `ready`.
     pub fn reason(&self, state: &ItemState, wanted: &Status) -> Option<Reason> {
-        let has_status = state.status == *wanted || (*wanted == Status::Ready && state.status == Status::InProgress);
-        let mut above = self.family.ancestors(&state.id).filter_map(|id| self.states.get(id));
-        // Work that has been handed in is past waiting for other work.
-        let may_wait = !wanted.is_handed_in();
-        Some(if state.live(self.now).next().is_some() {
-            Reason::Held
-        } else if state.question.is_some() {
-            Reason::InQuestion
-        } else if state.is_awaited() && !has_status {
-            Reason::AwaitsLanding
-        } else if !has_status {
-            Reason::OtherStatus(state.status.as_str().to_owned())
-        } else if !state.predecessors.is_empty() {
-            Reason::MayBeAnother
-        } else if state.is_someones_work() && *wanted == Status::Ready {
-            Reason::SomeonesWork
-        } else if may_wait && self.open_children.contains_key(&state.id) {
-            Reason::HasOpenChildren
-        } else if above.clone().any(|parent| parent.status == Status::Rejected) {
-            Reason::UnderRejected
-        } else if !state.kin.is_empty() {
-            Reason::KinHeld
-        } else if may_wait && above.any(ItemState::is_awaited) {
-            Reason::UnderAwaited
-        } else if may_wait && self.open_deps(state).next().is_some() {
-            Reason::WaitsForDeps
-        } else if may_wait && self.behind.contains_key(&state.id) {
-            Reason::WaitsItsTurn
-        } else if state.placed().is_some_and(|placed| placed.entry.needs_clarification) {
-            Reason::NeedsClarification
-        } else if state.obstacle().is_some() {
-            Reason::Faulty
-        } else {
-            return None;
-        })
+        self.reasons(state, wanted).into_iter().next()
     }
 
-    /// The items that must be done first: its Deps, the open tasks under it, and the task before it in turn.
+    /// Every reason. An item that is held, or has another Status, has only that one.
+    pub fn reasons(&self, state: &ItemState, wanted: &Status) -> Vec<Reason> {
+        let has_status = state.status == *wanted || (*wanted == Status::Ready && state.status == Status::InProgress);
+        if state.live(self.now).next().is_some() {
+            return vec![Reason::Held];
+        } else if state.question.is_some() {
+            return vec![Reason::InQuestion];
+        } else if state.is_awaited() && !has_status {
+            return vec![Reason::AwaitsLanding];
+        } else if !has_status {
+            return vec![Reason::OtherStatus(state.status.as_str().to_owned())];
+        }
+        let above = || self.family.ancestors(&state.id).filter_map(|id| self.states.get(id));
+        let entry = state.placed().map(|placed| &placed.entry);
+        // Work that has been handed in is past waiting for other work.
+        let may_wait = !wanted.is_handed_in();
+        let all = [
+            (!state.predecessors.is_empty(), Reason::MayBeAnother),
+            (may_wait && entry.is_some_and(|entry| entry.doubt.is_some()), Reason::InDoubt),
+            (state.is_someones_work() && *wanted == Status::Ready, Reason::SomeonesWork),
+            (may_wait && self.open_children.contains_key(&state.id), Reason::HasOpenChildren),
+            (above().any(|parent| parent.status == Status::Rejected), Reason::UnderRejected),
+            (!state.kin.is_empty(), Reason::KinHeld),
+            (may_wait && above().any(ItemState::is_awaited), Reason::UnderAwaited),
+            (may_wait && self.open_deps(state).next().is_some(), Reason::WaitsForDeps),
+            (may_wait && self.earlier(state).next().is_some(), Reason::WaitsItsTurn),
+            (entry.is_some_and(|entry| entry.needs_clarification), Reason::NeedsClarification),
+            (state.obstacle().is_some(), Reason::Faulty),
+        ];
+        all.into_iter().filter(|(holds, _)| *holds).map(|(_, reason)| reason).collect()
+    }
+
+    /// The items that must be done first: its Deps, the open tasks under it, and those before it in the plan.
     pub fn waits_for(&self, state: &ItemState) -> Vec<ItemId> {
-        let children = self.open_children.get(&state.id).into_iter().flatten();
+        let children = self.open_children.get(&state.id).into_iter().flatten().copied();
+        let earlier: Vec<&ItemId> = self.earlier(state).rev().take(MOST_EARLIER).collect();
         let mut seen = FxHashSet::default();
-        let all = self.open_deps(state).chain(children.chain(self.behind.get(&state.id)).map(|id| (*id).clone()));
+        let all = self.open_deps(state).chain(children.chain(earlier.into_iter().rev()).cloned());
         all.filter(|id| !state.status.is_closed() && seen.insert(id.clone())).collect()
+    }
+
+    /// No task waits for those that it is part of.
+    fn earlier<'t>(&'t self, state: &'t ItemState) -> impl DoubleEndedIterator<Item = &'t ItemId> {
+        let ids = self.turns.before(state).map(|other| &other.id);
+        ids.filter(|id| self.family.ancestors(&state.id).all(|above| above != *id))
     }
 
     fn open_deps(&self, state: &ItemState) -> impl Iterator<Item = ItemId> {
@@ -128,32 +137,6 @@ impl<'s> Readiness<'s> {
             None => Some(id.clone()),
         })
     }
-}
-
-/// No task waits for those that it is part of.
-fn behind_others<'b>(
-    states: &'b BTreeMap<ItemId, ItemState>,
-    family: &Family,
-    base: Base,
-) -> FxHashMap<&'b ItemId, &'b ItemId> {
-    let paced =
-        states.values().filter_map(|state| Some((state.position.as_ref()?, state.current.as_ref()?.entry.pace, state)));
-    let mut paced: Vec<_> = paced
-        .filter(|(_, pace, state)| *pace != Pace::Free && !base.has(state) && state.status != Status::Rejected)
-        .collect();
-    paced.sort_by_key(|(position, ..)| *position);
-    let mut behind = FxHashMap::default();
-    for file in paced.chunk_by(|one, next| one.0.0 == next.0.0) {
-        let (mut all, mut unmarked) = (Vec::new(), Vec::new());
-        for (_, pace, state) in file {
-            let before: &Vec<&ItemId> = if *pace == Pace::Parallel { &unmarked } else { &all };
-            let nearest = before.iter().rfind(|id| family.ancestors(&state.id).all(|above| above != **id));
-            behind.extend(nearest.map(|nearest| (&state.id, *nearest)));
-            all.push(&state.id);
-            unmarked.extend((*pace == Pace::Serial).then_some(&state.id));
-        }
-    }
-    behind
 }
 
 /// As in `3 held`.
@@ -167,6 +150,7 @@ impl fmt::Display for Reason {
             Reason::MayBeAnother => {
                 "in the place of a task that may be the same work (`backlock status` says what to do)"
             }
+            Reason::InDoubt => "open, but called finished or deferred elsewhere (`backlock show` says where)",
             Reason::HasOpenChildren => "waiting for the open tasks below",
             Reason::UnderRejected => "under a task that is rejected",
             Reason::WaitsItsTurn => "waiting for earlier tasks that are not done yet",

@@ -33,7 +33,8 @@ pub enum Outlook {
 
 pub fn read(trunk: &Trunk, ledger: &Ledger) -> Result<Vec<Pending>> {
     let mut all = Vec::<Pending>::new();
-    for (number, change) in ledger.waiting()? {
+    for (number, mut change) in ledger.waiting()? {
+        change.name = change.name.rescoped(&trunk.history.settings.format);
         // A change of an item that cannot be filed shares its lot.
         let is_stuck = |filing: &&Pending| {
             matches!(filing.outlook, Outlook::Displaced | Outlook::Stranded(None)) && filing.change.name == change.name
@@ -84,7 +85,9 @@ pub fn moved(trunk: &Trunk, name: &Name, from: Position) -> Result<Option<Name>>
         Some(file) if !settings.is_backlog(&file) => in_moved_folder().or(Some(file)),
         other => other,
     };
-    let id = |file: &Utf8PathBuf| name.id.local_part().map_or(name.id.clone(), |local| ItemId::local(file, local));
+    let id = |file: &Utf8PathBuf| {
+        name.id.local_part().map_or(name.id.clone(), |local| ItemId::local(settings.format.scope_of(file), local))
+    };
     Ok(file.map(|file| Name { id: id(&file), title: name.title.clone(), file }))
 }
 

@@ -31,7 +31,10 @@ pub fn is_caught_up(outcome: &Outcome, in_file: &Status) -> bool {
 }
 
 pub fn follow(trunk: &Trunk, record: Record, now: Time) -> Result<FollowedRecord> {
-    let mut sought = record.sought();
+    let mut sought = match record.sought() {
+        Sought::Named(name) => Sought::Named(name.rescoped(&trunk.history.settings.format)),
+        by_id => by_id,
+    };
     let needs_no_certainty = |item: &Item| {
         let is_ahead = record.status_outcome().is_some_and(|outcome| !is_caught_up(outcome, &item.unit().status));
         !is_ahead && (item.id.is_numbered() || record.lock.held().is_none())

@@ -10,7 +10,7 @@ use super::naming::{Aliases, Marks, Naming, Source};
 use super::overlay::Overlay;
 use super::pending::Pending;
 use super::trunk::Trunk;
-use crate::backlog::{BacklogFile, Placed, Unread, foremost};
+use crate::backlog::{BacklogFile, Placed, Unread};
 use crate::git::Scan;
 use crate::model::facts::Copies;
 use crate::model::family::Family;
@@ -143,7 +143,7 @@ impl Versions {
             }
         }
         for Copies { trunk, head, working } in found.values_mut() {
-            [trunk, head, working].into_iter().for_each(|copies| foremost(copies, |placed| placed.entry.standing));
+            [trunk, head, working].into_iter().for_each(Placed::keep_foremost);
         }
         found
     }

@@ -42,15 +42,21 @@ impl Shown {
     /// `snapshot` has all items.
     pub fn of(snapshot: &Snapshot, state: &ItemState) -> Result<Self> {
         let readiness = snapshot.readiness(Base::Checkout);
-        let reason = readiness.reason(state, &Status::Ready);
-        let unsaid = reason.filter(|reason| !matches!(reason, Reason::Held | Reason::OtherStatus(_)));
+        let is_unsaid = |reason: &Reason| !matches!(reason, Reason::Held | Reason::OtherStatus(_));
+        let doubt = state.placed().and_then(|placed| placed.entry.doubt.clone());
+        let explain = |reason| match (reason, &doubt) {
+            (Reason::InDoubt, Some(doubt)) => doubt.clone(),
+            (reason, _) => reason.to_string(),
+        };
+        let reasons: Vec<String> =
+            readiness.reasons(state, &Status::Ready).into_iter().filter(is_unsaid).map(explain).collect();
         Ok(Shown {
             item: snapshot.describe(state)?,
             why: (state.status.is_closed() || state.reason != StatusReason::TrunkFile)
                 .then(|| state.reason.to_string()),
             cautions: state.cautions().map(|caution| format!("it {caution}")).collect(),
             waits_for: readiness.waits_for(state),
-            not_offered: unsaid.map(|reason| reason.to_string()),
+            not_offered: (!reasons.is_empty()).then(|| reasons.join("; ")),
             earlier: takeover::with_work(snapshot, state)?,
         })
     }
@@ -70,7 +76,7 @@ impl Shown {
         add("Blocker", content.blocker);
         let awaited: Vec<&str> = self.waits_for.iter().map(ItemId::as_str).collect();
         add("Waits for", (!awaited.is_empty()).then(|| awaited.join(", ")));
-        add("Not offered", self.not_offered.clone().filter(|_| awaited.is_empty()));
+        add("Not offered", self.not_offered.clone());
         add("File", item.line.map(|line| format!("{}:{line}", item.file)));
         facts.extend(content.fields);
         let mut text = format!("{}: {}\n", item.id, item.title);

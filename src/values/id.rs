@@ -65,14 +65,9 @@ impl ItemId {
         Some((ItemId::new(std::str::from_utf8(&text[start..end]).ok()?), start..end))
     }
 
-    /// A local ID of the file at `path`. It carries the folder, or the file's name too where the folder may have other lists.
-    pub fn local(path: &Utf8Path, id: &str) -> Self {
-        let (folder, stem) = (path.parent().and_then(Utf8Path::file_name), path.file_stem().unwrap_or_default());
-        ItemId::new(&match folder {
-            Some(folder) if super::text::is_list_name(path) => format!("{folder}/{id}"),
-            Some(folder) => format!("{folder}/{stem}/{id}"),
-            None => format!("{stem}/{id}"),
-        })
+    /// An ID that restarts in each file, with that file's scope.
+    pub fn local(scope: &str, id: &str) -> Self {
+        ItemId::new(&format!("{scope}/{id}"))
     }
 
     /// Every numbered ID that `text` mentions.
@@ -158,6 +153,37 @@ impl ItemId {
     pub fn typed(&self) -> String {
         crate::values::text::shell_word(&self.written)
     }
+}
+
+/// The last `count` names of a path.
+fn tail(path: &str, count: usize) -> &str {
+    path.rmatch_indices('/').nth(count - 1).map_or(path, |(at, _)| &path[at + 1..])
+}
+
+fn without_extension(path: &Utf8Path) -> &str {
+    &path.as_str()[..path.as_str().len() - path.extension().map_or(0, |extension| extension.len() + 1)]
+}
+
+/// What a file's local IDs start with: its folder, and its own name too where the folder may have other lists.
+pub fn usual_scope(path: &Utf8Path) -> &str {
+    match path.as_str().rsplit_once('/') {
+        Some((folder, _)) if super::text::is_list_name(path) => tail(folder, 1),
+        _ => tail(without_extension(path), 2),
+    }
+}
+
+/// As much of the path as tells the file from these others, which have its usual scope.
+pub fn scope_among<'p>(path: &'p Utf8Path, all: &[&'p Utf8Path]) -> &'p str {
+    let has_neighbour = |own: &Utf8Path| all.iter().any(|other| *other != own && other.parent() == own.parent());
+    let whole = |own: &'p Utf8Path| match own.as_str().rsplit_once('/') {
+        Some((folder, _)) if super::text::is_list_name(own) && !has_neighbour(own) => folder,
+        _ => without_extension(own),
+    };
+    let is_unique = |count: &usize| {
+        all.iter().filter(|other| tail(whole(other), *count).eq_ignore_ascii_case(tail(whole(path), *count))).count()
+            == 1
+    };
+    (2..=path.iter().count()).find(is_unique).map_or(whole(path), |count| tail(whole(path), count))
 }
 
 /// The length of the `T001`, `2.1`, `E01.S02` or `7` that starts `text`: an ID that restarts in each file.

@@ -115,6 +115,15 @@ pub fn has_stem(path: &Utf8Path, stems: &[&str]) -> bool {
     path.file_stem().is_some_and(|stem| stems.iter().any(|each| stem.eq_ignore_ascii_case(each)))
 }
 
+pub fn has_extension(path: &Utf8Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|each| own.eq_ignore_ascii_case(each)))
+}
+
+/// False for `prd.json`, which a line of Markdown would break. A plain `TODO` or `todo.txt` can take one.
+pub fn may_hold_markdown(path: &Utf8Path) -> bool {
+    path.extension().is_none() || has_extension(path, &["md", "markdown", "mdown", "mkd", "mdx", "mdc", "txt", "text"])
+}
+
 /// Whether the file has a name that people give to a folder's one list of work.
 pub fn is_list_name(path: &Utf8Path) -> bool {
     has_stem(path, &["BACKLOG", "TODO", "TASKS", "ROADMAP"])

@@ -135,3 +135,48 @@ fn a_box_after_a_no_break_space_is_named() {
     repo.backlock("init").ok();
     repo.backlock("status").ok().warns("TODO.md:7: this is no task, because a no-break space");
 }
+
+#[test]
+fn it_finds_plans_by_what_they_hold_and_skips_prompts_and_backups() {
+    let others = [".claude/commands/roadmap.md", ".tool/backups/v1/TODO.md", "docs/release-checklist.md"];
+    let repo = project(
+        &others.map(|path| (path, TODO)).into_iter().chain([("docs/sprint-plan.md", TODO)]).collect::<Vec<_>>(),
+    );
+    assert_eq!(found(&repo, ""), ["docs/sprint-plan.md tasks"]);
+    repo.write("fix_plan.md", TODO).backlock("doctor").ok().says("does not cover the tasks in fix_plan.md");
+}
+
+#[test]
+fn it_covers_the_plans_that_a_tool_has_yet_to_write() {
+    let config = ("backlog.config.yml", "project_name: van\nbacklog_directory: \"work\"\n");
+    let repo = project(&[("openspec/project.md", "# Van\n"), (".specify/memory/rules.md", "# Rules\n"), config]);
+    repo.backlock("init").ok().says("No tasks yet").never_says("started");
+    repo.write("openspec/changes/wax/tasks.md", TODO)
+        .write("specs/001-wax/tasks.md", TODO)
+        .write("work/tasks/task-1 - Wash.md", TASK);
+    assert_eq!(found(&repo, "").len(), 3);
+}
+
+#[test]
+fn a_format_that_it_cannot_read_is_named_and_never_written() {
+    let repo = project(&[("prd.json", "{}\n"), (".beads/issues.jsonl", "{}\n")]);
+    repo.backlock("init").exits(2).warns("prd.json has tasks in").warns("beads");
+    repo.backlock("init prd.json").exits(2).warns("is not Markdown");
+    assert_eq!(repo.git("status --porcelain"), "");
+    repo.write(SETTINGS, "backlog = [\"prd.json\"]\n").backlock("new Wash").exits(2).warns("is not Markdown");
+    assert_eq!(repo.read("prd.json"), "{}\n");
+}
+
+#[test]
+fn it_shows_how_each_file_is_read_and_so_does_doctor() {
+    let text = "## Done\n- [x] Buy soap\n- [ ] Rinse\n## Now\n- [ ] Wax (deferred)\n- [ ] Wash\n\nDone when:\n- [ ] It shines\n";
+    let repo = project(&[("TODO.md", text)]);
+    for command in ["init", "doctor"] {
+        repo.backlock(command)
+            .ok()
+            .says("4 items, 3 open (1 backlog, 1 done, 2 ready)")
+            .says("line 9: no task, under \"Done when\"")
+            .says("line 3: not offered")
+            .says("first offer: TODO/wash");
+    }
+}

@@ -62,6 +62,7 @@ mod ordering;
 mod output;
 mod presence;
 mod races;
+mod reading;
 mod remotes;
 mod renewal;
 mod renumber;

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use super::headings::Headings;
+use super::headings;
 use super::layout::{Layout, assumed_status};
+use super::outline::Outline;
 use crate::backlog::document::Found;
 use crate::backlog::entry::deps;
 use crate::backlog::item::{Context, Extent, Parts};
@@ -22,10 +23,15 @@ use crate::backlog::{
 use crate::values::text::{line_end, one_line};
 use crate::values::{self, ItemId, Status, Time};
 
-/// Backlog.md rejects any other Status, unless its own settings name it.
+/// The words that Backlog.md's commands set, unless its own settings name others.
 const BACKLOG_MD: [(Status, &str); 3] =
     [(Status::Ready, "To Do"), (Status::InProgress, "In Progress"), (Status::Done, "Done")];
-/// Where a Status that the key may not have is written, at the end of the body.
+/// Backlog.md shows and keeps this word too. `To Do` would invite the work, and `Done` would claim it.
+const REJECTED: &str = "Rejected";
+/// The heading and the name of the two sections whose text Backlog.md shows.
+const DESCRIPTION: (&str, &str) = ("## Description", "DESCRIPTION");
+const NOTES: (&str, &str) = ("## Implementation Notes", "NOTES");
+/// How a Status that the key may not have is written, among the notes.
 const ENTRY: &str = "- Status: ";
 
 pub struct FrontMatter;
@@ -51,10 +57,57 @@ fn entry(text: &[u8]) -> Option<(usize, &[u8], Status)> {
     Some((at, &text[at..at + length], status))
 }
 
+/// Whether a file with this Status is taken for one of Backlog.md's.
+fn is_tools(status: &str, words: Vocabulary) -> bool {
+    let own = words.format.statuses.0.iter().flat_map(|(_, own)| own).map(String::as_str);
+    BACKLOG_MD.map(|(_, word)| word).into_iter().chain([REJECTED]).chain(own).any(|word| word == status)
+}
+
+fn has_tools_status(item: &Item) -> bool {
+    is_tools(item.read().text(Field::Status), item.words())
+}
+
+/// A section as Backlog.md writes it, with a blank line above.
+fn section((heading, name): (&str, &str), text: &str, eol: &str) -> String {
+    format!("{eol}{heading}{eol}{eol}<!-- SECTION:{name}:BEGIN -->{eol}{text}{eol}<!-- SECTION:{name}:END -->{eol}")
+}
+
+/// Where the text of the item's notes section ends. An older Backlog.md wrote the heading alone.
+fn end_of_notes(text: &[u8]) -> Option<usize> {
+    text.find(format!("<!-- SECTION:{}:END -->", NOTES.1)).or_else(|| {
+        let lines = markdown::structural(text).skip_while(|(_, line)| line.trim_ascii() != NOTES.0.as_bytes());
+        let own = lines.enumerate().take_while(|(index, (_, line))| *index == 0 || !line.starts_with(b"## "));
+        own.map(|(_, line)| line).filter(|(_, line)| !lines::is_blank(line)).last().map(|(at, line)| at + line.len())
+    })
+}
+
+/// Adds each paragraph where the item's tool shows notes, or else at its end.
+fn add_notes(item: &Item, paragraphs: &[String], source: &[u8], edits: &mut Edits) {
+    if paragraphs.is_empty() {
+        return;
+    }
+    let (eol, end) = (line_end(source), end_of_notes(item.text));
+    let text = paragraphs.join(&eol.repeat(2));
+    let text =
+        if end.is_none() && has_tools_status(item) { section(NOTES, &text, eol) } else { format!("{eol}{text}") };
+    edits.insert_below(source, item.at + end.unwrap_or(item.text.len()), text.as_bytes());
+}
+
+/// Where a Status entry lies, with its blank line, or with the section that holds nothing else.
+fn place_of_entry(text: &[u8], at: usize, line: &[u8]) -> Range<usize> {
+    let (eol, own) = (line_end(text), lines::without_end(line).to_str_lossy());
+    let whole = [section(NOTES, &own, eol), format!("{eol}{eol}{own}{eol}")];
+    match whole
+        .map(|whole| text.rfind(&whole).map(|start| start..start + whole.len()).filter(|span| span.contains(&at)))
+    {
+        [Some(section), _] => section,
+        [_, Some(paragraph)] => paragraph.start + eol.len()..paragraph.end,
+        _ => at..at + line.len(),
+    }
+}
+
 /// The value that says a status in place of `old`. `None` if the file's tool would reject it.
 fn status_value(old: &str, new: &Spelled, words: Vocabulary) -> Option<String> {
-    let is_tools = BACKLOG_MD.iter().any(|(_, word)| *word == old)
-        || words.format.statuses.0.iter().any(|(_, own)| own.iter().any(|word| word == old));
     let respelled = || {
         words.respelled(
             old.as_bytes(),
@@ -62,59 +115,57 @@ fn status_value(old: &str, new: &Spelled, words: Vocabulary) -> Option<String> {
             new.spelling.as_deref().map(|text| text.trim_with(|c| "'\"".contains(c))),
         )
     };
-    if !is_tools || words.status(old) == new.status {
+    if !is_tools(old, words) || words.status(old) == new.status {
         return Some(respelled().to_str_lossy().into_owned());
     }
     let usual = || BACKLOG_MD.iter().find(|(status, _)| *status == new.status).map(|(_, word)| *word);
-    words.word_for(&new.status).or_else(usual).map(str::to_owned)
+    words
+        .word_for(&new.status)
+        .or_else(usual)
+        .or((new.status == Status::Rejected).then_some(REJECTED))
+        .map(str::to_owned)
 }
 
 /// A Priority as a file with this Status may have it. Backlog.md has three words of its own.
 fn priority_value<'t>(typed: &'t str, status: &str, words: Vocabulary) -> &'t str {
-    let is_tools =
-        [Status::Rejected, Status::Backlog].into_iter().any(|each| status_value(status, &each.into(), words).is_none());
     let word = words.priority(typed).and_then(|rank| ["high", "high", "medium", "low", "low"].get(usize::from(rank)));
-    word.copied().filter(|_| is_tools).unwrap_or(typed)
+    word.copied().filter(|_| is_tools(status, words)).unwrap_or(typed)
+}
+
+pub fn item(file: File<'_>) -> Found<'_> {
+    let (keys, _) = keys(&file.source[file.start..]);
+    let words = |name| named(&keys, name).map(|key| one_line(&key.words())).filter(|text| !text.is_empty());
+    let Some((key, written)) = named(&keys, "id").zip(words("id")) else { return Found::default() };
+    let id = ItemId::new(&written);
+    let is_field = |field| move |key: &&Key| file.words(false).field(key.name) == Some(field);
+    let needs = keys.iter().filter(is_field(Field::Deps)).flat_map(|key| deps(&key.words(), |_| None));
+    // Backlog.md goes by the number alone, and leaves `task-12` in other tasks when a project takes another prefix.
+    let in_series = |other: ItemId| match (other.as_str().split_once('-'), written.split_once('-')) {
+        (Some(("task" | "TASK", number)), Some((prefix, _))) if id.is_numbered() => {
+            ItemId::new(&format!("{prefix}-{number}"))
+        }
+        _ => other,
+    };
+    let context = Context {
+        title: Some(words("title").unwrap_or_default()),
+        parent: words("parent_task_id").map(|parent| in_series(ItemId::new(&parent))),
+        deps: Some(needs.map(in_series).collect()),
+        ..Context::default()
+    };
+    // A page of a documentation site has an `id` too, and so may the head of a list of `BL-` items.
+    let is_page = !id.is_numbered() && !keys.iter().any(|key| is_field(Field::Status)(&key));
+    let is_list = || {
+        values::text::is_list_name(file.path)
+            && headings::find::items(&mut Outline::of(file)).items().any(|item| item.id.is_standard())
+    };
+    let start = key.at + key.text.find(&written).unwrap_or_default();
+    let item = Item::new(file, LayoutName::FrontMatter, id, file.start..file.source.len());
+    let item =
+        Item { id_span: start..start + written.len(), extent: Extent::File, context: Some(Rc::new(context)), ..item };
+    Found { starts: vec![(file.start, Some(item))], is_doubtful: is_page || is_list(), ..Found::default() }
 }
 
 impl Layout for FrontMatter {
-    fn find<'a>(&self, file: File<'a>) -> Found<'a> {
-        let (keys, _) = keys(&file.source[file.start..]);
-        let words = |name| named(&keys, name).map(|key| one_line(&key.words())).filter(|text| !text.is_empty());
-        let Some((key, written)) = named(&keys, "id").zip(words("id")) else { return Found::default() };
-        let id = ItemId::new(&written);
-        let is_field = |field| move |key: &&Key| file.words(false).field(key.name) == Some(field);
-        let needs = keys.iter().filter(is_field(Field::Deps)).flat_map(|key| deps(&key.words(), |_| None));
-        // Backlog.md goes by the number alone, and leaves `task-12` in other tasks when a project takes another prefix.
-        let in_series = |other: ItemId| match (other.as_str().split_once('-'), written.split_once('-')) {
-            (Some(("task" | "TASK", number)), Some((prefix, _))) if id.is_numbered() => {
-                ItemId::new(&format!("{prefix}-{number}"))
-            }
-            _ => other,
-        };
-        let context = Context {
-            title: Some(words("title").unwrap_or_default()),
-            parent: words("parent_task_id").map(|parent| in_series(ItemId::new(&parent))),
-            deps: needs.map(in_series).collect(),
-            ..Context::default()
-        };
-        // A page of a documentation site has an `id` too, and so may the head of a list of `BL-` items.
-        let is_page = !id.is_numbered() && !keys.iter().any(|key| is_field(Field::Status)(&key));
-        let is_list = || {
-            values::text::is_list_name(file.path)
-                && Headings.find(file).starts.iter().flat_map(|(_, item)| item).any(|item| item.id.is_standard())
-        };
-        let start = key.at + key.text.find(&written).unwrap_or_default();
-        let item = Item::new(file, LayoutName::FrontMatter, id, file.start..file.source.len());
-        let item = Item {
-            id_span: start..start + written.len(),
-            extent: Extent::File,
-            context: Some(Rc::new(context)),
-            ..item
-        };
-        Found { starts: vec![(file.start, Some(item))], rows: Vec::new(), is_doubtful: is_page || is_list() }
-    }
-
     fn read<'i>(&self, item: &'i Item) -> Reading<'i> {
         let (keys, span) = keys(item.text);
         let value = |key: Key<'i>| {
@@ -130,7 +181,7 @@ impl Layout for FrontMatter {
                 reading.values.push(Value { field: Field::Status, text: status.to_string().into(), written: line, at });
                 (reading.status, reading.spelling) = (status, b"");
             }
-            None if reading.status == Status::Unset => reading.status = assumed_status(&reading),
+            None if reading.status == Status::Unset => reading.status = assumed_status(item, &reading),
             None => {}
         }
         reading
@@ -153,9 +204,10 @@ impl Layout for FrontMatter {
         if let Some((deps, key)) = rewrite.deps.as_ref().zip(of_field(Field::Deps).next()) {
             edits.replace(item.at + key.at + key.span().start..item.at + key.at + key.span().end, deps.clone());
         }
-        Rewrite { notes, ..Rewrite::default() }.append_notes(item, source, edits);
-        let Some(new) = &rewrite.status else { return };
-        let (key, old_entry, eol) = (of_field(Field::Status).next(), entry(item.text), line_end(source));
+        let written = &item.text[..end_of_notes(item.text).unwrap_or(item.text.len())];
+        let mut notes = Rewrite { notes, ..Rewrite::default() }.new_notes("", lines::split(written).into_iter().rev());
+        let Some(new) = &rewrite.status else { return add_notes(item, &notes, source, edits) };
+        let (key, old_entry) = (of_field(Field::Status).next(), entry(item.text));
         let old = key.map(Key::words).unwrap_or_default();
         let value = status_value(&old, new, words);
         let needs_entry = value.is_none() && (old_entry.is_some() || !rewrite.is_in_ledger);
@@ -172,18 +224,19 @@ impl Layout for FrontMatter {
             }
             (None, _) => {}
         }
-        let new_entry =
-            if needs_entry { format!("{eol}{ENTRY}{}{eol}", inline(new.status.as_str())) } else { String::new() };
-        let end = item.text.len();
-        let blank_above = |at: usize| {
-            item.text[..at]
-                .lines_with_terminator()
-                .next_back()
-                .filter(|line| lines::is_blank(line))
-                .map_or(0, <[u8]>::len)
-        };
-        let old_place = old_entry.map_or(end..end, |(at, line, _)| at - blank_above(at)..at + line.len());
-        edits.replace(item.at + old_place.start..item.at + old_place.end, new_entry);
+        let new_entry = needs_entry.then(|| format!("{ENTRY}{}", inline(new.status.as_str())));
+        match (old_entry, new_entry) {
+            (Some((at, line, _)), Some(new)) => {
+                edits.replace(item.at + at..item.at + at + lines::without_end(line).len(), new)
+            }
+            (Some((at, line, _)), None) => {
+                // New notes go into the entry's section, which must then stay.
+                let old = if notes.is_empty() { place_of_entry(item.text, at, line) } else { at..at + line.len() };
+                edits.replace(item.at + old.start..item.at + old.end, "");
+            }
+            (None, new) => notes.extend(new),
+        }
+        add_notes(item, &notes, source, edits);
     }
 
     fn other_value(&self, item: &Item, name: &str) -> Option<String> {
@@ -226,6 +279,16 @@ impl Layout for FrontMatter {
         true
     }
 
+    fn with_body(&self, item: &Item, lines: &[String], source: &[u8]) -> Vec<u8> {
+        let (eol, mut edits) = (line_end(source), Edits::default());
+        let text = lines.join(eol);
+        match yaml::front_matter(item.text).filter(|_| has_tools_status(item)) {
+            Some((_, end)) => edits.insert_below(source, item.at + end, section(DESCRIPTION, &text, eol).as_bytes()),
+            None => edits.insert_below(source, item.at + item.text.len(), format!("{eol}{text}").as_bytes()),
+        }
+        edits.apply(source)
+    }
+
     fn spelling(&self, _: &Document, _: &Item, _: &Status) -> Option<Vec<u8>> {
         None
     }
@@ -264,7 +327,8 @@ impl Layout for FrontMatter {
         lines.extend(draft.deps.iter().map(|id| format!("  - {}", yaml::scalar(id.as_str()))));
         lines.push("---".into());
         if draft.status.is_some() && spelled(status.clone()).is_none() {
-            lines.extend([String::new(), format!("{ENTRY}{}", inline(status.as_str()))]);
+            let entry = section(NOTES, &format!("{ENTRY}{}", inline(status.as_str())), "\n");
+            lines.extend(entry.lines().map(String::from));
         }
         let (eol, path) = (line_end(document.source), document.file.path);
         let joint = if path.file_name().is_some_and(|name| name.contains(" - ")) { " - " } else { "-" };

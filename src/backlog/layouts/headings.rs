@@ -1,21 +1,20 @@
 //! Headings: an item is a heading, a block of fields and a body. A file with a Lock at its top is one such item.
 
-mod find;
+pub mod find;
 
 use bstr::ByteSlice;
 
-use super::layout::{Layout, assumed_status, is_assumed, new_values, quoted_like, written_statuses};
-use crate::backlog::document::Found;
+use super::layout::{Layout, assumed_status, in_new_section, is_assumed, new_values, quoted_like, written_statuses};
 use crate::backlog::fields::{FieldBlock, FieldLine};
 use crate::backlog::item::Parts;
 use crate::backlog::label::Label;
 use crate::backlog::lines::inline;
 use crate::backlog::reading::{Reading, Value};
-use crate::backlog::source::File;
 use crate::backlog::summary::Table;
 use crate::backlog::vocabulary::TICKS;
 use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, Rewrite, Spelled, Vocabulary, lines, markdown, strays, table,
+    Document, Draft, Edits, Field, Filed, Item, LayoutName, Rewrite, Spelled, Vocabulary, lines, markdown, strays,
+    table,
 };
 use crate::values::text::line_end;
 use crate::values::{BadLock, FREE, ItemId, Status, Time};
@@ -33,7 +32,11 @@ impl<'a> Shape<'a> {
     fn of(item: &'a Item) -> Self {
         let (heading, below) = item.text.split_at(heading_length(item));
         let block = strays::field_block(below, item.words());
-        Shape { heading, strays: strays::outside(below, &block, item.words()), block }
+        let mut strays = strays::outside(below, &block, item.words());
+        if is_story(item) && !block.lines.iter().chain(&strays).any(|line| line.field == Some(Field::Status)) {
+            strays.extend(strays::under_heading(below, item.words()));
+        }
+        Shape { heading, strays, block }
     }
 
     fn lines(&self, field: Field) -> impl Iterator<Item = &FieldLine<'a>> {
@@ -46,7 +49,7 @@ impl<'a> Shape<'a> {
         let bold = markdown::structural(&item.text[self.heading.len()..]).filter(|(_, line)| line.starts_with(b"**"));
         let mut alone = bold.filter_map(|(at, line)| FieldLine::labelled(at, line, item.words()));
         let in_block = self.block.lines.iter().chain(&self.strays).find(|line| is_it(line)).cloned();
-        in_block.or_else(|| alone.find(|line| line.field.is_none() && is_it(line)))
+        in_block.or_else(|| alone.find(|line| (line.field.is_none() || !item.is_strict()) && is_it(line)))
     }
 
     fn read(&self, item: &'a Item) -> Reading<'a> {
@@ -61,10 +64,12 @@ impl<'a> Shape<'a> {
         };
         if is_backlocks_todo(reading.spelling, reading.get(Field::Lock).is_some()) {
             reading.status = Status::Backlog;
-        } else if reading.status == Status::Unset && self.label().is_ticked(self.heading) {
+        } else if is_story(item) && reading.text(Field::Status).trim_matches('*').eq_ignore_ascii_case("approved") {
+            reading.status = Status::Ready;
+        } else if reading.status == Status::Unset && self.label(item).is_ticked(self.heading) {
             reading.status = Status::Done;
         } else if reading.status == Status::Unset && !item.is_strict() {
-            reading.status = assumed_status(&reading);
+            reading.status = assumed_status(item, &reading);
         }
         reading
     }
@@ -84,17 +89,29 @@ impl<'a> Shape<'a> {
         }
     }
 
-    fn label(&self) -> Label {
+    fn label(&self, item: &Item) -> Label {
         let line = self.heading.lines().next().unwrap_or_default();
         let words = lines::heading(line).map_or(lines::trimmed(line, 0..line.len()), |(_, words)| words);
-        Label::read(line, words, "".into())
+        Label::read_heading(line, words, "", item.words())
     }
 }
 
-/// A file that is one item has no heading, but may open with the `---` of front matter.
+fn is_story(item: &Item) -> bool {
+    item.is_file() && !item.is_strict()
+}
+
+/// Whether a spelling is a heading's tick, which has a space beside it, and not a field's value such as `✅ Done`.
+fn is_tick(text: &[u8]) -> bool {
+    text.chars().any(|c| TICKS.contains(&c)) && text.trim_ascii() != text
+}
+
+/// A file with a Lock at its top has no heading, but may open with the `---` of front matter.
 fn heading_length(item: &Item) -> usize {
     let mut ends = lines::with_offsets(item.text).map(|(at, line)| (at + line.len(), line));
     let last = match ends.next() {
+        _ if is_story(item) => lines::with_offsets(item.text)
+            .map(|(at, line)| (at + line.len(), line))
+            .find(|(end, _)| *end > item.title.end),
         first if item.is_file() => first.filter(|(_, line)| lines::is_rule(line)),
         Some((_, line)) if lines::heading(line.trim_ascii_start()).is_none() => {
             ends.find(|(_, line)| lines::is_underline(line))
@@ -105,10 +122,6 @@ fn heading_length(item: &Item) -> usize {
 }
 
 impl Layout for Headings {
-    fn find<'a>(&self, file: File<'a>) -> Found<'a> {
-        find::items(file)
-    }
-
     fn read<'i>(&self, item: &'i Item) -> Reading<'i> {
         Shape::of(item).read(item)
     }
@@ -120,9 +133,11 @@ impl Layout for Headings {
         }
         let tick = |other: &Item| {
             let shape = Shape::of(other);
-            shape.label().tick.map(|tick| shape.heading[tick].to_vec())
+            shape.label(other).tick.map(|tick| shape.heading[tick].to_vec()).filter(|tick| is_tick(tick))
         };
-        let tick = (values.is_empty() && *status == Status::Done).then(|| document.items().find_map(tick)).flatten();
+        let tick = (values.is_empty() && *status == Status::Done)
+            .then(|| document.items_in(LayoutName::Headings).find_map(tick))
+            .flatten();
         tick.or_else(|| Some(item.words().spelled_among(status, values.iter().copied())))
     }
 
@@ -164,7 +179,12 @@ impl Layout for Headings {
         let id = id.cloned().unwrap_or_else(|| ItemId::new(&draft.title));
         let words = document.file.words(id.is_standard() || crate::backlog::is_archive(document.file.path));
         let mut edits = Edits::default();
-        let last = document.blocks.iter().rfind(|block| block.part.item().is_some());
+        let mut headed = document
+            .blocks
+            .iter()
+            .filter(|block| block.part.item().is_some_and(|item| item.layout == LayoutName::Headings));
+        let open = headed.clone().rfind(|block| block.part.item().is_some_and(|item| item.set_aside().is_none()));
+        let last = open.or(headed.next_back());
         let last_item = last.and_then(|block| block.part.item());
         let summaries = document.summaries();
         let lists_last =
@@ -176,9 +196,16 @@ impl Layout for Headings {
         let end = last_item.map_or(source.len() - document.tail.len(), |item| item.at + item.text.len());
         let item = [new_heading(last_item, &id, &inline(&draft.title)), eol.into(), new_block(document, draft, words)]
             .concat();
+        // An underlined heading straight below would otherwise go on with the new item's last field.
+        let is_touched =
+            source[end..].lines().next().is_some_and(|next| !lines::is_blank(next) && lines::heading(next).is_none());
+        let item = [item, eol.repeat(usize::from(is_touched)).into_bytes()].concat();
         match last.map(|block| block.lead).filter(|lead| !lead.is_empty()) {
             _ if document.blocks.is_empty() => edits.replace(end..end, item),
-            lead => edits.insert_below(source, end, &[lead.unwrap_or(eol.as_bytes()), &item].concat()),
+            lead => match last_item.and_then(Item::set_aside) {
+                Some(level) => in_new_section(document, level, &item, &mut edits),
+                None => edits.insert_below(source, end, &[lead.unwrap_or(eol.as_bytes()), &item].concat()),
+            },
         }
         document.filed(edits.apply(source))
     }
@@ -200,9 +227,9 @@ fn is_backlocks_todo(status: &[u8], has_lock: bool) -> bool {
 
 /// Ticks or unticks the heading, and says whether that is all that the new Status needs.
 fn mark_heading(item: &Item, shape: &Shape, new: &Spelled, rewrite: &Rewrite, edits: &mut Edits) -> bool {
-    let (label, is_done) = (shape.label(), new.status == Status::Done);
+    let (label, is_done) = (shape.label(item), new.status == Status::Done);
     let has_field = shape.lines(Field::Status).next().is_some();
-    let tick = new.spelling.as_deref().filter(|text| !has_field && text.chars().any(|c| TICKS.contains(&c)));
+    let tick = new.spelling.as_deref().filter(|text| !has_field && is_tick(text));
     let mut is_ticked = label.is_ticked(shape.heading);
     if let Some(at) = label.checkbox.filter(|_| is_ticked != is_done).map(|at| item.at + at + 1) {
         edits.replace(at..at + 1, if is_done { "x" } else { " " });
@@ -218,7 +245,9 @@ fn mark_heading(item: &Item, shape: &Shape, new: &Spelled, rewrite: &Rewrite, ed
         _ => {}
     }
     let is_blank = if item.is_strict() { new.status == Status::Unset } else { is_assumed(&new.status, item, rewrite) };
-    !has_field && if is_done { is_ticked } else { is_blank }
+    // A Status that is stated in the item's row is changed there.
+    let is_in_row = !item.in_row(Field::Status).is_empty();
+    !has_field && (is_in_row || (is_done && is_ticked) || (is_blank && (!is_done || !item.is_strict())))
 }
 
 /// Gives each field's lines a value, or adds a line with its name if it has none.
@@ -237,7 +266,9 @@ fn set_fields<'v>(
         let in_cell = |is_row: bool| if is_row { table::escape(&value) } else { value.clone() };
         if lines.is_empty() {
             match block.new_line(name, &in_cell(block.lines.iter().any(FieldLine::is_row))) {
-                Some(line) => edits.insert_below(source, start + block.span.end, &line),
+                Some(line) => {
+                    edits.insert_below(source, start + block.end_for_new_line(&item.text[shape.heading.len()..]), &line)
+                }
                 None => new_block.extend([eol, b"**", name, b":** ", &value].concat()),
             }
         }
@@ -277,7 +308,7 @@ fn new_block(document: &Document, draft: &Draft, words: Vocabulary) -> Vec<u8> {
     let value = |field| draft.value(field, words, statuses.iter().copied());
     let is_needed =
         |field| field == Field::Status || (field == Field::Lock && words.is_strict) || draft.given(field).is_some();
-    let shapes = document.items().rev().map(|item| (item, Shape::of(item)));
+    let shapes = document.items_in(LayoutName::Headings).rev().map(|item| (item, Shape::of(item)));
     let Some((model, Shape { heading, block: fields, .. })) =
         shapes.into_iter().find(|(_, shape)| !shape.block.lines.is_empty())
     else {

@@ -1,16 +1,13 @@
 //! What every layout can do, and what they share.
 
-use crate::backlog::document::Found;
 use crate::backlog::lines::inline;
 use crate::backlog::reading::Reading;
 use crate::backlog::source::File;
-use crate::backlog::{Document, Draft, Edits, Field, Filed, Item, Numbering, Parts, Rewrite};
+use crate::backlog::{Document, Draft, Edits, Field, Filed, Item, LayoutName, Numbering, Parts, Rewrite};
 use crate::values::text::line_end;
 use crate::values::{self, ItemId, Status, Time};
 
 pub(in crate::backlog) trait Layout {
-    fn find<'a>(&self, file: File<'a>) -> Found<'a>;
-
     fn read<'i>(&self, item: &'i Item) -> Reading<'i>;
 
     /// `source` is the text that the item was found in.
@@ -97,17 +94,34 @@ pub fn quoted_like(old: &[u8], value: String) -> Vec<u8> {
     if is_code { format!("`{value}`") } else { value }.into_bytes()
 }
 
-/// Where nothing says otherwise an item is ready, and in progress while it has a holder.
-pub(super) fn assumed_status(reading: &Reading) -> Status {
-    if reading.text(Field::Lock).contains('@') { Status::InProgress } else { Status::Ready }
+/// The Status of an item that states none: what its surroundings imply, or else `ready`, and `in-progress` while it has
+/// a holder. An empty box says that the work is not finished, whatever stands around it.
+fn unstated(item: &Item, is_held: bool) -> Status {
+    let has_box = item.layout == LayoutName::Tasks && !item.is_bullet();
+    match item.implied().filter(|status| !(has_box && status.is_closed())) {
+        Some(status) if !(is_held && status.is_unstarted()) => status.clone(),
+        _ if is_held => Status::InProgress,
+        _ => Status::Ready,
+    }
+}
+
+pub(super) fn assumed_status(item: &Item, reading: &Reading) -> Status {
+    unstated(item, reading.text(Field::Lock).contains('@'))
 }
 
 /// Whether the item will be taken to have this Status with none written.
 pub fn is_assumed(status: &Status, item: &Item, rewrite: &Rewrite) -> bool {
-    *status == if rewrite.leaves_held(item) { Status::InProgress } else { Status::Ready }
+    *status == unstated(item, rewrite.leaves_held(item))
+}
+
+/// Adds a new item at the end of the file, in a section of its own, where every other is for finished or deferred work.
+pub fn in_new_section(document: &Document, level: usize, item: &[u8], edits: &mut Edits) {
+    let (source, eol) = (document.source, line_end(document.source));
+    let heading = format!("{eol}{} Open{eol}{eol}", "#".repeat(level));
+    edits.insert_below(source, source.len() - document.tail.len(), &[heading.as_bytes(), item].concat());
 }
 
 /// A word in `text` as a local ID of the file, if it is one.
 pub fn local_id(file: File, word: &str) -> Option<ItemId> {
-    values::id::is_local(word).then(|| ItemId::local(file.path, word))
+    values::id::is_local(word).then(|| ItemId::local(file.scope, word))
 }

@@ -8,13 +8,13 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use super::layout::{Layout, assumed_status, is_assumed, local_id, new_values, quoted_like};
-use crate::backlog::document::Found;
-use crate::backlog::entry::deps;
+use super::outline::Outline;
+use crate::backlog::document::{Found, LeftOut};
 use crate::backlog::fields::{bare_name, without_backticks};
 use crate::backlog::item::{Context, Parts};
-use crate::backlog::label::Label;
+use crate::backlog::label::{Label, numbering};
 use crate::backlog::lines::inline;
-use crate::backlog::markdown::{Kind, Lines};
+use crate::backlog::markdown::Lines;
 use crate::backlog::reading::{Reading, Value};
 use crate::backlog::source::File;
 use crate::backlog::summary::{SummaryRow, Table, remarked};
@@ -29,27 +29,42 @@ const SAMPLE: usize = 10;
 
 pub struct Rows;
 
-impl Layout for Rows {
-    fn find<'a>(&self, file: File<'a>) -> Found<'a> {
-        let (mut starts, mut has_boxes) = (Vec::new(), false);
-        let mut remarks: FxHashMap<ItemId, Vec<(usize, &[u8])>> = FxHashMap::default();
-        for line in Lines::from(file.source, file.body()).filter(|line| !line.is_hidden()) {
-            starts.extend((line.kind == Kind::Heading && line.is_unmarked()).then_some((line.at, None)));
-            has_boxes |= line.task().is_some();
-            remarked(line.text).into_iter().for_each(|id| remarks.entry(id).or_default().push((line.at, line.text)));
-        }
-        let mut rows = Vec::new();
-        for table in Table::all_in(&file.source[file.body()..], file.body(), file.words(false)) {
-            let sample = table.rows.get(SAMPLE).map_or(table.span().end, |row| row.at);
-            let sample: Rc<[u8]> = file.source[table.at..sample].into();
-            let with_status =
-                table.rows.iter().filter(|_| table.column(Field::Status).is_some_and(|column| column > 0));
-            rows.extend(with_status.filter_map(|row| item(file, &table, row, &sample, &remarks)));
-        }
-        // A plan may sum up its phases in a table, by their numbers.
-        Found { starts, is_doubtful: has_boxes && rows.iter().all(|row: &Item| !row.id.is_numbered()), rows }
+/// The rows at the offsets that are free for items. Unless the layout `is_forced`, a table that sums up a plan's phases
+/// by their numbers gives way to the plan's boxes.
+pub fn items<'a>(outline: &Outline<'a>, is_free: &dyn Fn(usize) -> bool, is_forced: bool) -> Found<'a> {
+    let (file, mut found) = (outline.file, Found::default());
+    let mut remarks: FxHashMap<ItemId, Vec<(usize, &[u8])>> = FxHashMap::default();
+    let quoted = if file.source.contains_str("> **") { file.body() } else { file.source.len() };
+    for line in Lines::from(file.source, quoted).filter(|line| !line.is_hidden()) {
+        remarked(line.text).into_iter().for_each(|id| remarks.entry(id).or_default().push((line.at, line.text)));
     }
+    let has_tasks = !is_forced && outline.boxes.iter().any(|each| outline.is_work(each.words.start));
+    let tables = Table::all_in(&file.source[file.body()..], file.body(), file.words(false));
+    for table in tables.iter().filter(|table| is_free(table.at) && table.columns.len() > 1) {
+        let has_status = table.column(Field::Status).is_some_and(|column| column > 0);
+        let sample = table.rows.get(SAMPLE).map_or(table.span().end, |row| row.at);
+        let sample: Rc<[u8]> = file.source[table.at..sample].into();
+        let is_of_phases =
+            numbering(&format!("{} 1", table.columns[0].to_str_lossy())).is_some() && table.columns[0] != b"task";
+        let sums_up = |id: &ItemId| {
+            id.local_part().is_some_and(|own| is_of_phases || own.bytes().all(|byte| byte.is_ascii_digit()))
+        };
+        for row in table.rows.iter().filter(|_| has_status) {
+            let left_out = |why: &str| LeftOut { at: row.at, why: why.to_owned() };
+            match (item(file, table, row, &sample, &remarks), outline.left_out(row.at)) {
+                (_, Some(why)) => found.left_out.push(why),
+                (None, _) => found.left_out.push(left_out("in a table, with no ID in the first cell")),
+                (Some(item), _) if has_tasks && sums_up(&item.id) => {
+                    found.left_out.push(left_out("in a table that sums up the plan"))
+                }
+                (Some(item), _) => found.rows.push(item),
+            }
+        }
+    }
+    found
+}
 
+impl Layout for Rows {
     fn read<'i>(&self, item: &'i Item) -> Reading<'i> {
         let table = table_of(item, 0);
         let cells = table.cells(item.text);
@@ -60,7 +75,7 @@ impl Layout for Rows {
         };
         let mut reading = Reading::of(table.fields.iter().enumerate().filter_map(value).collect(), item.words());
         if reading.status == Status::Unset {
-            reading.status = assumed_status(&reading);
+            reading.status = assumed_status(item, &reading);
         }
         reading
     }
@@ -121,7 +136,9 @@ impl Layout for Rows {
     }
 
     fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, _: Time) -> Filed {
-        let model = document.last_counted().or(document.rows.last()).map(|item| item.at);
+        let last = document.last_counted().or(document.rows.last());
+        let open = || document.rows.iter().rfind(|row| row.set_aside().is_none());
+        let model = last.filter(|row| row.set_aside().is_none()).or_else(open).or(last).map(|item| item.at);
         let mut tables = Table::all_in(document.source, 0, document.file.words(false));
         tables
             .retain(|table| table.column(Field::Status).is_some() && model.is_none_or(|at| table.span().contains(&at)));
@@ -157,7 +174,7 @@ fn widened(table: &Table, row: Vec<u8>, column: usize) -> Vec<u8> {
 
 /// The ID in a first cell. Alone there, any number or code such as `M13` is one.
 fn identify(file: File, line: &[u8], cell: Range<usize>) -> Option<Label> {
-    let label = Label::read(line, lines::trimmed(line, cell), file.path);
+    let label = Label::read(line, lines::trimmed(line, cell), file.scope);
     let alone = bare_name(line, label.words.clone());
     let id = label.id.clone().or_else(|| Some((local_id(file, line[alone.clone()].to_str().ok()?)?, alone)))?;
     Some(Label { title: if label.id.is_some() { label.title.clone() } else { 0..0 }, id: Some(id), ..label })
@@ -175,13 +192,11 @@ fn item<'a>(
     let (id, id_span) = label.id?;
     let in_column = table.title.and_then(|column| cells.get(column)).filter(|_| label.title.is_empty());
     let title = in_column.map_or(label.title, |cell| lines::trimmed(row.line, cell.clone()));
-    let is_struck = label.is_struck || Label::read(row.line, title.clone(), file.path).is_struck;
-    let named = table.column(Field::Deps).and_then(|column| table.cell(row.line, column)).unwrap_or_default();
+    let is_struck = label.is_struck || Label::read(row.line, title.clone(), file.scope).is_struck;
     let remarks = remarks.get(&row.id()).into_iter().flatten().filter(|(at, _)| *at > row.at);
     let lines: Vec<(usize, Box<[u8]>)> = remarks.map(|(at, line)| (at - row.at, (*line).into())).collect();
     let context = Context {
         title: Some(row.line[title].to_str_lossy().replace("\\|", "|").trim_matches('~').to_owned()),
-        deps: deps(&named.to_str_lossy(), |word| local_id(file, word).filter(|_| !id.is_numbered())),
         next_line: lines.last().map_or(table.span().end - row.at, |(at, line)| at + line.len()),
         lines,
         table: Rc::clone(sample),

@@ -1,19 +1,17 @@
 //! Tasks: an item is a list entry with a box, at any depth. The box is its Status, and its other fields are entries
 //! under it, which are there only while they say something.
 
-mod find;
+pub mod find;
 
 use bstr::ByteSlice;
 
-use super::layout::{Layout, assumed_status, is_assumed};
-use crate::backlog::document::Found;
+use super::layout::{Layout, assumed_status, in_new_section, is_assumed};
 use crate::backlog::fields::FieldLine;
 use crate::backlog::item::{Context, Parts};
 use crate::backlog::lines::inline;
 use crate::backlog::reading::{Reading, Value};
-use crate::backlog::source::File;
 use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, Numbering, Rewrite, Spelled, lines, markdown, strays,
+    Document, Draft, Edits, Field, Filed, Item, LayoutName, Numbering, Rewrite, Spelled, lines, markdown, strays,
 };
 use crate::values::text::line_end;
 use crate::values::{ItemId, Status, Time, is_nothing};
@@ -28,7 +26,7 @@ fn mark_at(item: &Item) -> usize {
 }
 
 fn mark<'i>(item: &Item<'i>) -> &'i [u8] {
-    &item.text[mark_at(item)..=mark_at(item)]
+    if item.is_bullet() { b"" } else { &item.text[mark_at(item)..=mark_at(item)] }
 }
 
 fn status_of(mark: &[u8]) -> Option<Status> {
@@ -53,10 +51,6 @@ fn entry_named<'i>(item: &'i Item, name: &str) -> Option<FieldLine<'i>> {
 }
 
 impl Layout for Tasks {
-    fn find<'a>(&self, file: File<'a>) -> Found<'a> {
-        find::items(file)
-    }
-
     fn read<'i>(&self, item: &'i Item) -> Reading<'i> {
         let mut reading = Reading::of(entries(item).filter_map(|line| Value::of(&line, 0)).collect(), item.words());
         reading.can_add_lock = true;
@@ -65,7 +59,7 @@ impl Layout for Tasks {
         }
         let in_box = status_of(mark(item)).filter(|status| *status != Status::Ready);
         if in_box == Some(Status::Done) || reading.status == Status::Unset {
-            (reading.status, reading.spelling) = (in_box.unwrap_or_else(|| assumed_status(&reading)), mark(item));
+            (reading.status, reading.spelling) = (in_box.unwrap_or_else(|| assumed_status(item, &reading)), mark(item));
         }
         reading
     }
@@ -95,7 +89,9 @@ impl Layout for Tasks {
         rewrite.deps.iter().for_each(|deps| set(Field::Deps, Some(deps.clone())));
         if let Some((mark, entry)) = rewrite.status.as_ref().and_then(|new| spelled(item, new, rewrite)) {
             set(Field::Status, entry);
-            edits.replace(item.at + mark_at(item)..item.at + mark_at(item) + 1, mark);
+            if !item.is_bullet() {
+                edits.replace(item.at + mark_at(item)..item.at + mark_at(item) + 1, mark);
+            }
         }
         for note in rewrite.new_notes("", lines::split(item.text).into_iter().rev()) {
             edits.insert_below(
@@ -120,8 +116,8 @@ impl Layout for Tasks {
     }
 
     fn numbering(&self, document: &Document) -> Numbering {
-        let counted = document.items().filter(|item| item.id.serial().is_some()).count();
-        match document.last_counted().filter(|_| counted * 2 >= document.items().count()) {
+        let counted = document.items_in(LayoutName::Tasks).filter(|item| item.id.serial().is_some()).count();
+        match document.last_counted().filter(|_| counted * 2 >= document.items_in(LayoutName::Tasks).count()) {
             Some(last) => Numbering::Like(last.id.serial()),
             None => Numbering::Words,
         }
@@ -129,8 +125,18 @@ impl Layout for Tasks {
 
     fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, _: Time) -> Filed {
         let (source, words) = (document.source, document.file.words(false));
-        let model = last_of_open_list(document, id);
-        let before_box = model.map_or(&b"- "[..], |item| &item.text[..mark_at(item) - 1]);
+        // An ID such as `E3` would not be read after a box.
+        let model = document.last_counted().filter(|last| last.is_bullet()).or_else(|| last_of_open_list(document, id));
+        let bullet = model.filter(|item| item.is_bullet());
+        let before_box = model.map_or(&b"- "[..], |item| match bullet {
+            Some(_) => {
+                &item.text[..item.text.len() - lines::after_bullet(item.text).map_or(item.text.len(), <[u8]>::len)]
+            }
+            None => &item.text[..mark_at(item) - 1],
+        });
+        // In a section of its own, an indented entry would be code.
+        let before_box =
+            if model.and_then(Item::set_aside).is_some() { before_box.trim_ascii_start() } else { before_box };
         let name = id.map_or(Vec::new(), |id| {
             // A bare number is an ID only with its `#` or its dot.
             let around = model
@@ -146,8 +152,13 @@ impl Layout for Tasks {
         });
         let status = draft.status.as_ref().map_or(Status::Ready, |_| draft.status(words));
         let mark = commonest_mark(document, &status).or(usual_mark(&status)).unwrap_or(b" ");
-        let mut lines = vec![[before_box, b"[", mark, b"] ", &name, inline(&draft.title).as_bytes()].concat()];
-        let status = usual_mark(&status).is_none().then(|| inline(status.as_str()));
+        let start = match bullet.and(id) {
+            Some(id) => format!("**{}:** ", id.unscoped()).into_bytes(),
+            None => [b"[", mark, b"] ", &name].concat(),
+        };
+        let mut lines = vec![[before_box, &start, inline(&draft.title).as_bytes()].concat()];
+        let needs_entry = usual_mark(&status).is_none() || (bullet.is_some() && status != Status::Ready);
+        let status = needs_entry.then(|| inline(status.as_str()));
         for field in Field::ALL {
             let name = if field == Field::Deps { DEPS } else { words.name_of(field) };
             let value = if field == Field::Status { status.clone() } else { draft.given(field) };
@@ -156,8 +167,9 @@ impl Layout for Tasks {
             );
         }
         let (mut edits, eol) = (Edits::default(), line_end(source).as_bytes());
-        match model.and_then(|item| Some(item.at + item.context.as_ref()?.end)) {
-            Some(end) => edits.insert_below(source, end, &lines.join(eol)),
+        match model.and_then(|item| Some((item.at + item.context.as_ref()?.end, item.set_aside()))) {
+            Some((end, None)) => edits.insert_below(source, end, &lines.join(eol)),
+            Some((_, Some(level))) => in_new_section(document, level, &lines.join(eol), &mut edits),
             None if document.blocks.is_empty() => {
                 edits.replace(source.len()..source.len(), [&lines.join(eol), eol].concat())
             }
@@ -174,7 +186,8 @@ impl Layout for Tasks {
 
 fn commonest_mark(document: &Document, status: &Status) -> Option<&'static [u8]> {
     let kinds = [&b"X"[..], b"x", b"/", b"~", b"-"].into_iter().filter(|kind| status_of(kind).as_ref() == Some(status));
-    let counted = kinds.map(|kind| (document.items().filter(|item| mark(item) == kind).count(), kind));
+    let counted =
+        kinds.map(|kind| (document.items_in(LayoutName::Tasks).filter(|item| mark(item) == kind).count(), kind));
     counted.filter(|(count, _)| *count > 0).max_by_key(|(count, _)| *count).map(|(_, kind)| kind)
 }
 
@@ -186,8 +199,15 @@ fn usual_mark(status: &Status) -> Option<&'static [u8]> {
 fn spelled(item: &Item, new: &Spelled, rewrite: &Rewrite) -> Option<(Vec<u8>, Option<Vec<u8>>)> {
     let old = item.written(Field::Status);
     let in_words = || item.words().respelled(old.as_deref().unwrap_or_default(), &new.status, new.spelling.as_deref());
-    let Some(usual) = usual_mark(&new.status) else {
-        return (old.is_some() || !rewrite.is_in_ledger).then(|| (b" ".to_vec(), Some(in_words())));
+    let is_in_words = item.is_bullet()
+        || (new.status == Status::Ready
+            && item.context.iter().any(|own| own.said.as_ref().is_some_and(|(said, _)| *said != Status::Ready))
+            && item.in_row(Field::Status).is_empty());
+    let Some(usual) = usual_mark(&new.status).filter(|_| !is_in_words) else {
+        if is_assumed(&new.status, item, rewrite) && (item.is_bullet() || !is_in_words) {
+            return Some((b" ".to_vec(), None));
+        }
+        return (is_in_words || old.is_some() || !rewrite.is_in_ledger).then(|| (b" ".to_vec(), Some(in_words())));
     };
     let says_it = |mark: &&[u8]| status_of(mark).as_ref() == Some(&new.status);
     // GitHub shows no box for `[-]`, so a Lock alone says `in-progress` in a file that has no such mark.
@@ -217,7 +237,11 @@ fn set_entry(
         edits.insert_below(source, item.at + context.next_line, &entry);
     }
     for line in lines {
-        let new = value.as_ref().map(|value| line.with_value(value, None)).unwrap_or_default();
+        // Below subtasks, a blank line keeps the words that followed the entry from joining the last of them.
+        let next = source.get(item.at + line.at + line.line.len()..).and_then(|rest| rest.lines().next());
+        let is_followed = next.is_some_and(|next| !lines::is_blank(next) && lines::after_bullet(next).is_none());
+        let gap = if line.at >= item.text.len() && is_followed { line_end(source) } else { "" };
+        let new = value.as_ref().map_or(gap.into(), |value| line.with_value(value, None));
         edits.replace(item.at + line.at..item.at + line.at + line.line.len(), new);
     }
 }
@@ -229,8 +253,16 @@ fn last_of_open_list<'d, 'a>(document: &'d Document<'a>, id: Option<&ItemId>) ->
         .blocks
         .split(|block| block.part.item().is_none() && block.part.text().trim_ascii_start().starts_with(b"#"));
     let lists: Vec<Vec<&Item>> = lists
-        .map(|list| list.iter().filter_map(|block| block.part.item()).filter(|item| item.depth() == 0).collect())
+        .map(|list| {
+            list.iter()
+                .filter_map(|block| block.part.item())
+                .filter(|item| item.layout == LayoutName::Tasks && item.depth() == 0)
+                .collect()
+        })
         .collect();
     let is_open = |list: &&Vec<&Item>| id.is_none() && list.iter().any(|item| !item.unit().status.is_closed());
-    lists.iter().rfind(is_open).or(lists.iter().rfind(|list| !list.is_empty()))?.last().copied()
+    let lists = lists.iter().filter(|list| !list.is_empty());
+    let mut current = lists.clone().filter(|list| list.iter().any(|item| item.set_aside().is_none()));
+    let list = current.clone().rfind(is_open).or(current.next_back());
+    list.map_or_else(|| lists.flatten().last(), |list| list.iter().rfind(|item| item.set_aside().is_none())).copied()
 }

@@ -106,7 +106,7 @@ fn a_lock_that_is_typed_near_a_task_is_that_tasks() {
 fn a_status_that_the_layout_cannot_spell_is_an_entry_unless_the_ledger_has_it() {
     for (text, id, entry) in [
         ("- [ ] T1 A\n- [X] T2 B\n", "notes/T1", "A\n  - Status: blocked\n"),
-        (FRONT, "TASK-7", "Works\n\n- Status: blocked\n"),
+        (FRONT, "TASK-7", "NOTES:BEGIN -->\n- Status: blocked\n<!--"),
     ] {
         let blocked = set(text, id, Status::Blocked);
         assert!(blocked.contains(entry), "{blocked}");

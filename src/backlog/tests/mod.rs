@@ -1,6 +1,7 @@
 mod commonmark;
 mod headings;
 mod layouts;
+mod meaning;
 mod names;
 mod shuffled;
 

@@ -7,7 +7,7 @@ use proptest::sample::select;
 use crate::{fuzzing, property};
 
 const CASES: u32 = 3000;
-const LINES: [&str; 44] = [
+const LINES: [&str; 52] = [
     "",
     "",
     "",
@@ -20,6 +20,14 @@ const LINES: [&str; 44] = [
     "<br>",
     "# Plan",
     "## Later",
+    "## Done",
+    "## 2. Mail",
+    "## US-1 - A — done",
+    "**Done when:**",
+    "- [ ] Wax (deferred)",
+    "- **E1:** Park",
+    "- **E2:** Lock up",
+    "| US-1 | done | — |",
     "### BL-1 — A",
     "#### BL-2 b",
     "## US-1 - A",

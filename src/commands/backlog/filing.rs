@@ -6,7 +6,9 @@ use std::rc::Rc;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::ids;
-use crate::backlog::{BacklogFile, Document, Draft, Filed, Item, Numbering, Placed, Unfileable, is_archive};
+use crate::backlog::{
+    BacklogFile, Document, Draft, Filed, Item, LayoutName, Numbering, Placed, Unfileable, is_archive,
+};
 use crate::commands::write::{self, Proposal};
 use crate::commands::{Reads, Session};
 use crate::git::Scan;
@@ -149,6 +151,7 @@ fn filed(
         let message = format!("{path} {why}");
         match why {
             Unfileable::Hidden => Error::input(message).hint("Close it, then try again."),
+            Unfileable::NotMarkdown => Error::input(message).hint("Take it out of `backlog` in .backlock.toml."),
             Unfileable::Twin(_) => Error::usage(message).hint("Give the new task other words."),
             Unfileable::TitleIsLock | Unfileable::Body => Error::usage(message).hint("Reword it."),
         }
@@ -225,7 +228,7 @@ fn read_for_filing(session: &Session, path: &Utf8Path) -> Result<Vec<u8>> {
 fn parse<'a>(source: &'a [u8], path: &'a Utf8Path, settings: &'a Settings) -> Result<Document<'a>> {
     let document = Document::parse(source, path, &settings.format)
         .map_err(|why| Error::input(format!("{path} cannot be read: {why}")))?;
-    if document.items().any(|item| item.is_file() && item.id.as_str() == path) {
+    if document.items().any(|item| item.is_file() && item.layout == LayoutName::Headings) {
         return Err(Error::input(format!("{path} is itself one item, so no other can be filed in it")));
     }
     Ok(document)

@@ -200,6 +200,12 @@ fn acquisition(session: &Session, snapshot: &Snapshot, state: &ItemState, terms:
         return Err(snapshot.unknown(&state.id));
     }
     state.cautions().for_each(|caution| session.warn(format!("{} {caution}", state.id)));
+    if let Some(entry) = state.placed().map(|placed| &placed.entry) {
+        entry.doubt.iter().for_each(|doubt| session.warn(format!("{}: {doubt}", state.id)));
+        if !entry.assignees.is_empty() && entry.is_assigned_to(&session.me.names(session.repo)?) == Some(false) {
+            session.warn(format!("{} is assigned to {}", state.id, entry.assignees.join(", ")));
+        }
+    }
     if state.is_someones_work() {
         session.warn(format!("{} is marked as in progress, with no lock, so someone may be at work on it", state.id));
     }

@@ -56,6 +56,7 @@ enum Passed {
     NotOnBranch,
     NoPlaceForALock,
     OwnWork,
+    Assigned,
     Skipped,
     Tried,
     Filtered,
@@ -75,6 +76,13 @@ pub fn next(session: &Session, filter: &Filter) -> Result<ItemReport> {
     let (view, _) = fetch::look(session, Freshness::Fetch)?;
     let snapshot = session.snapshot(&view, Scope::All)?;
     snapshot.describe(best(session, &snapshot, filter, &[], Needs::Nothing)?)
+}
+
+/// What `next` would offer from the last known state, with no fetch.
+pub fn first_offer(session: &Session) -> Result<ItemReport> {
+    let (view, _) = fetch::look(session, Freshness::Offline)?;
+    let snapshot = session.snapshot(&view, Scope::All)?;
+    snapshot.describe(best(session, &snapshot, &Filter::default(), &[], Needs::Nothing)?)
 }
 
 pub fn acquire_next(session: &Session, filter: &Filter, terms: Terms) -> Result<Acquired> {
@@ -151,6 +159,8 @@ fn best<'b>(
             Passed::Filtered
         } else if let Some(reason) = readiness.reason(state, &meanings[usize::from(entry.is_strict)]) {
             Passed::NotReady(reason)
+        } else if !wanted.is_handed_in() && entry.is_assigned_to(&you) == Some(false) {
+            Passed::Assigned
         } else if skipped.iter().any(|each| each.id == state.id) {
             Passed::Skipped
         } else if state.ids().any(|id| tried.contains(id)) {
@@ -167,7 +177,9 @@ fn best<'b>(
         };
         passed.entry(why).or_default().push(&state.id);
     }
-    ready.sort_by_cached_key(|state| state.rank());
+    let is_yours =
+        |state: &ItemState| state.placed().and_then(|placed| placed.entry.is_assigned_to(&you)) == Some(true);
+    ready.sort_by_cached_key(|state| (!is_yours(state), state.rank()));
     // These questions read history, so they are asked only until an item is found.
     let mut given_up = Vec::new();
     // What failed in a worktree that was made from here would likely fail in the next.
@@ -204,6 +216,7 @@ fn nothing_to_pick(
             Passed::NotOnBranch => "not yet committed to the branch that the lock would go on",
             Passed::NoPlaceForALock => "with no Lock field",
             Passed::OwnWork => "of your own, for someone else to verify",
+            Passed::Assigned => "assigned to someone else",
             Passed::Tried => "tried in this run",
             Passed::Skipped => "skipped",
             Passed::Filtered => "left out by the filters",

@@ -5,17 +5,24 @@ mod hooks;
 mod merging;
 mod remote;
 
+use std::collections::BTreeSet;
+
 use camino::Utf8PathBuf;
 pub use hooks::checks as hook_checks;
 use serde::Serialize;
 
 use super::check::{Check, Health, reinstall};
+use super::discovery;
 use super::hooks_folder::HooksFolder;
 use super::scripts::Event;
+use super::survey::{self, TaskFile};
 use crate::backlog::BacklogFile;
-use crate::git::{Repo, Scan};
+use crate::git::Repo;
 use crate::store::settings::{self, LockRef, Protocol, Settings};
+use crate::values::text::some_of;
 use crate::values::{Error, Result};
+
+const BACKLOG: &str = "backlog";
 
 /// What a lock is worth here.
 #[derive(Serialize)]
@@ -69,6 +76,7 @@ pub struct Diagnosis {
     /// No check is broken.
     pub ok: bool,
     pub checks: Vec<Check>,
+    pub files: Vec<TaskFile>,
     #[serde(flatten)]
     pub guarantee: Guarantee,
 }
@@ -77,9 +85,14 @@ pub fn doctor(repo: &Repo) -> Result<Diagnosis> {
     let settings = settings(repo)?;
     let events: &[Event] = if repo.is_bare() { &[Event::PreReceive] } else { &Event::IN_A_CLONE };
     let mut checks = hooks::checks(repo, &HooksFolder::of(repo)?, events)?;
+    let mut files = Vec::new();
     if !repo.is_bare() {
         checks.extend(merging::checks(repo, &settings)?);
-        checks.extend(files(repo, &settings)?);
+        let failed =
+            |error: Error| (Vec::new(), vec![Check::warning(BACKLOG, error.message, "Then run `backlock check`.")]);
+        let (read, warnings) = task_files(repo, &settings).unwrap_or_else(failed);
+        files = read;
+        checks.extend(warnings);
         checks.extend(protocol(repo, &settings)?);
         if obstacle(repo, &settings).is_none() {
             checks.extend(remote::check(repo, &settings)?);
@@ -87,22 +100,28 @@ pub fn doctor(repo: &Repo) -> Result<Diagnosis> {
         checks.extend(agents::checks(repo)?);
     }
     let ok = checks.iter().all(|check| check.health != Health::Broken);
-    Ok(Diagnosis { ok, checks, guarantee: Guarantee::of(repo)? })
+    Ok(Diagnosis { ok, checks, files, guarantee: Guarantee::of(repo)? })
 }
 
-/// The backlog files in which no item is found.
-fn files(repo: &Repo, settings: &Settings) -> Result<Vec<Check>> {
-    const PART: &str = "backlog";
-    let check = |(path, text): (Utf8PathBuf, Vec<u8>)| {
-        let file = BacklogFile::new(&path, text, &settings.format);
+/// How the task files are read, and a warning for each that has no item or that the settings miss.
+fn task_files(repo: &Repo, settings: &Settings) -> Result<(Vec<TaskFile>, Vec<Check>)> {
+    let files = survey::backlog(repo, settings)?;
+    let check = |file: &BacklogFile| {
         let unreadable =
-            |why| Check::warning(PART, format!("{path} cannot be read: {why}"), "Then run `backlock check`.");
-        file.unread().map(|unread| Check::warning(PART, unread.message, unread.mend)).or(file.fault.map(unreadable))
+            |why| Check::warning(BACKLOG, format!("{} cannot be read: {why}", file.path), "Then run `backlock check`.");
+        file.unread().map(|unread| Check::warning(BACKLOG, unread.message, unread.mend)).or(file.fault.map(unreadable))
     };
-    Ok(match repo.working_files(Scan::Untracked, &|path| settings.is_backlog(path)) {
-        Ok(files) => files.into_iter().filter_map(check).collect(),
-        Err(error) => vec![Check::warning(PART, error.message, "Then run `backlock check`.")],
-    })
+    let mut checks: Vec<Check> = files.iter().filter_map(check).collect();
+    let found = discovery::find(repo, &[], settings)?;
+    let missed: BTreeSet<&Utf8PathBuf> = found.files.iter().filter(|path| !settings.is_backlog(path)).collect();
+    if !missed.is_empty() {
+        let message = format!("`backlog` in {} does not cover the tasks in {}", settings::FILE, some_of(missed, 4));
+        checks.push(Check::warning(BACKLOG, message, "If they are this team's work, run `backlock init PATH`."));
+    }
+    checks.extend(
+        found.foreign().map(|message| Check::warning(BACKLOG, message, "Only tasks in Markdown can be locked.")),
+    );
+    Ok((files.iter().filter_map(TaskFile::of).collect(), checks))
 }
 
 /// Whatever keeps the chosen protocol from binding everybody.

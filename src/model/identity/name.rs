@@ -7,8 +7,9 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::titles::{have_same_words, keeps_the_subject};
-use crate::backlog::{BacklogFile, Item, Placed};
+use crate::backlog::{BacklogFile, Format, Item, Placed};
 use crate::values::ItemId;
+use crate::values::id::usual_scope;
 
 /// One version of the backlog.
 pub type BacklogFiles = BTreeMap<Utf8PathBuf, Rc<BacklogFile>>;
@@ -34,6 +35,19 @@ impl Name {
 
     pub fn in_file(item: &Item, file: &BacklogFile) -> Self {
         Name { id: item.id.clone(), title: item.title().into_owned(), file: file.path.clone() }
+    }
+
+    /// A stored name with the scope that its file's local IDs have now. That grows when another file takes the same IDs,
+    /// and shrinks again when that file goes.
+    pub fn rescoped(self, format: &Format) -> Self {
+        let Some((scope, local)) = self.id.local_part().and_then(|_| self.id.as_str().rsplit_once('/')) else {
+            return self;
+        };
+        // A story is named by its folder alone.
+        if scope.len() < usual_scope(&self.file).len() {
+            return self;
+        }
+        Name { id: ItemId::local(format.scope_of(&self.file), local), ..self }
     }
 
     /// The item in a version that calls it so: by an ID such as `BL-1` in any file, or else by its title in its own.

@@ -10,18 +10,21 @@ impl Settings {
     /// The settings in force in this checkout. Once the fetched trunk has chosen the shared ref, that choice binds
     /// older branches too.
     pub fn load(repo: &Repo) -> Result<Self> {
-        Settings::in_checkout(repo)?.bound_by_trunk(repo)
+        Settings::of_checkout(repo)?.bound_by_trunk(repo)
     }
 
     pub fn bound_by_trunk(mut self, repo: &Repo) -> Result<Self> {
-        if let Some(trunk) = self.find_trunk(repo)? {
-            self.follow(repo, trunk.tip)?;
-        }
-        Ok(self)
+        let trunk = self.find_trunk(repo)?.map(|trunk| trunk.tip);
+        trunk.into_iter().try_for_each(|trunk| self.follow(repo, trunk))?;
+        self.with_scopes(repo, trunk.into_iter().chain(repo.head()?))
     }
 
     /// What the checkout's own file says. A bare repository has only its HEAD.
     pub fn in_checkout(repo: &Repo) -> Result<Self> {
+        Settings::of_checkout(repo)?.with_scopes(repo, repo.head()?)
+    }
+
+    fn of_checkout(repo: &Repo) -> Result<Self> {
         if repo.is_bare() {
             return repo.head()?.map_or(Ok(Settings::default()), |head| Settings::at(repo, head));
         }
@@ -30,7 +33,7 @@ impl Settings {
 
     pub fn at(repo: &Repo, commit: Id) -> Result<Self> {
         match repo.blob_at(repo.commit(commit)?.tree, FILE.into())? {
-            Some(blob) => Settings::parse(&repo.blob(blob, FILE.into())?),
+            Some(blob) => Settings::parse(&repo.blob(blob, FILE.into())?)?.with_scopes(repo, [commit]),
             None => Ok(Settings::default()),
         }
     }

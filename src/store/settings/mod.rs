@@ -3,6 +3,7 @@
 
 mod load;
 mod remote;
+mod scopes;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,7 +15,7 @@ use regex::Regex;
 pub use remote::check_team_remote;
 use serde::{Deserialize, Serialize};
 
-use crate::backlog::{Choices, Field, Format, LayoutName};
+use crate::backlog::{Choices, Field, Format, LayoutName, Meaning};
 use crate::model::rules::{Level, Rule};
 use crate::values::pattern::{Pattern, any_covers};
 use crate::values::{Error, Kind, Result, Span, Status, text};
@@ -57,7 +58,8 @@ pub struct Settings {
     fields: Choices<Field, String>,
     statuses: Choices<Status, String>,
     layouts: Choices<LayoutName, Pattern>,
-    /// Those three, as the backlog's reader takes them.
+    words: Choices<Meaning, String>,
+    /// Those four, as the backlog's reader takes them.
     #[serde(skip)]
     pub format: Arc<Format>,
     /// Set when the trunk's file cannot be read. Hooks carry on; no lock may be granted.
@@ -102,6 +104,7 @@ impl Default for Settings {
             fields: Choices::default(),
             statuses: Choices::default(),
             layouts: Choices::default(),
+            words: Choices::default(),
             format: Arc::default(),
             unknown_protocol: None,
         }
@@ -147,12 +150,9 @@ impl Settings {
         // A team that lowers the ceiling alone does not expect the default lengths to break it.
         settings.ttl = settings.ttl.min(settings.max_ttl);
         settings.claims.ttl = settings.claims.ttl.min(settings.max_ttl);
-        let (fields, statuses, layouts) =
-            (settings.fields.clone(), settings.statuses.clone(), settings.layouts.clone());
-        settings.format = Arc::new(
-            Format::new(fields, statuses, layouts)
-                .map_err(|why| Error::new(Kind::Settings, format!("{FILE}: {why}")))?,
-        );
+        let Settings { fields, statuses, layouts, words, .. } = settings.clone();
+        let format = Format { fields, statuses, layouts, words, scopes: Vec::new() }.checked();
+        settings.format = Arc::new(format.map_err(|why| Error::new(Kind::Settings, format!("{FILE}: {why}")))?);
         Ok(settings)
     }
 

@@ -1,38 +1,25 @@
 //! Which headings are items.
 
-use std::ops::Range;
-use std::rc::Rc;
-
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::backlog::document::Found;
-use crate::backlog::entry::deps;
-use crate::backlog::fields::{FieldBlock, FieldLine};
-use crate::backlog::item::{Context, Extent};
-use crate::backlog::label::Label;
-use crate::backlog::layouts::layout::local_id;
-use crate::backlog::markdown::{self, Kind, Lines};
+use crate::backlog::fields::FieldBlock;
+use crate::backlog::item::Extent;
+use crate::backlog::label::{Label, numbering};
+use crate::backlog::layouts::outline::{Heading, Outline};
+use crate::backlog::layouts::story;
 use crate::backlog::source::File;
-use crate::backlog::{Field, Item, LayoutName, Standing, is_archive, lines, strays};
+use crate::backlog::summary::Table;
+use crate::backlog::vocabulary::TICKS;
+use crate::backlog::{Field, Item, LayoutName, Standing, is_archive, lines, markdown, strays};
 use crate::values::ItemId;
-
-pub struct Heading {
-    pub span: Range<usize>,
-    level: usize,
-    /// Where its words lie in its own text.
-    words: Range<usize>,
-    is_underlined: bool,
-    /// Whether it is underlined with the `---` that also stands between items.
-    may_be_text: bool,
-    /// How many boxes stand between it and the next heading, and the words of the first.
-    boxes: usize,
-    first_box: Option<Range<usize>>,
-}
 
 /// Why a heading may be an item, the surest reason last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Ground {
+    /// A number, or a list of criteria under it, in a file that has no other items.
+    Step,
     StatusLine,
     Id,
     IdAndStatus,
@@ -47,62 +34,27 @@ struct Candidate {
     label: Label,
 }
 
-/// The headings outside quotes and lists, and how many boxes come before the first.
-pub fn headings(file: File) -> (Vec<Heading>, usize) {
-    let (mut found, mut first_boxes): (Vec<Heading>, usize) = (Vec::new(), 0);
-    let (mut paragraph, mut in_conflict) = (None, false);
-    for line in Lines::from(file.source, file.body()).filter(|line| !matches!(line.kind, Kind::Row | Kind::Blank)) {
-        // Between git's markers, `=======` is git's too.
-        in_conflict = if lines::is_conflict_marker(line.text) { line.text[0] == b'<' } else { in_conflict };
-        let mut add = |span, level, words, may_be_text| {
-            found.push(Heading {
-                span,
-                level,
-                words,
-                is_underlined: line.kind == Kind::Underline,
-                may_be_text,
-                boxes: 0,
-                first_box: None,
-            });
-        };
-        match (line.kind, paragraph) {
-            (Kind::Heading, _) if line.is_unmarked() => {
-                let (level, words) = lines::heading(line.content()).unwrap_or_default();
-                add(line.at..line.end(), level, line.start + words.start..line.start + words.end, false);
-            }
-            (Kind::Underline, Some((at, length))) if !in_conflict => {
-                let (text, marks) = (&file.source[at..line.at], line.text.trim_ascii());
-                let is_field =
-                    |line| FieldLine::labelled(0, line, file.words(false)).is_some_and(|line| line.field.is_some());
-                if !text.lines().any(|line| is_field(line) || line.starts_with(b"|")) {
-                    add(
-                        at..line.end(),
-                        1 + usize::from(marks[0] == b'-'),
-                        lines::trimmed(text, 0..length),
-                        marks == b"---",
-                    );
-                }
-            }
-            (Kind::Paragraph, _) => {
-                paragraph = line.is_unmarked().then_some((line.at, line.text.len()));
-                match (line.task(), found.last_mut()) {
-                    (Some((_, words)), Some(last)) => {
-                        last.boxes += 1;
-                        last.first_box.get_or_insert(line.at + words.start..line.at + words.end);
-                    }
-                    (task, _) => first_boxes += usize::from(task.is_some()),
-                }
-            }
-            _ => {}
-        }
-    }
-    (found, first_boxes)
-}
-
-pub fn items(file: File<'_>) -> Found<'_> {
-    let (headings, mut outer_boxes) = headings(file);
-    let mut candidates = candidates(file, &headings);
+pub fn items<'a>(outline: &mut Outline<'a>) -> Found<'a> {
+    let file = outline.file;
+    let mut candidates = candidates(outline);
     let is_standard = |each: &Candidate| each.label.id.as_ref().is_some_and(|(id, _)| id.is_standard());
+    let is_strict = is_archive(file.path) || candidates.iter().any(is_standard);
+    if let Some(item) = if is_strict { None } else { story::item(outline) } {
+        return Found { starts: vec![(file.start, Some(item))], ..Found::default() };
+    }
+    let mut left_out = Vec::new();
+    if !is_strict {
+        let candidate = |index| candidates.binary_search_by_key(&index, |each| each.index).map(|at| &candidates[at]);
+        outline.interpret(|index| candidate(index).is_ok_and(|each| each.ground == Ground::IdAndStatus));
+        candidates.retain(|each| {
+            let why =
+                outline.left_out(outline.headings[each.index].span.start).filter(|_| each.ground != Ground::Certain);
+            let is_work = why.is_none();
+            left_out.extend(why);
+            is_work && (each.ground >= Ground::IdAndStatus || !has_rows_of_items(outline, each))
+        });
+    }
+    let (outline, headings) = (&*outline, &outline.headings);
     if candidates.iter().all(|each| each.ground != Ground::Certain) {
         if let Some(item) = whole_file(file) {
             return Found { starts: vec![(file.start, Some(item))], ..Found::default() };
@@ -117,23 +69,29 @@ pub fn items(file: File<'_>) -> Found<'_> {
     let mut has_series = false;
     if candidates.iter().any(|each| each.ground != Ground::Certain) {
         has_series = keep_series(&mut candidates);
-        drop_groups(&mut candidates, &headings);
+        drop_groups(&mut candidates, headings);
     }
+    if !is_strict {
+        add_steps(outline, &mut candidates);
+    }
+    let has_only_steps = candidates.iter().all(|each| each.ground == Ground::Step);
     let is_sure = has_series || candidates.iter().any(|each| each.ground >= Ground::IdAndStatus);
     let count = candidates.len();
     let mut candidates = candidates.into_iter().peekable();
     let (mut starts, mut item_level) = (Vec::with_capacity(headings.len()), None);
+    let tasks_in = |range| outline.boxes_in(range).iter().filter(|each| outline.is_work(each.words.start)).count();
+    let mut outer_boxes = tasks_in(0..headings.first().map_or(0, |first| first.span.start));
     for (index, heading) in headings.iter().enumerate() {
-        let item = candidates.next_if(|each| each.index == index).map(|each| item(file, &headings, each));
+        let item = candidates.next_if(|each| each.index == index).map(|each| item(file, headings, each));
         if item.is_some() || !item_level.is_some_and(|outer| heading.level > outer || heading.may_be_text) {
             item_level = item.is_some().then_some(heading.level);
             starts.push((heading.span.start, item));
         }
-        outer_boxes += if item_level.is_none() { heading.boxes } else { 0 };
+        outer_boxes += if item_level.is_none() && !is_sure { tasks_in(outline.below(index)) } else { 0 };
     }
-    // One stray heading does not hide a file's tasks.
-    let is_doubtful = !is_sure && (outer_boxes >= count || (count == 1 && outer_boxes == 0 && is_bare(&starts)));
-    Found { starts, rows: Vec::new(), is_doubtful }
+    let is_doubtful =
+        !is_sure && (has_only_steps || outer_boxes >= count || (count == 1 && outer_boxes == 0 && is_bare(&starts)));
+    Found { starts, rows: Vec::new(), left_out, is_doubtful }
 }
 
 /// Whether the one item has nothing but a space between its ID and its title.
@@ -142,38 +100,97 @@ fn is_bare(starts: &[(usize, Option<Item>)]) -> bool {
     items.all(|item| item.text.get(item.id_span.end..item.title.start).is_some_and(lines::is_blank))
 }
 
-/// What stands between a heading and the next.
-fn below<'a>(file: File<'a>, headings: &[Heading], index: usize) -> &'a [u8] {
-    &file.source[headings[index].span.end..headings.get(index + 1).map_or(file.source.len(), |next| next.span.start)]
+/// Whether the heading stands over a status table of other items, other than its own criteria or tests.
+fn has_rows_of_items(outline: &Outline, candidate: &Candidate) -> bool {
+    let (below, own) = (outline.below(candidate.index), candidate.label.id.as_ref().map(|(id, _)| id));
+    let text = &outline.file.source[below];
+    let is_other =
+        |id: ItemId| Some(&id) != own && id.prefix().is_some_and(|prefix| prefix != b"AC" && prefix != b"TC");
+    let lists_items =
+        |table: &Table| table.column(Field::Status).is_some() && table.rows.iter().any(|row| is_other(row.id()));
+    text.contains(&b'|') && Table::all_in(text, 0, outline.file.words(false)).iter().any(lists_items)
 }
 
-fn candidates(file: File, headings: &[Heading]) -> Vec<Candidate> {
+/// Adds the headings such as `2. Mail the export` or `Stage 3`, and those with a list of criteria, if the file has no
+/// other items. One that has been given a Status line is still one of them.
+fn add_steps(outline: &Outline, candidates: &mut Vec<Candidate>) {
+    let (file, headings) = (outline.file, &outline.headings);
+    let has_criteria = |index: usize| {
+        let is_own =
+            |at: usize| outline.enclosing(at).find(|each| outline.is_work(headings[*each].span.start)) == Some(index);
+        outline
+            .boxes_in(outline.section(index))
+            .iter()
+            .any(|each| !outline.is_work(each.words.start) && is_own(each.words.start))
+    };
+    let is_step = |index: usize| {
+        let is_work = !outline.is_title(index) && outline.is_work(headings[index].span.start);
+        is_work && (numbering(&outline.name(index)).is_some() || has_criteria(index))
+    };
+    let is_claimed = |at: usize| {
+        outline.enclosing(at).any(|index| candidates.binary_search_by_key(&index, |each| each.index).is_ok())
+    };
+    let has_tasks =
+        || outline.boxes.iter().any(|each| outline.is_work(each.words.start) && !is_claimed(each.words.start));
+    // Such a table, even one that cannot be read, says more about what is finished than the headings do.
+    let has_progress_table = || {
+        let tables = Table::all_in(if outline.has_table { file.source } else { b"" }, 0, file.words(false));
+        let has_ticks = |table: &Table| file.source[table.span()].chars().any(|c| TICKS.contains(&c));
+        tables.iter().any(|table| {
+            outline.is_work(table.at)
+                && (table.column(Field::Status).is_some_and(|column| column > 0) || has_ticks(table))
+        })
+    };
+    if candidates.iter().any(|each| each.label.id.is_some() || !is_step(each.index))
+        || has_tasks()
+        || has_progress_table()
+    {
+        return;
+    }
+    let holds_item: FxHashSet<usize> =
+        candidates.iter().flat_map(|each| outline.enclosing(headings[each.index].span.start)).collect();
+    let steps = (0..headings.len())
+        .filter(|index| !holds_item.contains(index) && !is_claimed(headings[*index].span.start) && is_step(*index));
+    let steps: Vec<Candidate> =
+        steps.map(|index| Candidate { index, ground: Ground::Step, label: label(file, &headings[index]) }).collect();
+    candidates.extend(steps);
+    candidates.sort_by_key(|each| each.index);
+    drop_groups(candidates, headings);
+}
+
+fn label(file: File, heading: &Heading) -> Label {
+    let text = &file.source[heading.span.clone()];
+    let mut label = Label::read_heading(text, heading.words.clone(), file.scope, file.words(is_archive(file.path)));
+    // `## 2. Setup` numbers a part of the file, and keeps its number in its name.
+    if label.id.take_if(|(_, span)| text[span.start].is_ascii_digit()).is_some() {
+        label.title = label.words.clone();
+    }
+    label
+}
+
+fn candidates(outline: &Outline) -> Vec<Candidate> {
+    let (file, headings) = (outline.file, &outline.headings);
     let mut found: Vec<Candidate> = Vec::with_capacity(headings.len());
-    let is_title =
-        headings.first().is_some_and(|first| first.level == 1) && headings[1..].iter().all(|other| other.level > 1);
     let mut certain_level = None;
     for (index, heading) in headings.iter().enumerate() {
         // Where items have `#` headings, a sentence above their separator is no item, though it starts with an ID.
         let is_in_hashed_item =
             certain_level.is_some() && found.last().is_some_and(|last| !headings[last.index].is_underlined);
-        let has_fields = || !FieldBlock::parse(below(file, headings, index), file.words(true)).lines.is_empty();
+        let below = &file.source[outline.below(index)];
+        let has_fields = || !FieldBlock::parse(below, file.words(true)).lines.is_empty();
         if heading.may_be_text && is_in_hashed_item && !has_fields() {
             continue;
         }
         let is_nested = certain_level.is_some_and(|outer| heading.level > outer);
-        let text = &file.source[heading.span.clone()];
-        let mut label = Label::read(text, heading.words.clone(), file.path);
-        // `## 2. Setup` numbers a part of the file, and keeps its number in its name.
-        if label.id.take_if(|(_, span)| text[span.start].is_ascii_digit()).is_some() {
-            label.title = label.words.clone();
-        }
-        let ground = ground(file, &label, below(file, headings, index), is_nested, is_title && index == 0);
+        let (label, is_title) = (label(file, heading), outline.is_title(index));
+        let ground = ground(file, &label, below, is_nested, is_title);
+        let first_box = || outline.boxes_in(outline.below(index)).first();
         let has_tasks =
-            || heading.first_box.clone().is_some_and(|words| Label::read(file.source, words, file.path).id.is_some());
+            || first_box().is_some_and(|first| Label::read(file.source, first.words.clone(), file.scope).id.is_some());
         let is_group = |ground: &Ground| match ground {
             Ground::Certain => false,
             Ground::StatusLine if has_tasks() => true,
-            _ => is_nested || (is_title && index == 0),
+            _ => is_nested || is_title,
         };
         let ground = ground.filter(|ground| !is_group(ground));
         if ground == Some(Ground::Certain) || !(is_nested || heading.may_be_text) {
@@ -251,21 +268,8 @@ fn item<'a>(file: File<'a>, headings: &[Heading], Candidate { index, label, .. }
         || (ItemId::new(&file.source[span.clone()][label.words.clone()].to_str_lossy()), label.words.clone());
     let (id, id_span) = label.id.unwrap_or_else(by_words);
     let is_strict = id.is_standard() || is_archive(file.path);
-    // Only where IDs are local does a word such as `T002` name one.
-    let context = id.local_part().map(|_| {
-        let fields = strays::field_block(below(file, headings, index), file.words(is_strict));
-        let value = fields.get(Field::Deps).map(FieldLine::value).unwrap_or_default();
-        Rc::new(Context { deps: deps(&value, |word| local_id(file, word)), ..Context::default() })
-    });
     let standing = if label.is_struck { Standing::Struck } else { Standing::Own };
-    Item {
-        id_span,
-        title: label.title,
-        is_strict,
-        standing,
-        context,
-        ..Item::new(file, LayoutName::Headings, id, span)
-    }
+    Item { id_span, title: label.title, is_strict, standing, ..Item::new(file, LayoutName::Headings, id, span) }
 }
 
 /// A file with a Lock line at its top is one item, named by its path.

@@ -1,21 +1,20 @@
-//! Finding a file's tasks, and giving each its ID, its parent and what it waits for.
+//! Finding a file's tasks, and giving each its ID and its parent.
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::backlog::document::Found;
-use crate::backlog::entry::deps;
+use crate::backlog::document::{Found, LeftOut};
 use crate::backlog::fields::FieldLine;
 use crate::backlog::item::Context;
 use crate::backlog::label::{Label, plain_words};
-use crate::backlog::layouts::layout::local_id;
+use crate::backlog::layouts::outline::{Outline, is_label};
 use crate::backlog::markdown::{Kind, Line, Lines};
 use crate::backlog::source::File;
-use crate::backlog::{Field, Item, LayoutName, Pace, Standing, lines, strays};
-use crate::values::ItemId;
+use crate::backlog::{Field, Item, LayoutName, Standing, lines, strays};
+use crate::values::{ItemId, Status};
 
 /// How many of a title's words name it, unless another starts alike.
 const WORDS_IN_A_NAME: usize = 8;
@@ -35,8 +34,12 @@ struct Task<'a> {
 }
 
 /// The tasks so far, and those that are still open, the innermost last.
-struct Scan<'a> {
-    file: File<'a>,
+struct Scan<'s, 'a> {
+    outline: &'s Outline<'a>,
+    is_free: &'s dyn Fn(usize) -> bool,
+    /// The offsets of the entries with no box that are tasks.
+    bullets: FxHashSet<usize>,
+    left_out: Vec<LeftOut>,
     tasks: Vec<Task<'a>>,
     open: Vec<usize>,
     /// Where each task or stretch of other text starts.
@@ -49,21 +52,34 @@ pub fn margin(before_text: &[u8]) -> Vec<u8> {
     before_text.iter().map(|byte| if b">\t".contains(byte) { *byte } else { b' ' }).collect()
 }
 
-impl<'a> Scan<'a> {
+impl<'a> Scan<'_, 'a> {
     fn read(&mut self, line: Line<'a>) {
-        let field = FieldLine::labelled(line.at, line.text, self.file.words(false))
+        let field = FieldLine::labelled(line.at, line.text, self.outline.file.words(false))
             .filter(|field| field.field.is_some_and(|known| known != Field::Lock || strays::is_lock(field)))
             .filter(|_| !line.is_hidden());
         let is_lock = field.as_ref().is_some_and(|field| field.field == Some(Field::Lock));
         let holding = self.open.partition_point(|task| self.tasks[*task].line.depth <= line.inherited);
+        // `**Done when:**` straight under a task is the label of the next list, and no part of the task's words.
+        let is_lazy = line.kind == Kind::Continuation && line.start == 0 && is_label(line.text);
+        let holding = if is_lazy && self.outline.file.words(false).named(&line.text.to_str_lossy()).is_some() {
+            0
+        } else {
+            holding
+        };
         // A Lock straight below a task is that task's, even if it is not indented far enough to be under any.
         self.open.truncate(if is_lock && holding == 0 { 1 } else { holding });
         for task in self.open.iter().copied() {
             self.tasks[task].context.end = line.end() - self.tasks[task].line.at;
         }
         let (innermost, current) = (self.open.last().copied(), self.starts.last().and_then(|(_, task)| *task));
-        if let Some((mark, words)) = line.task() {
-            return self.start(line, mark, words);
+        if self.bullets.contains(&line.at) {
+            return self.start(line, None, lines::trimmed(line.text, line.start..line.text.len()));
+        }
+        if let Some((mark, words)) = line.task().filter(|_| (self.is_free)(line.at)) {
+            match self.outline.left_out(line.at) {
+                Some(why) => self.left_out.push(why),
+                None => return self.start(line, Some(mark), words),
+            }
         }
         let is_heading = line.kind == Kind::Heading && innermost.is_none();
         if is_heading {
@@ -82,16 +98,23 @@ impl<'a> Scan<'a> {
         }
     }
 
-    fn start(&mut self, line: Line<'a>, mark: u8, words: Range<usize>) {
+    fn start(&mut self, line: Line<'a>, mark: Option<u8>, words: Range<usize>) {
         let outer = self.open.last().copied();
         outer.into_iter().for_each(|outer| self.tasks[outer].note_sublist(&line));
-        let mut label = Label::read(line.text, words.clone(), self.file.path);
+        let read = if mark.is_some() { Label::read } else { Label::read_step };
+        let mut label = read(line.text, words.clone(), self.outline.file.scope);
         if !label.has_plain_id() {
             (label.id, label.title) = (None, label.words.clone());
         }
         let margin = margin(&line.text[..line.start]).into();
-        let context = Context { depth: self.open.len(), end: line.text.len(), margin, ..Context::default() };
-        let (is_ticked, section, wrapped) = (mark.eq_ignore_ascii_case(&b'x'), self.section, line.end()..line.end());
+        let context = Context {
+            depth: self.open.len(),
+            end: line.text.len(),
+            margin,
+            is_bullet: mark.is_none(),
+            ..Context::default()
+        };
+        let (is_ticked, section, wrapped) = (matches!(mark, Some(b'x' | b'X')), self.section, line.end()..line.end());
         self.open.push(self.tasks.len());
         self.starts.push((line.at, Some(self.tasks.len())));
         self.tasks.push(Task { line, is_ticked, label, outer, section, wrapped, has_sublist: false, context });
@@ -116,22 +139,57 @@ impl Task<'_> {
         // Bold that opened before the ID closes within the title.
         title.replacen("**", "", title.matches("**").count() % 2)
     }
-
-    /// Whether `[P]` is among the tags before its words.
-    fn is_parallel(&self) -> bool {
-        self.line.text[self.label.title.clone()]
-            .fields()
-            .take_while(|word| word.starts_with(b"["))
-            .any(|tag| tag.contains_str("[P]"))
-    }
 }
 
-pub fn items(file: File<'_>) -> Found<'_> {
-    let mut scan = Scan { file, tasks: Vec::new(), open: Vec::new(), starts: Vec::new(), section: b"" };
-    Lines::from(file.source, file.body())
-        .filter(|line| line.kind != Kind::Blank && !lines::is_blank(line.text))
-        .for_each(|line| scan.read(line));
-    let Scan { mut tasks, starts, .. } = scan;
+/// The offsets of the outermost entries that start with an ID in place of a box. They must come before
+/// the file's other items, far outnumber them, or go on with their series. One that repeats an ID only mentions that item.
+fn bullets(
+    outline: &Outline,
+    is_free: &dyn Fn(usize) -> bool,
+    lines: &[Line],
+    known: &FxHashSet<&ItemId>,
+) -> FxHashSet<usize> {
+    let file = outline.file;
+    let bullet = |line: &Line| {
+        let is_plain = line.opens_entry() && line.depth == 1 && line.kind == Kind::Paragraph && line.task().is_none();
+        let words = lines::trimmed(line.text, line.start..line.text.len());
+        let label = (is_plain && is_free(line.at)).then(|| Label::read_step(line.text, words, file.scope))?;
+        let is_set_off = label.is_set_off || line.content().starts_with(b"**") || label.tick.is_some();
+        let has_id = label.has_plain_id() && !label.title.is_empty() && outline.is_work(line.at);
+        let (id, span) = label.id.filter(|(id, _)| has_id && !id.is_standard())?;
+        let is_requirement = matches!(id.prefix(), Some(b"FR" | b"NFR" | b"REQ" | b"AC" | b"SC" | b"ADR"));
+        (!line.text[span.start].is_ascii_digit() && !is_requirement).then_some((line.at, id, is_set_off))
+    };
+    let mut found: Vec<(usize, ItemId, bool)> = lines.iter().filter_map(bullet).collect();
+    if found.is_empty() {
+        return FxHashSet::default();
+    }
+    let boxes: Vec<_> =
+        outline.boxes.iter().filter(|each| is_free(each.words.start) && outline.is_work(each.words.start)).collect();
+    let others = known.len() + boxes.len();
+    let boxed = boxes.iter().filter_map(|each| Label::read(file.source, each.words.clone(), file.scope).id);
+    let mut taken: FxHashSet<ItemId> = boxed.map(|(id, _)| id).chain(known.iter().copied().cloned()).collect();
+    let series: FxHashSet<String> = taken.iter().filter_map(|id| Some(id.serial()?.prefix)).collect();
+    let goes_on = |id: &ItemId| id.serial().is_some_and(|serial| series.contains(&serial.prefix));
+    found.retain(|(_, id, is_set_off)| (others == 0 || *is_set_off) && taken.insert(id.clone()));
+    let comes_first = |at: usize| {
+        let mut above = outline.headings.iter().map(|heading| heading.span.start).take_while(|start| *start < at);
+        boxes.first().is_none_or(|first| first.words.start > at) && above.all(is_free)
+    };
+    let are_the_list = found.len() > 2 * others + 2 || (found.len() > 1 && comes_first(found[0].0));
+    found.iter().filter(|(_, id, _)| are_the_list || goes_on(id)).map(|(at, ..)| *at).collect()
+}
+
+/// The tasks at the offsets that are free for items. `known` has the IDs of the file's other items.
+pub fn items<'a>(outline: &Outline<'a>, is_free: &dyn Fn(usize) -> bool, known: &FxHashSet<&ItemId>) -> Found<'a> {
+    let file = outline.file;
+    let lines =
+        Lines::from(file.source, file.body()).filter(|line| line.kind != Kind::Blank && !lines::is_blank(line.text));
+    let lines: Vec<Line> = lines.collect();
+    let (bullets, (left_out, tasks, open, starts)) = (bullets(outline, is_free, &lines, known), Default::default());
+    let mut scan = Scan { outline, is_free, bullets, left_out, tasks, open, starts, section: b"" };
+    lines.into_iter().for_each(|line| scan.read(line));
+    let Scan { mut tasks, starts, left_out, .. } = scan;
     drop_repeated_numbers(&mut tasks);
     let titles: Vec<String> = tasks.iter().map(|task| task.title(file.source)).collect();
     for task in &mut tasks {
@@ -139,30 +197,25 @@ pub fn items(file: File<'_>) -> Found<'_> {
             task.outer.map_or_else(|| task.section.to_str_lossy().into(), |outer| titles[outer].clone());
     }
     let ids = ids(file, &tasks, &titles);
-    let has_parallel = tasks.iter().any(Task::is_parallel);
     let indexes: FxHashMap<&ItemId, usize> = ids.iter().zip(0..).collect();
     let item = |(index, (task, title)): (usize, (Task, String))| {
         // Kiro may list `2.1` beside `2`, not under it.
         let by_number = || {
             let (outer, _) = ids[index].local_part()?.rsplit_once('.')?;
-            indexes.get(&ItemId::local(file.path, outer)).copied().filter(|outer| *outer < index)
-        };
-        let pace = match (has_parallel, task.is_parallel()) {
-            (false, _) => Pace::Free,
-            (true, true) => Pace::Parallel,
-            (true, false) => Pace::Serial,
+            indexes.get(&ItemId::local(file.scope, outer)).copied().filter(|outer| *outer < index)
         };
         let standing = match &task.label {
             Label { is_struck: true, .. } => Standing::Struck,
             Label { id: None, .. } if task.is_ticked => Standing::Spent,
+            _ if task.context.is_bullet => Standing::Row,
             _ => Standing::Own,
         };
+        let introduces_list = task.has_sublist && title.trim_end_matches(['*', '_']).ends_with(':');
         let context = Context {
             parent: task.outer.or_else(by_number).map(|outer| ids[outer].clone()),
-            deps: waits_for(file, &task, &title, &indexes),
-            next_line: task.wrapped.end - task.line.at,
+            next_line: if introduces_list { task.context.end } else { task.wrapped.end - task.line.at },
             title: Some(title),
-            pace,
+            implied: task.label.tick.is_some().then_some(Status::Done),
             ..task.context
         };
         let item = Item::new(file, LayoutName::Tasks, ids[index].clone(), task.line.at..task.line.end());
@@ -171,7 +224,7 @@ pub fn items(file: File<'_>) -> Found<'_> {
     };
     let mut items: Vec<Option<Item>> = tasks.into_iter().zip(titles).enumerate().map(item).collect();
     let starts = starts.into_iter().map(|(at, task)| (at, task.and_then(|task| items[task].take()))).collect();
-    Found { starts, ..Found::default() }
+    Found { starts, left_out, ..Found::default() }
 }
 
 /// Numbers that start again under each heading only count tasks off, and a `#12` that several have is a reference.
@@ -190,23 +243,6 @@ fn drop_repeated_numbers(tasks: &mut [Task]) {
             task.label.id = None;
         }
     }
-}
-
-/// What its `Depends on` entries name, and the file's own tasks that its words name after `depends on`.
-fn waits_for(file: File, task: &Task, title: &str, known: &FxHashMap<&ItemId, usize>) -> Vec<ItemId> {
-    let named = |text: &str| {
-        deps(text, |word| {
-            local_id(file, word).filter(|id| known.contains_key(id) || word.starts_with('T') || word.contains('.'))
-        })
-    };
-    let entries = task.context.lines.iter().filter_map(|(_, line)| FieldLine::labelled(0, line, file.words(false)));
-    let mut found: Vec<ItemId> =
-        entries.filter(|line| line.field == Some(Field::Deps)).flat_map(|line| named(&line.value())).collect();
-    if let Some(at) = title.to_ascii_lowercase().find("(depends on ") {
-        let list = title[at + "(depends on ".len()..].split(')').next().unwrap_or_default();
-        found.extend(named(list).into_iter().filter(|id| known.contains_key(id)));
-    }
-    found
 }
 
 /// Each task's own ID, or else a name from its file and its words. Tasks whose first words are the same are told

@@ -1,0 +1,168 @@
+//! A file's items: those of its headings, its status tables and its task lists together.
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::outline::Outline;
+use super::{front_matter, headings, order, rows, tasks};
+use crate::backlog::document::Found;
+use crate::backlog::format::Meaning;
+use crate::backlog::item::Item;
+use crate::backlog::label::plain_words;
+use crate::backlog::source::File;
+use crate::backlog::{Field, LayoutName, Standing, is_archive, strays};
+use crate::values::{ItemId, Status};
+
+/// With `only`, the items of just those layouts, even if they may be a chance likeness.
+pub fn items<'a>(file: File<'a>, only: Option<&[LayoutName]>) -> Found<'a> {
+    let wants = |layout| only.is_none_or(|only| only.contains(&layout));
+    let mut page = Found::default();
+    if wants(LayoutName::FrontMatter) {
+        page = front_matter::item(file);
+        if only.is_some() || (page.has_items() && !page.is_doubtful) {
+            return page;
+        }
+    }
+    let mut outline = Outline::of(file);
+    let mut found = if wants(LayoutName::Headings) { headings::find::items(&mut outline) } else { Found::default() };
+    let is_strict = is_archive(file.path) || found.items().any(|item| item.is_strict);
+    if is_strict || found.items().any(Item::is_file) {
+        // A file that is in backlock's own format says everything in its fields.
+        return found;
+    }
+    if !wants(LayoutName::Headings) {
+        outline.interpret(|_| false);
+    }
+    let mut others = beside(&outline, &found, only);
+    if found.is_doubtful && found.has_items() && only.is_none() {
+        // One stray heading does not hide a file's tasks.
+        let without = beside(&outline, &Found::default(), only);
+        if without.has_items() {
+            (found, others) = (Found { left_out: found.left_out, ..Found::default() }, without);
+        }
+    }
+    let spans = spans(&found, file);
+    others.starts.retain(|(at, _)| !is_inside(&spans, *at));
+    found.starts.extend(others.starts);
+    found.starts.sort_by_key(|(at, item)| (*at, item.is_none()));
+    found.starts.dedup_by_key(|(at, _)| *at);
+    found.left_out.extend(others.left_out);
+    found.rows = others.rows;
+    found.items_mut().for_each(|item| take_surroundings(&outline, item));
+    join_closing_notes(&mut found);
+    join_rows(&mut found);
+    order::add(&outline, &mut found);
+    if found.has_items() || !page.has_items() { found } else { page }
+}
+
+/// Where the headings that are items lie. A box or a table in one is only its text.
+fn spans(headings: &Found, file: File) -> Vec<Range<usize>> {
+    let ends = headings.starts.iter().skip(1).map(|(at, _)| *at).chain([file.source.len()]);
+    headings.starts.iter().zip(ends).filter(|((_, item), _)| item.is_some()).map(|((at, _), end)| *at..end).collect()
+}
+
+fn is_inside(spans: &[Range<usize>], at: usize) -> bool {
+    spans.get(spans.partition_point(|span| span.end <= at)).is_some_and(|span| span.contains(&at))
+}
+
+/// The rows and the tasks outside these headings.
+fn beside<'a>(outline: &Outline<'a>, headings: &Found, only: Option<&[LayoutName]>) -> Found<'a> {
+    let wants = |layout| only.is_none_or(|only| only.contains(&layout));
+    let spans = spans(headings, outline.file);
+    let is_free = |at: usize| !is_inside(&spans, at);
+    let mut found = Found::default();
+    if wants(LayoutName::Table) && outline.has_table {
+        found = rows::items(outline, &is_free, only.is_some());
+    }
+    let has_standard_rows = only.is_none() && found.rows.iter().any(|row| row.id.is_standard());
+    if wants(LayoutName::Tasks) && outline.has_list && !has_standard_rows {
+        let known: FxHashSet<&ItemId> = headings.items().chain(&found.rows).map(|item| &item.id).collect();
+        let tasks = tasks::find::items(outline, &is_free, &known);
+        found.left_out.extend(tasks.left_out);
+        found.starts = tasks.starts;
+    }
+    if !found.starts.iter().any(|(_, item)| item.is_some()) {
+        found.starts = outline.headings.iter().map(|heading| (heading.span.start, None)).collect();
+    }
+    found
+}
+
+/// Notes what the item's title, its label or its section says of it, and whether all its boxes are ticked.
+fn take_surroundings(outline: &Outline, item: &mut Item) {
+    let heading = outline.enclosing(item.at).next().filter(|_| item.layout == LayoutName::Headings);
+    let around = match heading {
+        Some(own) => outline.headings[own].outer.and_then(|outer| outline.headings[outer].said.as_ref()),
+        None => outline.said_at(item.at),
+    };
+    let title = if heading.is_some() { item.heading_words() } else { item.title() };
+    let title =
+        heading.and_then(|_| title.split_once(&*item.title())).map_or(&*title, |(before, _)| &title[before.len()..]);
+    let by_tick = (item.layout == LayoutName::Tasks && item.implied().is_some()).then_some(Meaning::Done);
+    let by_title =
+        by_tick.or_else(|| Some(item.words().marked(title)?.0)).map(|meaning| (meaning, "its title".to_owned()));
+    // A numbered heading may be called done by the row that sums it up.
+    let own = heading
+        .and_then(|own| outline.headings[own].said.as_ref())
+        .filter(|said| !(item.at..item.at + item.text.len()).contains(&said.by.start));
+    let said = by_title.or_else(|| own.or(around).map(|said| (said.meaning, format!("\"{}\"", outline.quote(said)))));
+    let boxes = heading.map_or(&[][..], |own| outline.boxes_in(outline.section(own)));
+    let is_ticked = !boxes.is_empty() && boxes.iter().all(|each| each.is_ticked);
+    let context = item.context_mut();
+    context.set_aside = around.map(|said| said.level);
+    context.said = said.and_then(|(meaning, by)| Some((meaning.status()?, by)));
+    context.implied = context.said.as_ref().map(|(status, _)| status.clone());
+    if is_ticked && context.implied != Meaning::Dropped.status() {
+        context.implied = Some(Status::Done);
+    }
+}
+
+/// A heading that repeats an item's ID and words to call it finished is that item's closing note. With other words it
+/// may be other work, and stays a duplicate.
+fn join_closing_notes(found: &mut Found) {
+    let mut places: FxHashMap<ItemId, Vec<usize>> = FxHashMap::default();
+    for (index, (_, item)) in found.starts.iter().enumerate() {
+        let headed = item.iter().filter(|item| item.layout == LayoutName::Headings && item.id.in_file().is_some());
+        headed.for_each(|item| places.entry(item.id.clone()).or_default().push(index));
+    }
+    let stems = |item: &Item| -> FxHashSet<String> {
+        plain_words(&item.title()).iter().filter(|word| *word != "the").map(|word| format!("{word:.5}")).collect()
+    };
+    for pair in places.into_values().filter_map(|places| <[usize; 2]>::try_from(places).ok()) {
+        let Ok([(_, first), (_, second)]) = found.starts.get_disjoint_mut(pair) else { continue };
+        let is_note = |item: &Option<Item>| {
+            item.as_ref().is_some_and(|item| item.unit().status.is_closed() && !strays::has_holder(item.text))
+        };
+        let (kept, dropped) = if is_note(second) { (first, second) } else { (second, first) };
+        let (true, Some(brief), Some(note)) = (is_note(dropped), kept, &*dropped) else { continue };
+        let (own, others) = (stems(brief), stems(note));
+        if note.standing == Standing::Own && (own.is_subset(&others) || others.is_subset(&own)) {
+            brief.context_mut().state(note.unit().status, "its closing note");
+            *dropped = None;
+        }
+    }
+}
+
+/// A row whose item stands elsewhere in the file is part of that item.
+fn join_rows(found: &mut Found) {
+    if found.rows.is_empty() {
+        return;
+    }
+    let mut by_id: FxHashMap<ItemId, Vec<&mut Item>> = FxHashMap::default();
+    for item in found.starts.iter_mut().filter_map(|(_, item)| item.as_mut()) {
+        by_id.entry(item.id.clone()).or_default().push(item);
+    }
+    found.rows.retain(|row| {
+        let Some(items) = by_id.get_mut(&row.id) else { return true };
+        let (reading, assignees) = (row.read(), row.assignees());
+        for context in items.iter_mut().map(|item| item.context_mut()) {
+            context.in_row = reading.values.iter().map(|value| (value.field, value.text.to_string())).collect();
+            context.assignees.clone_from(&assignees);
+            if !reading.get(Field::Status).is_some_and(|value| value.written.trim().is_empty()) {
+                context.state(reading.status.clone(), "its row");
+            }
+        }
+        false
+    });
+}
