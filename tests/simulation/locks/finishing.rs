@@ -14,7 +14,7 @@ impl Episode<'_, Promises> {
         let work = format!("work-{}", self.step);
         self.turn_of(who).write(&format!("src/{work}.txt"), format!("{work}\n"));
         self.commit_all(who);
-        let outcome = self.run(who, &format!("done {id} --json"));
+        let outcome = self.run(who, &format!("done {id} --branch {} --json", self.holders[who].branch));
         if outcome.succeeded() {
             self.check_nobody_else_holds(who, who, &id);
             self.check_done_is_earned(&id, &outcome.rows("items", &["status"])[0]);

@@ -15,7 +15,12 @@ impl Episode<'_, Oracle> {
             return;
         }
         self.oracle.remote_refs = refs;
-        let status = self.onlooker.backlock("status --all --json");
+        let mut status = self.onlooker.backlock("status --all --json");
+        // A filed task whose ID the trunk has given away is listed again after a `sync`.
+        if status.mentions("`backlock sync` gives it a fresh one") {
+            self.at_desk(&self.oracle.desks[0].clone(), "sync --push").ok();
+            status = self.onlooker.backlock("status --all --json");
+        }
         let (json, orphans) = (status.ok().json(), orphans(&status));
         let rows = json["items"].as_array().unwrap();
         let mut shown = Vec::new();
