@@ -32,10 +32,17 @@ impl Snapshot<'_> {
         let (named, held) = (self.named(typed), self.items().filter(|state| state.held_by(holder).is_some()));
         let in_full = self.index.resolve(self.history.repo, &self.versions, typed).unwrap_or(typed.clone());
         let is_id = looks_like_an_id(typed) || named.is_err() || in_full == *typed;
-        let was_named =
-            |state: &&ItemState| state.ids().any(|id| *id == in_full) || (is_id && is_taken_as(state, typed));
+        let mut own = Vec::new();
+        for state in held.clone() {
+            let was_locked_as = |id: ItemId| was_taken_as(&id, "", typed);
+            if state.ids().any(|id| *id == in_full)
+                || (is_id && (is_taken_as(state, typed) || self.locked_as(state, holder)?.is_some_and(was_locked_as)))
+            {
+                own.push(state);
+            }
+        }
         let by_key = held.clone().find(|state| state.record.as_ref().is_some_and(|record| record.id == *typed));
-        match (by_key, &held.filter(was_named).collect::<Vec<_>>()[..]) {
+        match (by_key, &own[..]) {
             (Some(own), _) | (None, &[own]) => Ok(own),
             (None, []) => self.check_filed(typed, holder).and(named),
             (None, several) => {
@@ -44,6 +51,15 @@ impl Snapshot<'_> {
                 Err(ambiguous(typed, all.iter()).hint("You hold both. Give a piece of the title."))
             }
         }
+    }
+
+    /// The item's ID in the commit that began this holder's lock, if that lock is in a file.
+    fn locked_as(&self, state: &ItemState, holder: &Holder) -> Result<Option<ItemId>> {
+        let Some((commit, file, id)) = state.held_by(holder).and_then(|held| held.found_at.as_ref()) else {
+            return Ok(None);
+        };
+        let Some(trace) = self.history.trace(*commit, id, file)? else { return Ok(None) };
+        Ok(self.naming.locked_in(trace.began.id)?.into_iter().find(|(_, now)| *now == state.id).map(|(then, _)| then))
     }
 
     /// Fails if the holder has filed an item under this ID, and the trunk has since given it to another.

@@ -266,6 +266,12 @@ impl<'a> Naming<'a> {
         }
     }
 
+    /// Each item whose lock a commit changed: its ID there, and the snapshot's.
+    pub fn locked_in(&self, commit: Id) -> Result<Vec<(ItemId, ItemId)>> {
+        let (then, now) = (self.trunk.history.events(commit)?.locks, self.events(commit)?.locks);
+        Ok(then.into_iter().zip(now).map(|((then, _), (now, _))| (then, now)).collect())
+    }
+
     /// What a commit did, under the snapshot's IDs.
     pub fn events(&self, commit: Id) -> Result<Events> {
         let mut events = self.trunk.history.events(commit)?;

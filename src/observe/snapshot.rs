@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::branches::{self, Branch};
 use super::gathered::{ByItem, Gathered};
 use super::history::History;
-use super::lookup::Index;
+use super::lookup::{Index, was_taken_as};
 use super::naming::{Key, Marks, Naming, Source};
 use super::pending::{self, Outlook, Pending};
 use super::trunk::{Closed, Mentions, Trunk};
@@ -121,7 +121,13 @@ impl<'a> Snapshot<'a> {
         self.index = Index::new(self.history.repo, &self.versions, &all, typed);
         // The items that the trunk has lost may bind others.
         let lost = naming.lost().into_iter().map(|(id, _)| id);
-        let wanted: BTreeSet<ItemId> = self.family.with_kin(self.index.meant(&self.versions).collect());
+        let mut meant: BTreeSet<ItemId> = self.index.meant(&self.versions).collect();
+        // A word may also mean an item that this branch locked under that name.
+        for commit in self.branches.iter().filter(|branch| branch.is_current).flat_map(|branch| &branch.commits) {
+            let is_meant = |(then, _): &(ItemId, ItemId)| typed.iter().any(|typed| was_taken_as(then, "", typed));
+            meant.extend(naming.locked_in(*commit)?.into_iter().filter(is_meant).map(|(_, now)| now));
+        }
+        let wanted: BTreeSet<ItemId> = self.family.with_kin(meant);
         let resembled = self.versions.resemblances.iter().map(|(_, old)| old.clone());
         let wanted: BTreeSet<ItemId> = wanted.into_iter().chain(lost).chain(resembled).collect();
         let is_wanted = |id: &ItemId| matches!(scope, Scope::All) || wanted.contains(id);

@@ -130,3 +130,16 @@ fn the_lock_of_a_deleted_task_does_not_displace_the_record_of_the_next_with_its_
     assert_eq!((ben.shown("AB-1")["status"].take(), ben.holder_of("AB-1")), ("done".into(), "nobody".into()));
     assert_eq!(ben.backlock("status --json").rows("questions", &["kind"]), ["orphan"]);
 }
+
+#[test]
+fn a_holder_may_type_the_old_number_after_merging_the_new_ones() {
+    for protocol in Protocol::BOTH {
+        let team = team_for(protocol, FILE, NUMBERED);
+        let ann = team.worker("ann");
+        ann.backlock("acquire 1").ok();
+        team.edit_trunk(|trunk| trunk.at("09:10").write(FILE, RENUMBERED));
+        ann.git("pull -q --no-rebase --no-edit origin main");
+        ann.at("09:20").write("van.txt", "washed\n").try_commit("Wash").ok();
+        assert_eq!(ann.backlock("done 1 --json").rows("items", &["title"]), ["Wash the van"]);
+    }
+}
