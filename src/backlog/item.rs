@@ -14,6 +14,7 @@ use super::reading::{Reading, Value};
 use super::source::File;
 use super::yaml::Key;
 use super::{Field, Format, LayoutName, Unit, Vocabulary, lines};
+use crate::values::text::{breaks_a_line, one_line};
 use crate::values::{BadLock, ItemId, Status};
 
 #[derive(Clone, Debug)]
@@ -180,10 +181,12 @@ impl<'a> Item<'a> {
     }
 
     pub fn title(&self) -> Cow<'_, str> {
-        match self.context.as_ref().and_then(|context| context.title.as_deref()) {
+        let title = match self.context.as_ref().and_then(|context| context.title.as_deref()) {
             Some(title) => title.into(),
             None => self.text.get(self.title.clone()).unwrap_or_default().to_str_lossy(),
-        }
+        };
+        // The ledger keeps a title as one trimmed line, and knows the item again by it.
+        if title.contains(breaks_a_line) || title.trim() != title { one_line(&title).into() } else { title }
     }
 
     pub fn parent(&self) -> Option<&ItemId> {

@@ -94,7 +94,7 @@ fn run_hook(event: Event, args: &[OsString]) -> Result<Exit> {
             let updates = if args.is_empty() { managed_push(&repo)? } else { updates(Update::sent)? };
             let to =
                 Destination { name: argument(0, "PRE_COMMIT_REMOTE_NAME"), url: argument(1, "PRE_COMMIT_REMOTE_URL") };
-            keep_locks(&repo, &updates);
+            keep_locks(&repo, to.name.as_deref().unwrap_or_default(), &updates);
             Ok(verdict("push", &hooks::pre_push(&repo, &to, &updates)?))
         }
         Event::PreReceive => Ok(verdict("push", &hooks::pre_receive(&Repo::discover()?, &updates(Update::received)?)?)),
@@ -108,14 +108,14 @@ fn run_hook(event: Event, args: &[OsString]) -> Result<Exit> {
 }
 
 /// Renews the pusher's locks, and warns of those that are still running out. Nothing here can fail the push.
-fn keep_locks(repo: &Repo, updates: &[Update]) {
+fn keep_locks(repo: &Repo, remote: &str, updates: &[Update]) {
     let branches = updates.iter().filter_map(|update| Some((update.name.strip_prefix("refs/heads/")?, update.new?)));
     let pushed: Vec<Pushed> = branches.map(|(branch, tip)| Pushed { branch, tip }).collect();
     if pushed.is_empty() {
         return;
     }
     let kept = Identity::of(repo, None)
-        .and_then(|me| commands::accompany_push(&Session::new(repo, me, &session::tell), &pushed));
+        .and_then(|me| commands::accompany_push(&Session::new(repo, me, &session::tell), remote, &pushed));
     if let Err(error) = kept {
         warn(&[format!("backlock could not update the ledger, so no lock was renewed: {error}")]);
     }

@@ -24,7 +24,7 @@ const GROUPS: [(&str, &[&str]); 10] = [
     ("Keep the backlog", &["new", "set", "sync", "archive"]),
     ("Run agents", &["run", "mcp", "guard", "recap"]),
     ("Merge", &["mend", "resolve", "renumber", "check"]),
-    ("Get out of trouble", &["doctor", "override", "sweep"]),
+    ("Get out of trouble", &["doctor", "override", "sweep", "restore"]),
     ("Set up", &["init", "install", "whoami", "uninstall"]),
     ("Get help", &["completions", "man"]),
 ];

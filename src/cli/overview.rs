@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::output::{self, CAUTION, Exit, GOOD, Lines, Printer};
 use crate::backlog::Draft;
-use crate::commands::{self, Filing, Freshness, Leftover, Session, Tidy};
+use crate::commands::{self, Filing, Freshness, Leftover, Restored, Session, Tidy};
 use crate::model::ItemReport;
 use crate::reports;
 use crate::reports::{Listing, StatusReport};
@@ -83,6 +83,15 @@ Examples:
         #[arg(long)]
         fix: bool,
     },
+    /// Put back a ledger that the remote has lost, from this clone's copy
+    #[command(after_help = "Examples:
+  backlock restore
+  backlock restore --accept-loss")]
+    Restore {
+        /// Go on without what was lost, in every clone
+        #[arg(long)]
+        accept_loss: bool,
+    },
     /// Show or set the name that you hold locks under in this worktree
     #[command(
         after_help = "The name comes from --holder, then BACKLOCK_HOLDER, then --set, then a default for this worktree.
@@ -127,6 +136,16 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
         Command::Sweep { fix } => {
             let found = commands::sweep(session, if fix { Tidy::Fix } else { Tidy::List })?;
             printer.result(&json!({ "found": found, "fixed": fix }), |out| write_sweep(out, &found, fix));
+        }
+        Command::Restore { accept_loss } => {
+            let result = commands::restore(session, accept_loss)?;
+            printer.result(&json!({ "result": result }), |out| match result {
+                Restored::NothingLost => out.line("The remote's ledger has all that this clone knows of."),
+                Restored::Restored => out.labelled(GOOD, "restored", "the ledger, from this clone's copy"),
+                Restored::LossAccepted => {
+                    out.labelled(GOOD, "accepted", "the loss: every clone now follows the remote")
+                }
+            });
         }
         Command::Whoami { set, unset } => whoami(session, (unset || set.is_some()).then_some(set), printer)?,
     }

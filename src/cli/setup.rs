@@ -4,11 +4,14 @@ use camino::Utf8PathBuf;
 use clap::{Args, Subcommand};
 
 use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
+use super::session;
 use super::survey::{WithOffer, first_offer, write_offer, write_task_files};
+use crate::commands::{self, Aside, Session};
 use crate::git::Repo;
 use crate::install::{
     self, ChangedPart, Check, Client, Extra, Guarantee, Health, Host, Init, Initialized, Source, Workflow,
 };
+use crate::store::identity::Identity;
 use crate::store::settings::{LockRef, Protocol};
 use crate::values::Result;
 use crate::values::text::{shell_word, some_of};
@@ -87,10 +90,22 @@ pub fn run(command: Command, printer: Printer) -> Result<Exit> {
         }
         Command::Install(request) => run_install(&repo, request, printer),
         Command::Uninstall { agents } => {
+            warn_of_unsynced(&repo);
             let shared = if agents { install::uninstall_agents(&repo)? } else { Vec::new() };
             run_uninstall(&repo, shared, printer)
         }
         Command::Doctor => run_doctor(&repo, printer),
+    }
+}
+
+/// Settings or a ledger that cannot be read are no reason to keep backlock installed.
+fn warn_of_unsynced(repo: &Repo) {
+    let unsynced = Identity::of(repo, None).and_then(|me| commands::unsynced(&Session::new(repo, me, &|_| {})));
+    if let Ok(ids @ [_, ..]) = unsynced.as_deref() {
+        session::tell(&Aside::Warning(format!(
+            "only the ledger has the latest changes to {}. If the team stops using backlock, run `backlock sync --push` first.",
+            some_of(ids, 5)
+        )));
     }
 }
 

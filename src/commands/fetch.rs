@@ -1,11 +1,13 @@
 //! Getting the view of the remote that a decision is made on.
 
 use super::{Session, queue};
-use crate::git::{Id, short};
+use crate::git::{Id, Repo, short};
 use crate::observe::View;
-use crate::store::settings::Settings;
+use crate::store::ledger::Ledger;
+use crate::store::settings::{self, Protocol, Settings};
 use crate::store::{ledger, presence};
-use crate::values::{Kind, Result, Span};
+use crate::values::message::is_sync;
+use crate::values::{Error, Kind, Result, Span};
 
 /// Whether a command that only reads should ask the remote first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +30,7 @@ pub enum Reads {
 pub fn fetch<'a>(session: &Session<'a>, reads: Reads) -> Result<View<'a>> {
     session.with_clone_lock(|| {
         let before = Settings::load(session.repo)?;
+        let mut loss = None;
         if let Some(remote) = before.find_remote(session.repo)? {
             fetch_with(session, &remote, &before, reads)?;
             // The fetched trunk may have moved everyone to another lock ref.
@@ -35,8 +38,9 @@ pub fn fetch<'a>(session: &Session<'a>, reads: Reads) -> Result<View<'a>> {
             if after.lock_ref != before.lock_ref {
                 fetch_with(session, &remote, &after, reads)?;
             }
+            loss = follow_ledger(session.repo, &after)?;
         }
-        let view = View::last_known(session.repo)?;
+        let view = View { loss, ..View::last_known(session.repo)? };
         check_clock(session, &view)?;
         Ok(view)
     })
@@ -52,7 +56,7 @@ pub fn look<'a>(session: &Session<'a>, freshness: Freshness) -> Result<(View<'a>
         Some(fetched) => (fetched?, true),
         None => (View::last_known(session.repo)?, false),
     };
-    if let Err(error) = view.check_remote(session.repo) {
+    if let Some(error) = view.check_remote(session.repo).err().or(view.loss.clone()) {
         session.warn(format!("{error}. {}", error.hint.as_deref().unwrap_or_default()));
     }
     Ok((view, is_fresh))
@@ -60,10 +64,9 @@ pub fn look<'a>(session: &Session<'a>, freshness: Freshness) -> Result<(View<'a>
 
 fn fetch_with(session: &Session, remote: &str, settings: &Settings, reads: Reads) -> Result<()> {
     let name = settings.lock_ref.as_str();
-    let copy = ledger::local_name(session.repo, settings, name);
-    let before = session.repo.resolve(&copy)?;
+
     // As a glob, the lock ref's refspec does not fail while there is no such ref.
-    let refspecs = [format!("+{name}*:{copy}*"), presence_refspec(session, settings)];
+    let refspecs = [format!("+{name}*:{}*", ledger::fetched_name(settings)), presence_refspec(session, settings)];
     let trunk = settings.find_trunk(session.repo)?;
     let branches = trunk.iter().map(|trunk| trunk.branch.clone()).chain(session.repo.current_branch()?);
     let mut needed: Vec<String> = branches.map(|branch| format!("refs/heads/{branch}")).collect();
@@ -79,26 +82,63 @@ fn fetch_with(session: &Session, remote: &str, settings: &Settings, reads: Reads
             Reads::NoBranch => remote.fetch_only(&refspecs),
             _ => remote.fetch(&refspecs, &needed, &read_ahead),
         })
-        .map_err(|error| queue::with_ref_lock_hint(session.repo, error))?;
-    check_forward(session, name, before, session.repo.resolve(&copy)?)
+        .map_err(|error| queue::with_ref_lock_hint(session.repo, error))
 }
 
 pub fn presence_refspec(session: &Session, settings: &Settings) -> String {
     format!("+{}*:{}*", presence::REFS, ledger::local_name(session.repo, settings, presence::REFS))
 }
 
-fn check_forward(session: &Session, name: &str, before: Option<Id>, after: Option<Id>) -> Result<()> {
-    let Some(before) = before else { return Ok(()) };
-    let what = match after {
-        Some(after) if session.repo.is_ancestor(before, after)? => return Ok(()),
-        Some(after) => format!("was rewound on the remote, to {}", short(after)),
-        None => "was rewound on the remote: it has been deleted".to_owned(),
+/// Moves this clone's copy of the ledger to what was fetched, unless that would lose something: then it says what.
+fn follow_ledger(repo: &Repo, settings: &Settings) -> Result<Option<Error>> {
+    let name = settings.lock_ref.as_str();
+    let copy_name = ledger::local_name(repo, settings, name);
+    let (copy, fetched) = (repo.resolve(&copy_name)?, repo.resolve(&ledger::fetched_name(settings))?);
+    let lost = |what: &str, remedy: &str| {
+        let hint = format!("{remedy} If the loss was meant, run `backlock restore --accept-loss`.");
+        Ok(Some(Error::input(format!("{name} {what}, so no lock or claim can change")).hint(hint)))
     };
-    session.warn(format!(
-        "{name} {what}. Locks may have been dropped; `git log -p {}` shows what it held.",
-        short(before)
-    ));
-    Ok(())
+    let restore = "This clone has a copy: put it back with `backlock restore`.";
+    match (copy, fetched) {
+        (None, None) if has_had_a_ledger(repo, settings)? => lost(
+            "is not on the remote, though the trunk was synced from it",
+            "In a clone that has used it, run `backlock restore`. In a fork, name the team's remote: `git config backlock.remote NAME`.",
+        ),
+        _ if copy == fetched => Ok(None),
+        (_, None) => lost("has vanished from the remote", restore),
+        (_, Some(new)) => {
+            if let Some(old) = copy
+                && !repo.is_ancestor(old, new).unwrap_or(false)
+            {
+                let copy = Ledger::at(repo, settings, copy);
+                if let Ok(copy) = copy
+                    && !Ledger::at(repo, settings, fetched)?.supersedes(&copy)?
+                {
+                    return lost("has gone back on the remote", restore);
+                }
+                keep_former(repo, old)?;
+            }
+            repo.overwrite_refs(&[(copy_name, fetched)]).map(|()| None)
+        }
+    }
+}
+
+/// A copy that has been given up stays in the clone, for whoever wants to read it.
+fn keep_former(repo: &Repo, tip: Id) -> Result<()> {
+    repo.overwrite_refs(&[(format!("{}former/{}", ledger::COPIES, short(tip)), Some(tip))])
+}
+
+/// Whether the trunk's last sync was made from this lock ref.
+fn has_had_a_ledger(repo: &Repo, settings: &Settings) -> Result<bool> {
+    let is_shared = |each: &Settings| each.protocol == Protocol::SharedRef && each.lock_ref == settings.lock_ref;
+    let trunk = if is_shared(settings) { settings.find_trunk(repo)? } else { None };
+    for commit in repo.newest_first(trunk.map(|trunk| trunk.tip)) {
+        let commit = commit?;
+        if is_sync(&commit.message) || repo.blob_at(commit.tree, settings::FILE.into())?.is_none() {
+            return Ok(Settings::at(repo, commit.id).is_ok_and(|then| is_shared(&then)));
+        }
+    }
+    Ok(false)
 }
 
 fn check_clock(session: &Session, view: &View) -> Result<()> {

@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use super::queue::{self, Turn};
 use crate::git::{Remote, Repo, Signature};
-use crate::observe::history::{History, ParseCache};
+use crate::observe::history::{History, ParseCache, Watcher};
 use crate::observe::{Scope, Snapshot, View};
 use crate::store::identity::Identity;
 use crate::store::settings::Settings;
 use crate::values::Result;
+use crate::values::text::count;
 
 /// Something to tell the user at once, apart from the result.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,7 +89,9 @@ impl<'a> Session<'a> {
     }
 
     pub fn history<'s>(&'s self, settings: &'s Settings) -> History<'s> {
-        History::with_cache(self.repo, settings, Rc::clone(&self.cache)).remembering("history")
+        let mut history = History::with_cache(self.repo, settings, Rc::clone(&self.cache)).remembering("history");
+        history.watcher = Some(self);
+        history
     }
 
     /// The snapshot, with a warning for each backlog file that cannot be read.
@@ -96,5 +99,14 @@ impl<'a> Session<'a> {
         let snapshot = Snapshot::load(self.history(&view.settings), view, scope)?;
         snapshot.faults().into_iter().for_each(|fault| self.warn(fault));
         Ok(snapshot)
+    }
+}
+
+impl Watcher for Session<'_> {
+    fn still_reading(&self, what: &str, read: usize) {
+        self.note(format!(
+            "reading the project's history: {} so far. Later commands will be quick.",
+            count(read, what)
+        ));
     }
 }

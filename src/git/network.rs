@@ -7,6 +7,7 @@ use super::{Git, Id, Output, Ref, Repo, parse_id, refspecs};
 use crate::system::clock;
 use crate::values::{Error, Kind, Result};
 
+const HEAD_COPY: &str = "refs/backlock/HEAD";
 const PATIENCE_SETTING: &str = "backlock.timeout";
 /// What a client hears when more connect at once than a server queues, which for `git daemon` is five.
 const TURNED_AWAY: &str = "Connection reset by peer";
@@ -41,7 +42,10 @@ pub enum Cause {
     Collision,
     /// This clone's pre-push hook failed, so nothing was sent.
     Hook,
-    Timeout,
+    /// It took too long or the connection broke, so the remote may yet take it.
+    Unanswered,
+    /// The remote could not store it, as when its disk is full.
+    NoRoom,
     Refusal,
 }
 
@@ -59,10 +63,15 @@ impl Cause {
             "TF401028",
             TURNED_AWAY,
         ];
+        const NO_ROOM: [&str; 5] =
+            ["No space left", "uota exceeded", "unpacker error", "unable to create temporary", "unable to migrate"];
+        let says = |any: &[&str]| any.iter().any(|words| output.stderr.contains(words));
         match output.code {
             _ if hook == PrePush::Failed => Cause::Hook,
-            None => Cause::Timeout,
-            _ if COLLISIONS.iter().any(|words| output.stderr.contains(words)) => Cause::Collision,
+            None => Cause::Unanswered,
+            _ if says(&NO_ROOM) => Cause::NoRoom,
+            _ if says(&COLLISIONS) => Cause::Collision,
+            _ if says(&["hung up unexpectedly", "unexpected disconnect"]) && !says(&["error: 40"]) => Cause::Unanswered,
             _ => Cause::Refusal,
         }
     }
@@ -89,7 +98,9 @@ impl Remote<'_> {
     /// come even if the user excludes them. `meanwhile` is work to do during the wait.
     pub fn fetch(&self, further: &[String], needed: &[String], meanwhile: &dyn Fn()) -> Result<()> {
         let tracking = format!("refs/remotes/{}/", self.name);
-        let wanted = [&refspecs::for_branches(&tracking, &self.settings("fetch"), needed), further].concat();
+        // As a glob, it does not fail while the remote's HEAD names no commit.
+        let head = [format!("+HEAD*:{HEAD_COPY}*")];
+        let wanted = [&refspecs::for_branches(&tracking, &self.settings("fetch"), needed), further, &head].concat();
         let mut output = self.fetch_refs(wanted.iter().cloned(), needed, meanwhile)?;
         let clashes = self.case_clashes(&output, needed);
         if !clashes.is_empty() {
@@ -103,7 +114,24 @@ impl Remote<'_> {
             };
             output = self.fetch_refs((1..).zip(&clashes).map(renamed), needed, meanwhile)?;
         }
-        if output.succeeded() { Ok(()) } else { Err(self.unreachable(&output)) }
+        if output.succeeded() {
+            self.repo.set_remote_head(self.head(&tracking)?)
+        } else {
+            Err(self.unreachable(&output))
+        }
+    }
+
+    /// The branch that the remote's HEAD names. A fetch brings only its commit, so the remote is asked if several
+    /// branches are at that.
+    fn head(&self, tracking: &str) -> Result<Option<String>> {
+        let Some(tip) = self.repo.resolve(HEAD_COPY)? else { return Ok(None) };
+        let mut there = self.repo.refs(tracking)?;
+        there.retain(|each| each.tip == tip && each.name[tracking.len()..] != *"HEAD");
+        if let [only] = &there[..] {
+            return Ok(Some(only.name[tracking.len()..].to_owned()));
+        }
+        let listed = self.ls_remote(&["--symref"], &["HEAD"])?;
+        Ok(listed.lines().find_map(|line| Some(line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD")?.into())))
     }
 
     /// Fetches these refspecs, and no branch.
@@ -156,13 +184,14 @@ impl Remote<'_> {
     }
 
     /// What the refs that `git ls-remote` lists with these arguments point at now.
-    pub(super) fn list(&self, options: &[&str], patterns: &[&str]) -> Result<Vec<Id>> {
+    pub fn list(&self, options: &[&str], patterns: &[&str]) -> Result<Vec<Id>> {
+        Ok(self.ls_remote(options, patterns)?.lines().filter_map(|line| parse_id(line.split('\t').next()?)).collect())
+    }
+
+    fn ls_remote(&self, options: &[&str], patterns: &[&str]) -> Result<String> {
         let git = self.repo.git(["ls-remote"]).args(options).args(["--", self.name]).args(patterns);
         let listed = self.run(git, || {}, || PrePush::NotRun)?;
-        if !listed.succeeded() {
-            return Err(self.unreachable(&listed));
-        }
-        Ok(listed.text().lines().filter_map(|line| parse_id(line.split('\t').next()?)).collect())
+        if listed.succeeded() { Ok(listed.text().to_string()) } else { Err(self.unreachable(&listed)) }
     }
 
     /// What the remote's branches and tags point at now. Empty if it does not answer.

@@ -1,8 +1,10 @@
 //! Refs, remotes and the trunk.
 
 use super::{Id, Repo, parse_id};
+use crate::system::files;
 use crate::values::{Context, Error, Result};
 
+const REMOTE_HEAD: &str = "backlock/remote-head";
 const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -153,6 +155,18 @@ impl Repo {
         names.filter(|name| self.config(&format!("remote.{name}.url")).is_some()).collect()
     }
 
+    /// The branch that the remote's HEAD named at backlock's last fetch. Git's own `origin/HEAD` may be years old.
+    pub fn remote_head(&self) -> Result<Option<String>> {
+        Ok(files::read_text(&self.common_dir().join(REMOTE_HEAD))?.filter(|name| !name.is_empty()))
+    }
+
+    pub(super) fn set_remote_head(&self, branch: Option<String>) -> Result<()> {
+        if self.remote_head()? == branch {
+            return Ok(());
+        }
+        files::write(&self.common_dir().join(REMOTE_HEAD), branch.unwrap_or_default().as_bytes())
+    }
+
     /// The trunk: the branch that is `named`, else the remote's HEAD, else the usual names, else the only branch.
     pub fn find_trunk(&self, remote: Option<&str>, named: Option<&str>) -> Result<Option<Trunk>> {
         let tracking = remote.map(|remote| format!("refs/remotes/{remote}/"));
@@ -166,7 +180,10 @@ impl Repo {
                 None => {
                     let head = if self.is_bare() { "HEAD".to_owned() } else { format!("{folder}HEAD") };
                     let head = self.symbolic(&head)?.and_then(|name| name.strip_prefix(folder).map(str::to_owned));
-                    head.into_iter()
+                    let fetched = if remote.is_some() { self.remote_head()? } else { None };
+                    fetched
+                        .into_iter()
+                        .chain(head)
                         .chain(USUAL_TRUNKS.map(str::to_owned))
                         .chain(self.config("init.defaultBranch"))
                         .collect()

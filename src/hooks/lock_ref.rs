@@ -37,14 +37,21 @@ pub fn judge_received(repo: &Repo, settings: &Settings, update: &Update) -> Resu
     let Some(new) = update.new else { return Ok(Vec::new()) };
     let (mut found, now) = (Vec::new(), clock::now()?);
     let mut before = Ledger::at(repo, settings, update.old)?;
-    let commits = repo.commits_between(update.old.as_slice(), &[new])?;
+    // A merge restores a lost ledger, and is judged by what it changes.
+    let mut commits: Vec<Id> = Vec::new();
+    let mut next = repo.commit(new).ok().map(|commit| commit.id);
+    while let Some(id) = next.filter(|id| Some(*id) != update.old) {
+        commits.push(id);
+        next = repo.commit(id)?.parents.first().copied();
+    }
+    commits.reverse();
     if update.old != Some(new) && commits.last() != Some(&new) {
         return Err(refusal(update, "it must point at a commit"));
     }
     for id in commits {
         let commit = repo.commit(id)?;
-        if commit.parents != before.tip.as_slice() {
-            return Err(refusal(update, "its commits must follow one another, with no merge"));
+        if commit.parents.first() != before.tip.as_ref() {
+            return Err(refusal(update, "its commits must follow one another"));
         }
         let (after, said) = (Ledger::at(repo, settings, Some(id))?, LockMessage::parse(&commit.message));
         let records = after.records_changed_since(&before)?;

@@ -6,8 +6,9 @@ use super::{Report, Update, graded, lock_ref, lost, past};
 use crate::git::{Id, Remote, Repo, parse_id};
 use crate::model::rules::{Level, Rule};
 use crate::observe::history::History;
+use crate::store::ledger::COPIES;
 use crate::store::settings::Settings;
-use crate::values::Result;
+use crate::values::{Error, Kind, Result};
 
 /// Whether a ref holds the project's own history, rather than backlock's records.
 pub fn holds_work(name: &str, settings: &Settings) -> bool {
@@ -55,6 +56,7 @@ fn judge_push(repo: &Repo, to: &Destination, updates: &[Update], mut known: Vec<
     for update in updates.iter().filter(|update| update.name == settings.lock_ref.as_str()) {
         lock_ref::moves_forward(repo, update)?;
     }
+    check_mirror(repo, to, updates, &settings)?;
     let history = History::new(repo, &settings);
     known.extend(published(repo, to, &settings)?);
     known.extend(updates.iter().filter_map(|update| update.old).filter(|old| repo.has_object(*old)));
@@ -74,6 +76,21 @@ fn judge_push(repo: &Repo, to: &Destination, updates: &[Update], mut known: Vec<
         report.findings.extend(graded(&settings, found.unwrap_or_default()));
     }
     Ok(report)
+}
+
+/// Git does not tell the hook what `--mirror` deletes. Only such a push sends a clone's copies of the remote's refs.
+fn check_mirror(repo: &Repo, to: &Destination, updates: &[Update], settings: &Settings) -> Result<()> {
+    let name = settings.lock_ref.as_str();
+    let is_copy = |update: &Update| [COPIES, "refs/remotes/"].iter().any(|folder| update.name.starts_with(folder));
+    if let Some(url) = &to.url
+        && updates.iter().any(|update| is_copy(update) && update.new.is_some())
+        && repo.resolve(name)?.is_none()
+        && !(Remote { repo, name: url, waiting: &|_| {} }).list(&[], &[name])?.is_empty()
+    {
+        let message = format!("a mirror push would delete {name}, which holds everyone's locks and claims");
+        return Err(Error::new(Kind::Rule, message).hint("Use `git push --all` and `git push --tags`."));
+    }
+    Ok(())
 }
 
 /// `trunk-commit`. What another local branch has was committed there, and reached the trunk by a fast-forward.

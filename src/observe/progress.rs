@@ -31,7 +31,7 @@ impl Reader<'_> {
                 .status_outcome()
                 .zip(facts.trunk_status())
                 .is_some_and(|(outcome, status)| is_caught_up(outcome, status));
-            self.add_landing(facts, &record, is_caught_up)?;
+            self.add_landing(facts, &work::with_samples(&self.trunk.history, &record)?, is_caught_up)?;
             if !is_caught_up || record.status_outcome().map(|outcome| &outcome.status) == facts.trunk_status() {
                 writes.extend(ledger_write(&record, self.now));
             }

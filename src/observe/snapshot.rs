@@ -129,7 +129,12 @@ impl<'a> Snapshot<'a> {
         }
         let wanted: BTreeSet<ItemId> = self.family.with_kin(meant);
         let resembled = self.versions.resemblances.iter().map(|(_, old)| old.clone());
-        let wanted: BTreeSet<ItemId> = wanted.into_iter().chain(lost).chain(resembled).collect();
+        // Whichever command writes next drops the records of closed items.
+        let is_closed = |id: &&ItemId| {
+            trunk.find(&Sought::Id((*id).clone())).is_some_and(|(_, item)| item.unit().status.is_closed())
+        };
+        let closed_ids = all.keys().filter(is_closed).cloned();
+        let wanted: BTreeSet<ItemId> = wanted.into_iter().chain(lost).chain(resembled).chain(closed_ids).collect();
         let is_wanted = |id: &ItemId| matches!(scope, Scope::All) || wanted.contains(id);
         all.retain(|id, _| is_wanted(id));
         for (id, copies) in self.versions.copies(&is_wanted) {
@@ -157,7 +162,8 @@ impl<'a> Snapshot<'a> {
         self.add_missing(&mut all)?;
         let progress =
             progress::Reader { trunk, mentions: &mentions, branches: &self.branches, tip: self.base, now: view.now };
-        for each in all.values_mut() {
+        for (count, each) in all.values_mut().enumerate() {
+            self.history.has_read(count, "item");
             locks::trace_doubtful(&self.history, view, each)?;
             progress.complete(each, |facts: &Facts| {
                 trunk.name_of(&Sought::Id(facts.copies.trunk.first()?.entry.id.clone()))

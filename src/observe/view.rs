@@ -14,6 +14,8 @@ pub struct View<'a> {
     pub trunk: Option<Trunk>,
     pub ledger: Ledger<'a>,
     pub now: Time,
+    /// Why nothing may be written, if the last fetch found that the remote has lost the ledger or its newest part.
+    pub loss: Option<Error>,
 }
 
 impl<'a> View<'a> {
@@ -36,7 +38,7 @@ impl<'a> View<'a> {
                 theirs.backlog.into_iter().filter(|each| !settings.backlog.contains(each) && is_absent(each)).collect();
             settings.backlog.extend(renamed);
         }
-        Ok(View { ledger, settings, remote, trunk, now: clock::now()? })
+        Ok(View { ledger, settings, remote, trunk, now: clock::now()?, loss: None })
     }
 
     /// The commit that everything is weighed against: the trunk or, without one, HEAD.

@@ -2,8 +2,9 @@
 
 use camino::Utf8Path;
 
+use super::view::View;
 use crate::git::{FileChange, Id, Repo};
-use crate::model::record::{LineChange, Work};
+use crate::model::record::{LineChange, Outcome, Record, Work};
 use crate::model::samples::{self, Contents, Likeness};
 use crate::observe::history::History;
 use crate::values::Result;
@@ -91,9 +92,52 @@ pub fn continuation(history: &History, trunk: Id, earlier: &Work, tip: Id) -> Re
         return Ok(None);
     }
     let (fork, tree) = (repo.tree_of(repo.merge_base(trunk, tip)?)?, repo.commit(tip)?.tree);
-    let mut shares_a_file = false;
+    let mut shares_a_file = earlier.files.is_empty();
     for (path, _) in &earlier.files {
         shares_a_file |= repo.blob_at(fork, path)? != repo.blob_at(tree, path)?;
     }
     if shares_a_file { work_of(history, trunk, tip) } else { Ok(None) }
+}
+
+/// The remotes that the team can read: its own, and `origin`, which may be a fork that requests come from.
+pub fn is_public(view: &View, remote: &str) -> bool {
+    remote == "origin" || view.remote.as_deref() == Some(remote)
+}
+
+pub fn pushed_tips(repo: &Repo, view: &View) -> Result<Vec<Id>> {
+    let remotes = repo.remote_names().into_iter().filter(|remote| is_public(view, remote));
+    let branches = remotes.map(|remote| repo.refs(&format!("refs/remotes/{remote}/"))).collect::<Result<Vec<_>>>()?;
+    Ok(branches.into_iter().flatten().map(|branch| branch.tip).collect())
+}
+
+/// Whether one of `tips` has the work's last commit.
+pub fn is_among(repo: &Repo, work: &Work, tips: &[Id]) -> Result<bool> {
+    Ok(repo.has_object(work.tip) && repo.commits_between(tips, &[work.tip])?.is_empty())
+}
+
+/// Work that was handed in before it was pushed has no samples in the ledger. Any clone that has its commits can take them.
+pub fn with_samples(history: &History, record: &Record) -> Result<Record> {
+    let mut record = record.clone();
+    if let Some(Outcome { trunk: Some(trunk), finish: Some(finish), .. }) = &mut record.outcome {
+        for work in finish.versions.iter_mut().filter(|work| work.files.is_empty()) {
+            if history.repo.has_object(work.tip) && history.repo.has_object(*trunk) {
+                work.files = work_of(history, *trunk, work.tip)?.map_or(Vec::new(), |found| found.files);
+            }
+        }
+    }
+    Ok(record)
+}
+
+/// The same, only for work that one of `pushed` has, as it is or squashed.
+pub fn with_pushed_samples(history: &History, record: &Record, pushed: &[Id]) -> Result<Record> {
+    let (repo, mut sampled) = (history.repo, with_samples(history, record)?);
+    let finish = sampled.outcome.as_mut().and_then(|outcome| outcome.finish.as_mut());
+    let before = record.finish().into_iter().flat_map(|finish| &finish.versions);
+    for (work, before) in finish.into_iter().flat_map(|finish| &mut finish.versions).zip(before) {
+        let is_shown = |tip: &Id| has_landed(repo, *tip, work).unwrap_or(false);
+        if work != before && !is_among(repo, work, pushed)? && !pushed.iter().any(is_shown) {
+            work.files.clear();
+        }
+    }
+    Ok(sampled)
 }

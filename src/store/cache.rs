@@ -9,6 +9,7 @@ use std::fmt::Arguments;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
 use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
@@ -24,6 +25,7 @@ use crate::values::Result;
 const WORTH_KEEPING: usize = 200;
 /// Parsing this much of a backlog takes about as long as reading a commit.
 const BYTES_PER_COMMIT: usize = 4096;
+const CHECKPOINT: Duration = Duration::from_secs(3);
 const MOST_BYTES: usize = 8 << 20;
 /// A longer answer would crowd out many, and is no quicker to read than the backlog itself.
 const LONGEST_ANSWER: usize = 256 << 10;
@@ -33,6 +35,8 @@ pub struct Cache {
     file: Option<CacheFile>,
     answers: OnceCell<RefCell<Answers>>,
     work: Cell<usize>,
+    /// When the work that is not saved yet began.
+    unsaved_since: Cell<Option<Instant>>,
 }
 
 #[derive(Default)]
@@ -51,7 +55,12 @@ struct Line {
 impl Cache {
     /// A default one keeps nothing.
     pub fn open(repo: &Repo, settings: &Settings, name: &str) -> Self {
-        Cache { file: CacheFile::new(repo, settings, name), answers: OnceCell::new(), work: Cell::new(0) }
+        Cache {
+            file: CacheFile::new(repo, settings, name),
+            answers: OnceCell::new(),
+            work: Cell::new(0),
+            unsaved_since: Cell::new(None),
+        }
     }
 
     fn answers(&self) -> Option<RefMut<'_, Answers>> {
@@ -94,16 +103,32 @@ impl Cache {
     pub fn count_parsed(&self, bytes: usize) {
         self.count(bytes / BYTES_PER_COMMIT);
     }
-}
 
-impl Drop for Cache {
-    fn drop(&mut self) {
-        if let (Some(file), Some(answers)) = (&self.file, self.answers.get_mut().map(RefCell::get_mut))
+    /// Saves every few seconds, so that a long run which is interrupted keeps what it has read. True if it was time to.
+    pub fn checkpoint(&self) -> bool {
+        let since = self.unsaved_since.get().unwrap_or_else(Instant::now);
+        let is_due = since.elapsed() >= CHECKPOINT;
+        if is_due {
+            self.save();
+        }
+        self.unsaved_since.set((!is_due).then_some(since));
+        is_due
+    }
+
+    fn save(&self) {
+        if let (Some(file), Some(mut answers)) = (&self.file, self.answers.get().map(RefCell::borrow_mut))
             && self.work.get() >= WORTH_KEEPING
             && answers.text.len() > answers.stored_bytes
         {
             file.write(&answers.latest(MOST_BYTES));
+            answers.stored_bytes = answers.text.len();
         }
+    }
+}
+
+impl Drop for Cache {
+    fn drop(&mut self) {
+        self.save();
     }
 }
 

@@ -47,11 +47,14 @@ pub fn line_end(bytes: &[u8]) -> &'static str {
 
 /// A user's text as part of one line: line breaks and other control characters become spaces.
 pub fn one_line(text: &str) -> String {
-    let breaks = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
-    if !text.contains(breaks) {
+    if !text.contains(breaks_a_line) {
         return text.trim().to_owned();
     }
-    text.split(breaks).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ").trim().to_owned()
+    text.split(breaks_a_line).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ").trim().to_owned()
+}
+
+pub fn breaks_a_line(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
 /// Whether a character makes a terminal show the text after it in another order.

@@ -95,7 +95,7 @@ fn work_that_is_not_committed_is_not_called_done_and_a_status_that_the_command_s
 #[test]
 fn an_idle_worker_waits_for_the_items_that_landing_work_makes_ready() {
     let text = [TWO, THREE].iter().fold(backlog(3), |text, id| with_fields(&text, id, &[("Deps", ONE)]));
-    let ann = Shared.team_with(&[(FILE, &text)]).member("ann");
+    let ann = Shared.team_with(&[(FILE, &text), (SETTINGS, "write-back = \"sync\"\n")]).member("ann");
     ann.cmd("mkfifo ../meeting").run().ok();
     // The last two end only if they run at once.
     let agent = format!(

@@ -57,7 +57,7 @@ fn an_item_that_needs_clarification_is_passed_over() {
 }
 
 #[test]
-fn deps_must_be_done_on_the_trunk() {
+fn a_dependency_is_met_where_its_work_is() {
     let text = items(&[&[("Deps", "bl-2, BL-0009")], &[], &[("Deps", "BL-0404")]]);
     let archived = with_fields(&item("BL-0009", "Old"), "BL-0009", &[("Status", "done")]);
     for team in teams_with(&[(FILE, &text), (ARCHIVE, &archived)]) {
@@ -66,7 +66,7 @@ fn deps_must_be_done_on_the_trunk() {
         ann.backlock("release BL-2 --status done").ok();
         ann.commit("Finish");
         ann.git("push -q origin ann");
-        assert_eq!([ann.offered(), ben.offered()], ["nothing", "nothing"]);
+        assert_eq!([ann.offered(), ben.offered()], [ONE, "nothing"]);
         team.squash("ann");
         assert_eq!(ben.offered(), ONE);
     }

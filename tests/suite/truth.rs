@@ -8,7 +8,7 @@ use crate::world::Repo;
 const TODO: &str = "TODO.md";
 const PLAN: &str = "- [ ] T001 Add the schema\n- [ ] T002 Wash the van\n";
 
-fn team() -> Team {
+pub fn team() -> Team {
     Protocol::Shared.team_with(&[(SETTINGS, "write-back = \"sync\"\n")])
 }
 
@@ -19,7 +19,7 @@ fn with_list(text: &str) -> Team {
 
 impl Repo {
     /// Commits three lines of code on a new branch, and pushes it.
-    fn work_on(&self, branch: &str) -> &Repo {
+    pub fn work_on(&self, branch: &str) -> &Repo {
         self.git(&format!("switch -qc {branch} main"));
         self.write(&format!("src/{branch}.txt"), format!("{branch} one\n{branch} two\n{branch} three\n"))
             .commit("Work");
@@ -27,7 +27,7 @@ impl Repo {
         self
     }
 
-    fn catch_up(&self) -> &Repo {
+    pub fn catch_up(&self) -> &Repo {
         self.git("switch -q main");
         self.git("pull -q --prune");
         self
@@ -35,7 +35,7 @@ impl Repo {
 }
 
 /// Ann takes the item and finishes it on the branch `work`, which is then squashed.
-fn landed(team: &Team, item: &str) -> Repo {
+pub fn landed(team: &Team, item: &str) -> Repo {
     let ann = team.member("ann");
     ann.backlock(&format!("acquire {item}")).ok();
     ann.work_on("work").backlock(&format!("done {item}")).ok();

@@ -11,15 +11,15 @@ use crate::backlog::{
 };
 use crate::commands::write::{self, Proposal};
 use crate::commands::{Reads, Session};
-use crate::git::Scan;
+use crate::git::{Scan, parse_id};
 use crate::model::ItemReport;
 use crate::model::identity::{BacklogFiles, Name};
 use crate::model::record::{Edit, Waiting};
 use crate::observe::{Scope, Version, View};
 use crate::store::ledger::Update;
 use crate::store::settings::{Protocol, Settings, WriteBack};
-use crate::system::clock;
 use crate::system::files::Replacement;
+use crate::system::{clock, files};
 use crate::values::message::Message;
 use crate::values::text::{one_line, some_of};
 use crate::values::{Error, ItemId, Result, Serial, Time};
@@ -43,8 +43,7 @@ pub fn file(session: &Session, request: &Filing) -> Result<NewItem> {
     }
     let settings = Settings::load(session.repo)?;
     if settings.write_back == WriteBack::Sync
-        && let Some(item) =
-            write::publish(session, Reads::Backlog, |view| in_ledger(session, view, file.as_deref(), draft))?
+        && let Some(item) = once_in_ledger(session, request)?
     {
         return Ok(NewItem { item, awaits_sync: true });
     }
@@ -85,6 +84,34 @@ pub fn file(session: &Session, request: &Filing) -> Result<NewItem> {
         Numbering::Like(like) => ids::with_fresh_id(session, like.as_ref(), |id| write(Some(id))),
         Numbering::Words => session.with_clone_lock(|| write(None)),
     }
+}
+
+/// A push that got no answer may land later, so its commit is noted until the outcome is known. The same request then
+/// finds its item, and does not file a second.
+fn once_in_ledger(session: &Session, Filing { file, draft }: &Filing) -> Result<Option<ItemReport>> {
+    let repo = session.repo;
+    let request = repo.blob_id(format!("{} {file:?} {draft:?}", session.me.holder).as_bytes())?;
+    let note = repo.common_dir().join(format!("backlock/unconfirmed-{request}"));
+    let filed = write::publish(session, Reads::Backlog, |view| {
+        let mut sent: Vec<(String, ItemId)> = files::read_json(&note)?;
+        for (commit, id) in &sent {
+            if let Some((commit, tip)) = parse_id(commit).zip(view.ledger.tip)
+                && repo.is_ancestor(commit, tip).unwrap_or(false)
+                && let Ok(state) =
+                    session.snapshot(view, Scope::Only(std::slice::from_ref(id)))?.own_item(id, &session.me.holder)
+            {
+                return Ok((None, Some(state.report(view.now))));
+            }
+        }
+        let (proposal, item) = in_ledger(session, view, file.as_deref(), draft)?;
+        if let Some((proposal, item)) = proposal.as_ref().zip(item.as_ref()) {
+            sent.push((proposal.commit.to_string(), item.id.clone()));
+            files::write_json(&note, &sent)?;
+        }
+        Ok((proposal, item))
+    })?;
+    std::fs::remove_file(&note).ok();
+    Ok(filed)
 }
 
 /// Files the item for `sync` to write, and reserves its ID in the same commit. A file that this checkout has and the

@@ -3,16 +3,15 @@
 use serde::Serialize;
 
 use crate::backlog::StatusChange;
-use crate::commands::claims::{self, Table};
-use crate::commands::write::{self, Move, Onto, Plan};
+use crate::commands::claims::{self, Table, heartbeat};
+use crate::commands::write::tidy::{self, is_settled};
+use crate::commands::write::{self, Move, Onto, Plan, Proposal};
 use crate::commands::{Freshness, Reads, Session, fetch};
-use crate::model::holds::End;
 use crate::model::{ItemState, LockCopy, Place};
 use crate::observe::{Scope, Snapshot, View};
 use crate::store::ledger::{Claim, Update};
 use crate::values::message::{Message, Verb};
-use crate::values::text::count;
-use crate::values::{Holder, LockValue, Result, Status};
+use crate::values::{Holder, Result, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tidy {
@@ -71,6 +70,11 @@ pub fn sweep(session: &Session, tidy: Tidy) -> Result<Vec<Leftover>> {
             message: format!("{}'s claim has lapsed", claim.lock.holder),
             fixable: true,
         }));
+        if tidy == Tidy::Fix
+            && let Err(error) = heartbeat::push(session, &view, &[])
+        {
+            session.warn(format!("the refs of sessions that are over stay, since {error}"));
+        }
         if tidy == Tidy::Fix && found.iter().any(|leftover| leftover.fixable) {
             fix(session)?;
         }
@@ -99,11 +103,7 @@ fn fix(session: &Session) -> Result<()> {
         let snapshot = session.snapshot(view, Scope::All)?;
         let settled = snapshot.items().filter(|state| is_settled(&snapshot, state));
         let dropped: Vec<_> = settled.filter_map(|state| Some(state.record.as_ref()?.id.clone())).collect();
-        let message = Message::about("drop what the trunk has caught up with".into());
-        let update =
-            Update { dropped, settled: snapshot.settled().map(|each| each.number).collect(), ..Update::default() };
-        let is_needed = !update.dropped.is_empty() || !update.settled.is_empty();
-        Ok((is_needed.then(|| write::propose(session, view, &update, message)).transpose()?, ()))
+        Ok((propose_tidying(session, view, &Update { dropped, ..tidy::update(&snapshot)? })?, ()))
     })?;
     claims::change_claims(
         session,
@@ -115,23 +115,18 @@ fn fix(session: &Session) -> Result<()> {
     )
 }
 
-/// Drops the waiting changes that the trunk has caught up with. The last known state says whether there are any.
-pub fn drop_settled_changes(session: &Session) -> Result<()> {
-    let settled = |view: &View| -> Result<Vec<u64>> {
-        Ok(session.snapshot(view, Scope::Files)?.settled().map(|each| each.number).collect())
-    };
-    if settled(&View::last_known(session.repo)?)?.is_empty() {
+/// Drops what the trunk has caught up with. The last known state says whether there is any.
+pub fn tidy_ledger(session: &Session) -> Result<()> {
+    let update = |view: &View| tidy::update(&session.snapshot(view, Scope::All)?);
+    if update(&View::last_known(session.repo)?)?.is_empty() {
         return Ok(());
     }
-    write::publish(session, Reads::Backlog, |view| {
-        let settled = settled(view)?;
-        if settled.is_empty() {
-            return Ok((None, ()));
-        }
-        let message =
-            Message::about(format!("drop {} that the trunk has caught up with", count(settled.len(), "change")));
-        Ok((Some(write::propose(session, view, &Update { settled, ..Update::default() }, message)?), ()))
-    })
+    write::publish(session, Reads::Backlog, |view| Ok((propose_tidying(session, view, &update(view)?)?, ())))
+}
+
+fn propose_tidying(session: &Session, view: &View, update: &Update) -> Result<Option<Proposal>> {
+    let message = Message::about("drop what the trunk has caught up with".into());
+    (!update.is_empty()).then(|| write::propose(session, view, update, message)).transpose()
 }
 
 fn stale_locks<'b>(snapshot: &'b Snapshot) -> impl Iterator<Item = (&'b ItemState, &'b LockCopy, Leftover)> {
@@ -169,28 +164,6 @@ fn stale_locks<'b>(snapshot: &'b Snapshot) -> impl Iterator<Item = (&'b ItemStat
             ))
         },
     )
-}
-
-/// Whether the record says nothing any more. It still does while it ends a lock that a file shows, or outweighs a branch.
-fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
-    if snapshot.is_forgotten(state) {
-        // A dismissal is all that answers for a branch which still has the item.
-        return state.record.is_some() && state.elsewhere.is_none();
-    }
-    let is_closed_out = state.closed_at.is_some() && state.locks.is_empty();
-    let Some(record) = state.record.as_ref().filter(|record| record.lock == LockValue::Free || is_closed_out) else {
-        return false;
-    };
-    let shown =
-        [&state.trunk, &state.head].into_iter().flatten().chain(state.elsewhere.as_ref().map(|(placed, _)| placed));
-    let ends_a_lock = |ending: &End| {
-        shown.clone().any(|placed| {
-            placed.entry.unit.lock.live(snapshot.view.now).is_some_and(|lock| lock.holder == ending.lock.holder)
-        })
-    };
-    let is_ahead_of_trunk =
-        record.outcome.is_some() && (state.awaits_trunk || state.is_awaited() || state.has_unlanded_work);
-    !(is_ahead_of_trunk || record.ending.as_ref().is_some_and(ends_a_lock))
 }
 
 fn lapsed(table: &Table) -> Result<Vec<Claim>> {

@@ -11,7 +11,8 @@ use crate::commands::{Freshness, Reads, Session, fetch, write};
 use crate::git::{Cause, Id};
 use crate::model::identity::Name;
 use crate::observe::{Outlook, Overlay, SYNC_BRANCH, Scope, Snapshot, Version, View, written};
-use crate::values::message::is_sync;
+use crate::store::ledger::Update;
+use crate::values::message::{Message, is_sync};
 use crate::values::text::shell_word;
 use crate::values::{Error, ItemId, Kind, Result};
 
@@ -59,6 +60,10 @@ pub fn sync(session: &Session, mode: SyncMode) -> Result<Synced> {
             SyncMode::Write | SyncMode::Commit => fetch::look(session, Freshness::Fetch)?.0,
             SyncMode::Check | SyncMode::Push => fetch::fetch(session, Reads::Backlog)?,
         };
+        // A sync commit tells a fresh clone that there is a ledger.
+        if view.is_shared() && view.ledger.tip.is_none() && matches!(mode, SyncMode::Commit | SyncMode::Push) {
+            start_ledger(session)?;
+        }
         let before = Snapshot::load(session.history(&view.settings), &view, Scope::Files)?;
         let is_displaced =
             mode != SyncMode::Check && before.pending.iter().any(|each| each.outlook == Outlook::Displaced);
@@ -75,6 +80,19 @@ pub fn sync(session: &Session, mode: SyncMode) -> Result<Synced> {
             SyncMode::Push if view.remote.is_some() => push(session),
             _ => in_checkout(session, &session.snapshot(&view, Scope::All)?, mode),
         }
+    })
+}
+
+/// The items that a sync of the trunk would change, as last fetched.
+pub fn unsynced(session: &Session) -> Result<Vec<ItemId>> {
+    let view = View::last_known(session.repo)?;
+    Ok(session.snapshot(&view, Scope::All)?.synced(Version::Trunk)?.changed.into_iter().collect())
+}
+
+fn start_ledger(session: &Session) -> Result<()> {
+    write::publish(session, Reads::LockRefAlone, |view| {
+        let start = || write::propose(session, view, &Update::default(), Message::about("start the ledger".into()));
+        Ok((view.ledger.tip.is_none().then(start).transpose()?, ()))
     })
 }
 
@@ -144,7 +162,7 @@ fn push(session: &Session) -> Result<Synced> {
         other => other?,
     };
     // The files are written whether or not the ledger can be tidied.
-    if let Err(error) = sweep::drop_settled_changes(session) {
+    if let Err(error) = sweep::tidy_ledger(session) {
         session.warn(format!("the ledger keeps changes that the trunk has caught up with, since {error}"));
     }
     Ok(synced)

@@ -1,19 +1,24 @@
 //! Publishing presence: heartbeats with the checkout's dirty paths, and refusals.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use crate::commands::{Reads, Session, fetch};
-use crate::git::{Id, Push, Ref};
+use crate::git::{Id, Push};
 use crate::observe::View;
 use crate::store::identity;
+use crate::store::presence::mail::{self, Outbox};
 use crate::store::presence::members::{LocalSessions, Member};
 use crate::store::presence::{MOST_DIRTY_PATHS, MOST_REFUSALS, Presence, REFS, Refusal, Roster};
 use crate::store::settings::Settings;
 use crate::values::pattern::any_covers;
 use crate::values::{Error, Holder, Kind, Result, Time};
+
+/// So many fit on the shortest command line, which is that of Windows.
+const MOST_DELETIONS: usize = 100;
 
 #[derive(Debug, Serialize)]
 pub struct Beat {
@@ -52,6 +57,19 @@ impl Beat {
 /// This holder as it is now, with something to publish.
 pub fn member(session: &Session, view: &View) -> Result<Member> {
     let mut dirty = dirty_paths(session, &view.settings)?;
+    if !dirty.is_empty() {
+        // The name of an untracked file is the user's own affair, unless they have claimed it.
+        let (repo, claims) = (session.repo, view.ledger.claims()?.all);
+        let head = repo.tree_of(repo.head()?)?;
+        let staged = repo.staged(&|path| dirty.binary_search_by(|each| each.as_path().cmp(path)).is_ok())?;
+        let staged = BTreeSet::from_iter(staged.into_iter().map(|entry| entry.path));
+        let own =
+            claims.into_iter().filter(|claim| claim.lock.holder == session.me.holder && claim.lock.is_live(view.now));
+        let own: Vec<_> = own.map(|claim| claim.pattern).collect();
+        dirty.retain(|path| {
+            staged.contains(path) || any_covers(&own, path) || repo.blob_at(head, path).is_ok_and(|blob| blob.is_some())
+        });
+    }
     if dirty.len() > MOST_DIRTY_PATHS {
         session.warn(format!("only the first {MOST_DIRTY_PATHS} dirty paths are published"));
         dirty.truncate(MOST_DIRTY_PATHS);
@@ -101,7 +119,7 @@ pub fn publish_sessions(session: &Session, view: &View, sessions: &mut LocalSess
             changed.push(presence);
         }
     }
-    let published = publish(session, view, &roster, &changed);
+    let published = publish(session, view, &changed);
     sessions.failure = published.as_ref().err().map(|error| error.message.clone());
     sessions.give_turn_to(by);
     sessions.write(session.repo)?;
@@ -121,7 +139,7 @@ pub fn sign_off(session: &Session) -> Result<()> {
         };
         let mut gone = own.clone();
         (gone.heartbeat, gone.dirty) = (None, Vec::new());
-        publish(session, &view, &roster, &[gone])
+        publish(session, &view, &[gone])
     })
 }
 
@@ -144,7 +162,7 @@ pub fn log_refusal(session: &Session, wanted: &str, error: &Error) {
         let held_by = error.holder.clone();
         own.refusals.push(Refusal { at: view.now, holder, wanted: cut(wanted), held_by, message: cut(&error.message) });
         own.refusals.drain(..own.refusals.len().saturating_sub(MOST_REFUSALS));
-        publish(session, &view, &roster, &[own])
+        publish(session, &view, &[own])
     });
     if let Err(why) = logged {
         session.note(format!(
@@ -154,20 +172,24 @@ pub fn log_refusal(session: &Session, wanted: &str, error: &Error) {
     }
 }
 
-fn publish(session: &Session, view: &View, roster: &Roster, changed: &[Presence]) -> Result<()> {
+fn publish(session: &Session, view: &View, changed: &[Presence]) -> Result<()> {
     let refs =
         changed.iter().map(|each| each.write(session.repo, session.signature(view))).collect::<Result<Vec<_>>>()?;
-    push(session, view, &refs, &roster.outdated(&view.ledger.claims()?.all, view.now))
+    if refs.is_empty() { view.check_remote(session.repo) } else { push(session, view, &refs) }
 }
 
-/// Replaces these refs below `refs/presence/backlock/` in one push, which also deletes some of the outdated ones.
-pub fn push(session: &Session, view: &View, refs: &[(String, Id)], outdated: &[Ref]) -> Result<()> {
+/// Replaces these refs below `refs/presence/backlock/` in one push, which also deletes those of sessions that are over.
+pub fn push(session: &Session, view: &View, refs: &[(String, Id)]) -> Result<()> {
     view.check_remote(session.repo)?;
-    if refs.is_empty() {
+    let mut outdated = Roster::last_known(session.repo, &view.settings)?.outdated(&view.ledger.claims()?.all, view.now);
+    let is_spent = |outbox: &Outbox| outbox.messages.iter().all(|message| !mail::is_live(message.at, view.now));
+    let outboxes = Outbox::last_known(session.repo, &view.settings)?.into_iter();
+    outdated.extend(outboxes.filter(|each| is_spent(&each.content)).map(|each| each.at));
+    outdated.retain(|each| refs.iter().all(|(name, _)| *name != each.name));
+    outdated.truncate(MOST_DELETIONS);
+    if refs.is_empty() && outdated.is_empty() {
         return Ok(());
     }
-    let is_replaced = |each: &Ref| refs.iter().any(|(name, _)| *name == each.name);
-    let outdated: Vec<Ref> = outdated.iter().filter(|each| !is_replaced(each)).take(50).cloned().collect();
     let Some(remote) = &view.remote else {
         let replaced = refs.iter().map(|(name, commit)| (name.clone(), Some(*commit)));
         let edits: Vec<_> = replaced.chain(outdated.into_iter().map(|each| (each.name, None))).collect();
@@ -178,7 +200,7 @@ pub fn push(session: &Session, view: &View, refs: &[(String, Id)], outdated: &[R
         |outdated| session.with_remote(remote, |remote| remote.push(&Push::Overwrite { refs, outdated, copies }));
     let failure = match push(&outdated)? {
         // Someone else may have deleted the outdated ones first, or the remote may forbid deletions.
-        Some(_) if !outdated.is_empty() => push(&[])?,
+        Some(_) if !outdated.is_empty() && !refs.is_empty() => push(&[])?,
         failure => failure,
     };
     failure.map_or(Ok(()), |failure| {

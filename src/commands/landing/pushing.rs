@@ -1,4 +1,4 @@
-//! What a `git push` does for its author under `shared-ref`: it renews their locks, and adds review fixes to what
+//! What a `git push` does for its author under `shared-ref`: it renews their locks, and adds the pushed work to what
 //! `done` recorded. With neither to do, it uses no network.
 
 use crate::commands::locks::{refresh, reminders};
@@ -23,7 +23,8 @@ pub struct Pushed<'a> {
     pub tip: Id,
 }
 
-pub fn accompany_push(session: &Session, pushed: &[Pushed]) -> Result<()> {
+/// `remote` is the name or the URL that the push goes to.
+pub fn accompany_push(session: &Session, remote: &str, pushed: &[Pushed]) -> Result<()> {
     if pushed.is_empty() || queue::is_inherited(session.repo) {
         return Ok(());
     }
@@ -41,6 +42,9 @@ pub fn accompany_push(session: &Session, pushed: &[Pushed]) -> Result<()> {
         if !due.is_empty() {
             renew(&session.acting_as(Identity { holder, ..session.me.clone() }), &due)?;
         }
+    }
+    if !work::is_public(&view, remote) {
+        return Ok(());
     }
     let fixed = with_fixes(session, &view, records, pushed)?;
     if fixed.is_empty() { Ok(()) } else { record_fixes(session, &fixed, pushed) }
@@ -73,22 +77,26 @@ fn renew(session: &Session, due: &[ItemId]) -> Result<()> {
     Ok(())
 }
 
-/// Those of the records whose work the push carries on, each with that added.
+/// Those of the records whose work the push has or carries on, each with the samples of that.
 fn with_fixes(session: &Session, view: &View, records: Vec<Record>, pushed: &[Pushed]) -> Result<Vec<Record>> {
     let (history, mut fixed) = (session.history(&view.settings), Vec::new());
     let Some(trunk) = &view.trunk else { return Ok(fixed) };
-    for mut record in records {
-        let Some(finish) = record.outcome.as_mut().and_then(|outcome| outcome.finish.as_mut()) else { continue };
-        let (Some(name), Some(last)) = (&finish.branch, finish.versions.last()) else { continue };
-        let local = session.repo.resolve(&format!("refs/heads/{name}"))?;
-        let Some(push) = pushed.iter().find(|each| each.branch == name || Some(each.tip) == local) else { continue };
-        let work = work::continuation(&history, trunk.tip, last, push.tip)?;
-        let Some(work) = work.filter(|work| work.files != last.files) else { continue };
-        finish.versions.push(work);
-        if finish.versions.len() > MOST_VERSIONS {
-            finish.versions.remove(1);
+    let tips: Vec<Id> = pushed.iter().map(|each| each.tip).collect();
+    for before in records {
+        let mut record = work::with_pushed_samples(&history, &before, &tips)?;
+        if let Some(finish) = record.outcome.as_mut().and_then(|outcome| outcome.finish.as_mut())
+            && let (Some(name), Some(last)) = (&finish.branch, finish.versions.last())
+            && let local = session.repo.resolve(&format!("refs/heads/{name}"))?
+            && let Some(push) = pushed.iter().find(|each| each.branch == name || Some(each.tip) == local)
+            && let Some(work) = work::continuation(&history, trunk.tip, last, push.tip)?
+            && work.files != last.files
+        {
+            finish.versions.push(work);
+            if finish.versions.len() > MOST_VERSIONS {
+                finish.versions.remove(1);
+            }
         }
-        fixed.push(record);
+        fixed.extend((record != before).then_some(record));
     }
     Ok(fixed)
 }
@@ -103,7 +111,7 @@ fn record_fixes(session: &Session, fixed: &[Record], pushed: &[Pushed]) -> Resul
             .filter_map(|state| state.record.clone());
         let records = with_fixes(session, view, awaited.collect(), pushed)?;
         let message =
-            Message::about(format!("note review fixes to {}", some_of(records.iter().map(|record| &record.id), 4)));
+            Message::about(format!("note the pushed work for {}", some_of(records.iter().map(|record| &record.id), 4)));
         let update = Update { records, ..Update::default() };
         Ok(((!update.records.is_empty()).then(|| write::propose(session, view, &update, message)).transpose()?, ()))
     })

@@ -112,22 +112,17 @@ fn others(session: &Session, all: Vec<Holder>, about: String) -> Result<Address>
     Ok(Address { holders, about: Some(about) })
 }
 
-/// Adds to this holder's outbox for this checkout, and deletes the outboxes in which everything has expired.
+/// Adds to this holder's outbox for this checkout.
 fn send(session: &Session, view: &View, message: Message) -> Result<()> {
     let (holder, checkout) = (&session.me.holder, identity::checkout(session.repo)?);
-    let (mut outbox, mut outdated) = (Outbox::new(holder.clone(), checkout), Vec::new());
-    for mut each in Outbox::last_known(session.repo, &view.settings)? {
-        each.content.messages.retain(|message| mail::is_live(message.at, view.now));
-        if each.content.holder == outbox.holder && each.content.checkout == outbox.checkout {
-            outbox = each.content;
-        } else if each.content.messages.is_empty() {
-            outdated.push(each.at);
-        }
-    }
+    let mut known = Outbox::last_known(session.repo, &view.settings)?.into_iter().map(|each| each.content);
+    let own = known.find(|each| each.holder == *holder && each.checkout == checkout);
+    let mut outbox = own.unwrap_or_else(|| Outbox::new(holder.clone(), checkout));
+    outbox.messages.retain(|message| mail::is_live(message.at, view.now));
     outbox.messages.push(message);
     if outbox.messages.len() > MOST_MESSAGES {
         outbox.messages.drain(..outbox.messages.len() - MOST_MESSAGES);
         session.warn(format!("only your last {MOST_MESSAGES} messages are kept, so an older one has expired early"));
     }
-    heartbeat::push(session, view, &[outbox.write(session.repo, session.signature(view))?], &outdated)
+    heartbeat::push(session, view, &[outbox.write(session.repo, session.signature(view))?])
 }

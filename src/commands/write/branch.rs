@@ -14,8 +14,8 @@ use crate::model::ItemState;
 use crate::model::holds::{Hold, HoldHistory};
 use crate::observe::Snapshot;
 use crate::store::settings::Settings;
-use crate::values::message::{Ended, Message};
-use crate::values::text::shell_word;
+use crate::values::message::{Ended, Message, Verb};
+use crate::values::text::{count, shell_word};
 use crate::values::{Error, Holder, Lock, Result, Status, Time};
 
 /// A lock commit that has been written as an object, and is on no branch yet.
@@ -29,7 +29,8 @@ pub struct BranchChange {
     amendments: Vec<Amendment>,
     /// The files that have the items, in any version.
     paths: Vec<Utf8PathBuf>,
-    earlier_commits: Option<String>,
+    /// Whether it stays here, because a push would publish work.
+    pub is_held_back: bool,
 }
 
 impl WorkBranch {
@@ -53,6 +54,20 @@ impl BranchChange {
         let view = snapshot.view;
         if let Some(error) = &view.settings.unknown_protocol {
             return Err(error.clone());
+        }
+        let unpushed = branch.unpushed_work(session.repo, view)?;
+        if unpushed > 0
+            && (plan.moves.iter().any(|each| each.verb == Verb::Acquired) && plan.transfer.is_none()
+                || !branch.is_checked_out)
+        {
+            let message = format!(
+                "a lock is taken by pushing {}, and {} would go along",
+                branch.name,
+                count(unpushed, "unpushed commit")
+            );
+            return Err(
+                Error::input(message).hint("Push them first, or take the lock on a new branch with --worktree.")
+            );
         }
         for each in &mut plan.moves {
             each.name = branch.version_of(each).map_or(each.id(), |placed| &placed.entry.id).clone();
@@ -111,7 +126,7 @@ impl BranchChange {
             tree if tree == old_tree && message.only_refreshes() => branch.tip,
             tree => session.repo.write_commit(tree, Some(branch.tip), &session.signature(view), &message.text())?,
         };
-        let earlier_commits = branch.earlier_commits(session.repo, view)?;
+
         Ok(BranchChange {
             branch,
             commit,
@@ -121,7 +136,7 @@ impl BranchChange {
             settings: view.settings.clone(),
             amendments,
             paths,
-            earlier_commits,
+            is_held_back: unpushed > 0,
         })
     }
 
@@ -140,13 +155,20 @@ impl BranchChange {
         Ok(session.with_remote(remote, |remote| remote.push(&swap))?.is_none())
     }
 
-    pub fn proposal(&self) -> Proposal {
-        Proposal { commit: self.commit, target: Target::Branch(self.branch.pushed_as.clone()) }
+    pub fn proposal(&self) -> Option<Proposal> {
+        (!self.is_held_back)
+            .then(|| Proposal { commit: self.commit, target: Target::Branch(self.branch.pushed_as.clone()) })
     }
 
     /// Puts the commit on the local branch. Once it has been pushed the lock stands, so a failure is only a warning.
     pub fn settle(&self, session: &Session) -> Result<()> {
-        self.earlier_commits.iter().for_each(|said| session.note(said));
+        if self.is_held_back {
+            session.warn(format!(
+                "{} has unpushed work, so this is only committed. It counts from your next push.",
+                self.branch.name
+            ));
+            return self.move_checkout(session);
+        }
         match (self.move_checkout(session), &self.remote) {
             (Err(error), Some(_)) => {
                 session.warn(format!(
@@ -172,7 +194,9 @@ impl BranchChange {
         let message = repo.commit(self.commit)?.message.clone();
         branch.move_to(repo, self.commit, message.lines().next().unwrap_or_default())?;
         match &self.remote {
-            Some(remote) if repo.upstream(&branch.name).is_none() => repo.set_upstream(&branch.name, remote),
+            Some(remote) if !self.is_held_back && repo.upstream(&branch.name).is_none() => {
+                repo.set_upstream(&branch.name, remote)
+            }
             _ => Ok(()),
         }
     }

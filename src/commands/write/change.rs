@@ -2,7 +2,7 @@
 
 use super::branch::BranchChange;
 use super::work_branch::WorkBranch;
-use super::{Done, Move, Onto, Plan, Proposal, ledger, publish};
+use super::{Done, Move, Onto, Plan, Proposal, ledger, publish, tidy};
 use crate::commands::locks::reminders;
 use crate::commands::{Reads, Session};
 use crate::model::Place;
@@ -105,10 +105,13 @@ fn prepare<T>(
         Some(branch) => {
             let change = BranchChange::prepare(session, snapshot, branch, Plan { moves: in_files, ..plan })?;
             done.commit = Some(change.commit);
-            (Some(change.proposal()), (Landed::Branch(Box::new(change), in_ledger), done))
+            (change.proposal(), (Landed::Branch(Box::new(change), in_ledger), done))
         }
         None if in_ledger.moves.is_empty() => (None, (Landed::Nothing, done)),
-        None => (Some(ledger::propose_moves(session, view, &in_ledger)?), (Landed::Ledger(in_ledger), done)),
+        None => {
+            in_ledger.tidying = tidy::update(snapshot)?;
+            (Some(ledger::propose_moves(session, view, &in_ledger)?), (Landed::Ledger(in_ledger), done))
+        }
     })
 }
 

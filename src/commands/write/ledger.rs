@@ -12,8 +12,8 @@ use crate::model::holds::End;
 use crate::model::identity::{Name, spare};
 use crate::model::record::{Anchor, Outcome, Record};
 use crate::model::{ItemState, Place};
-use crate::observe::{View, written};
-use crate::store::ledger::Update;
+use crate::observe::{View, work, written};
+use crate::store::identity;
 use crate::store::settings::{Settings, WriteBack};
 use crate::values::message::Transfer;
 use crate::values::text::shell_word;
@@ -88,7 +88,7 @@ impl Move {
 pub fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Result<Proposal> {
     // A working file that cannot be written must be found out before the ledger changes.
     checkout::rehearse(session.repo, &working_updates(session, &view.settings, plan)?)?;
-    let (mut plan, mut update) = (plan.clone(), Update::default());
+    let (mut plan, mut update) = (plan.clone(), plan.tidying.clone());
     let mut taken: BTreeSet<ItemId> = view.ledger.ids()?.filter(|id| !plan.spent.contains(id)).cloned().collect();
     for each in &mut plan.moves {
         update.waiting.extend(each.deferred.changes.iter().cloned());
@@ -103,6 +103,7 @@ pub fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Result<Prop
             each,
             each.filed_record(view, plan.transfer.as_ref(), &taken),
         )?;
+        update.records.retain(|tidied| each.state.record.as_ref().is_none_or(|old| old.id != tidied.id));
         update.dropped.extend(each.state.record.iter().map(|old| old.id.clone()).filter(|old| *old != record.id));
         each.name = record.id.clone();
         taken.insert(record.id.clone());
@@ -129,6 +130,7 @@ fn record_of(
         let is_mine = record.lock.holder() == Some(&session.me.holder);
         record.branch = change.new_branch.clone().or(session.repo.current_branch()?).filter(|_| is_mine);
         record.author = is_mine.then(|| session.signature(view).name);
+        record.clone_tag = is_mine.then(|| identity::clone_tag(session.repo)).transpose()?;
     }
     if let Some(former) = change.former.as_ref().filter(|held| record.lock.holder() != Some(&held.lock.holder)) {
         record.ending = Some(End::new(former.lock.clone(), now, session.me.holder.clone(), transfer.into()));
@@ -142,7 +144,15 @@ fn record_of(
         let on_trunk = change.state.trunk.as_ref().map(|placed| &placed.entry.unit.status);
         // Work that a reviewer sends back stays the item's work.
         let stays = change.state.has_unlanded_work && !status.is_closed();
-        let finish = change.finish.clone().or(if stays { record.finish().cloned() } else { None });
+        let earlier = record.finish().cloned();
+        let mut finish = change.finish.clone().or(if stays { earlier.clone() } else { None });
+        // The samples follow when the work is pushed.
+        for new in finish.iter_mut().flat_map(|finish| &mut finish.versions) {
+            let is_public = view.remote.is_none() || earlier.iter().any(|earlier| earlier.versions.contains(new));
+            if !is_public && !work::is_among(session.repo, new, &work::pushed_tips(session.repo, view)?)? {
+                new.files.clear();
+            }
+        }
         let mut replaced = record.outcome.map_or(Vec::new(), |old| [old.replaced, vec![old.status]].concat());
         replaced.retain(|old| ![Some(&status), on_trunk, Some(&Status::Unset)].contains(&Some(old)));
         record.outcome = Some(Outcome {

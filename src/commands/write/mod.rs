@@ -10,6 +10,7 @@ pub mod grants;
 mod ledger;
 mod publish;
 pub mod race;
+pub mod tidy;
 mod work_branch;
 
 pub use ledger::{propose_moves, write_releases, write_uncommitted};
@@ -20,10 +21,10 @@ use work_branch::WorkBranch;
 use super::Session;
 use crate::backlog::{StatusChange, labelled_notes};
 use crate::git::Id;
-use crate::model::record::Finish;
-use crate::model::record::Waiting;
+use crate::model::record::{Finish, Waiting};
 use crate::model::{ItemReport, ItemState, LockCopy, LockReport, Place};
 use crate::observe::View;
+use crate::store::ledger::Update;
 use crate::values::message::{Message, Transfer, Verb};
 use crate::values::text::some_of;
 use crate::values::{Holder, ItemId, Lock, Status, Time};
@@ -83,6 +84,8 @@ pub struct Plan {
     pub withdrawn_for: Option<Holder>,
     /// The records of items that are gone and settled, whose names may be used again.
     pub spent: Vec<ItemId>,
+    /// What the ledger's commit does in passing.
+    pub tidying: Update,
 }
 
 /// The branch that lock commits go on, under the `branch` protocol.

@@ -85,6 +85,7 @@ pub fn publish<T>(
                 }
             }
             view.check_remote(session.repo)?;
+            view.loss.clone().map_or(Ok(()), Err)?;
             let (proposal, answer) = decide(&view)?;
             let Some(proposal) = proposal else { return Ok(answer) };
             let decided_on = remote_tip(session, &view, &proposal.target)?;
@@ -140,9 +141,9 @@ impl Failures {
         self.stalls = if has_moved { 0 } else { self.stalls + 1 };
         self.refusals += u32::from(cause != Cause::Collision);
         let is_believed = match cause {
-            Cause::Hook => true,
+            Cause::Hook | Cause::NoRoom => true,
             Cause::Collision => self.stalls >= MOST_STALLS,
-            Cause::Timeout | Cause::Refusal => !has_moved || self.refusals >= MOST_REFUSALS,
+            Cause::Unanswered | Cause::Refusal => !has_moved || self.refusals >= MOST_REFUSALS,
         };
         is_believed || (elapsed > PATIENCE && self.all >= FEWEST_TRIES)
     }
@@ -193,7 +194,14 @@ If you may push only your own branch, take an advisory lock there: `backlock acq
             "was stopped by this clone's pre-push hook",
             "Fix what the hook reports, then run the command again.".to_owned(),
         ),
-        Cause::Timeout => (Kind::Unreachable, "did not finish", Remote::timeout_hint()),
+        Cause::Unanswered => {
+            let message = format!("the push to {name} got no answer, so whether it landed is unknown:\n{words}");
+            let hint = format!("Run the same command again: it does nothing twice. {}", Remote::timeout_hint());
+            return Error::new(Kind::Unreachable, message).hint(hint);
+        }
+        Cause::NoRoom => {
+            (Kind::Denied, "could not be stored", "The remote's disk may be full. Tell whoever runs it.".to_owned())
+        }
         Cause::Collision | Cause::Refusal => (Kind::Denied, "was denied", hint.to_owned()),
     };
     Error::new(kind, format!("the push to {name} {what}, so nothing changed:\n{words}")).hint(hint)

@@ -36,9 +36,8 @@ pub fn change_locks<T>(
 
 fn confirm(session: &Session, change: &BranchChange) -> Result<()> {
     let ids: Vec<ItemId> = change.new_holds().map(|each| each.id().clone()).collect();
-    let Some(remote) = change.remote.as_ref().filter(|_| !ids.is_empty() && change.plan.transfer.is_none()) else {
-        return Ok(());
-    };
+    let is_race = !ids.is_empty() && change.plan.transfer.is_none() && !change.is_held_back;
+    let (Some(remote), true) = (&change.remote, is_race) else { return Ok(()) };
     let found = |id: &ItemId| {
         let before = change.branch.version_of(change.new_holds().find(|each| each.id() == id)?)?;
         Some(before.entry.unit.status.clone())

@@ -4,7 +4,8 @@ use super::checkout;
 use crate::commands::Session;
 use crate::git::{Id, Repo, is_in_hook};
 use crate::observe::{Snapshot, View};
-use crate::values::text::{count, shell_word};
+use crate::values::message::SUBJECT;
+use crate::values::text::shell_word;
 use crate::values::{Error, Result};
 
 #[derive(Clone, Debug)]
@@ -100,15 +101,19 @@ impl WorkBranch {
         Ok(())
     }
 
-    /// What to say if pushing the branch publishes more than the lock commit.
-    pub fn earlier_commits(&self, repo: &Repo, view: &View) -> Result<Option<String>> {
-        let Some(remote) = &view.remote else { return Ok(None) };
-        let there = repo.resolve(&format!("refs/remotes/{remote}/{}", self.pushed_as))?;
-        let trunk = view.trunk.as_ref().filter(|trunk| trunk.reference.name.starts_with("refs/remotes/"));
-        let known: Vec<Id> = there.into_iter().chain(trunk.map(|trunk| trunk.tip)).collect();
-        let unpushed = repo.commits_between(&known, &[self.tip])?.len();
-        Ok((unpushed > 0)
-            .then(|| format!("{} on {} went along with the push", count(unpushed, "earlier commit"), self.name)))
+    /// How many commits a push of the branch would publish, lock commits aside.
+    pub fn unpushed_work(&self, repo: &Repo, view: &View) -> Result<usize> {
+        let Some(remote) = &view.remote else { return Ok(0) };
+        let known: Vec<Id> = repo.refs(&format!("refs/remotes/{remote}/"))?.into_iter().map(|each| each.tip).collect();
+        let mut work = 0;
+        for id in repo.commits_between(&known, &[self.tip])? {
+            let commit = repo.commit(id)?;
+            let changes = repo.diff(repo.tree_of(commit.parents.first().copied())?, commit.tree)?;
+            let is_lock_commit =
+                commit.message.starts_with(SUBJECT) && changes.iter().all(|file| view.settings.is_backlog(&file.path));
+            work += usize::from(!is_lock_commit);
+        }
+        Ok(work)
     }
 }
 

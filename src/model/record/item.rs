@@ -1,5 +1,6 @@
 //! One item's file in the ledger: `Name: value` lines. Pure.
 
+use std::cmp::Reverse;
 use std::fmt;
 
 use camino::Utf8PathBuf;
@@ -9,7 +10,7 @@ use crate::backlog::labelled_notes;
 use crate::model::holds::{End, Event, Hold, How};
 use crate::model::identity::{Name, Sought, without_spare};
 use crate::values::text::one_line;
-use crate::values::{BadLock, Holder, Id, ItemId, LockValue, Status, Time, parse_id, written};
+use crate::values::{BadLock, Holder, Id, ItemId, Lock, LockValue, Status, Time, parse_id, written};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
@@ -21,6 +22,8 @@ pub struct Record {
     /// The holder's branch and git author name, by which whoever takes over can find the work.
     pub branch: Option<String>,
     pub author: Option<String>,
+    /// The tag of the clone that the lock was taken or last renewed in.
+    pub clone_tag: Option<String>,
     pub outcome: Option<Outcome>,
     /// How the hold before this one ended.
     pub ending: Option<End>,
@@ -146,6 +149,7 @@ impl Record {
             acquired: None,
             branch: None,
             author: None,
+            clone_tag: None,
             outcome: None,
             ending: None,
             other: Vec::new(),
@@ -165,6 +169,27 @@ impl Record {
             Some(Anchor { title, file, .. }) => Sought::Named(Name { id, title, file }),
             None => Sought::Id(id),
         }
+    }
+
+    /// One record for two that were written in ignorance of each other. The earlier live hold stands, and so does
+    /// finished work.
+    pub fn merge(self, other: Record, now: Time) -> Record {
+        let weight = |outcome: &Outcome| (outcome.status.is_handed_in(), outcome.at);
+        let outcome = self.outcome.iter().chain(&other.outcome).max_by_key(|each| weight(each)).cloned();
+        let ends = [self.ending.clone(), other.ending.clone()];
+        let stands = |record: &Record| {
+            let is_ended = |lock: &Lock| {
+                ends.iter().flatten().any(|end| end.lock.holder == lock.holder && Some(end.at) > record.acquired)
+            };
+            let live = record.lock.live(now).filter(|lock| !is_ended(lock));
+            let is_free = record.lock == LockValue::Free;
+            (
+                live.map(|lock| (Reverse(record.acquired), lock.expires)),
+                is_free,
+                record.ending.as_ref().map(|end| end.at),
+            )
+        };
+        Record { outcome, ..std::cmp::max_by_key(self, other, stands) }
     }
 
     pub fn finish(&self) -> Option<&Finish> {
@@ -191,6 +216,7 @@ impl Record {
             acquired,
             branch,
             author,
+            clone_tag: lines.text("Clone"),
             outcome,
             ending,
             other: lines.0.into_iter().map(str::to_owned).collect(),
@@ -214,6 +240,7 @@ impl fmt::Display for Record {
         line("Acquired", self.acquired.map(Time::rfc3339))?;
         line("Branch", self.branch.clone())?;
         line("Author", self.author.clone())?;
+        line("Clone", self.clone_tag.clone())?;
         if let Some(outcome) = &self.outcome {
             line("Status", (outcome.status != Status::Unset).then(|| outcome.status.to_string()))?;
             line("Status-Set", outcome.at.map(Time::rfc3339))?;
@@ -262,6 +289,24 @@ mod tests {
     fn a_record_saved_on_windows_reads_alike() {
         let id = ItemId::new("BL-0001");
         assert_eq!(Record::parse(id.clone(), FULL.replace('\n', " \r\n").trim_end()), Record::parse(id, FULL));
+    }
+
+    #[test]
+    fn of_two_records_the_earlier_live_hold_and_the_finished_work_stand() {
+        let held = |who: &str, at: &str| format!("Lock: {who}@2026-04-18T16:00Z\nAcquired: 2026-04-18T{at}:00Z\n");
+        let ended = "Lock: —\nStatus: done\nLast: ann-1@2026-04-18T16:00Z\nEnded: 2026-04-18T14:10:00Z\n";
+        for (one, other, holder, status) in [
+            (held("ann-1", "14:00"), held("ben-1", "14:20"), Some("ann-1"), None),
+            (held("ann-1", "14:00"), ended.into(), None, Some(Status::Done)),
+            (held("ben-1", "14:20"), ended.into(), Some("ben-1"), Some(Status::Done)),
+        ] {
+            for texts in [[&one, &other], [&other, &one]] {
+                let [first, second] = texts.map(|text| Record::parse(ItemId::new("BL-1"), text));
+                let merged = first.merge(second, "2026-04-18T15:00:00Z".parse().unwrap());
+                assert_eq!(merged.lock.holder().map(Holder::as_str), holder, "{texts:?}");
+                assert_eq!(merged.outcome.map(|outcome| outcome.status), status, "{texts:?}");
+            }
+        }
     }
 
     #[test]

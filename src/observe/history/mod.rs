@@ -42,11 +42,17 @@ pub struct History<'a> {
     pub settings: &'a Settings,
     parsed: Rc<ParseCache>,
     pub cache: Cache,
+    pub watcher: Option<&'a dyn Watcher>,
     /// For the commits that wrote a lock, how its hold began.
     beginnings: RefCell<FxHashMap<(Id, ItemId), Beginning>>,
     trunk_name: OnceCell<String>,
     /// The `backlog` setting of each version of the settings file.
     patterns: RefCell<FxHashMap<Id, Vec<Pattern>>>,
+}
+
+/// Whoever is to hear how a long read is going.
+pub trait Watcher {
+    fn still_reading(&self, what: &str, count: usize);
 }
 
 /// Files that have been read. Objects never change, so it may serve one [`History`] after another.
@@ -80,6 +86,7 @@ impl<'a> History<'a> {
             settings,
             parsed: cache,
             cache: Cache::default(),
+            watcher: None,
             patterns: RefCell::default(),
             beginnings: RefCell::default(),
             trunk_name: OnceCell::new(),
@@ -89,6 +96,13 @@ impl<'a> History<'a> {
     /// Keeps what it finds for later commands, in the cache file `name`. That pays for those that read every branch.
     pub fn remembering(self, name: &str) -> Self {
         History { cache: Cache::open(self.repo, self.settings, name), ..self }
+    }
+
+    /// To be called at each turn of a loop that may be long, with how many of `what` it has read.
+    pub fn has_read(&self, count: usize, what: &str) {
+        if let (Some(watcher), true) = (self.watcher, self.cache.checkpoint()) {
+            watcher.still_reading(what, count);
+        }
     }
 
     /// A blob read as the backlog file `path`. One that is not text has a `fault` and no items.

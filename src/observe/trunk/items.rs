@@ -109,6 +109,7 @@ impl<'a> Trunk<'a> {
         {
             self.lineage.borrow_mut().push_older(self.read_from.get(), steps::of(&self.history, &commit)?);
             self.read_from.update(|position| position - 1);
+            self.history.has_read(self.read_from.get().unsigned_abs() as usize, "commit");
         }
         Ok(self.lineage.borrow())
     }

@@ -125,6 +125,7 @@ impl Trunk<'_> {
         let oldest = named.filter_map(|id| Some(repo.commit(id).ok()?.committed)).min();
         let since = before(oldest.unwrap_or(before(commit.committed, OLDEST_TITLE)), DAY);
         for record in ledger.dropped_since(self.history.settings, since)? {
+            let record = work::with_samples(&self.history, &record)?;
             if record
                 .finish()
                 .is_some_and(|finish| finish.at <= commit.committed + DAY && finish.versions.iter().any(is_undone))

@@ -24,7 +24,7 @@ impl Week {
         let since = Time::from_seconds(now.seconds() - WEEK.seconds());
         let read = move || {
             let repo = Repo::open(&git_dir)?;
-            let view = View { ledger: Ledger::at(&repo, &settings, ledger)?, settings, remote, trunk, now };
+            let view = View { ledger: Ledger::at(&repo, &settings, ledger)?, settings, remote, trunk, now, loss: None };
             let history = History::new(&repo, &view.settings).remembering("week");
             let trails = log::recent(&history, &view, since)?;
             Dates::read(&history, view.base(&repo)?, &trails.statuses, since).map(|dates| (trails, dates))

@@ -135,18 +135,27 @@ fn add_to_list(path: &Utf8Path, holder: &Holder) -> Result<()> {
 /// A tag that no other worktree or clone has, even one with the same user, host name and path, as containers have.
 /// It survives a move of the folder; a copy of the folder gets its own.
 pub fn checkout(repo: &Repo) -> Result<String> {
+    tag_of(repo.git_dir())
+}
+
+/// The same for the whole clone.
+pub fn clone_tag(repo: &Repo) -> Result<String> {
+    tag_of(repo.common_dir())
+}
+
+fn tag_of(git_dir: &Utf8Path) -> Result<String> {
     let read = |folder: &Utf8Path| -> Result<Option<(String, Utf8PathBuf)>> {
         let text = files::read_text(&folder.join("backlock/checkout"))?.unwrap_or_default();
         Ok(text.trim_end_matches('\n').split_once('\n').map(|(tag, home)| (tag.into(), home.into())))
     };
-    if let Some((tag, _)) = read(repo.git_dir())?.filter(|(_, home)| home == repo.git_dir()) {
+    if let Some((tag, _)) = read(git_dir)?.filter(|(_, home)| home == git_dir) {
         return Ok(tag);
     }
-    let _turn = files::take_turn(&place(repo, "checkout.lock"), "this worktree's identity")?;
-    let tag = match read(repo.git_dir())? {
-        Some((tag, home)) if home == repo.git_dir() || read(&home)?.is_none_or(|(other, _)| other != tag) => tag,
+    let _turn = files::take_turn(&git_dir.join("backlock/checkout.lock"), "this worktree's identity")?;
+    let tag = match read(git_dir)? {
+        Some((tag, home)) if home == git_dir || read(&home)?.is_none_or(|(other, _)| other != tag) => tag,
         _ => random_tag(),
     };
-    files::write(&place(repo, "checkout"), format!("{tag}\n{}\n", repo.git_dir()).as_bytes())?;
+    files::write(&git_dir.join("backlock/checkout"), format!("{tag}\n{git_dir}\n").as_bytes())?;
     Ok(tag)
 }

@@ -116,12 +116,16 @@ impl Arrival<'_> {
         all.retain(|each| each.id != running.record.id);
         let mut surplus = (all.len() + 1).saturating_sub(MOST_RECORDS);
         all.retain(|each| {
-            let goes = surplus > 0 && !self.holding.contains(&each.holder) && matches!(start(repo, each), Ok(Some(_)));
-            if goes {
-                surplus -= 1;
+            let has_stopped = lock_path(repo, each)
+                .exists()
+                .then(|| start(repo, each))
+                .is_none_or(|found| matches!(found, Ok(Some(_))));
+            if has_stopped {
                 // An empty file that stays does no harm.
                 std::fs::remove_file(lock_path(repo, each)).ok();
             }
+            let goes = surplus > 0 && has_stopped && !self.holding.contains(&each.holder);
+            surplus -= usize::from(goes);
             !goes
         });
         running.record.server = self.server;

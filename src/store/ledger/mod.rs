@@ -2,6 +2,7 @@
 //! object; it moves no ref and uses no network. `docs/reference/ledger.md` gives the format.
 
 mod claim;
+mod restore;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -42,6 +43,11 @@ pub fn local_name(repo: &Repo, settings: &Settings, name: &str) -> String {
     if has_remote { name.replacen("refs/", COPIES, 1) } else { name.to_owned() }
 }
 
+/// Where a fetch puts the remote's lock ref. The clone's copy follows only if that loses nothing.
+pub fn fetched_name(settings: &Settings) -> String {
+    settings.lock_ref.as_str().replacen("refs/", &format!("{COPIES}fetched/"), 1)
+}
+
 /// Every branch, local and remote, but for a ledger that is kept on one.
 pub fn work_branches(repo: &Repo, settings: &Settings) -> Result<Vec<Ref>> {
     let ledger = settings.lock_ref.as_str().strip_prefix("refs/heads/");
@@ -61,8 +67,10 @@ pub struct Ledger<'a> {
     item_files: OnceCell<BTreeMap<ItemId, Vec<TreeFile>>>,
 }
 
+type Texts = Vec<(Utf8PathBuf, Option<String>)>;
+
 /// What one commit changes.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Update {
     pub records: Vec<Record>,
     pub dropped: Vec<ItemId>,
@@ -71,6 +79,13 @@ pub struct Update {
     pub waiting: Vec<Waiting>,
     /// The numbers of the waiting changes that go.
     pub settled: Vec<u64>,
+}
+
+impl Update {
+    pub fn is_empty(&self) -> bool {
+        let Update { records, dropped, claims, reserved, waiting, settled } = self;
+        records.len() + dropped.len() + waiting.len() + settled.len() == 0 && claims.is_none() && reserved.is_none()
+    }
 }
 
 /// An item's record in two commits of the ledger.
@@ -214,11 +229,8 @@ impl<'a> Ledger<'a> {
     }
 
     /// Writes the commit that follows this one.
-    pub fn commit(&self, update: &Update, mut message: Message, by: &Signature) -> Result<Id> {
-        let mut texts: Vec<(Utf8PathBuf, Option<String>)> = Vec::new();
-        if self.tip.is_none() {
-            texts.push((FORMAT_FILE.into(), Some(format!("{FORMAT_NAME} {VERSION}\n"))));
-        }
+    pub fn commit(&self, update: &Update, message: Message, by: &Signature) -> Result<Id> {
+        let mut texts = Texts::new();
         for id in update.records.iter().map(|record| &record.id).chain(&update.dropped) {
             texts.extend(self.item_files()?.get(id).into_iter().flatten().map(|file| (file.path.clone(), None)));
         }
@@ -233,13 +245,29 @@ impl<'a> Ledger<'a> {
             let numbered = update.waiting.iter().zip(1..).map(|(change, index)| (last.saturating_add(index), change));
             texts.extend(numbered.map(|(number, change)| (waiting_path(number), Some(change.to_string()))));
         }
+        self.write(texts, None, message, by)
+    }
+
+    /// Writes these files, or removes them, in a commit that has `merged` as a second parent.
+    fn write(&self, texts: Texts, merged: Option<Id>, mut message: Message, by: &Signature) -> Result<Id> {
         let mut edits = Vec::new();
+        if self.tip.is_none() {
+            edits.push((
+                FORMAT_FILE.into(),
+                Some(self.repo.write_blob(format!("{FORMAT_NAME} {VERSION}\n").as_bytes())?),
+            ));
+        }
         for (path, text) in texts {
             edits.push((path, text.map(|text| self.repo.write_blob(text.as_bytes())).transpose()?));
         }
         // Racers who built the very same commit would all be told that their push succeeded.
         message.trailer("Nonce", &format!("{:032x}", fastrand::u128(..)));
-        self.repo.write_commit(self.repo.edit_tree(self.tree, edits)?, self.tip, by, &message.text())
+        self.repo.write_commit(
+            self.repo.edit_tree(self.tree, edits)?,
+            self.tip.into_iter().chain(merged),
+            by,
+            &message.text(),
+        )
     }
 }
 

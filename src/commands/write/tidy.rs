@@ -1,0 +1,46 @@
+//! What any change to the ledger does in passing, so that the ledger holds only the present.
+
+use crate::model::ItemState;
+use crate::model::holds::End;
+use crate::observe::{Snapshot, work};
+use crate::store::ledger::Update;
+use crate::values::{LockValue, Result};
+
+/// Drops the records of closed items and the waiting changes that the trunk has caught up with. Adds the samples of
+/// work that was pushed past the pre-push hook.
+pub fn update(snapshot: &Snapshot) -> Result<Update> {
+    let mut update = Update { settled: snapshot.settled().map(|each| each.number).collect(), ..Update::default() };
+    for (state, record) in snapshot.items().filter_map(|state| Some((state, state.record.as_ref()?))) {
+        let is_over = state.status.is_closed() || snapshot.is_forgotten(state);
+        if is_over && record.lock.live(snapshot.view.now).is_none() && is_settled(snapshot, state) {
+            update.dropped.push(record.id.clone());
+        } else if record.finish().is_some_and(|finish| finish.versions.iter().any(|work| work.files.is_empty())) {
+            let pushed = work::pushed_tips(snapshot.history.repo, snapshot.view)?;
+            let sampled = work::with_pushed_samples(&snapshot.history, record, &pushed)?;
+            update.records.extend((sampled != *record).then_some(sampled));
+        }
+    }
+    Ok(update)
+}
+
+/// Whether the record says nothing any more. It still does while it ends a lock that a file shows, or outweighs a branch.
+pub fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
+    if snapshot.is_forgotten(state) {
+        // A dismissal is all that answers for a branch which still has the item.
+        return state.record.is_some() && state.elsewhere.is_none();
+    }
+    let is_closed_out = state.closed_at.is_some() && state.locks.is_empty();
+    let Some(record) = state.record.as_ref().filter(|record| record.lock == LockValue::Free || is_closed_out) else {
+        return false;
+    };
+    let shown =
+        [&state.trunk, &state.head].into_iter().flatten().chain(state.elsewhere.as_ref().map(|(placed, _)| placed));
+    let ends_a_lock = |ending: &End| {
+        shown.clone().any(|placed| {
+            placed.entry.unit.lock.live(snapshot.view.now).is_some_and(|lock| lock.holder == ending.lock.holder)
+        })
+    };
+    let is_ahead_of_trunk =
+        record.outcome.is_some() && (state.awaits_trunk || state.is_awaited() || state.has_unlanded_work);
+    !(is_ahead_of_trunk || record.ending.as_ref().is_some_and(ends_a_lock))
+}
