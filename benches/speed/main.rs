@@ -14,6 +14,7 @@ mod report;
 mod world;
 
 // The benches.
+mod age;
 mod answers;
 mod board;
 mod claims;
@@ -40,6 +41,8 @@ const BENCHES: &[(&str, Bench)] = &[
     ("claims", claims::among_a_thousand),
     ("heartbeats", claims::day_of_heartbeats),
     ("tasks", tasks::each_layout),
+    ("age", age::five_thousand_finished),
+    ("waiting", age::what_waits),
     ("board", board::against_status),
     ("large-page", board::in_a_large_repository),
     ("scale", scale::large_repository),

@@ -19,6 +19,7 @@ mod progress;
 mod records;
 mod snapshot;
 mod synced;
+mod title_index;
 mod traces;
 pub mod trunk;
 mod versions;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::lookup::{ambiguous, was_taken_as};
 use super::pending::{Outlook, Pending};
 use super::snapshot::Snapshot;
+use super::title_index::TitleIndex;
 use crate::backlog::Placed;
 use crate::backlog::lookup::{Candidate, looks_like_an_id, matching};
 use crate::model::identity::{Name, Sought};
@@ -91,9 +92,11 @@ impl Snapshot<'_> {
     pub fn dependency(&self, state: &ItemState, id: &ItemId) -> Option<&ItemState> {
         let by_title = || {
             let file = &state.current.as_ref().filter(|_| !looks_like_an_id(id))?.file;
-            let beside: Vec<(&ItemState, &Placed)> = self
-                .items()
-                .filter_map(|state| Some((state, state.placed().filter(|placed| placed.file == *file)?)))
+            let near = self.titles.get_or_init(|| TitleIndex::of(self.items())).near(file, id.as_str());
+            let beside: Vec<(&ItemState, &Placed)> = near
+                .into_iter()
+                .filter_map(|id| self.get(id))
+                .filter_map(|state| Some((state, state.placed()?)))
                 .collect();
             let candidates: Vec<Candidate> =
                 beside.iter().map(|(state, placed)| Candidate { id: &state.id, title: &placed.entry.title }).collect();

@@ -2,14 +2,17 @@
 //! `sync` writes what comes of it.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 
 use super::pending::{Outlook, Pending, as_filed};
 use crate::backlog::{Amendment, BacklogFile, Field, Item, amend, has_body, same_value, with_body};
 use crate::model::identity::{BacklogFiles, Name};
 use crate::model::record::{Edit, Waiting};
+use crate::store::cache::Cache;
 use crate::store::settings::Settings;
 use crate::values::{ItemId, Result};
 
@@ -23,15 +26,25 @@ pub struct Overlay<'a> {
     pub faults: Vec<String>,
 }
 
+/// What came of the first `count` new items. `inputs` is a hash of those and of the files that they went into.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Filings {
+    inputs: u64,
+    count: usize,
+    texts: Vec<(Utf8PathBuf, String)>,
+    changed: Vec<ItemId>,
+    faults: Vec<String>,
+}
+
 impl<'a> Overlay<'a> {
     pub fn on(files: &BacklogFiles, settings: &'a Settings) -> Self {
         Overlay { settings, files: files.clone(), changed: Vec::new(), faults: Vec::new() }
     }
 
     /// The trunk as the snapshot sees it.
-    pub fn of_trunk(trunk: &BacklogFiles, pending: &[Pending], settings: &'a Settings) -> Self {
+    pub fn of_trunk(trunk: &BacklogFiles, pending: &[Pending], settings: &'a Settings, cache: &Cache) -> Self {
         let mut overlay = Overlay::on(trunk, settings);
-        overlay.file_all(pending);
+        overlay.file_remembering(pending, cache);
         let mut amendments = Amendments::default();
         for each in pending {
             if let Outlook::Waits(name) = &each.outlook
@@ -42,6 +55,35 @@ impl<'a> Overlay<'a> {
         }
         overlay.amend_all(amendments);
         overlay
+    }
+
+    /// Each new item is read back once it is filed, so filing hundreds is slow. This goes on from the last command's result.
+    fn file_remembering(&mut self, pending: &[Pending], cache: &Cache) {
+        let (before, filings) =
+            (self.files.clone(), Vec::from_iter(pending.iter().filter(|each| each.change.is_filing())));
+        if filings.is_empty() {
+            return;
+        }
+        let inputs = |count: usize| {
+            let filings = filings.iter().take(count).map(|each| format!("{} {:?}", each.change, each.outlook));
+            let files = Vec::from_iter(before.values().map(|file| (&file.path, &file.source)));
+            BuildHasherDefault::<DefaultHasher>::default().hash_one((files, Vec::from_iter(filings)))
+        };
+        let known = cache.recall::<Filings>("filings").filter(|known| known.inputs == inputs(known.count));
+        let Filings { count, texts, changed, faults, .. } = known.unwrap_or_default();
+        texts.into_iter().for_each(|(path, text)| drop(self.replace(&path, text.into())));
+        (self.changed, self.faults) = (changed, faults);
+        if count == filings.len() {
+            return;
+        }
+        self.file_all(filings.iter().skip(count).copied());
+        let is_new = |file: &&Rc<BacklogFile>| before.get(&file.path).is_none_or(|old| !Rc::ptr_eq(old, file));
+        let text = |file: &Rc<BacklogFile>| Some((file.path.clone(), String::from_utf8(file.source.to_vec()).ok()?));
+        if let Some(texts) = self.files.values().filter(is_new).map(text).collect::<Option<Vec<_>>>() {
+            cache.count_parsed((filings.len() - count) * texts.iter().map(|(_, text)| 3 * text.len()).sum::<usize>());
+            let (count, changed, faults) = (filings.len(), self.changed.clone(), self.faults.clone());
+            cache.keep("filings".into(), &Filings { inputs: inputs(count), count, texts, changed, faults });
+        }
     }
 
     /// Adds the new items that these files lack.

@@ -1,5 +1,6 @@
 //! Every item's state at one moment.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -9,6 +10,7 @@ use super::history::History;
 use super::lookup::{Index, was_taken_as};
 use super::naming::{Key, Marks, Naming, Source};
 use super::pending::{self, Outlook, Pending};
+use super::title_index::TitleIndex;
 use super::trunk::{Closed, Mentions, Trunk};
 use super::versions::Versions;
 use super::view::View;
@@ -44,6 +46,7 @@ pub struct Snapshot<'a> {
     pub(super) versions: Versions,
     pub(super) naming: Naming<'a>,
     pub(super) index: Index,
+    pub(super) titles: OnceCell<TitleIndex>,
     pub(super) states: BTreeMap<ItemId, ItemState>,
 }
 
@@ -58,10 +61,10 @@ impl<'a> Snapshot<'a> {
         let trunk = Trunk::read(Rc::clone(&history), base)?;
         let pending = pending::read(&trunk, &view.ledger)?;
         let versions = Versions::read(&trunk, &pending, head, scan, typed)?;
-        let (family, index, states) = Default::default();
+        let (family, index, titles, states) = Default::default();
         let naming = Naming::new(trunk);
         let mut snapshot =
-            Snapshot { view, history, branches, base, head, family, pending, versions, naming, index, states };
+            Snapshot { view, history, branches, base, head, family, pending, versions, naming, index, titles, states };
         if !matches!(scope, Scope::Files) {
             let all = snapshot.gather(scope, typed)?;
             snapshot.decide(all)?;

@@ -36,7 +36,7 @@ impl Versions {
     /// Untracked files are read too if `scan` asks for them, or if the tracked ones lack one of the `wanted` items.
     pub fn read(trunk: &Trunk, pending: &[Pending], head: Option<Id>, scan: Scan, wanted: &[ItemId]) -> Result<Self> {
         let (history, head) = (&trunk.history, trunk.files_at(head)?);
-        let laid = Overlay::of_trunk(&trunk.files, pending, history.settings);
+        let laid = Overlay::of_trunk(&trunk.files, pending, history.settings, &history.cache);
         let mut working = working_files(history, &head, scan)?;
         if !wanted.iter().all(|id| working.values().any(|file| file.ids().any(|each| each == id))) {
             working = working_files(history, &head, Scan::Untracked)?;

@@ -5,7 +5,7 @@ use crate::team::{CODE, LOCK_REF, ONE, THREE, TWO, Team};
 use crate::truth::{landed, team};
 
 impl Team {
-    fn records(&self) -> String {
+    pub fn records(&self) -> String {
         self.remote.git(&format!("ls-tree -r --name-only {LOCK_REF} -- items waiting"))
     }
 }
@@ -50,8 +50,12 @@ fn a_ledger_that_went_back_and_was_written_again_is_merged_with_the_copy() {
     ann.backlock("restore").ok();
     assert_eq!([ben.holder_of(ONE), ben.holder_of(TWO)], ["ann-1", "ben-1"]);
     assert_eq!(ben.claims_shown().len(), 3);
-    ben.backlock("sync").ok();
-    assert!(ben.read(FILE).contains("First") && ben.read(FILE).contains("Second"));
+    // Both were given one ID, so the second gets a fresh one once the trunk has the first.
+    for _ in 0..2 {
+        ben.backlock("sync --push").ok();
+    }
+    let synced = team.remote.git(&format!("show main:{FILE}"));
+    assert!(synced.contains("First") && synced.contains("Second"), "{synced}");
 }
 
 #[test]

@@ -29,7 +29,9 @@ fn no_command_sends_unpushed_content_or_an_untracked_name() {
             set BL-2 --field Effort=S|handoff BL-2 --to ben-1|override BL-3 --yes --reason Away|done BL-1|acquire BL-3|\
             release BL-3|sync --push|sweep --fix|unclaim --all";
         for command in commands.split('|') {
-            ann.at("09:10").backlock(command);
+            let outcome = ann.at("09:10").backlock(command);
+            // Some are refused under one protocol, and none may fail.
+            outcome.expect(matches!(outcome.code, Some(0 | 2 | 3)), "an answer");
             assert!(!team.every_object().contains("zebra") && !team.has_samples(), "{command}");
         }
         team.world.init("backup", "--bare");

@@ -103,12 +103,12 @@ fn work_that_was_sent_back_finishes_the_item_when_it_lands() {
 }
 
 #[test]
-fn a_revert_reopens_the_item_after_a_sync_and_a_sweep() {
+fn a_revert_reopens_the_item_after_its_record_is_gone() {
     let team = team();
     let ann = landed(&team, ONE);
     let landing = ann.head();
     ann.at("10:00").backlock("sync --push").ok();
-    ann.backlock("sweep --fix").ok().says(ONE);
+    assert_eq!(team.records(), "");
     ann.catch_up().at("11:00").git(&format!("revert --no-edit {landing}"));
     ann.git("push -q");
     assert_eq!(team.newcomer("ben").offered(), ONE);
@@ -244,6 +244,7 @@ fn a_holder_is_told_of_a_closes_and_the_hooks_know_that_it_ended_the_lock() {
         ann.backlock("refresh").ok().warns("closed the item");
         ben.backlock("sync").ok();
         ben.try_commit("Sync").ok();
+        ben.git("push -q");
         ben.at("09:20").backlock("acquire BL-1 --reopen").ok();
     }
 }
