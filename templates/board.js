@@ -5,6 +5,8 @@ const FILTERS = /** @type {const} */ (["q", "status", "holder", "priority", "gro
 const FIRST_CARDS = 8;
 const FIRST_ROWS = 15;
 const MORE = 100;
+/** The column of the ready items that others must come before. */
+const WAITING = "waiting for others";
 const HOUR = 3_600_000;
 
 /**
@@ -30,6 +32,9 @@ const ranks = new Map(board.next.map((id, rank) => [id, rank]));
 const needs = Map.groupBy(board.attention, (each) => each.item);
 const holdsOf = Map.groupBy(board.holds, (hold) => hold.item);
 const collisionsOf = Map.groupBy(board.collisions, (each) => each.item);
+const fieldsOf = new Map(board.items.map((card, index) => [card, fields[index] ?? {}]));
+/** @type {Place} */
+const left = history.state ?? { unfolded: {}, scroll: 0 };
 
 // Elements
 
@@ -54,40 +59,44 @@ const span = (name, ...children) => element("span", { class: name }, ...children
 /** @type {(name: string, text: string) => HTMLElement} */
 const words = (name, text) => element("bdi", { class: name }, text);
 
+/** With what stands in backticks as code. @param {Card} card */
+function title(card) {
+  const parts = (card.title || card.id).split(/`([^`]+)`/);
+  return element("bdi", {}, ...parts.map((part, index) => (index % 2 ? element("code", {}, part) : part)));
+}
+
 /** @param {string} id */
 function itemLink(id) {
   const card = cards.get(id);
   if (!card) return element("code", {}, id);
-  return element(
-    "button",
-    { type: "button", class: "link", "data-item": id },
-    span("id", id),
-    " ",
-    words("", card.title),
-  );
+  return element("button", { type: "button", class: "link", "data-item": id }, span("id", id), " ", title(card));
 }
 
 /**
  * Fills a list with its first entries, and returns the button that adds more. So no list costs more than a screenful.
  * @template T
+ * @param {string} name By this, a list that was unfolded stays so.
  * @param {Element} list
  * @param {T[]} all
  * @param {number} first
  * @param {(each: T, index: number) => Element} draw
  */
-function fold(list, all, first, draw) {
+function fold(name, list, all, first, draw) {
   const more = element("button", { type: "button", class: "plain" });
   const add = (/** @type {number} */ count) => {
     const from = list.childElementCount;
     const added = all.slice(from, from + count).map((each, index) => draw(each, from + index));
     list.append(...added);
-    const left = all.length - list.childElementCount;
-    more.hidden = left === 0;
-    more.textContent = left > MORE ? `Show ${MORE} more of ${left.toLocaleString()}` : `Show ${left} more`;
+    const rest = all.length - list.childElementCount;
+    more.hidden = rest === 0;
+    more.textContent = rest > MORE ? `Show ${MORE} more of ${rest.toLocaleString()}` : `Show ${rest} more`;
     return added;
   };
-  add(first);
-  more.addEventListener("click", () => add(MORE)[0]?.querySelector("button")?.focus());
+  add(Math.max(first, left.unfolded[name] ?? 0));
+  more.addEventListener("click", () => {
+    add(MORE)[0]?.querySelector("button")?.focus();
+    left.unfolded[name] = list.childElementCount;
+  });
   return more;
 }
 
@@ -124,11 +133,13 @@ function readAddress() {
   return /** @type {State} */ (Object.fromEntries([...FILTERS, "item"].map((key) => [key, given.get(key) ?? ""])));
 }
 
-/** Opening an item is a step that Back undoes; typing is not. @param {Partial<State>} change */
+/** Each change is a step that Back undoes. A search is one step, however many keys it took. @param {Partial<State>} change */
 function go(change) {
-  const state = { ...readAddress(), ...change };
+  const before = readAddress();
+  const state = { ...before, ...change };
+  if (JSON.stringify(state) === JSON.stringify(before)) return;
   const address = `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`;
-  history[change.item ? "pushState" : "replaceState"](null, "", address);
+  history[before.q && state.q && before.q !== state.q ? "replaceState" : "pushState"](null, "", address);
   draw();
 }
 
@@ -158,7 +169,9 @@ function searchText(card) {
   if (text === undefined) {
     const body = (bodyOf.get(card) ?? "").replace(/<[^>]*>/g, "").replace(/&#?\w+;/g, (name) => ENTITIES[name] ?? name);
     const branch = card.work?.branch ?? card.branch;
-    text = [card.id, card.title, card.blocker, branch, ...holdersOf(card), body].join("\n").toLowerCase();
+    const names = [card.id, card.id.replace(/(?<!\d)0+(?=\d)/g, ""), card.title, card.priority, card.section];
+    const values = Object.values(fieldsOf.get(card) ?? {});
+    text = [...names, ...values, card.blocker, branch, ...holdersOf(card), body].join("\n").toLowerCase();
     searchTexts.set(card, text);
   }
   return text;
@@ -199,6 +212,7 @@ function matchingHolds({ q, status, holder, priority, group }, shown) {
 function note(card) {
   const { work, lock, status, status_since: since, blocker, branch, not_offered: reason, waits_for: awaited } = card;
   const lasted = since ? `for ${age(since)}` : card.status_is_old && "for over a week";
+  if (work && status === "done") return [words("holder", work.holder), " is still at work on it"];
   if (work) return [words("holder", work.holder), work.since && ` for ${age(work.since)}`];
   if (status === "done") return [branch ? `on ${branch}, not landed` : since && `${age(since)} ago`];
   if (status === "blocked") return [[lasted, blocker].filter(Boolean).join(": ")];
@@ -207,7 +221,19 @@ function note(card) {
     return [[lasted, branch && `on ${branch}`].filter(Boolean).join(" ")];
   }
   if (status !== "ready" && status !== "in-progress") return [];
-  return [awaited ? `waits for ${awaited.slice(0, 3).join(", ")}${awaited.length > 3 ? " and more" : ""}` : reason];
+  if (!awaited) return [reason];
+  return [`waits for ${awaited.slice(0, 3).map(numberOf).join(", ")}${awaited.length > 3 ? " and more" : ""}`];
+}
+
+/** `2.1` for `add-login/2.1`. An ID that is no plan's number stays whole. @param {string} id */
+const numberOf = (id) => /\/([A-Za-z]?[\d.]+)$/.exec(id)?.[1] ?? id;
+
+/** Where a task stands: its plan, its section and the task above it. @param {Card} card */
+function context(card) {
+  const parent = cards.get(card.parent ?? "");
+  let top = card;
+  for (let depth = 0; depth < MORE && top.parent; depth++) top = cards.get(top.parent) ?? top;
+  return [numberOf(card.id) !== card.id && card.group, top.section, parent?.title].filter(Boolean).join(" › ");
 }
 
 /** @param {Card} card */
@@ -215,12 +241,14 @@ function drawCard(card) {
   const need = needs.get(card.id)?.find((each) => each.kind !== card.status);
   const head = span(
     "card-head",
-    span("id", card.id),
+    span("id", numberOf(card.id)),
     need && element("span", { class: "tag", "data-kind": need.kind }, need.kind),
-    !need && ranks.get(card.id) === 0 && span("tag", "next"),
+    ranks.get(card.id) === 0 && span("tag", "next"),
     card.priority && span("id", card.priority),
   );
-  const parts = [head, words("title", card.title), span("note", ...note(card))];
+  const where = context(card);
+  const above = where && element("bdi", { class: "id context", title: where }, where);
+  const parts = [head, above, span("title", title(card)), span("note", ...note(card))];
   return element("li", {}, element("button", { type: "button", class: "card", "data-item": card.id }, ...parts));
 }
 
@@ -232,13 +260,14 @@ function place(card) {
 
 /** @param {Card[]} shown */
 function drawColumns(shown) {
-  const byStatus = Map.groupBy(shown, (card) => card.status);
-  const columns = board.columns.flatMap(({ status }) => {
+  const byStatus = Map.groupBy(shown, (card) => (card.status === "ready" && card.waits_for ? WAITING : card.status));
+  const names = board.columns.flatMap(({ status }) => (status === "ready" ? [WAITING, status] : [status]));
+  const columns = names.flatMap((status) => {
     const own = byStatus.get(status)?.sort((one, other) => place(one) - place(other));
     if (!own) return [];
     const list = element("ul", { class: "cards" });
     const heading = element("h3", {}, statusName(status), " ", span("count", own.length.toLocaleString()));
-    const more = fold(list, own, byStatus.size === 1 ? 5 * FIRST_CARDS : FIRST_CARDS, drawCard);
+    const more = fold(`column ${status}`, list, own, byStatus.size === 1 ? 5 * FIRST_CARDS : FIRST_CARDS, drawCard);
     return [element("div", { class: "column", "data-status": status }, heading, list, more)];
   });
   const nothing = element("p", { class: "panel quiet" }, "No item matches.");
@@ -269,7 +298,11 @@ function collisionsIn({ item, holder, from, until }) {
 /** @param {Hold} hold */
 function ending(hold) {
   const how = `${endingOf.get(hold)}${hold.end === "live" ? "," : " after"} ${duration(hold.held_seconds)}`;
-  return span("ending", how, ...collisionsIn(hold).map(({ rival }) => span("clashed", `collided with ${rival}`)));
+  const [clashes, lock] = [collisionsIn(hold), cards.get(hold.item)?.lock];
+  const isContested = hold.end === "live" && clashes.length > 0 && lock?.live;
+  const verdict = isContested && (lock.holder === hold.holder ? "this lock stands" : `gives way to ${lock.holder}`);
+  const said = [...clashes.map(({ rival }) => `collided with ${rival}`), verdict];
+  return span("ending", how, ...said.map((text) => text && span("clashed", text)));
 }
 
 /** One row a hold, by item, the latest first. @param {Hold[]} holds */
@@ -305,7 +338,7 @@ function drawTimeline(holds) {
   const labels = marks.filter(({ at }) => percent(at) < 90).map(({ at, label }) => put(span("tick", label), at));
   const axis = element("div", { class: "axis", "aria-hidden": "true" }, span("track", ...labels));
   const list = element("ul", { class: "holds" });
-  timeline.replaceChildren(axis, list, fold(list, rows, FIRST_ROWS, drawHold));
+  timeline.replaceChildren(axis, list, fold("timeline", list, rows, FIRST_ROWS, drawHold));
 }
 
 // One item
@@ -319,7 +352,8 @@ function facts(card) {
   const dated = (/** @type {string | null | undefined} */ time) => time && `${local(time)} (${age(time)} ago)`;
   /** @type {[string, string | false | null | undefined][]} */
   const all = [
-    ["Holder", work?.holder],
+    ["Where", context(card)],
+    [card.status === "done" ? "Still at work" : "Holder", work?.holder],
     ["Held since", dated(work?.since)],
     ["Last sign of life", dated(work?.last_seen)],
     ["Lock expires", lock?.live && local(lock.expires)],
@@ -327,9 +361,8 @@ function facts(card) {
     ["Blocker", card.blocker],
     ["Status since", dated(card.status_since)],
     ["Not offered", !work && card.not_offered],
-    ["Waits for", card.waits_for?.slice(0, MORE).join(", ")],
     ["Place in the queue", ranks.has(card.id) && `${(ranks.get(card.id) ?? 0) + 1} of ${ranks.size}`],
-    ...Object.entries(fields[board.items.indexOf(card)] ?? {}).filter(([name]) => name !== "Deps"),
+    ...Object.entries(fieldsOf.get(card) ?? {}).filter(([name]) => name !== "Deps"),
     ["File", card.line ? `${card.file}:${card.line}` : card.file],
   ];
   const own = needs.get(card.id)?.filter((each) => each.kind !== "blocked") ?? [];
@@ -347,7 +380,8 @@ function facts(card) {
 function listed(heading, all, parts) {
   if (!all.length) return [];
   const list = element("ul", { class: "rows" });
-  const more = fold(list, all, FIRST_ROWS, (each) => element("li", { class: "related" }, ...parts(each)));
+  const row = (/** @type {T} */ each) => element("li", { class: "related" }, ...parts(each));
+  const more = fold(heading, list, all, FIRST_ROWS, row);
   return [element("h3", {}, heading), list, more];
 }
 
@@ -359,11 +393,13 @@ function drawItem(card) {
   const idsOf = (/** @type {(other: Card) => unknown} */ test) => board.items.filter(test).map((other) => other.id);
   const dependants = idsOf((other) => other.deps?.includes(card.id));
   const children = idsOf((other) => other.parent === card.id);
+  const earlier = card.waits_for?.filter((id) => !card.deps?.includes(id) && !children.includes(id));
   find("#item-content", HTMLElement).replaceChildren(
     element("p", {}, span("id", card.id), " ", statusTag(card.status)),
-    element("h2", { id: "item-title", dir: "auto" }, card.title || card.id),
+    element("h2", { id: "item-title", dir: "auto" }, title(card)),
     facts(card),
     text.hasChildNodes() ? text : "",
+    ...listed("Waits for", earlier ?? [], related),
     ...listed("Depends on", card.deps ?? [], related),
     ...listed("Needed by", dependants, related),
     ...listed("Part of", card.parent ? [card.parent] : [], related),
@@ -380,6 +416,11 @@ function drawItem(card) {
 
 // The whole
 
+/** @param {string} selector @param {string | false} text */
+function notify(selector, text) {
+  Object.assign(find(selector, HTMLElement), { textContent: text || "", hidden: !text });
+}
+
 /** @type {State | undefined} */
 let drawn;
 
@@ -389,6 +430,7 @@ function draw() {
   drawn = state;
   if (FILTERS.some((key) => state[key] !== before?.[key])) {
     for (const key of FILTERS) if (field(key).value !== state[key]) field(key).value = state[key];
+    if (before) left.unfolded = {};
     const [shown, isFiltered] = [matchingCards(state), FILTERS.some((key) => state[key])];
     const total = `${board.items.length.toLocaleString()} ${board.items.length === 1 ? "item" : "items"}`;
     find("#matches", HTMLOutputElement).value = isFiltered ? `${shown.length.toLocaleString()} of ${total}` : total;
@@ -397,6 +439,9 @@ function draw() {
     drawTimeline(matchingHolds(state, shown));
   }
   const card = cards.get(state.item);
+  const unknown = FILTERS.filter((key) => field(key).value !== state[key]).map((key) => `${key} "${state[key]}"`);
+  if (state.item && !card) unknown.push(`item "${state.item}"`);
+  notify("#unknown", unknown.length > 0 && `This board has no ${unknown.join(", and no ")}.`);
   if (!card) dialog.close();
   else if (state.item !== before?.item) drawItem(card);
 }
@@ -418,22 +463,61 @@ function onClick({ target, clientX }) {
   if (target === dialog && clientX < dialog.getBoundingClientRect().left) dialog.close();
 }
 
-/** Under `--watch` the file is written anew. The page follows, but not from under a reader's hands. @param {number} seconds */
-function reloadWhenIdle(seconds) {
+// Under `--watch`
+
+/** The index of each of its ancestors among their siblings. @param {Element} inner @returns {number[]} */
+function pathTo(inner) {
+  const parent = inner.parentElement;
+  return parent ? [...pathTo(parent), [...parent.children].indexOf(inner)] : [];
+}
+
+function reload() {
+  const active = document.activeElement;
+  if (active instanceof HTMLElement) {
+    const caret = active instanceof HTMLInputElement ? active.selectionStart : null;
+    left.focus = { path: pathTo(active), item: active.dataset.item, caret };
+  }
+  history.replaceState({ ...left, scroll: scrollY }, "");
+  location.reload();
+}
+
+/** An item keeps the focus even if it has moved to another column. */
+function returnToPlace() {
+  if (!left.focus) return;
+  const { path, item, caret } = left.focus;
+  /** @type {Element | undefined} */
+  let found = document.documentElement;
+  for (const index of path) found = found?.children[index];
+  if (item && found?.getAttribute("data-item") !== item) {
+    found = [...document.querySelectorAll("[data-item]")].find((each) => each.getAttribute("data-item") === item);
+  }
+  if (found instanceof HTMLElement) found.focus({ preventScroll: true });
+  if (found instanceof HTMLInputElement) found.setSelectionRange(caret, caret);
+  scrollTo(0, left.scroll);
+}
+
+/** The file is written anew. The page follows, but not from under a reader's hands. @param {DOMStringMap} watch */
+function follow({ reload: seconds, written, trouble }) {
+  const pause = Number(seconds) * 1000;
+  const why = trouble || (Date.now() - Number(written) > 3 * pause + 10_000 && "the watcher has stopped or hangs");
+  notify("#stale", why && `This board is stale, as of ${local(board.now)}: ${why}. It will catch up by itself.`);
   let timer = 0;
   const wait = () => {
     window.clearTimeout(timer);
-    timer = window.setTimeout(() => (dialog.open ? wait() : location.reload()), seconds * 1000);
+    timer = window.setTimeout(() => (dialog.open ? wait() : reload()), pause);
   };
-  for (const name of ["keydown", "pointerdown", "wheel"]) addEventListener(name, wait, { passive: true });
+  for (const name of ["keydown", "pointerdown", "wheel", "scroll"]) addEventListener(name, wait, { passive: true });
   wait();
 }
 
 for (const time of document.querySelectorAll("time")) time.textContent = local(time.dateTime);
-for (const list of document.querySelectorAll("[data-fold]")) {
+for (const link of document.querySelectorAll("[data-item]")) {
+  link.replaceWith(itemLink(link.getAttribute("data-item") ?? ""));
+}
+for (const [index, list] of document.querySelectorAll("[data-fold]").entries()) {
   const rows = [...list.children];
   list.replaceChildren();
-  list.after(fold(list, rows, Number(list.getAttribute("data-fold")), (row) => row));
+  list.after(fold(`overview ${index}`, list, rows, Number(list.getAttribute("data-fold")), (row) => row));
 }
 const statuses = board.columns.map(({ status }) => statusName(status));
 const groups = board.progress.map(({ name }) => name);
@@ -456,6 +540,7 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   field("q").focus();
 });
-if (document.body.dataset.reload) reloadWhenIdle(Number(document.body.dataset.reload));
+if (document.body.dataset.reload) follow(document.body.dataset);
 find("#explorer", HTMLElement).hidden = board.items.length === 0;
 draw();
+returnToPlace();

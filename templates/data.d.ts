@@ -32,6 +32,7 @@ interface Card {
   status_since?: string;
   status_is_old?: true;
   group: string;
+  section?: string;
   lock: { holder: string; expires: string; live: boolean } | null;
   work?: { holder: string; since: string | null; branch: string | null; last_seen: string | null };
   priority?: string;
@@ -56,3 +57,10 @@ interface Hold {
 
 /** What the address says. An empty value is no filter, or no open item. */
 type State = Record<"q" | "status" | "holder" | "priority" | "group" | "item", string>;
+
+/** Where the reader was when the page reloaded itself. */
+interface Place {
+  unfolded: Record<string, number>;
+  scroll: number;
+  focus?: { path: number[]; item: string | undefined; caret: number | null };
+}

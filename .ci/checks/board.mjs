@@ -1,6 +1,8 @@
 // For board.sh, which writes the pages into the current folder.
 
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
@@ -29,7 +31,7 @@ async function visit(name, use, options = {}) {
   /** @type {string[]} */
   const faults = [];
   await context.route("**", (route) => (route.request().url() === address ? route.continue() : route.abort()));
-  context.on("request", (request) => request.url() === address || faults.push(`request: ${request.url()}`));
+  context.on("request", (request) => request.url().startsWith(address) || faults.push(`request: ${request.url()}`));
   context.on("console", (message) => faults.push(`console: ${message.text()}`));
   context.on("weberror", (error) => faults.push(`error: ${error.error()}`));
   const page = await context.newPage();
@@ -111,6 +113,95 @@ test("an item is opened, followed and closed by keyboard", () =>
     await page.waitForURL(/#q=single\+lines$/);
     assert.equal(await focused(), "BL-0003");
   }));
+
+test("Back gives the view before", () =>
+  visit("demo", async (page) => {
+    await page.locator("[name=status]").selectOption("blocked");
+    await page.locator(".card").first().click();
+    await page.keyboard.press("Escape");
+    await page.waitForURL(/#status=blocked$/);
+    await page.goBack();
+    await page.getByRole("dialog").waitFor();
+    await page.goBack();
+    await page.getByRole("dialog").waitFor({ state: "hidden" });
+    await page.goBack();
+    await page.getByText("18 items", { exact: true }).waitFor();
+  }));
+
+test("what has landed is a list, also on a phone", () =>
+  visit("demo", (page) => shows(page, "[aria-labelledby=landed] li:first-child", /^BL-\d+ \w/), { viewport: PHONE }));
+
+test("a link to what the board lacks says so", () =>
+  visit("demo", async (page) => {
+    await page.evaluate("location.hash = 'item=BL-9&holder=nobody'");
+    await page.getByText('no holder "nobody", and no item "BL-9"').waitFor();
+  }));
+
+test("it says who stands in a collision, who works on a done item, and what is next", () =>
+  visit("plans", async (page) => {
+    await shows(page, "#timeline", /ann-1.*this lock stands.*bob-1.*gives way to ann-1/s);
+    await shows(page, "[aria-labelledby=attention]", /duplicate\s+BL-0002.*ben-1 is still at work/s);
+    await shows(page, ".card[data-item=BL-0002]", /ben-1 is still at work on it/);
+    await shows(page, ".card[data-item=BL-0004]", /expired\s+next/);
+  }));
+
+test("a search finds a field, a priority and a short ID", () =>
+  visit("plans", async (page) => {
+    for (const words of ["urgent", "P0", "BL-4"]) {
+      await page.getByRole("searchbox").fill(words);
+      assert.deepEqual(await cards(page), ["BL-0004"], words);
+    }
+  }));
+
+test("a plan shows numbers, sections, parents and all that a task waits for", () =>
+  visit(
+    "plans",
+    async (page) => {
+      await shows(page, ".column[data-status=ready] .card[data-item$='/1.1.1']", /^1\.1\.1.*Storage › Add the/s);
+      await shows(page, ".column[data-status^=waiting] .card[data-item$='/1.1'] code", /^orders$/);
+      await inspect(page, "plans");
+      await page.locator(".card[data-item$='/T003']").click();
+      assert.equal(await page.locator("dialog .link").count(), 2);
+      await page.keyboard.press("Escape");
+      await page.locator(".card[data-item=BL-0004]").click();
+      assert.ok(((await page.getByText("readable words").boundingBox())?.width ?? 0) > 150);
+    },
+    { viewport: PHONE },
+  ));
+
+test("a watched page keeps the reader's place, says when it is stale, and recovers", async () => {
+  const watch = async () => {
+    const watcher = spawn("backlock", ["board", "--watch", "1s", "--html", "../watched.html"], { cwd: "watched" });
+    await once(watcher.stdout, "data");
+    return watcher;
+  };
+  let watcher = await watch();
+  const use = async (/** @type {Page} */ page) => {
+    const reloaded = async () => {
+      for (let loads = 0; loads < 2; loads++) await page.waitForEvent("load");
+    };
+    await page.getByRole("searchbox").pressSequentially("tas");
+    await reloaded();
+    await page.keyboard.type("k");
+    assert.equal(await page.getByRole("searchbox").inputValue(), "task");
+    await page.getByRole("button", { name: "Show 20 more" }).click();
+    const place = () => page.evaluate("[scrollY, document.activeElement.dataset.item]");
+    const before = await place();
+    await reloaded();
+    assert.deepEqual([await place(), (await cards(page)).length], [before, 60]);
+
+    const settings = readFileSync("watched/.backlock.toml");
+    writeFileSync("watched/.backlock.toml", "broken");
+    await page.getByText(/stale.*backlock.toml/).waitFor();
+    writeFileSync("watched/.backlock.toml", settings);
+    await page.locator("#stale[hidden]").waitFor({ state: "attached" });
+    watcher.kill("SIGKILL");
+    await page.getByText(/stale.*stopped/).waitFor();
+    watcher = await watch();
+    await page.locator("#stale[hidden]").waitFor({ state: "attached" });
+  };
+  await visit("watched", use, { viewport: PHONE }).finally(() => watcher.kill());
+});
 
 for (const [size, viewport] of Object.entries({ wide: WIDE, phone: PHONE })) {
   for (const colorScheme of /** @type {const} */ (["light", "dark"])) {

@@ -73,6 +73,34 @@ seq 10000 | awk '{
 }' | project large
 (cd large && backlock board --html ../large.html)
 
+# A plan with sections and labels, a live collision, work on a done item, and an expired lock on the best item.
+git init -q plans
+(
+  cd plans
+  plan=openspec/changes/add-a-very-long-name-for-this-change
+  mkdir -p $plan specs/001-export
+  printf '%s\n' '## 1. Storage' '' '- [ ] 1.1 Add the `orders` table' '  - [ ] 1.1.1 Write the migration' >$plan/tasks.md
+  printf '%s\n' '- [ ] T001 [P] Sketch' '- [ ] T002 [P] Measure' '- [ ] T003 Build' >specs/001-export/tasks.md
+  item() { printf '### BL-000%s — Item\n\n| Field | Value |\n|---|---|\n| Status | %s |\n| Lock | %s |\n%b\n' "$@"; }
+  at() { date -u -d "$1" +%FT%RZ; }
+  {
+    item 1 ready — ''
+    item 2 "done" "ben-1@$(at '1 hour')" ''
+    item 4 in-progress "cy-1@$(at '-1 hour')" "| Priority | P0 |\n| Labels | urgent |\n| $(printf 'Long %.0s' {1..12})| readable words |\n"
+  } >BACKLOG.md
+  echo 'backlog = ["BACKLOG.md", "**/tasks.md"]' >.backlock.toml
+  git add -A
+  git commit -qm Start
+  for racer in ann-1:2 bob-1:1; do
+    git switch -qc "${racer%:*}" main
+    sed -i "0,/Lock | —/s//Lock | ${racer%:*}@$(at '1 hour')/" BACKLOG.md
+    GIT_AUTHOR_DATE="$(($(date +%s) - 600 * ${racer#*:})) +0000" git commit -qam Take
+  done
+  git switch -q main
+  backlock board --html ../plans.html
+)
+seq 60 | awk '{ print "- [ ] Task " $1 }' | project watched
+
 # Node looks for packages beside the script.
 ln -s "$WEB_MODULES" node_modules
 cp "$ROOT/.ci/checks/board.mjs" .

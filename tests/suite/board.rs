@@ -266,7 +266,7 @@ fn watch_follows_the_remote_until_it_is_stopped() {
         running.finish().ok();
     }
     let last = ann.read("../board.html");
-    assert!(last.contains("Another") && !last.contains("data-reload="));
+    assert!(last.contains("Another") && last.contains("the watcher has stopped\""));
 }
 
 #[test]

@@ -35,7 +35,7 @@ impl Options {
         let detail = if self.html.is_some() { Detail::Text } else { Detail::Summary };
         let board = board::board(session, freshness, detail)?;
         if let Some(file) = &self.html {
-            page::write(file, &board, self.watch)?;
+            page::write(file, &board, self.watch.map(|pause| page::Watch { pause, trouble: "" }))?;
         }
         Ok(board)
     }

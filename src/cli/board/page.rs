@@ -29,7 +29,17 @@ struct Page<'a> {
     style: String,
     script: String,
     data: String,
-    reload_seconds: Option<i64>,
+    watch: Option<Watch<'a>>,
+    /// In milliseconds, by the system's own clock, which the browser shares.
+    written: u128,
+}
+
+/// Under `--watch`, the open page reads its file again after each `pause`.
+#[derive(Clone, Copy)]
+pub struct Watch<'a> {
+    pub pause: Span,
+    /// Why the page is not being kept fresh.
+    pub trouble: &'a str,
 }
 
 /// `templates/data.d.ts` describes it to the script.
@@ -55,14 +65,13 @@ pub fn check_replaceable(file: &Utf8Path) -> Result<()> {
         .hint("Name a file such as board.html."))
 }
 
-/// With `reload`, the open page reads its file again that often.
-pub fn write(file: &Utf8Path, board: &Board, reload: Option<Span>) -> Result<()> {
+pub fn write(file: &Utf8Path, board: &Board, watch: Option<Watch>) -> Result<()> {
     // A link stays a link.
     let real = file.canonicalize_utf8();
-    files::write(real.as_deref().unwrap_or(file), render(board, reload)?.as_bytes())
+    files::write(real.as_deref().unwrap_or(file), render(board, watch)?.as_bytes())
 }
 
-fn render(board: &Board, reload: Option<Span>) -> Result<String> {
+fn render(board: &Board, watch: Option<Watch>) -> Result<String> {
     // A browser takes the hash after it has dropped each CR, which a checkout on Windows may have added.
     let [style, script] = [include_str!("../../../templates/board.css"), include_str!("../../../templates/board.js")]
         .map(|text| text.replace('\r', ""));
@@ -80,8 +89,8 @@ fn render(board: &Board, reload: Option<Span>) -> Result<String> {
     // With no `<` in it, no text can end the element that holds it.
     let data = serde_json::to_string(&data).context("write the page's data")?.replace('<', "\\u003c");
     let cards = board.items.iter().map(|card| (card.item.id.as_str(), card)).collect();
-    let reload_seconds = reload.map(Span::seconds);
-    Page { board, cards, generator: GENERATOR, policy, style, script, data, reload_seconds }
+    let written = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+    Page { board, cards, generator: GENERATOR, policy, style, script, data, watch, written }
         .render()
         .context("draw the page")
 }

@@ -16,6 +16,9 @@ pub fn run(options: &Options, pause: Span, session: &Session, printer: Printer) 
     let stop = stop_signals()?;
     let mut board = options.make(session)?;
     let mut asides = Vec::new();
+    let mark_stale = |board: &Board, trouble: &str| {
+        options.html.as_deref().map_or(Ok(()), |file| page::write(file, board, Some(page::Watch { pause, trouble })))
+    };
     while show(options, &board, &asides, printer)
         && stop.recv_timeout(pause.duration()) == Err(RecvTimeoutError::Timeout)
     {
@@ -25,7 +28,11 @@ pub fn run(options: &Options, pause: Span, session: &Session, printer: Printer) 
         let make = |repo: Repo| options.make(&Session::new(&repo.unattended(), session.me.clone(), &listen));
         match Repo::discover().and_then(make) {
             Ok(fresh) => board = fresh,
-            Err(error) => listen(&Aside::Warning(format!("this is still the board of {}: {error}", board.now))),
+            Err(error) => {
+                listen(&Aside::Warning(format!("this is still the board of {}: {error}", board.now)));
+                // The page may be what cannot be written. It then finds by itself that it is old.
+                mark_stale(&board, &error.message).ok();
+            }
         }
         // Ctrl-C also stops a fetch, and that is no failure to tell of.
         if stop.try_recv().is_ok() {
@@ -33,8 +40,7 @@ pub fn run(options: &Options, pause: Span, session: &Session, printer: Printer) 
         }
         asides = heard.into_inner();
     }
-    // A page that nobody writes any more has no reason to reload itself.
-    options.html.as_deref().map_or(Ok(()), |file| page::write(file, &board, None))
+    mark_stale(&board, "the watcher has stopped")
 }
 
 /// Says whether anyone still reads it.

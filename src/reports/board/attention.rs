@@ -28,6 +28,7 @@ pub struct Attention {
 #[serde(into = "String")]
 pub enum Kind {
     Collision,
+    Duplicate,
     Conflict,
     Orphan,
     Blocked,
@@ -42,6 +43,7 @@ impl fmt::Display for Kind {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {
             Kind::Collision => "collision",
+            Kind::Duplicate => "duplicate",
             Kind::Conflict => "conflict",
             Kind::Orphan => "orphan",
             Kind::Blocked => "blocked",
@@ -68,7 +70,14 @@ pub fn list<'a>(
 ) -> Vec<Attention> {
     let (now, lately, mut all) = (snapshot.view.now, recent_collisions(snapshot, trails), Vec::new());
     let mut add = |kind, item: &str, message, hint| all.push(Attention { kind, item: item.into(), message, hint });
-    let open: Vec<(&ItemState, &Card)> = items.filter(|(state, _)| !state.status.is_closed()).collect();
+    let (closed, open): (Vec<_>, Vec<_>) = items.partition(|(state, _)| state.status.is_closed());
+    for (state, held) in closed.into_iter().flat_map(|(state, _)| state.live(now).map(move |held| (state, held))) {
+        if state.is_landed {
+            let message = format!("it is done, as {}, but {} is still at work on it", state.reason, held.lock.holder);
+            let hint = format!("Tell them: `backlock say TEXT --to {}`.", state.id.typed());
+            add(Kind::Duplicate, state.id.as_str(), message, Some(hint));
+        }
+    }
     let circular = in_circles(open.iter().map(|(state, card)| (&state.id, card.waits_for.as_slice())).collect());
     for (state, card) in open {
         let found = [

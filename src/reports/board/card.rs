@@ -17,6 +17,9 @@ pub struct Card {
     pub item: ItemReport,
     /// Its file or epic.
     pub group: String,
+    /// The heading that a task stands under. Empty unless the text was asked for.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub section: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,7 +68,7 @@ impl Card {
 }
 
 impl Sources<'_> {
-    pub fn card(&self, state: &ItemState, content: Content) -> Result<Card> {
+    pub fn card(&self, state: &ItemState, (content, section): (Content, String)) -> Result<Card> {
         let (snapshot, entry) = (self.snapshot, state.placed().map(|placed| &placed.entry));
         let (item, is_blocked) = (state.report(snapshot.view.now), state.status == Status::Blocked);
         let dependency = |id| snapshot.dependency(state, id).map_or(id, |dep| &dep.id).clone();
@@ -73,6 +76,7 @@ impl Sources<'_> {
         let status_since = if item.status == state.status { self.dates.of(state) } else { None };
         Ok(Card {
             group: self.groups.name(state).to_owned(),
+            section,
             priority: entry.and_then(|entry| entry.priority).map(|rank| format!("P{rank}")),
             parent: snapshot.family.ancestors(&state.id).next().cloned(),
             deps: entry.iter().flat_map(|entry| &entry.deps).map(dependency).collect(),

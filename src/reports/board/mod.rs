@@ -23,7 +23,7 @@ pub use work::{Work, age};
 
 use super::Listing;
 use super::log::{Ending, EventKind, HoldEnd, HoldReport};
-use crate::backlog::Content;
+use crate::backlog::{Content, Item};
 use crate::commands::{self, Freshness, Session};
 use crate::git::Repo;
 use crate::model::{Base, ItemState};
@@ -47,7 +47,7 @@ pub fn board(session: &Session, freshness: Freshness, detail: Detail) -> Result<
     }
     let status = reports::status_of(session, &snapshot, Listing::Locked, fresh)?;
     let states = Listing::All.items(&snapshot);
-    let texts: Vec<Content> = states.iter().map(|state| text(&snapshot, state, detail)).collect::<Result<_>>()?;
+    let texts: Vec<_> = states.iter().map(|state| text(&snapshot, state, detail)).collect::<Result<_>>()?;
     let (since, (trails, dates)) = (week.since, week.finish()?);
     let sources = Sources {
         snapshot: &snapshot,
@@ -80,11 +80,14 @@ pub fn board(session: &Session, freshness: Freshness, detail: Detail) -> Result<
     })
 }
 
-fn text(snapshot: &Snapshot, state: &ItemState, detail: Detail) -> Result<Content> {
+/// The item's text, and its section.
+fn text(snapshot: &Snapshot, state: &ItemState, detail: Detail) -> Result<(Content, String)> {
     if detail == Detail::Summary && state.status != Status::Blocked {
-        return Ok(Content::default());
+        return Ok(Default::default());
     }
-    Ok(snapshot.with_content(state, |_, content| content)?.unwrap_or_default())
+    let section =
+        |item: &Item| if detail == Detail::Text && item.depth() == 0 { item.under().to_owned() } else { String::new() };
+    Ok(snapshot.with_content(state, |item, content| (content, section(item)))?.unwrap_or_default())
 }
 
 /// The name of the clone's folder, which all its worktrees share.
