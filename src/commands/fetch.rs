@@ -118,7 +118,8 @@ fn follow_ledger(repo: &Repo, settings: &Settings) -> Result<Option<Error>> {
                 }
                 keep_former(repo, old)?;
             }
-            repo.overwrite_refs(&[(copy_name, fetched)]).map(|()| None)
+            let failed = |error| queue::with_ref_lock_hint(repo, Error { kind: Kind::Unreachable, ..error });
+            repo.overwrite_refs(&[(copy_name, fetched)]).map(|()| None).map_err(failed)
         }
     }
 }

@@ -21,6 +21,7 @@ fn an_item_is_filed_in_the_files_own_style_with_its_summary_row() {
         let mut lines = text.lines();
         assert!(backlog(3).lines().all(|old| lines.any(|line| line == old)), "{text}");
         ann.try_commit("File it").ok();
+        ann.git("push -q origin ann");
         ann.backlock("acquire BL-4").ok();
     }
 }

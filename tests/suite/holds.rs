@@ -108,6 +108,7 @@ fn the_loser_of_a_merge_does_not_inherit_the_item_from_the_winner() {
     ben.at("09:10").take(ONE, "ben-1", "11:00").commit("Lock without looking");
     ben.git("push -q --no-verify -u origin HEAD");
     ann.at("09:20").git("pull -q --no-rebase --no-edit origin ben");
+    ann.git("push -q");
     ann.backlock("release BL-1").ok();
     assert_eq!((cat.holder_of(ONE), live_in_the_log(&cat)), ("nobody".into(), Vec::new()));
     ben.backlock("refresh BL-1").exits(3).says("lost").says("ann-1");

@@ -153,6 +153,7 @@ fn a_release_goes_back_to_the_status_that_the_acquire_found() {
         for (taken, given_up) in [("09:10", "09:20"), ("09:30", "14:00")] {
             ann.at(taken).backlock("acquire BL-1").ok();
             ann.write("BACKLOG.md", ann.read("BACKLOG.md").replace("todo", "in-progress")).try_commit("Start").ok();
+            ann.git("push -q origin ann");
             ann.at(given_up).backlock("release BL-1").ok().says("as backlog");
             assert!(ann.read("BACKLOG.md").contains("| Status | todo |"));
             ann.try_commit("Stop").ok();

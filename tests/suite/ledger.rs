@@ -23,6 +23,7 @@ fn a_ledger_that_has_vanished_grants_nothing_until_a_copy_restores_it() {
         ben.backlock("acquire BL-3").exits(2).warns("backlock restore");
         ben.git("gc -q --prune=now");
     }
+    ben.backlock("status").ok().warns(LOCK_REF);
     assert_eq!([ben.status_of(ONE), ben.holder_of(TWO)], ["done", "ann-1"]);
     ben.backlock("restore").ok().says("restored");
     let cy = team.member("cy");

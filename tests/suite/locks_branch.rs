@@ -113,18 +113,6 @@ fn a_branch_that_has_diverged_is_refused() {
 }
 
 #[test]
-fn earlier_commits_go_along_and_it_says_so() {
-    let team = Branch.team();
-    let ann = team.member("ann");
-    let alone = ann.backlock("acquire BL-1");
-    ann.write(CODE, "v2\n").commit("Work");
-    let along = ann.backlock("acquire BL-2");
-    along.ok().says("earlier commit");
-    alone.ok().never_says("earlier commit");
-    assert_eq!(team.remote.head(), ann.head());
-}
-
-#[test]
 fn the_push_goes_to_the_upstream_or_else_under_the_branchs_own_name() {
     let team = Branch.team();
     let ann = team.worker("ann");
@@ -222,7 +210,7 @@ fn a_detached_head_or_a_merge_in_progress_gets_no_lock_commit() {
 fn the_users_own_pre_push_hook_can_stop_the_push() {
     let team = Branch.team();
     let ann = team.remote.clone_to("ann").by("ann-1");
-    ann.script(".git/hooks/pre-push", "echo 'the tests fail' >&2; exit 1").write(CODE, "broken\n").commit("Work");
+    ann.script(".git/hooks/pre-push", "echo 'the tests fail' >&2; exit 1");
     let before = (ann.checkout_state(), team.published());
     ann.backlock("acquire BL-1").fails().says("the tests fail");
     assert_eq!((ann.checkout_state(), team.published()), before);

@@ -117,17 +117,6 @@ fn a_rewind_is_reported_and_not_quietly_undone() {
 }
 
 #[test]
-fn a_deleted_lock_ref_is_reported() {
-    let team = Shared.team();
-    let ann = team.worker("ann");
-    ann.backlock("acquire BL-1").ok();
-    team.remote.git(&format!("update-ref -d {LOCK_REF}"));
-    ann.backlock("status").ok().warns(LOCK_REF);
-    ann.git("fetch");
-    ann.backlock("acquire BL-2").ok();
-}
-
-#[test]
 fn a_ref_that_holds_something_else_is_never_written() {
     let team = Shared.team();
     team.remote.git(&format!("update-ref {LOCK_REF} main"));

@@ -338,6 +338,7 @@ fn work_that_is_done_on_a_branch_or_closed_by_a_commit_was_not_given_up() {
         ann.git("switch -qc work");
         ann.at("10:00").backlock("acquire BL-1").ok();
         ann.append("src/app.txt", "v2\n").commit("Do the work");
+        ann.git("push -q origin work");
         ann.at("10:30").backlock("done BL-1").ok();
         ben.at("11:00").backlock("acquire BL-2").ok();
         ben.at("11:15").append("src/app.txt", "v3\n").commit("Closes BL-0002");

@@ -124,12 +124,13 @@ impl Trunk<'_> {
         let named = revert.reverts.iter().filter_map(|name| parse_id(name)).filter(|id: &Id| repo.has_object(*id));
         let oldest = named.filter_map(|id| Some(repo.commit(id).ok()?.committed)).min();
         let since = before(oldest.unwrap_or(before(commit.committed, OLDEST_TITLE)), DAY);
+        let is_revert = |id: Id| mentions.reverts().any(|each| parse_id(&each.arrival) == Some(id));
         for record in ledger.dropped_since(self.history.settings, since)? {
             let record = work::with_samples(&self.history, &record)?;
             if record
                 .finish()
                 .is_some_and(|finish| finish.at <= commit.committed + DAY && finish.versions.iter().any(is_undone))
-                && self.landing(mentions, &record, None)?.is_some_and(|event| event.effect == Effect::Reverts)
+                && self.landing(mentions, &record, None)?.is_some_and(|event| is_revert(event.commit))
             {
                 found.push((record.id.clone(), record.to_string()));
             }

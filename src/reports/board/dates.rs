@@ -3,8 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use crate::git::Id;
+use crate::model::record::Outcome;
 use crate::model::trunk::Cause;
 use crate::model::{ItemState, Place};
+use crate::observe::View;
 use crate::observe::history::{History, StatusEvent};
 use crate::values::{ItemId, Result, Status, Time};
 
@@ -13,12 +15,14 @@ pub struct Dates {
     last: FxHashMap<ItemId, (Time, StatusEvent)>,
     /// Whether the trunk's history goes back further than the changes that were read.
     has_older: bool,
+    /// What the records said that have been dropped since a sync.
+    dropped: FxHashMap<ItemId, Outcome>,
 }
 
 impl Dates {
     /// `changes` are those of all branches `since` then, parents first.
-    pub fn read(history: &History, trunk: Option<Id>, changes: &[StatusEvent], since: Time) -> Result<Self> {
-        let repo = history.repo;
+    pub fn read(history: &History, view: &View, changes: &[StatusEvent], since: Time) -> Result<Self> {
+        let (repo, trunk) = (history.repo, view.base(history.repo)?);
         let dated = changes.iter().map(|change| Ok(repo.commit(change.commit)?.committed));
         let oldest = dated.collect::<Result<Vec<Time>>>()?.into_iter().min();
         let mut last = FxHashMap::default();
@@ -30,7 +34,10 @@ impl Dates {
             }
         }
         let has_older = repo.newest_first(trunk).flatten().any(|commit| commit.committed < since);
-        Ok(Dates { last, has_older })
+        let has_sync = changes.iter().any(|change| change.cause == Cause::Sync);
+        let records = if has_sync { view.ledger.dropped_since(&view.settings, since)? } else { Vec::new() };
+        let dropped = records.into_iter().rev().filter_map(|record| Some((record.id, record.outcome?))).collect();
+        Ok(Dates { last, has_older, dropped })
     }
 
     fn last_change(&self, state: &ItemState) -> Option<(Time, &StatusEvent)> {
@@ -39,6 +46,7 @@ impl Dates {
 
     pub fn of(&self, state: &ItemState) -> Option<Time> {
         let outcome = state.record.as_ref().and_then(|record| record.outcome.as_ref());
+        let outcome = outcome.or_else(|| state.ids().find_map(|id| self.dropped.get(id)));
         let recorded = outcome.filter(|outcome| outcome.status == state.status).and_then(|outcome| outcome.at);
         state.since.or(match self.last_change(state).filter(|(_, change)| change.after == state.status) {
             // An item that is filed as done has not just landed.

@@ -27,7 +27,7 @@ impl Week {
             let view = View { ledger: Ledger::at(&repo, &settings, ledger)?, settings, remote, trunk, now, loss: None };
             let history = History::new(&repo, &view.settings).remembering("week");
             let trails = log::recent(&history, &view, since)?;
-            Dates::read(&history, view.base(&repo)?, &trails.statuses, since).map(|dates| (trails, dates))
+            Dates::read(&history, &view, &trails.statuses, since).map(|dates| (trails, dates))
         };
         Week { since, reader: thread::spawn(read) }
     }

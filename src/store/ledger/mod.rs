@@ -207,7 +207,7 @@ impl<'a> Ledger<'a> {
         Ok(by_id.into_values().collect())
     }
 
-    /// The records with work in them that were dropped or written over since then, each as it was last.
+    /// The records that were dropped since then, or whose work was written over, each as it was last.
     pub fn dropped_since(&self, settings: &Settings, since: Time) -> Result<Vec<Record>> {
         let mut dropped = Vec::new();
         for commit in self.repo.newest_first(self.tip) {
@@ -218,8 +218,10 @@ impl<'a> Ledger<'a> {
                 break;
             };
             let changes = after.records_changed_since(&before)?.into_iter();
-            let gone = changes.filter(|change| change.after.as_ref().and_then(Record::finish).is_none());
-            dropped.extend(gone.filter_map(|change| change.before).filter(|record| record.finish().is_some()));
+            let has_work = |record: &Option<Record>| record.as_ref().and_then(Record::finish).is_some();
+            let gone = changes
+                .filter(|change| change.after.is_none() || (has_work(&change.before) && !has_work(&change.after)));
+            dropped.extend(gone.filter_map(|change| change.before));
         }
         Ok(dropped)
     }

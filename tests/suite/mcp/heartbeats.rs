@@ -92,7 +92,7 @@ fn one_push_carries_the_dirty_paths_of_every_worktree_that_holds_a_lock() {
     for (seat, id) in [(&ann, "BL-1"), (&linked, "BL-2")] {
         seat.write(CODE, "v2\n").backlock(&format!("acquire {id}")).ok();
         seat.backlock("heartbeat --once").ok();
-        seat.write("new.txt", "");
+        seat.write("new.txt", "").git("add new.txt");
     }
     pushes(&team);
     drop(session(&ann, "ann-1"));

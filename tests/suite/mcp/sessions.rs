@@ -132,6 +132,16 @@ fn a_session_works_in_the_worktree_that_it_names_and_outlasts_its_removal() {
 }
 
 #[test]
+fn done_with_no_cwd_waits_for_what_the_session_committed_in_a_worktree() {
+    let (ann, _) = two_clones(SHARED);
+    let (mut client, _) = Client::joined(&ann, "claude");
+    client.ok("acquire", json!({ "id": "BL-1" }));
+    ann.git("worktree add -q .claude/worktrees/x");
+    ann.cd(".claude/worktrees/x").write("src/api.rs", "// work\n").commit("Work");
+    assert_eq!(client.ok("done", json!({ "id": "BL-1" }))["items"][0]["status"], "under-review");
+}
+
+#[test]
 fn a_sessions_holder_begins_with_the_name_of_whoever_started_it() {
     let (ann, bob) = two_clones(SHARED);
     bob.backlock("whoami --set bob-desk").ok();
