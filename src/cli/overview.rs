@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::output::{self, CAUTION, Exit, GOOD, Lines, Printer};
 use crate::backlog::Draft;
-use crate::commands::{self, Filing, Freshness, Leftover, Restored, Session, Tidy};
+use crate::commands::{self, Filing, Freshness, Leftover, Restoration, Session, Tidy};
 use crate::model::ItemReport;
 use crate::reports;
 use crate::reports::{Listing, StatusReport};
@@ -140,9 +140,9 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
         Command::Restore { accept_loss } => {
             let result = commands::restore(session, accept_loss)?;
             printer.result(&json!({ "result": result }), |out| match result {
-                Restored::NothingLost => out.line("The remote's ledger has all that this clone knows of."),
-                Restored::Restored => out.labelled(GOOD, "restored", "the ledger, from this clone's copy"),
-                Restored::LossAccepted => {
+                Restoration::NothingLost => out.line("The remote's ledger has all that this clone knows of."),
+                Restoration::Restored => out.labelled(GOOD, "restored", "the ledger, from this clone's copy"),
+                Restoration::LossAccepted => {
                     out.labelled(GOOD, "accepted", "the loss: every clone now follows the remote")
                 }
             });

@@ -35,7 +35,7 @@ pub use locks::targets::Targets;
 pub use locks::transfer::{Override, Victim, handoff, override_holds};
 pub use messages::inbox::{Inbox, Selection, inbox, receive};
 pub use messages::say::say;
-pub use restore::{Restored, restore};
+pub use restore::{Restoration, restore};
 pub use session::{Aside, Session};
 pub use upkeep::{Concern, keep_alive, keep_beating, upkeep_interval};
 pub use write::Remarks;

@@ -11,15 +11,15 @@ const MOST_RACES: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Restored {
+pub enum Restoration {
     NothingLost,
     Restored,
     LossAccepted,
 }
 
-pub fn restore(session: &Session, accepts_loss: bool) -> Result<Restored> {
+pub fn restore(session: &Session, accepts_loss: bool) -> Result<Restoration> {
     session.with_clone_lock(|| {
-        let (repo, mut done, mut races) = (session.repo, Restored::NothingLost, 0);
+        let (repo, mut done, mut races) = (session.repo, Restoration::NothingLost, 0);
         loop {
             let view = fetch::fetch(session, Reads::LedgerOnly)?;
             view.check_remote(repo)?;
@@ -47,7 +47,7 @@ pub fn restore(session: &Session, accepts_loss: bool) -> Result<Restored> {
             if races > MOST_RACES {
                 return Err(loss.clone());
             }
-            done = if accepts_loss { Restored::LossAccepted } else { Restored::Restored };
+            done = if accepts_loss { Restoration::LossAccepted } else { Restoration::Restored };
         }
     })
 }
