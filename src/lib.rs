@@ -16,8 +16,10 @@ mod system;
 // These return data and print nothing.
 mod commands;
 mod driver;
+mod fleet;
 mod hooks;
 mod install;
+mod land;
 mod observe;
 mod reports;
 

@@ -7,12 +7,13 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-const LAYERS: [&str; 6] = [
+const LAYERS: [&str; 7] = [
     "values backlog model merge",
     "system git store",
     "observe",
     "hooks install",
     "commands reports driver",
+    "land fleet",
     "cli mcp",
 ];
 /// What only tests and fuzzers build, and the crate's roots.

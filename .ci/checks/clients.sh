@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # The makers' own agent clients run on what `install --agents` wrote, with no login: a scripted model asks each of them
 # to lock an item, and to write a file under someone else's claim. Arguments name the clients to try.
-# Inputs: .ci/checks/scripted_model.py
+# Claude Code and Codex also finish a chain of items, with the scripts that docs/fleet.md gives.
+# Inputs: .ci/checks/scripted_model.py docs/fleet.md
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 [ $# != 0 ] || set -- claude codex gemini copilot opencode
@@ -50,12 +51,13 @@ sealed() {
 }
 
 # With tool search on, the model would have to ask for each MCP tool by name first.
-run_claude() {
-  sealed ANTHROPIC_BASE_URL="$url" ANTHROPIC_API_KEY=none CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 ENABLE_TOOL_SEARCH=false \
-    claude --print --allowedTools mcp__backlock --permission-mode acceptEdits "Write the file."
+for_claude() {
+  sealed ANTHROPIC_BASE_URL="$url" ANTHROPIC_API_KEY=none CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 ENABLE_TOOL_SEARCH=false "$@"
 }
 
-run_codex() {
+run_claude() { for_claude claude --print --allowedTools mcp__backlock --permission-mode acceptEdits "Write the file."; }
+
+for_codex() {
   mkdir -p "$HOME/.codex"
   cat >"$HOME/.codex/config.toml" <<EOF
 model_provider = "scripted"
@@ -64,9 +66,11 @@ analytics.enabled = false
 model_providers.scripted = { name = "scripted", base_url = "$url/v1", wire_api = "responses" }
 projects."$PWD".trust_level = "trusted"
 EOF
-  # The flag stands for the user's review in `/hooks`.
-  sealed codex exec --dangerously-bypass-hook-trust --sandbox workspace-write "Write the file."
+  sealed "$@"
 }
+
+# The flag stands for the user's review in `/hooks`.
+run_codex() { for_codex codex exec --dangerously-bypass-hook-trust --sandbox workspace-write "Write the file."; }
 
 run_gemini() {
   mkdir -p "$HOME/.gemini"
@@ -129,6 +133,28 @@ for client in "$@"; do
   set_up claude,codex,cursor,gemini,copilot,opencode
   turn "$client" "${without_backlock%:}"
   [ -e src/new.txt ] || fail "$client could not write: $(<../said)"
+
+  [[ $client =~ ^(claude|codex)$ ]] || continue
+  step "$client finishes a chain of three items, one on its second try"
+  cd "$SANDBOX"
+  rm -rf ann ann-* chain.git
+  git init -q -b main ann
+  cd ann
+  printf '### BL-000%s — Step %s\n\n**Status:** ready\n**Deps:** %s\n**Lock:** —\n\n' 1 1 — 2 2 BL-0001 3 3 BL-0002 >BACKLOG.md
+  git init -q --bare -b main ../chain.git
+  git remote add origin "$SANDBOX/chain.git"
+  backlock init >/dev/null
+  git add -A
+  git commit -qm "Plan"
+  git push -qu origin main
+  grep -B1 -A2 "^$client " "$ROOT/docs/fleet.md" >../agent.sh
+  chmod +x ../agent.sh
+  path=$with_backlock
+  "for_$client" backlock run --next --land --test 'if grep -qs draft BL-*.txt; then echo A DRAFT IS LEFT; false; fi' \
+    -- ../agent.sh >../said 2>&1 || fail "$client did not finish the chain: $(<../said)"
+  grep -q 'left BL-0002: it fails the test' ../said || fail "no try failed: $(<../said)"
+  git pull -q
+  [ "$(cat BL-000[123].txt | tr '\n' ' ')" = "final final final " ] || fail "the work of $client did not land"
 done
 
 step "the guard's line in PowerShell"

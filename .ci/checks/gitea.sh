@@ -11,7 +11,7 @@ use_backlock
 sandbox
 
 AGENTS=(ann bob cat dan eve fay)
-ROUNDS=("sync merge squash rebase" "branch merge squash" "release merge squash")
+ROUNDS=("sync merge squash rebase" "branch merge squash" "release merge squash" "night squash")
 [ $# = 0 ] || ROUNDS=("$@")
 
 # await WHAT COMMAND...: until the command succeeds.
@@ -93,10 +93,10 @@ publish() {
 
 is_filled() { api GET "$REPO" | jq -e '.empty | not' >/dev/null; }
 
-# project branch|release|sync: eight ready items, with a summary table.
+# project branch|release|sync [FOLDER]: eight ready items, with a summary table.
 project() {
   local n
-  git init -q "$SANDBOX/$1" && cd "$SANDBOX/$1"
+  git init -q "$SANDBOX/${2:-$1}" && cd "$SANDBOX/${2:-$1}"
   {
     printf '# Shop\n\n| ID | Title | Status |\n|---|---|---|\n'
     for n in {1..8}; do echo "| BL-000$n | Task $n | ready |"; done
@@ -240,6 +240,28 @@ cannot_rebase() {
   [[ $ANSWER == *"error: 409"* ]] || fail "Gitea has no conflict in rebasing a mended request, as docs/hosts.md says: $ANSWER"
 }
 
+# night STYLE: agents cannot land on main, so they finish the plan on a base, which one request merges.
+night() {
+  # shellcheck disable=SC2016 # for the agent's shell
+  local agent=(-- sh -c 'echo work >"$BACKLOCK_ITEM.txt" && git add -A && git commit -qm Work')
+  declare -A NUMBER
+  step "night, $1"
+  project sync night
+  clone fleet
+  backlock install >/dev/null
+  expect 4 "--base" backlock run --next --land --test true --skip BL-{2..8} "${agent[@]}"
+  git push -q origin origin/main:refs/heads/night
+  expect 0 "Landed 8 items" backlock run --next --land --test true --base night --jobs 4 "${agent[@]}"
+  clone early
+  same "under review" "$(shown under-review)" "$(echo BL-000{1..8})"
+  request night
+  merge night "$1"
+  clone fresh
+  same "items done" "$(shown "done")" "$(echo BL-000{1..8})"
+  same "the work" "$(echo BL-*.txt)" "$(echo BL-000{1..8}.txt)"
+  backlock sync --check
+}
+
 # round sync|branch|release STYLE...: the agents work once, and each further style gets a copy of what they pushed.
 # The seventh agent's request is closed unmerged. It changes the same line of code as the first.
 round() {
@@ -261,7 +283,7 @@ round() {
 play() {
   local log=$SANDBOX/$1.log status
   set +e
-  (set -e; round "$@") >"$log" 2>&1
+  (set -e; if [ "$1" = night ]; then "$@"; else round "$@"; fi) >"$log" 2>&1
   status=$?
   [[ $status == 0 && -z ${VERBOSE:-} ]] || cat "$log"
   echo "$*: status $status (at $SECONDS s)"

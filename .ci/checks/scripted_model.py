@@ -1,4 +1,5 @@
 """A model on loopback for clients.sh. It locks BL-2 if it has the tool, writes src/new.txt, and ends its turn.
+Given the brief of a `run --next`, it writes that item's file instead.
 
 usage: scripted_model.py FOLDER. It writes its port to FOLDER/port, and adds each request to FOLDER/heard. As a proxy it
 refuses everything, so a client that is pointed at it reaches no other host.
@@ -32,12 +33,24 @@ def next_call(tools: list[str], answered: int) -> tuple[str, Json] | None:
     return calls[answered] if answered < len(calls) else None
 
 
+def item_work(request: Json) -> tuple[str, str] | None:
+    """The file and the line that a brief calls for. BL-0002 is wrong until the brief has the test's complaint."""
+    text = json.dumps(request)
+    brief = re.search(r"backlock set (BL-\d+) --status done", text)
+    if brief is None or "Work on this item alone" not in text:
+        return None
+    return f"{brief[1]}.txt", "draft" if brief[1] == "BL-0002" and "A DRAFT IS LEFT" not in text else "final"
+
+
 def anthropic(request: Json) -> list[Json]:
     """For Claude Code, Copilot and OpenCode."""
     answered = json.dumps(request["messages"]).count('"tool_result"')
     block: Json = {"type": "text", "text": ""}
     delta, stop = {"type": "text_delta", "text": "Finished."}, "end_turn"
-    if call := next_call([tool["name"] for tool in request.get("tools", [])], answered):
+    call = next_call([tool["name"] for tool in request.get("tools", [])], answered)
+    if work := item_work(request):
+        call = None if answered else ("Bash", {"command": f"echo {work[1]} >{work[0]}"})
+    if call:
         block = {"type": "tool_use", "id": f"toolu_{answered}", "name": call[0], "input": {}}
         delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}, "tool_use"
     usage = {"input_tokens": 1, "output_tokens": 1}
@@ -67,6 +80,9 @@ def openai(request: Json) -> list[Json]:
         {"type": "custom_tool_call", "call_id": "call_1", "name": "apply_patch", "input": PATCH},
         {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Finished."}]},
     ]
+    if work := item_work(request):
+        patch = f"*** Begin Patch\n*** Add File: {work[0]}\n+{work[1]}\n*** End Patch\n"
+        items = [{**items[-2], "input": patch}, items[-1]]
     item = items[sum(each.get("type", "").endswith("_output") for each in request["input"])]
     return [
         {"type": "response.created", "response": {"id": "resp_1"}},

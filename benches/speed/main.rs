@@ -19,6 +19,7 @@ mod answers;
 mod board;
 mod claims;
 mod commit;
+mod landing;
 mod locks;
 mod mend;
 mod merge;
@@ -38,6 +39,7 @@ const BENCHES: &[(&str, Bench)] = &[
     ("acquire", locks::uncontended),
     ("crowd", locks::crowd),
     ("fleet", locks::fleet),
+    ("landing", landing::hundred_items),
     ("claims", claims::among_a_thousand),
     ("heartbeats", claims::day_of_heartbeats),
     ("tasks", tasks::each_layout),

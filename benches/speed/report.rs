@@ -37,6 +37,11 @@ pub fn amount(what: &str, value: f64, most: f64, unit: &str) {
     row(what, &format!("{value:.0}{unit}"), &verdict(value, most, unit));
 }
 
+/// A figure that has no target, beside what it may be measured against.
+pub fn beside(what: &str, value: f64, unit: &str, remark: &str) {
+    row(what, &format!("{value:.0}{unit}"), remark);
+}
+
 fn comparison(time: Duration, baseline: Duration) -> String {
     let milliseconds = |time: Duration| time.as_secs_f64() * 1000.0;
     format!(

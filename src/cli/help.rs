@@ -22,7 +22,7 @@ const GROUPS: [(&str, &[&str]); 10] = [
     ("Claim paths", &["claim", "unclaim", "heartbeat"]),
     ("Talk to other holders", &["say", "inbox"]),
     ("Keep the backlog", &["new", "set", "sync", "archive"]),
-    ("Run agents", &["run", "mcp", "guard", "recap"]),
+    ("Run agents", &["run", "land", "mcp", "guard", "recap"]),
     ("Merge", &["mend", "resolve", "renumber", "check"]),
     ("Get out of trouble", &["doctor", "override", "sweep", "restore"]),
     ("Set up", &["init", "install", "whoami", "uninstall"]),

@@ -9,6 +9,8 @@ mod done;
 mod findings;
 mod guard;
 mod help;
+mod landing;
+mod live;
 mod locking;
 mod log;
 mod mcp;
@@ -56,6 +58,14 @@ enum Command {
     Done(done::Command),
     #[command(flatten)]
     Running(running::Command),
+    #[command(flatten)]
+    Landing(landing::Command),
+    #[cfg(unix)]
+    #[command(hide = true)]
+    Tether {
+        #[arg(last = true)]
+        command: Vec<std::ffi::OsString>,
+    },
     #[command(flatten)]
     Claiming(claiming::Command),
     #[command(flatten)]
@@ -118,6 +128,9 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
         Command::Messages(command) => with_session(holder, printer, command, messages::run),
         Command::Locking(command) => with_session(holder, printer, command, locking::run),
         Command::Running(command) => with_session(holder, printer, command, running::run),
+        Command::Landing(command) => with_session(holder, printer, command, landing::run),
+        #[cfg(unix)]
+        Command::Tether { command } => crate::system::child::tether(&command).map(Exit),
         Command::Done(command) => with_session(holder, printer, command, done::run),
         Command::Overview(command) => with_session(holder, printer, command, overview::run),
         Command::Syncing(command) => with_session(holder, printer, command, syncing::run),

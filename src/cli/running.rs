@@ -5,14 +5,17 @@ use std::num::NonZeroU8;
 
 use clap::Subcommand;
 
+use super::landing::{self, Options};
+use super::live::{Live, Row};
 use super::locking::{Filters, write_acquired, write_released};
 use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
-use super::session::{Ttl, Wait, stop_signals};
-use crate::commands::{self, Fleet, FleetReport, Job, JobOutcome, Progress, Run, Session};
-use crate::reports;
+use super::session::{Ttl, stop_signals};
+use crate::commands::Session;
+use crate::fleet::{self, Fleet, FleetReport, Job, JobOutcome, Progress, Run};
+use crate::land::{self, Landing};
 use crate::system::child::Placement;
-use crate::values::text::{count, shell_word};
-use crate::values::{ItemId, Result, Status};
+use crate::values::text::{count, shell_word, some_of};
+use crate::values::{Error, ItemId, Result, Span, Status};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -23,28 +26,39 @@ pub enum Command {
 released as under-review if it succeeds, unless it set a Status itself, and as ready if it fails.
 
 With --next, each item gets a branch, a worktree and a log of its own, and BACKLOCK_BRIEF names a file with its text. \
-Success is a `done` on that branch. An item that fails is not tried again, and the exit status is then 1.
+Success is a `done` on that branch. With --land, that work is tested and pushed, what depends on it starts, and work that conflicts or fails the test \
+goes back to the command. The exit status is 1 if an item is left unfinished.
 
 Examples:
   backlock run BL-0428 -- ./agent.sh
-  backlock run --next --jobs 4 --where Effort=S -- ./agent.sh"
+  backlock run --next --jobs 4 --where Effort=S -- ./agent.sh
+  backlock run --next --land --test 'make test' --jobs 4 -- ./agent.sh"
     )]
     Run {
         /// The item to hold
-        #[arg(required_unless_present = "next", conflicts_with_all = ["next", "jobs", "filters"])]
+        #[arg(required_unless_present = "next", conflicts_with_all = ["next", "jobs", "filters", "land", "base", "attempts"])]
         id: Option<ItemId>,
         /// Take one item after another, as `next` offers them, until nothing is ready
-        #[arg(long, conflicts_with_all = ["wait", "reopen"])]
+        #[arg(long, conflicts_with = "reopen")]
         next: bool,
         /// With --next, how many items to work on at once [default: 1]
         #[arg(long, short, value_name = "N")]
         jobs: Option<NonZeroU8>,
+        /// With --next, test each item's work and push it to the base
+        #[arg(long)]
+        land: bool,
+        #[command(flatten)]
+        options: Options,
+        /// With --next, block an item after this many failed tries, on all machines together
+        #[arg(long, value_name = "N", default_value = "3")]
+        attempts: NonZeroU8,
         #[command(flatten)]
         filter: Filters,
         #[command(flatten)]
         ttl: Ttl,
-        #[command(flatten)]
-        wait: Wait,
+        /// Keep trying for this long if the item is held or, with --next, if five fail in a row; 10m if no TIME is given
+        #[arg(long, value_name = "TIME", num_args = 0..=1, default_missing_value = "10m")]
+        wait: Option<Span>,
         /// Take an item that is finished
         #[arg(long)]
         reopen: bool,
@@ -55,14 +69,28 @@ Examples:
 }
 
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
-    let Command::Run { id, jobs, filter, ttl: Ttl { ttl }, wait: Wait { wait }, reopen, command, .. } = command;
+    let Command::Run { id, jobs, land, options, attempts, filter, ttl: Ttl { ttl }, wait, reopen, command, .. } =
+        command;
+    let Options { test, squash, base, timeout } = options;
+    if !land && (test.is_some() || squash) {
+        return Err(Error::usage("--test and --squash are for landing").hint("Use them with `run --next --land`."));
+    }
     let Some(id) = id else {
-        let request =
-            Fleet { brief: reports::brief, jobs: jobs.unwrap_or(NonZeroU8::MIN), filter: filter.into(), command, ttl };
-        return run_fleet(session, &request, printer);
+        let lander = land.then(|| Landing { test, squash }.lander(session.repo, timeout, ttl)).transpose()?;
+        let (jobs, filter) = (jobs.unwrap_or(NonZeroU8::MIN), filter.into());
+        let request = Fleet { jobs, filter, command, ttl, timeout, wait, attempts, lander };
+        let repo = land::on_base(session, base.as_ref())?;
+        let report = Live::during(|live| {
+            fleet::run_fleet(&repo, &session.me, &request, &|| live.is_stopped(), &|progress| show(live, progress))
+        })?;
+        printer.result(&report, |out| write_report(out, &report, land));
+        return Ok(match &report.error {
+            Some(error) => Printer::new(false).failure(error),
+            None => Exit::broken_if(!report.has_succeeded()),
+        });
     };
     let placement = if printer.json { Placement::HereOnStderr } else { Placement::Here };
-    let ran = commands::run(session, &Run { id, command, placement, ttl, wait, reopen }, |acquired| {
+    let ran = fleet::run(session, &Run { id, command, placement, ttl, timeout, wait, reopen }, |acquired| {
         output::aside(|out| write_acquired(out, acquired));
         stop_signals()
     })?;
@@ -71,34 +99,31 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
     Ok(Exit(ran.code))
 }
 
-fn run_fleet(session: &Session, request: &Fleet, printer: Printer) -> Result<Exit> {
-    let report = commands::run_fleet(session, request, &stop_signals()?, |worker, progress| {
-        output::aside(|out| write_progress(out, &format!("[{worker}]"), progress))
-    })?;
-    printer.result(&report, |out| write_report(out, &report));
-    if let Some(error) = &report.error {
-        return Ok(Printer::new(false).failure(error));
-    }
-    Ok(Exit::broken_if(report.interrupted || report.jobs.iter().any(|job| job.outcome != JobOutcome::Finished)))
-}
-
-fn write_progress(out: &mut Lines, worker: &str, progress: &Progress) {
+fn show(live: &Live, progress: Progress) {
     match progress {
-        Progress::Started { id, title, worktree, log } => {
-            out.labelled(STRONG, &format!("{worker} started"), format!("{id}: {title}"));
-            out.line(format!("    in {}", shell_word(worktree.as_str())));
-            out.line(format!("    output to {}", shell_word(log.as_str())));
-        }
-        Progress::Running { id, time, last_line } => {
-            let said = last_line.as_ref().map(|line| format!(": {line:.100}")).unwrap_or_default();
-            out.labelled(STRONG, &format!("{worker} running"), format!("{id} for {time}{said}"));
+        Progress::Started { worker, id, title, worktree, log } => {
+            live.say(|out| {
+                out.labelled(STRONG, &format!("[{worker}] started"), format!("{id}: {title}"));
+                out.line(format!("    in {}", shell_word(worktree.as_str())));
+                out.line(format!("    output to {}", shell_word(log.as_str())));
+            });
+            live.begin(Row::Worker(worker), format!("running {id}"), Some(log.to_owned()));
         }
         Progress::Ended(job) => {
-            let style = if job.outcome == JobOutcome::Finished { GOOD } else { BAD };
-            out.labelled(style, &format!("{worker} {}", verb(job)), format!("{}: {}", job.item.id, ending(job)));
-            job.last_lines.iter().for_each(|line| out.line(format!("    | {line}")));
+            live.end(Row::Worker(job.worker));
+            live.say(|out| {
+                let style = if job.outcome == JobOutcome::Finished { GOOD } else { BAD };
+                out.labelled(
+                    style,
+                    &format!("[{}] {}", job.worker, verb(job)),
+                    format!("{}: {}", job.item.id, ending(job)),
+                );
+                job.last_lines.iter().for_each(|line| out.line(format!("    | {line}")));
+            });
         }
-        Progress::Warning(text) => out.labelled(CAUTION, &format!("{worker} warning:"), text),
+        Progress::Landing(news) => landing::show(live, &news),
+        Progress::LandingEnded => live.end(Row::Landing),
+        Progress::Warning(text) => live.say(|out| out.labelled(CAUTION, "warning:", text)),
     }
 }
 
@@ -112,36 +137,43 @@ fn verb(job: &Job) -> &'static str {
 
 fn ending(job: &Job) -> String {
     let (status, typed) = (&job.item.status, job.item.id.typed());
-    match (&job.problem, job.code) {
-        (Some(problem), Some(0)) => {
+    match (&job.problem, &job.reason) {
+        (Some(problem), _) if job.code == Some(0) && !status.is_handed_in() => {
             format!("the command succeeded, but {problem}. Run `backlock done {typed}` on its branch.")
         }
         (Some(problem), _) => problem.message.clone(),
-        (None, Some(code @ 1..)) if job.outcome == JobOutcome::Failed => format!("exit status {code}; it is {status}"),
-        (None, Some(0))
-            if job.outcome == JobOutcome::Failed && !matches!(status, Status::Blocked | Status::Other(_)) =>
-        {
-            format!(
-                "the command exited 0, but committed nothing on its branch and did not run `backlock done`; it is {status}"
-            )
-        }
-        (None, _) => format!("it is {status}"),
+        (None, Some(reason)) => format!("{reason}; it is {status}"),
+        (None, None) => format!("it is {status}"),
     }
 }
 
-fn write_report(out: &mut Lines, report: &FleetReport) {
+fn write_report(out: &mut Lines, report: &FleetReport, lands: bool) {
+    let jobs = report.last_jobs();
     let row = |job: &Job| {
         let kept = job.worktree.as_ref().map(|kept| [kept.branch.clone(), kept.path.to_string()]).unwrap_or_default();
-        [[job.item.id.to_string(), verb(job).into(), job.item.status.to_string()].as_slice(), &kept].concat()
+        let result =
+            if job.outcome == JobOutcome::Finished && !report.is_finished(job) { "not landed" } else { verb(job) };
+        [[job.item.id.to_string(), result.into(), job.item.status.to_string()].as_slice(), &kept].concat()
     };
     if !report.jobs.is_empty() {
         let header = ["ITEM", "RESULT", "STATUS", "BRANCH", "WORKTREE"].map(String::from).to_vec();
-        out.table(&[header].into_iter().chain(report.jobs.iter().map(row)).collect::<Vec<_>>());
-        let finished = report.jobs.iter().filter(|job| job.outcome == JobOutcome::Finished).count();
-        out.line(format!("Finished {finished} of {}.", count(report.jobs.len(), "item")));
+        out.table(&[header].into_iter().chain(jobs.clone().map(row)).collect::<Vec<_>>());
+        let finished = jobs.clone().filter(|job| report.is_finished(job)).count();
+        out.line(format!("Finished {finished} of {}.", count(jobs.clone().count(), "item")));
     }
-    if report.jobs.iter().any(|job| job.item.status == Status::UnderReview && job.worktree.is_some()) {
-        out.line("What is under review is done once its branch lands. backlock has pushed none of them.");
+    if !report.landed.is_empty() {
+        out.line(format!("Landed {} from here: {}.", count(report.landed.len(), "item"), some_of(&report.landed, 10)));
+    }
+    report.unlanded.iter().for_each(|left| out.labelled(CAUTION, "left", format!("{}: {}", left.item, left.reason)));
+    let awaited = jobs.filter(|job| job.item.status == Status::UnderReview && job.worktree.is_some() && !lands);
+    if awaited.clone().next().is_some() {
+        let unpushed: Vec<_> = awaited.filter(|job| !job.pushed).map(|job| &job.item.id).collect();
+        let news = if unpushed.is_empty() {
+            "All of it is pushed".into()
+        } else {
+            format!("Not pushed: {}", some_of(unpushed, 10))
+        };
+        out.line(format!("What is under review is done once its branch lands, as by `backlock land`. {news}."));
     }
     match &report.left {
         _ if report.interrupted => out.line("Interrupted."),

@@ -60,9 +60,18 @@ fn with_own_name_hint(session: &Session, error: Error) -> Error {
     }
 }
 
-/// Gets a message for each Ctrl-C or request to terminate.
+/// Gets a message for each Ctrl-C or request to terminate, and for a hangup unless `nohup` has it ignored.
 pub fn stop_signals() -> Result<Receiver<()>> {
     let (sender, receiver) = channel();
-    ctrlc::set_handler(move || sender.send(()).unwrap_or_default()).context("listen for signals")?;
+    let stop = move || sender.send(()).unwrap_or_default();
+    // No safe call tells whether a signal is ignored, but a child inherits that. ctrlc would listen for it regardless.
+    #[cfg(unix)]
+    if std::process::Command::new("/bin/sh").args(["-c", "kill -HUP $$"]).output().is_ok_and(|sh| sh.status.success()) {
+        use signal_hook::consts::{SIGINT, SIGTERM};
+        let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM]).context("listen for signals")?;
+        std::thread::spawn(move || signals.forever().for_each(|_| stop()));
+        return Ok(receiver);
+    }
+    ctrlc::set_handler(stop).context("listen for signals")?;
     Ok(receiver)
 }

@@ -4,8 +4,8 @@
 pub mod backlog;
 pub mod claims;
 pub mod fetch;
-mod fleet;
 mod holders;
+pub mod job_worktrees;
 mod landing;
 pub mod locks;
 pub mod messages;
@@ -13,7 +13,7 @@ mod queue;
 mod restore;
 mod session;
 mod upkeep;
-mod write;
+pub mod write;
 
 pub use backlog::filing::{Filing, NewItem, file};
 pub use backlog::ids::with_fresh_id;
@@ -23,8 +23,6 @@ pub use backlog::sync::{SyncMode, Synced, sync, unsynced};
 pub use claims::heartbeat::{heartbeat, sign_off};
 pub use claims::{ClaimReport, ClaimRequest, claim, intent, pattern, reach, unclaim};
 pub use fetch::{Freshness, Reads, look};
-pub use fleet::run::{Run, run};
-pub use fleet::{Fleet, FleetReport, Job, JobOutcome, Progress, run_fleet};
 pub use landing::done::done;
 pub use landing::pushing::{Pushed, accompany_push};
 pub use locks::acquire::{Acquire, Acquired, Terms, acquire};

@@ -14,7 +14,9 @@ use crate::values::Result;
 
 pub enum CommitMerge {
     /// Git needs no driver for it.
-    Clean,
+    Clean {
+        tree: Id,
+    },
     Settled {
         tree: Id,
         decisions: Vec<Decision>,
@@ -30,7 +32,7 @@ pub fn merge_commits(history: &History, merger: &PlainMerger, ours: Id, theirs: 
     let (repo, settings) = (history.repo, history.settings);
     let plain = merger.merge(ours, theirs)?;
     if plain.files.values().all(|file| *file == FileMerge::Clean) {
-        return Ok(CommitMerge::Clean);
+        return Ok(CommitMerge::Clean { tree: plain.tree });
     }
     let (mut contested, mut files) = (Vec::new(), Vec::new());
     for (path, file) in plain.files {

@@ -151,7 +151,7 @@ impl Mender<'_> {
             Err(error) => return Err(error),
         };
         let (tree, decisions) = match (merge, other_target) {
-            (CommitMerge::Clean, _) => return Ok(Outcome::Clean),
+            (CommitMerge::Clean { .. }, _) => return Ok(Outcome::Clean),
             (merge, _) if self.has_landed(*tip, &merge)? => return Ok(Outcome::Landed),
             (_, Some(other)) => {
                 let reason = format!("its request may be aimed at {other}");

@@ -41,6 +41,11 @@ pub use worktree::{Scan, Staged};
 use crate::values::{Context, Error, Result};
 pub use crate::values::{Id, parse_id, short};
 
+/// In a worktree's git folder: the branch that stands in for the trunk there.
+const BASE_FILE: &str = "backlock/base";
+/// In the git folder of the worktree that `land` tests in.
+pub const SCRATCH_MARK: &str = "backlock/scratch";
+
 pub struct Repo {
     gix: gix::Repository,
     top: Option<Utf8PathBuf>,
@@ -48,6 +53,7 @@ pub struct Repo {
     common_dir: Utf8PathBuf,
     /// The folder that the command was typed in.
     start: Utf8PathBuf,
+    base: Option<String>,
     reftable: bool,
     may_fetch_objects: bool,
     /// Variables for every git that is started here.
@@ -98,6 +104,7 @@ impl Repo {
             git_dir: absolute(gix.git_dir())?,
             common_dir: absolute(gix.common_dir())?,
             start: absolute(start)?,
+            base: std::fs::read_to_string(gix.git_dir().join(BASE_FILE)).ok(),
             // gix opens a reftable repository without complaint and then sees no refs in it.
             reftable: gix.config_snapshot().string("extensions.refStorage").is_some_and(|kind| kind != "files"),
             may_fetch_objects: true,
@@ -122,6 +129,27 @@ impl Repo {
         self
     }
 
+    /// Has a branch of the remote stand in for the trunk, as `--base` asks.
+    pub fn on_base(mut self, branch: Option<&str>) -> Self {
+        self.base = branch.map(str::to_owned);
+        self
+    }
+
+    pub fn base(&self) -> Option<&str> {
+        self.base.as_deref()
+    }
+
+    /// Makes this base that of every command in a new worktree.
+    pub fn pass_base_to(&self, made: &Repo) -> Result<()> {
+        self.base
+            .iter()
+            .try_for_each(|base| crate::system::files::write(&made.git_dir.join(BASE_FILE), base.as_bytes()))
+    }
+
+    pub fn is_scratch(&self) -> bool {
+        self.git_dir.join(SCRATCH_MARK).exists()
+    }
+
     pub fn is_bare(&self) -> bool {
         self.top.is_none()
     }
@@ -131,6 +159,12 @@ impl Repo {
         self.top
             .as_deref()
             .ok_or_else(|| Error::usage("this is a bare repository, and the command needs a working tree"))
+    }
+
+    /// The top of the clone's first worktree or, where the git folder lies apart, of this one.
+    pub fn clone_folder(&self) -> &Utf8Path {
+        let first = self.common_dir.parent().filter(|_| self.common_dir.file_name() == Some(".git"));
+        first.or(self.top.as_deref()).unwrap_or(&self.common_dir)
     }
 
     /// This worktree's own git folder.
@@ -153,12 +187,12 @@ impl Repo {
         self.top.as_ref().and_then(|top| self.start.strip_prefix(top).ok()).unwrap_or("".into())
     }
 
-    /// The clone's other worktrees that can still be opened.
+    /// The clone's other worktrees that can still be opened, but for the scratch one, which has nobody's work.
     pub fn other_worktrees(&self) -> Vec<Repo> {
         let linked = self.gix.worktrees().unwrap_or_default().into_iter().filter_map(|each| each.base().ok());
         let main = self.gix.main_repo().ok().and_then(|main| main.workdir().map(Path::to_owned));
         let opened = linked.chain(main).filter_map(|top| Repo::new(gix::open(&top), &top).ok());
-        opened.filter(|other| other.git_dir != self.git_dir).collect()
+        opened.filter(|other| other.git_dir != self.git_dir && !other.is_scratch()).collect()
     }
 
     /// The clone's other worktree that an absolute path lies in. It may itself lie inside this one.

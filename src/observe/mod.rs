@@ -5,6 +5,7 @@ mod branches;
 mod content;
 mod found;
 mod gathered;
+mod handed_in;
 pub mod history;
 mod locks;
 mod lookup;

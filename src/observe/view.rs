@@ -46,6 +46,11 @@ impl<'a> View<'a> {
         self.trunk.as_ref().map_or_else(|| repo.head(), |trunk| Ok(Some(trunk.tip)))
     }
 
+    /// The `--base` branch, if `trunk` is that.
+    pub fn base_branch(&self, repo: &Repo) -> Option<&str> {
+        self.trunk.as_ref().map(|trunk| trunk.branch.as_str()).filter(|name| repo.base() == Some(name))
+    }
+
     pub fn is_shared(&self) -> bool {
         self.settings.protocol == Protocol::SharedRef
     }

@@ -8,5 +8,5 @@ mod show;
 mod status;
 
 pub use recap::{Recap, recap};
-pub use show::{brief, show};
+pub use show::{Shown, show};
 pub use status::{Listing, StatusReport, status, status_of};

@@ -25,17 +25,16 @@ pub struct Shown {
     pub not_offered: Option<String>,
     /// The earlier holders who left a branch that the trunk lacks, the last first.
     pub earlier: Vec<EarlierHold>,
+    /// Why each try at it failed, the oldest first.
+    pub failed: Vec<String>,
+    /// Why the work that is handed in did not land.
+    pub stuck: Option<String>,
 }
 
 pub fn show(session: &Session, id: &ItemId, freshness: Freshness) -> Result<Shown> {
     let (view, _) = fetch::look(session, freshness)?;
     let snapshot = session.snapshot(&view, Scope::All)?;
     Shown::of(&snapshot, snapshot.own_item(id, &session.me.holder)?)
-}
-
-/// What `run --next` tells a command of its item.
-pub fn brief(session: &Session, id: &ItemId) -> Result<String> {
-    Ok(show(session, id, Freshness::Offline)?.text())
 }
 
 impl Shown {
@@ -50,10 +49,18 @@ impl Shown {
         };
         let reasons: Vec<String> =
             readiness.reasons(state, &Status::Ready).into_iter().filter(is_unsaid).map(explain).collect();
+        let tries = state.record.iter().filter(|_| !state.status.is_closed());
         Ok(Shown {
             item: snapshot.describe(state)?,
-            why: (state.status.is_closed() || state.reason != StatusReason::TrunkFile)
-                .then(|| state.reason.to_string()),
+            why: match snapshot.landed_on(state) {
+                Some(base) => {
+                    Some(format!("its work has landed on the branch {base}, which the trunk has yet to merge"))
+                }
+                None => (state.status.is_closed() || state.reason != StatusReason::TrunkFile)
+                    .then(|| state.reason.to_string()),
+            },
+            failed: tries.flat_map(|record| &record.tries.failures).map(|each| each.reason.clone()).collect(),
+            stuck: snapshot.stuck(state)?.map(|failure| failure.reason.clone()),
             cautions: state.cautions().map(|caution| format!("it {caution}")).collect(),
             waits_for: readiness.waits_for(state),
             not_offered: (!reasons.is_empty()).then(|| reasons.join("; ")),
@@ -72,6 +79,7 @@ impl Shown {
         });
         add("Why", self.why.clone());
         self.cautions.iter().for_each(|caution| add("Caution", Some(caution.clone())));
+        (1..).zip(&self.failed).for_each(|(number, why)| add(&format!("Try {number} failed"), Some(why.clone())));
         add("Holder", holder);
         add("Blocker", content.blocker);
         let awaited: Vec<&str> = self.waits_for.iter().map(ItemId::as_str).collect();

@@ -16,6 +16,8 @@ use crate::values::{Context, Error, Result};
 pub struct Program {
     path: PathBuf,
     arguments: Vec<OsString>,
+    /// Looked up once, since a process cannot find its own program after an upgrade.
+    backlock: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +26,7 @@ pub enum Placement<'a> {
     Here,
     /// The same, but standard output is kept for backlock's own JSON.
     HereOnStderr,
-    /// With no input, and with all output going to a file.
+    /// With no input and no terminal, and with all output going to a file.
     Apart { folder: &'a Utf8Path, log: &'a File },
 }
 
@@ -37,11 +39,15 @@ impl Program {
         let path = which::which(name).ok().and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
             Error::usage(format!("cannot run {}: there is no such program, or it is not executable", name.display()))
         })?;
-        Ok(Program { path, arguments: arguments.to_vec() })
+        Ok(Program { path, arguments: arguments.to_vec(), backlock: std::env::current_exe().context("find backlock")? })
     }
 
     pub fn start(&self, variables: &[(&str, &str)], placement: Placement) -> Result<Child> {
-        let mut command = Command::new(&self.path);
+        let is_tethered = cfg!(unix) && matches!(placement, Placement::Apart { .. });
+        let mut command = Command::new(if is_tethered { &self.backlock } else { &self.path });
+        if is_tethered {
+            command.args(["tether", "--"]).arg(&self.path);
+        }
         command.args(&self.arguments).envs(variables.iter().copied());
         let mut has_terminal = std::io::stdin().is_terminal() || std::io::stderr().is_terminal();
         match placement {
@@ -49,11 +55,12 @@ impl Program {
             Placement::HereOnStderr => drop(command.stdout(std::io::stderr())),
             Placement::Apart { folder, log } => {
                 let log = || log.try_clone().context("open the command's log");
-                command.current_dir(folder).env("PWD", folder).stdin(Stdio::null()).stdout(log()?).stderr(log()?);
+                let input = if is_tethered { Stdio::piped() } else { Stdio::null() };
+                command.current_dir(folder).env("PWD", folder).stdin(input).stdout(log()?).stderr(log()?);
                 has_terminal = false;
             }
         }
-        let tree = Tree::start(command, has_terminal);
+        let tree = Tree::start(command, has_terminal, is_tethered);
         tree.map(Child).map_err(|cause| Error::usage(format!("cannot run {}: {cause}", self.path.display())))
     }
 }
@@ -84,6 +91,13 @@ impl Child {
     }
 }
 
+/// The hidden `tether` command, which gives the exit status of the command that it runs.
+#[cfg(unix)]
+pub fn tether(words: &[OsString]) -> Result<u8> {
+    let (program, arguments) = words.split_first().ok_or_else(|| Error::usage("there is no command after `--`"))?;
+    tree::tether(program, arguments).map(code_of).context(format_args!("run {}", program.display()))
+}
+
 /// As a shell gives it: 128 plus the number of a signal.
 fn code_of(status: ExitStatus) -> u8 {
     #[cfg(unix)]
@@ -96,11 +110,13 @@ fn code_of(status: ExitStatus) -> u8 {
 /// A process group, and the descendants that are outside it. Agents start their shells in groups of their own.
 #[cfg(unix)]
 mod tree {
+    use std::ffi::OsString;
     use std::io;
-    use std::os::unix::process::CommandExt;
-    use std::process::{Child, Command, ExitStatus};
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
+    use std::process::{Child, Command, ExitStatus, Stdio};
+    use std::time::{Duration, Instant};
 
-    use rustix::process::{Pid, Signal, getpgid, kill_process, kill_process_group};
+    use rustix::process::{Pid, Signal, WaitOptions, getpgid, getpid, kill_process, kill_process_group, setsid, wait};
     use sysinfo::{ProcessRefreshKind, RefreshKind, System};
 
     pub struct Tree {
@@ -112,8 +128,9 @@ mod tree {
     }
 
     impl Tree {
-        pub fn start(mut command: Command, has_terminal: bool) -> io::Result<Self> {
-            if !has_terminal {
+        pub fn start(mut command: Command, has_terminal: bool, is_tethered: bool) -> io::Result<Self> {
+            // A tether makes its own group, along with its session.
+            if !has_terminal && !is_tethered {
                 command.process_group(0);
             }
             Ok(Tree { leader: command.spawn()?, has_group: !has_terminal, members: Vec::new() })
@@ -135,9 +152,7 @@ mod tree {
         fn signal(&mut self, signal: Signal) {
             let (leader, is_running) = (Pid::from_child(&self.leader), matches!(self.try_wait(), Ok(None)));
             self.find_members(is_running);
-            if self.has_group {
-                kill_process_group(leader, signal).ok();
-            } else if is_running {
+            if !(self.has_group && kill_process_group(leader, signal).is_ok()) && is_running {
                 kill_process(leader, signal).ok();
             }
             let members = self.members.iter().filter_map(|(id, _)| Pid::from_raw(id.as_u32().try_into().ok()?));
@@ -151,18 +166,71 @@ mod tree {
             if !is_running && self.members.is_empty() {
                 return;
             }
-            let wanted = RefreshKind::nothing().with_processes(ProcessRefreshKind::nothing().without_tasks());
-            let system = System::new_with_specifics(wanted);
-            self.members.retain(|(id, start)| system.process(*id).is_some_and(|each| each.start_time() == *start));
-            let leader = is_running.then(|| sysinfo::Pid::from_u32(self.leader.id()));
-            let mut parents: Vec<_> = self.members.iter().map(|(id, _)| *id).chain(leader).collect();
-            while let Some(parent) = parents.pop() {
-                for child in system.processes().values().filter(|each| each.parent() == Some(parent)) {
-                    if self.members.iter().all(|(id, _)| *id != child.pid()) {
-                        self.members.push((child.pid(), child.start_time()));
-                        parents.push(child.pid());
-                    }
+            find_descendants(is_running.then(|| self.leader.id()), &mut self.members);
+        }
+    }
+
+    /// Drops the `members` that have gone, and adds what they and `root` have started.
+    fn find_descendants(root: Option<u32>, members: &mut Vec<(sysinfo::Pid, u64)>) {
+        let wanted = RefreshKind::nothing().with_processes(ProcessRefreshKind::nothing().without_tasks());
+        let system = System::new_with_specifics(wanted);
+        members.retain(|(id, start)| system.process(*id).is_some_and(|each| each.start_time() == *start));
+        let mut parents: Vec<_> = members.iter().map(|(id, _)| *id).chain(root.map(sysinfo::Pid::from_u32)).collect();
+        while let Some(parent) = parents.pop() {
+            for child in system.processes().values().filter(|each| each.parent() == Some(parent)) {
+                if members.iter().all(|(id, _)| *id != child.pid()) {
+                    members.push((child.pid(), child.start_time()));
+                    parents.push(child.pid());
                 }
+            }
+        }
+    }
+
+    /// Stands between backlock and a command that runs unattended. It takes the terminal away, and ends all that the
+    /// command has started once the command has ended, or once backlock has died, which closes its standard input.
+    pub fn tether(program: &OsString, arguments: &[OsString]) -> io::Result<ExitStatus> {
+        setsid()?;
+        // Orphans then become this process's children, and can be found.
+        #[cfg(target_os = "linux")]
+        rustix::process::set_child_subreaper(Some(getpid()))?;
+        // A request to end reaches the whole group, and the command's own answer counts.
+        ctrlc::set_handler(|| {}).map_err(io::Error::other)?;
+        let command = Pid::from_child(&Command::new(program).args(arguments).stdin(Stdio::null()).spawn()?);
+        std::thread::spawn(|| {
+            io::copy(&mut io::stdin(), &mut io::sink()).ok();
+            end_descendants();
+            kill_process_group(getpid(), Signal::KILL)
+        });
+        loop {
+            match wait(WaitOptions::empty()) {
+                Ok(Some((ended, status))) if ended == command => {
+                    end_descendants();
+                    return Ok(ExitStatus::from_raw(status.as_raw()));
+                }
+                Err(error) if error != rustix::io::Errno::INTR => return Err(error.into()),
+                _ => {}
+            }
+        }
+    }
+
+    fn end_descendants() {
+        let has_children = || loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some(_)) => {}
+                other => break other.is_ok(),
+            }
+        };
+        let mut members = Vec::new();
+        for signal in [Signal::TERM, Signal::KILL] {
+            let start = Instant::now();
+            if has_children() || !members.is_empty() {
+                find_descendants(Some(std::process::id()), &mut members);
+            }
+            for member in members.iter().filter_map(|(id, _)| Pid::from_raw(id.as_u32().try_into().ok()?)) {
+                kill_process(member, signal).ok();
+            }
+            while has_children() && start.elapsed() < Duration::from_secs(2) {
+                std::thread::sleep(Duration::from_millis(20));
             }
         }
     }
@@ -179,7 +247,7 @@ mod tree {
     pub struct Tree(Box<dyn ChildWrapper>);
 
     impl Tree {
-        pub fn start(command: Command, _has_terminal: bool) -> io::Result<Self> {
+        pub fn start(command: Command, _has_terminal: bool, _is_tethered: bool) -> io::Result<Self> {
             CommandWrap::from(command).wrap(JobObject).spawn().map(Tree)
         }
 

@@ -16,6 +16,7 @@ pub mod world;
 mod episode;
 mod faults;
 mod host;
+mod landers;
 mod locks;
 mod plans;
 mod tally;
@@ -63,6 +64,11 @@ fn the_shared_ref_survives() {
 #[test]
 fn a_changing_plan_survives() {
     simulate(&[30; 4], |seed, steps, tally| plans::play(seed, steps, None, tally));
+}
+
+#[test]
+fn landing_survives() {
+    simulate(&[14], landers::play);
 }
 
 fn sabotage_locks(protocol: Protocol, sabotage: Sabotage) {

@@ -6,7 +6,7 @@ use crate::backlog::StatusChange;
 use crate::commands::claims::{self, Table, heartbeat};
 use crate::commands::write::tidy::{self, is_settled};
 use crate::commands::write::{self, Move, Onto, Plan, Proposal};
-use crate::commands::{Freshness, Reads, Session, fetch};
+use crate::commands::{Freshness, Reads, Session, fetch, job_worktrees};
 use crate::model::{ItemState, LockCopy, Place};
 use crate::observe::{Scope, Snapshot, View};
 use crate::store::ledger::{Claim, Update};
@@ -27,6 +27,7 @@ pub enum LeftoverKind {
     SettledRecord,
     SettledChange,
     LapsedClaim,
+    SpentWorktree,
 }
 
 #[derive(Debug, Serialize)]
@@ -77,6 +78,16 @@ pub fn sweep(session: &Session, tidy: Tidy) -> Result<Vec<Leftover>> {
         }
         if tidy == Tidy::Fix && found.iter().any(|leftover| leftover.fixable) {
             fix(session)?;
+        }
+        found.extend(job_worktrees::spent(&snapshot, &|_| true).into_iter().map(|spent| Leftover {
+            kind: LeftoverKind::SpentWorktree,
+            item: spent.item.to_string(),
+            holder: None,
+            message: format!("its worktree {} has nothing that the trunk lacks", spent.path),
+            fixable: true,
+        }));
+        if tidy == Tidy::Fix {
+            job_worktrees::remove_spent(session, &snapshot, &|_| true, true);
         }
         Ok(found)
     })

@@ -1,5 +1,7 @@
 //! `acquire`: all of the items, or none.
 
+use std::cell::Cell;
+
 use serde::Serialize;
 
 use super::takeover::{self, EarlierHold};
@@ -94,9 +96,17 @@ pub fn take(
     };
     let session = session.acting_as(new.identity.clone());
     session.with_clone_lock(|| {
+        let work = Cell::new(None);
+        let choose = |snapshot: &Snapshot, holder: &Holder| {
+            let ids = choose(snapshot, holder)?;
+            work.set(
+                ids.first().map(|id| takeover::work_to_go_on(snapshot, snapshot.named(id)?)).transpose()?.flatten(),
+            );
+            Ok(ids)
+        };
         let (mut acquired, start) =
-            take_onto(&session, scope, terms, Onto::New(&|state| new.branch_name(&state.id)), choose)?;
-        acquired.worktree = Some(new.make(&session, &acquired.items, &acquired.already_held, start)?);
+            take_onto(&session, scope, terms, Onto::New(&|state| new.branch_name(&state.id)), &choose)?;
+        acquired.worktree = Some(new.make(&session, &acquired.items, &acquired.already_held, start, work.get())?);
         Ok(acquired)
     })
 }

@@ -124,6 +124,14 @@ impl Filter {
         }
     }
 
+    /// Whether the item is among those asked for, whatever its Status.
+    pub fn admits(&self, session: &Session, snapshot: &Snapshot, state: &ItemState) -> Result<bool> {
+        let files = self.file.as_deref().map(|typed| claims::pattern(session, typed)).transpose()?;
+        Ok(files.is_none_or(|files| state.placed().is_some_and(|placed| files.covers(&placed.file)))
+            && snapshot.each_once(&self.skip, Snapshot::named)?.iter().all(|each| each.id != state.id)
+            && self.has_fields(snapshot, state)?)
+    }
+
     fn has_fields(&self, snapshot: &Snapshot, state: &ItemState) -> Result<bool> {
         if self.conditions.is_empty() {
             return Ok(true);

@@ -71,6 +71,18 @@ pub fn with_work(snapshot: &Snapshot, state: &ItemState) -> Result<Vec<EarlierHo
     Ok(all)
 }
 
+/// The commit from which a reviewer, a tester or whoever reworks the item starts.
+pub fn work_to_go_on(snapshot: &Snapshot, state: &ItemState) -> Result<Option<Id>> {
+    let handed_in = snapshot.handed_in_tip(state)?;
+    if handed_in.is_some() || !state.status.is_handed_in() {
+        return Ok(handed_in);
+    }
+    // It was released for review, with no `done`.
+    let Some(last) = with_work(snapshot, state)?.into_iter().next() else { return Ok(None) };
+    let [only] = &last.branches[..] else { return Ok(None) };
+    Ok(snapshot.branches.iter().find(|branch| branch.name == only.name).map(|branch| branch.tip))
+}
+
 /// The lock that the item still shows, as a hold that ends at its expiry.
 fn lapsed(snapshot: &Snapshot, state: &ItemState) -> Result<Option<PastHold>> {
     state.locks.first().map(|held| snapshot.as_past(state, held, held.lock.expires)).transpose()

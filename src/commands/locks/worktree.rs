@@ -12,9 +12,13 @@ use crate::model::hand_in::slug;
 use crate::observe::View;
 use crate::store::identity::{self, Identity, Source};
 use crate::store::settings;
-use crate::values::{Error, Holder, ItemId, Result};
+use crate::system::files;
+use crate::values::{Context, Error, Holder, ItemId, Result};
 
-#[derive(Debug, Serialize)]
+const FOLDER_SETTING: &str = "backlock.worktrees";
+const INCLUDE_FILE: &str = ".worktreeinclude";
+
+#[derive(Clone, Debug, Serialize)]
 pub struct Worktree {
     pub path: Utf8PathBuf,
     pub branch: String,
@@ -31,12 +35,7 @@ pub struct NewWorktree {
 impl NewWorktree {
     pub fn plan(session: &Session) -> Result<Self> {
         let (repo, tag) = (session.repo, identity::random_tag());
-        let common = repo.common_dir();
-        let home = match common.parent().filter(|_| common.file_name() == Some(".git")) {
-            Some(main) => main,
-            None => repo.top().unwrap_or(common),
-        };
-        let home = outside_superprojects(home)?;
+        let home = home(repo)?;
         let beside =
             home.parent().ok_or_else(|| Error::input(format!("there is no folder beside {home} for a worktree")))?;
         // Found out now, a folder that cannot be written costs no lock.
@@ -61,13 +60,15 @@ impl NewWorktree {
             .unwrap_or_else(|| named(&self.branch_name(id)))
     }
 
-    /// `lock_commit` is the commit that the `branch` protocol has pushed for the new branch.
+    /// `lock_commit` is the commit that the `branch` protocol has pushed for the new branch. `work` is what was handed
+    /// in for the item before.
     pub fn make(
         &self,
         session: &Session,
         items: &[ItemReport],
         already_held: &[ItemId],
         lock_commit: Option<Id>,
+        work: Option<Id>,
     ) -> Result<Worktree> {
         let first = &items.first().ok_or_else(|| Error::usage("name an item"))?.id;
         let worktree = Worktree {
@@ -75,7 +76,7 @@ impl NewWorktree {
             branch: self.branch_name(first),
             holder: self.identity.holder.clone(),
         };
-        add(session, &worktree, lock_commit).inspect_err(|_| {
+        add(session, &worktree, lock_commit, work).inspect_err(|_| {
             let ids = items.iter().map(|item| item.id.clone()).filter(|id| !already_held.contains(id)).collect();
             if let Err(error) = release::release(session, &Release { ids, ..Release::default() }) {
                 session.warn(format!("the lock of {} stays until it expires: {error}", worktree.holder));
@@ -85,10 +86,12 @@ impl NewWorktree {
     }
 }
 
-fn add(session: &Session, worktree: &Worktree, lock_commit: Option<Id>) -> Result<()> {
+fn add(session: &Session, worktree: &Worktree, lock_commit: Option<Id>, work: Option<Id>) -> Result<()> {
     let (repo, view) = (session.repo, View::last_known(session.repo)?);
-    let start =
-        lock_commit.or(view.trunk.map(|trunk| trunk.tip)).map_or("HEAD".to_owned(), |commit| commit.to_string());
+    let start = lock_commit
+        .or(work)
+        .or(view.trunk.map(|trunk| trunk.tip))
+        .map_or("HEAD".to_owned(), |commit| commit.to_string());
     let git = repo.git([
         "worktree",
         "add",
@@ -110,6 +113,8 @@ fn add(session: &Session, worktree: &Worktree, lock_commit: Option<Id>) -> Resul
         repo.set_upstream(&worktree.branch, &remote)?;
     }
     let made = Repo::open(&worktree.path)?;
+    repo.pass_base_to(&made)?;
+    copy_included(repo, &worktree.path).unwrap_or_else(|error| session.warn(error.message));
     identity::store(&made, Some(&worktree.holder))?;
     identity::remember(&made, &worktree.holder)?;
     identity::note_offspring(repo, &worktree.holder)?;
@@ -128,27 +133,30 @@ fn add(session: &Session, worktree: &Worktree, lock_commit: Option<Id>) -> Resul
     Ok(())
 }
 
-/// Removes a worktree and its branch, unless either has something that the trunk lacks. Says whether they are gone.
-/// `start` is the commit that they were made from.
-pub fn remove_if_unused(session: &Session, worktree: &Worktree, start: Option<Id>) -> Result<bool> {
-    let repo = session.repo;
-    session.with_clone_lock(|| {
-        let made = Repo::open(&worktree.path)?;
-        let branch = repo.resolve(&format!("refs/heads/{}", worktree.branch))?;
-        let own: Vec<Id> = made.head()?.into_iter().chain(branch).collect();
-        let known: Vec<Id> = View::last_known(repo)?.trunk.map(|trunk| trunk.tip).into_iter().chain(start).collect();
-        if !made.commits_between(&known, &own)?.is_empty() || !made.dirty_paths()?.is_empty() {
-            return Ok(false);
-        }
-        // Windows removes no folder that is open.
-        drop(made);
-        // With no `--force`, git too refuses one that has changes.
-        repo.git(["worktree", "remove", "--", worktree.path.as_str()]).run()?;
-        if branch.is_some() {
-            repo.git(["branch", "--quiet", "-D", "--", &worktree.branch]).in_turn_of(repo).run()?;
-        }
-        Ok(true)
-    })
+/// The path that the clone's worktrees are named after, and go beside.
+pub fn home(repo: &Repo) -> Result<Utf8PathBuf> {
+    let clone = repo.clone_folder();
+    if repo.config(FOLDER_SETTING).is_none_or(|folder| folder.is_empty()) {
+        return outside_superprojects(clone);
+    }
+    let folder = clone.join(repo.git(["config", "--type=path", FOLDER_SETTING]).run()?.text());
+    std::fs::create_dir_all(&folder).context(format_args!("make {folder}, which {FOLDER_SETTING} names"))?;
+    Ok(files::real(&folder).join(clone.file_name().unwrap_or_default()))
+}
+
+/// Copies the ignored files that `.worktreeinclude` lists, such as `.env`, from this checkout.
+pub fn copy_included(repo: &Repo, to: &Utf8Path) -> Result<()> {
+    let Some(top) = repo.top().ok().filter(|top| top.join(INCLUDE_FILE).is_file()) else { return Ok(()) };
+    let listed = repo.git(["ls-files", "-z", "--others", "--ignored", "--exclude-from", INCLUDE_FILE]).run()?.stdout;
+    // What the worktree's own rules do not ignore would be committed there, or tested though no commit has it.
+    let ignored = Git::at(to).args(["check-ignore", "-z", "--stdin"]).input(listed).output()?.text();
+    for path in ignored.split_terminator('\0').filter(|path| top.join(path).is_file()) {
+        let copy = to.join(path);
+        std::fs::create_dir_all(copy.parent().unwrap_or(to))
+            .and_then(|()| std::fs::copy(top.join(path), &copy))
+            .context(format_args!("copy {path} to {to}"))?;
+    }
+    Ok(())
 }
 
 /// A folder beside a submodule would lie in the superproject's working tree. For `shop/libs/cart` this gives

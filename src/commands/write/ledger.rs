@@ -93,7 +93,8 @@ pub fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Result<Prop
     for each in &mut plan.moves {
         update.waiting.extend(each.deferred.changes.iter().cloned());
         update.settled.extend(&each.deferred.replaced);
-        if each.keeps_lock && each.status_to_record().is_none() && each.remarks == Remarks::default() {
+        let has_news = each.status_to_record().is_some() || each.remarks != Remarks::default() || each.tries.is_some();
+        if each.keeps_lock && !has_news {
             continue;
         }
         let record = record_of(
@@ -119,7 +120,7 @@ fn record_of(
     change: &Move,
     mut record: Record,
 ) -> Result<Record> {
-    let now = view.now;
+    let (now, is_same_work) = (view.now, record.finish() == change.finish.as_ref());
     if !change.keeps_lock {
         record.lock = change.lock.clone().into();
         let continued = change.former.as_ref().filter(|_| !change.begins(now));
@@ -165,6 +166,11 @@ fn record_of(
             finish,
             ..Outcome::default()
         });
+    }
+    record.tries = change.tries.clone().unwrap_or(record.tries);
+    if change.finish.is_some() {
+        record.tries.hand_in();
+        record.base = view.base_branch(session.repo).map(str::to_owned).or(record.base.filter(|_| is_same_work));
     }
     if change.remarks != Remarks::default() {
         let (Remarks { test, note, blocker }, old) = (change.remarks.clone(), record.outcome.unwrap_or_default());

@@ -21,7 +21,7 @@ use work_branch::WorkBranch;
 use super::Session;
 use crate::backlog::{StatusChange, labelled_notes};
 use crate::git::Id;
-use crate::model::record::{Finish, Waiting};
+use crate::model::record::{Finish, Tries, Waiting};
 use crate::model::{ItemReport, ItemState, LockCopy, LockReport, Place};
 use crate::observe::View;
 use crate::store::ledger::Update;
@@ -46,6 +46,8 @@ pub struct Move {
     pub remarks: Remarks,
     /// What `done` knows of the work.
     pub finish: Option<Finish>,
+    /// The item's failed tries, if they change.
+    pub tries: Option<Tries>,
     /// Names and values of other fields that are set.
     pub fields: Vec<(String, String)>,
     /// The branch that the work will be on, if that is not the one checked out.
@@ -135,6 +137,7 @@ impl Move {
             status,
             remarks: Remarks::default(),
             finish: None,
+            tries: None,
             fields: Vec::new(),
             new_branch: None,
             keeps_lock: false,

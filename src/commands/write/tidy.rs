@@ -25,6 +25,9 @@ pub fn update(snapshot: &Snapshot) -> Result<Update> {
 
 /// Whether the record says nothing any more. It still does while it ends a lock that a file shows, or outweighs a branch.
 pub fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
+    if snapshot.is_on_base() {
+        return false;
+    }
     if snapshot.is_forgotten(state) {
         // A dismissal is all that answers for a branch which still has the item.
         return state.record.is_some() && state.elsewhere.is_none();
@@ -42,5 +45,6 @@ pub fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
     };
     let is_ahead_of_trunk =
         record.outcome.is_some() && (state.awaits_trunk || state.is_awaited() || state.has_unlanded_work);
-    !(is_ahead_of_trunk || record.ending.as_ref().is_some_and(ends_a_lock))
+    let counts_tries = !record.tries.counted().is_empty() && !state.status.is_closed();
+    !(is_ahead_of_trunk || counts_tries || record.ending.as_ref().is_some_and(ends_a_lock))
 }

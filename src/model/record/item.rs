@@ -6,6 +6,7 @@ use std::fmt;
 use camino::Utf8PathBuf;
 
 use super::finish::{Finish, Work};
+use super::tries::{Failure, Tries};
 use crate::backlog::labelled_notes;
 use crate::model::holds::{End, Event, Hold, How};
 use crate::model::identity::{Name, Sought, without_spare};
@@ -27,6 +28,9 @@ pub struct Record {
     pub outcome: Option<Outcome>,
     /// How the hold before this one ended.
     pub ending: Option<End>,
+    /// The `--base` branch that its work was handed in for.
+    pub base: Option<String>,
+    pub tries: Tries,
     /// Lines that mean nothing to this version, kept as they are.
     other: Vec<String>,
 }
@@ -152,6 +156,8 @@ impl Record {
             clone_tag: None,
             outcome: None,
             ending: None,
+            base: None,
+            tries: Tries::default(),
             other: Vec::new(),
         }
     }
@@ -209,6 +215,8 @@ impl Record {
         let has = |name: &str| lines.0.iter().any(|line| line.starts_with(name));
         let anchor = (has("Title:") && has("File:")).then(|| lines.anchor()).flatten();
         let (branch, author) = (lines.text("Branch"), lines.text("Author"));
+        let failures = lines.take_all("Failed").into_iter().filter_map(Failure::parse).collect();
+        let (tries, base) = (Tries { failures, is_spent: lines.take("Gave-Up") == Some("yes") }, lines.text("Base"));
         Record {
             id,
             anchor,
@@ -219,6 +227,8 @@ impl Record {
             clone_tag: lines.text("Clone"),
             outcome,
             ending,
+            base,
+            tries,
             other: lines.0.into_iter().map(str::to_owned).collect(),
         }
     }
@@ -266,6 +276,9 @@ impl fmt::Display for Record {
                 other => line("Handoff", yes(*other == How::Handoff))?,
             }
         }
+        line("Base", self.base.clone())?;
+        self.tries.failures.iter().try_for_each(|failure| line("Failed", Some(failure.to_string())))?;
+        line("Gave-Up", yes(self.tries.is_spent))?;
         self.other.iter().try_for_each(|other| writeln!(out, "{other}"))
     }
 }
@@ -278,7 +291,8 @@ mod tests {
         Status-Set: 2026-04-18T13:00:00Z\nTrunk: 0123456789012345678901234567890123456789\nReopened: yes\n\
         Replaced: ready\nReplaced: done\nTest: fail: slow\n\
         Note: half done\nBlocker: needs a key\nLast: ann-1@2026-04-18T16:00Z\nEnded: 2026-04-18T14:30:00Z\n\
-        Ended-By: lead-1\nOverride: incident\nColour: green\n";
+        Ended-By: lead-1\nOverride: incident\nBase: night\nFailed: 2026-04-18T12:00:00Z - it ran: long\nGave-Up: yes\n\
+        Colour: green\n";
 
     #[test]
     fn a_record_reads_back_with_lines_that_it_does_not_know() {

@@ -2,8 +2,10 @@
 
 mod finish;
 mod item;
+mod tries;
 mod waiting;
 
 pub use finish::{Finish, LineChange, Sample, Work};
 pub use item::{Anchor, Outcome, Record};
+pub use tries::{Failure, Tries};
 pub use waiting::{Edit, FieldEdit, Waiting};

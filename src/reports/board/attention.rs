@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::Card;
 use super::work::age;
 use crate::model::ItemState;
+use crate::model::record::Tries;
 use crate::observe::Snapshot;
 use crate::reports::StatusReport;
 use crate::reports::log::{Event, EventKind, Trails};
@@ -32,6 +33,8 @@ pub enum Kind {
     Conflict,
     Orphan,
     Blocked,
+    Stuck,
+    Failed,
     Silent,
     Unlanded,
     Expired,
@@ -47,6 +50,8 @@ impl fmt::Display for Kind {
             Kind::Conflict => "conflict",
             Kind::Orphan => "orphan",
             Kind::Blocked => "blocked",
+            Kind::Stuck => "stuck",
+            Kind::Failed => "failed",
             Kind::Silent => "silent",
             Kind::Unlanded => "unlanded",
             Kind::Expired => "expired",
@@ -80,7 +85,11 @@ pub fn list<'a>(
     }
     let circular = in_circles(open.iter().map(|(state, card)| (&state.id, card.waits_for.as_slice())).collect());
     for (state, card) in open {
+        let stuck = snapshot.stuck(state).ok().flatten().map(|failure| failure.reason.clone());
+        let is_idle = state.live(now).next().is_none();
         let found = [
+            (Kind::Failed, if is_idle { failed(state) } else { None }),
+            (Kind::Stuck, if is_idle { stuck } else { None }),
             (Kind::Collision, contested(state, now).or_else(|| Some(collided(lately.get(&state.id)?, now)))),
             (Kind::Blocked, blocked(card, now)),
             (Kind::Silent, silent(card, now)),
@@ -132,6 +141,13 @@ fn blocked(card: &Card, now: Time) -> Option<String> {
         let since = card.status_age(now).map(|age| format!(" (for {age})")).unwrap_or_default();
         format!("{}{since}", card.blocker.as_deref().unwrap_or("no blocker was given"))
     })
+}
+
+/// Work that has been handed in since is past its failed tries, or else it is stuck.
+fn failed(state: &ItemState) -> Option<String> {
+    let tries = &state.record.as_ref()?.tries;
+    let failures = if state.status == Status::Blocked { &tries.failures } else { tries.counted() };
+    (!state.status.is_handed_in()).then(|| Tries::summary(failures)).flatten()
 }
 
 fn silent(card: &Card, now: Time) -> Option<String> {

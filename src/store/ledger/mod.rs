@@ -17,7 +17,7 @@ use crate::git::{Id, Ref, Repo, Signature, TreeFile};
 use crate::model::record::{Record, Waiting};
 use crate::values::message::Message;
 use crate::values::text::without_bom;
-use crate::values::{Error, ItemId, Result, Serial, Time};
+use crate::values::{Error, ItemId, Lock, LockValue, Result, Serial, Time};
 
 const FORMAT_FILE: &str = "FORMAT";
 const FORMAT_NAME: &str = "backlock-ledger";
@@ -26,6 +26,7 @@ const ITEMS: &str = "items";
 pub const CLAIMS: &str = "claims";
 const IDS: &str = "ids";
 const WAITING: &str = "waiting";
+const TURNS: &str = "landing";
 
 /// Any name as one that every file system and every ref can have.
 pub fn encoded(name: &str) -> String {
@@ -79,12 +80,17 @@ pub struct Update {
     pub waiting: Vec<Waiting>,
     /// The numbers of the waiting changes that go.
     pub settled: Vec<u64>,
+    /// A branch, and who has the turn to land on it.
+    pub turn: Option<(String, Option<Lock>)>,
 }
 
 impl Update {
     pub fn is_empty(&self) -> bool {
-        let Update { records, dropped, claims, reserved, waiting, settled } = self;
-        records.len() + dropped.len() + waiting.len() + settled.len() == 0 && claims.is_none() && reserved.is_none()
+        let Update { records, dropped, claims, reserved, waiting, settled, turn } = self;
+        records.len() + dropped.len() + waiting.len() + settled.len() == 0
+            && claims.is_none()
+            && reserved.is_none()
+            && turn.is_none()
     }
 }
 
@@ -189,6 +195,11 @@ impl<'a> Ledger<'a> {
         Ok(Claims::covering(&self.text(CLAIMS.into())?.unwrap_or_default(), paths, self.repo.case()))
     }
 
+    /// Who has, or last had, the turn to land on a branch.
+    pub fn turn(&self, branch: &str) -> Result<Option<Lock>> {
+        Ok(self.text(&turn_path(branch))?.and_then(|text| LockValue::parse(text.trim()).held().cloned()))
+    }
+
     /// The highest ID with this prefix that has been reserved.
     pub fn reserved(&self, prefix: &str) -> Result<Option<Serial>> {
         Ok(self.text(&ids_path(prefix))?.and_then(|text| ItemId::new(text.trim()).serial()))
@@ -242,6 +253,9 @@ impl<'a> Ledger<'a> {
         texts.extend(update.claims.iter().map(|claims| (CLAIMS.into(), Some(claims.to_string()))));
         texts.extend(update.reserved.iter().map(|last| (ids_path(&last.prefix), Some(format!("{}\n", last.id())))));
         texts.extend(update.settled.iter().map(|number| (waiting_path(*number), None)));
+        if let Some((branch, lease)) = &update.turn {
+            texts.push((turn_path(branch), lease.as_ref().map(|lease| format!("{lease}\n"))));
+        }
         if !update.waiting.is_empty() {
             let last = self.waiting_files()?.into_keys().next_back().unwrap_or(0);
             let numbered = update.waiting.iter().zip(1..).map(|(change, index)| (last.saturating_add(index), change));
@@ -284,6 +298,10 @@ fn id_of(path: &Utf8Path) -> Option<ItemId> {
 
 fn waiting_path(number: u64) -> Utf8PathBuf {
     format!("{WAITING}/{number:06}").into()
+}
+
+fn turn_path(branch: &str) -> Utf8PathBuf {
+    format!("{TURNS}/{}", encoded(branch)).into()
 }
 
 fn ids_path(prefix: &str) -> Utf8PathBuf {

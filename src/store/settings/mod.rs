@@ -216,6 +216,14 @@ impl GitName {
     }
 }
 
+impl FromStr for GitName {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        name.to_owned().try_into()
+    }
+}
+
 impl TryFrom<String> for GitName {
     type Error = String;
 

@@ -32,7 +32,18 @@ impl Settings {
         }
     }
 
+    /// The branch that `--base` has named, for as long as the remote has it, or else the team's trunk.
     pub fn find_trunk(&self, repo: &Repo) -> Result<Option<Trunk>> {
+        if let Some(base) = repo.base()
+            && let Ok(Some(remote)) = self.find_remote(repo)
+            && repo.resolve(&format!("refs/remotes/{remote}/{base}"))?.is_some()
+        {
+            return repo.find_trunk(Some(&remote), Some(base));
+        }
+        self.find_team_trunk(repo)
+    }
+
+    pub fn find_team_trunk(&self, repo: &Repo) -> Result<Option<Trunk>> {
         let remote = if repo.is_bare() { None } else { self.find_remote(repo).ok().flatten() };
         repo.find_trunk(remote.as_deref(), self.trunk.as_ref().map(GitName::as_str))
     }

@@ -12,6 +12,7 @@ use crate::commands::{Acquire, Acquired, Release, Session, Terms};
 use crate::model::{ItemReport, ItemState};
 use crate::store::identity;
 use crate::system::child::{Placement, Program};
+use crate::system::watchdog::Watchdog;
 use crate::system::{clock, files};
 use crate::values::{Error, ItemId, Kind, Result, Span, Status};
 
@@ -20,6 +21,7 @@ pub struct Run {
     pub command: Vec<OsString>,
     pub placement: Placement<'static>,
     pub ttl: Option<Span>,
+    pub timeout: Option<Span>,
     pub wait: Option<Span>,
     pub reopen: bool,
 }
@@ -43,12 +45,15 @@ pub fn run(session: &Session, request: &Run, starting: impl FnOnce(&Acquired) ->
     let before = inspect(session, item)?;
     let id = lasting_id(&before);
     let variables = [(identity::VARIABLE, session.me.holder.as_str()), (identity::ITEM_VARIABLE, before.id.as_str())];
+    let watchdog = &Watchdog::new(request.timeout, None);
+    let is_stopped = move || stop.try_recv().is_ok() || watchdog.is_due();
     let code = match program.start(&variables, request.placement) {
-        Ok(mut child) => supervise(session, &mut child, &before, request.ttl, move || stop.try_recv().is_ok())?,
+        Ok(mut child) => supervise(session, &mut child, &before, request.ttl, is_stopped)?,
         Err(error) => {
             return release::release(session, &Release { ids: vec![id], ..Release::default() }).and(Err(error));
         }
     };
+    watchdog.reason().iter().for_each(|reason| session.warn(format!("the command {reason}, and was ended")));
     let after = inspect(session, &id)?;
     if has_let_go(session, &after) {
         return Ok(Ran { item: after.report(clock::now()?), code });

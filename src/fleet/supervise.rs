@@ -110,7 +110,7 @@ fn keep_until_end<'s>(
 }
 
 /// Renews the lock once a third of its time has gone, and gives its expiry; `None` if the command has let it go.
-fn keep(session: &Session, id: &ItemId, ttl: Span) -> Result<Option<Time>> {
+pub fn keep(session: &Session, id: &ItemId, ttl: Span) -> Result<Option<Time>> {
     let done = write::change_locks(session, Scope::Only(std::slice::from_ref(id)), Onto::Current, |snapshot| {
         let state = snapshot.own_item(id, &session.me.holder)?;
         if has_let_go(session, state) {

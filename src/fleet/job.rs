@@ -1,0 +1,208 @@
+//! One try at one item: the worktree made ready, the command, and what is left afterwards.
+
+use std::fs::{self, File};
+use std::time::Instant;
+
+use camino::Utf8Path;
+
+use super::brief::{self, last_lines};
+use super::report::{Job, JobOutcome};
+use super::settle::settle;
+use super::shared::{Progress, Shared};
+use super::supervise::{has_let_go, inspect, keep, supervise};
+use crate::commands::locks::worktree::Worktree;
+use crate::commands::{Inbox, Release, Session, job_worktrees, receive, release, unclaim};
+use crate::land::test;
+use crate::model::record::Failure;
+use crate::model::{ItemReport, ItemState};
+use crate::observe::{Scope, View};
+use crate::store::identity::{self, Identity, Source};
+use crate::system::child::Placement;
+use crate::system::watchdog::Watchdog;
+use crate::system::{clock, files};
+use crate::values::{Error, ItemId, Result};
+
+/// An item that is held, and the worktree for it.
+pub struct Assignment {
+    pub worker: u8,
+    pub item: ItemReport,
+    pub worktree: Worktree,
+    pub occupied: Option<File>,
+    /// Why the work that the worktree has did not land.
+    pub stuck: Option<Failure>,
+}
+
+/// A failure is the job's, and the run goes on, unless the clone itself cannot be read. `home` is in the user's checkout.
+pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Job> {
+    let Assignment { worker, item, worktree: made, occupied, stuck } = assignment;
+    let (id, title) = (&item.id, &item.title);
+    let log = home.repo.common_dir().join(format!("backlock/runs/{}.log", made.branch));
+    (shared.tell)(Progress::Started { worker, id, title, worktree: &made.path, log: &log });
+    let me = Identity { holder: made.holder.clone(), source: Source::Environment };
+    let (mut code, mut cut_short) = (None, None);
+    let settled = shared.in_folder(&made.path, me.clone(), |session| {
+        let before = inspect(session, id)?;
+        let setback = catch_up(shared, session, &before, stuck.as_ref())?;
+        let start = session.repo.head()?;
+        let watched = vec![log.clone(), made.path.clone(), session.repo.git_dir().join("HEAD")];
+        let watchdog = Watchdog::new(shared.request.timeout, Some((shared.ttl, watched)));
+        files::write(
+            &log.with_extension("md"),
+            brief::write(session, id, &setback, shared.request.lander.is_some())?.as_bytes(),
+        )?;
+        let ended = *code.insert(run_command(shared, session, &before, worker, &log, &watchdog)?);
+        cut_short = watchdog.reason().map(str::to_owned);
+        shared.patiently(session, || settle(session, &before, ended, start, shared.request.lander.is_some()))
+    });
+    // This works even if the command has removed its worktree.
+    let as_holder = home.acting_as(me);
+    let ((item, has_failed), problem) = match settled {
+        Ok(settled) => (settled, None),
+        Err(error) => {
+            let state = give_back(&as_holder, id, code)?;
+            // A command may finish its item, and then remove its own worktree.
+            let is_settled = code.is_some() && !made.path.exists() && has_let_go(&as_holder, &state);
+            let error = if made.path.exists() { error } else { Error::input("its worktree is gone") };
+            ((state.report(clock::now()?), !is_settled), (!is_settled).then_some(error))
+        }
+    };
+    // The name was for this job alone, so nobody else will read what was said to it.
+    if let Ok(unread) = receive(&as_holder) {
+        let lines = Inbox { refusals: Vec::new(), ..unread }.lines();
+        lines.iter().for_each(|line| home.warn(format!("unread by {id}'s command: {line}")));
+    }
+    drop_claims(&as_holder).unwrap_or_else(|error| home.warn(format!("the claims for {id} stay: {error}")));
+    let outcome = match code {
+        Some(0) if !has_failed && item.status.is_handed_in() => JobOutcome::Finished,
+        _ if (shared.is_stopped)() => JobOutcome::Interrupted,
+        _ => JobOutcome::Failed,
+    };
+    // An agent that says why it cannot go on has not failed.
+    let counts = outcome == JobOutcome::Failed && problem.is_none() && (has_failed || item.status.is_unstarted());
+    let reason = counts.then(|| match (cut_short, code) {
+        (Some(reason), _) => format!("the command {reason}"),
+        (None, Some(code @ 1..)) => format!("the command ended with exit status {code}"),
+        (None, _) => "the command exited 0, but committed nothing on its branch and did not run `backlock done`".into(),
+    });
+    fs::remove_file(log.with_extension("md")).ok();
+    let has_output = log.metadata().is_ok_and(|found| found.len() > 0 || fs::remove_file(&log).is_err());
+    drop(occupied);
+    if outcome != JobOutcome::Finished || item.status.is_closed() {
+        let view = View::last_known(home.repo)?;
+        let snapshot = home.snapshot(&view, Scope::Only(std::slice::from_ref(id)))?;
+        // An item that this snapshot lacks would pass for one that is closed.
+        if snapshot.get(id).is_some() {
+            job_worktrees::remove_spent(home, &snapshot, &|each| each == id, shared.request.lander.is_some());
+        }
+    }
+    Ok(Job {
+        worker,
+        item: ItemReport { content: None, ..item },
+        outcome,
+        code,
+        reason,
+        problem,
+        worktree: made.path.exists().then(|| made.clone()),
+        pushed: false,
+        last_lines: last_lines(&log, 5),
+        log: has_output.then_some(log),
+    })
+}
+
+/// Merges the fresh base into earlier work, markers and all. Gives what the brief says of that work.
+fn catch_up(shared: &Shared, session: &Session, state: &ItemState, stuck: Option<&Failure>) -> Result<String> {
+    let (repo, mut said) = (session.repo, String::new());
+    let (Some(base), Some(head)) = (View::last_known(repo)?.trunk, repo.head()?) else { return Ok(said) };
+    if repo.is_ancestor(head, base.tip)? {
+        return Ok(said);
+    }
+    said += "This branch has the work that was handed in before.";
+    // A reviewer looks at the work as it is.
+    if stuck.is_none() && state.status.is_handed_in() {
+        return Ok(said);
+    }
+    said.extend(stuck.map(|failure| format!(" It did not land, since {}.", failure.reason)));
+    let merge = [
+        "merge",
+        "--quiet",
+        "--ff",
+        "--no-edit",
+        "--no-verify",
+        "-m",
+        &format!("Merge {}", base.branch),
+        &base.tip.to_string(),
+    ];
+    let merged = repo.git(merge).output()?;
+    let conflicts = repo.git(["-c", "core.quotePath=false", "diff", "--name-only", "--diff-filter=U"]).run()?.text();
+    let name = base.reference.short_name();
+    said += &match (merged.succeeded(), conflicts.is_empty()) {
+        (true, _) => format!(" The latest {name} is merged in."),
+        (false, false) => format!(" A merge of {name} is under way. Settle these conflicts, and commit:\n{conflicts}"),
+        (false, true) => format!(" Merge {name} into it, which git refused just now:\n{}", merged.stderr),
+    };
+    let Some(tip) = stuck.filter(|failure| failure.reason.starts_with(test::FAILS)).and_then(|failure| failure.tip)
+    else {
+        return Ok(said);
+    };
+    // The output stays on the machine that landed, so if that was another, it is made again here.
+    let log = test::log_of(repo, tip);
+    if let Some(lander) = &shared.request.lander
+        && !log.exists()
+        && repo.dirty_paths()?.is_empty()
+    {
+        let (mut kept, id) = (Instant::now(), &state.id);
+        lander.test.run(session, repo.top()?, &log, &mut || {
+            if kept.elapsed() > shared.ttl.duration() / 6 {
+                keep(session, id, shared.ttl).ok();
+                kept = Instant::now();
+            }
+        })?;
+        repo.git(["reset", "--quiet", "--hard"]).run().and_then(|_| repo.git(["clean", "--quiet", "-fd"]).run())?;
+    }
+    let end: String = last_lines(&log, 60).iter().map(|line| format!("\n    {line}")).collect();
+    Ok(if end.is_empty() {
+        said
+    } else {
+        format!("{said}\n\nThe end of the test's output, all of which is in {log}:\n{end}")
+    })
+}
+
+fn run_command(
+    shared: &Shared,
+    session: &Session,
+    state: &ItemState,
+    worker: u8,
+    log: &Utf8Path,
+    watchdog: &Watchdog,
+) -> Result<u8> {
+    let (brief, worker) = (log.with_extension("md"), worker.to_string());
+    let variables = [
+        (identity::VARIABLE, session.me.holder.as_str()),
+        (identity::ITEM_VARIABLE, state.id.as_str()),
+        ("BACKLOCK_BRIEF", brief.as_str()),
+        ("BACKLOCK_CLONE", shared.clone.as_str()),
+        ("BACKLOCK_WORKER", &worker),
+    ];
+    let placement = Placement::Apart { folder: session.repo.top()?, log: &files::open_to_append(log)? };
+    let mut child = shared.program.start(&variables, placement)?;
+    let code = supervise(session, &mut child, state, shared.request.ttl, || (shared.is_stopped)() || watchdog.is_due());
+    child.clean_up();
+    code
+}
+
+/// Frees an item after a failure of backlock's own. One whose command succeeded stays held, so that nobody does it again.
+fn give_back(session: &Session, id: &ItemId, code: Option<u8>) -> Result<ItemState> {
+    if code != Some(0) {
+        // A lock that is lost needs no release, and one that cannot be released expires.
+        release(session, &Release { ids: vec![id.clone()], ..Release::default() }).ok();
+    }
+    inspect(session, id)
+}
+
+fn drop_claims(session: &Session) -> Result<()> {
+    let claims = View::last_known(session.repo)?.ledger.claims()?.all;
+    if claims.iter().any(|claim| claim.lock.holder == session.me.holder) {
+        unclaim(session, &[])?;
+    }
+    Ok(())
+}
