@@ -79,7 +79,7 @@ git init -q plans
   cd plans
   plan=openspec/changes/add-a-very-long-name-for-this-change
   mkdir -p $plan specs/001-export
-  printf '%s\n' '## 1. Storage' '' '- [ ] 1.1 Add the `orders` table' '  - [ ] 1.1.1 Write the migration' >$plan/tasks.md
+  printf '%s\n' '## 1. Storage' '' "- [ ] 1.1 Add the \`orders\` table" '  - [ ] 1.1.1 Migrate' >$plan/tasks.md
   printf '%s\n' '- [ ] T001 [P] Sketch' '- [ ] T002 [P] Measure' '- [ ] T003 Build' >specs/001-export/tasks.md
   item() { printf '### BL-000%s — Item\n\n| Field | Value |\n|---|---|\n| Status | %s |\n| Lock | %s |\n%b\n' "$@"; }
   at() { date -u -d "$1" +%FT%RZ; }
