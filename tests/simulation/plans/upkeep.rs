@@ -5,6 +5,7 @@ use super::oracle::{Oracle, Progress, Serial};
 use crate::episode::Episode;
 use crate::faults::Fault;
 use crate::outcome::Outcome;
+use crate::team::LOCK_REF;
 use crate::world::Repo;
 
 impl Episode<'_, Oracle> {
@@ -33,6 +34,23 @@ impl Episode<'_, Oracle> {
         let (desk, fault) = (self.some_desk(), Fault::random(&mut self.rng));
         let sync = self.command(&desk, "sync --push", &fault);
         sync.expect(matches!(sync.code, None | Some(0)), "`sync` to succeed");
+    }
+
+    /// The host drops the lock ref, or brings back an old state of it. A clone with a copy grants nothing, and restores it.
+    pub fn lose_ledger(&mut self) {
+        let (desk, remote) = (self.some_desk(), self.team.remote.clone());
+        let history = remote.try_git(&format!("rev-list --first-parent {LOCK_REF}")).stdout;
+        let Some(back) = self.rng.choice(1..history.lines().count().min(6) + 1) else { return };
+        desk.backlock("status").ok();
+        let (kind, change) = match history.lines().nth(back).filter(|_| self.rng.bool()) {
+            Some(old) => ("ledgers rewound", format!("{LOCK_REF} {old}")),
+            None => ("ledgers dropped", format!("-d {LOCK_REF}")),
+        };
+        remote.git(&format!("update-ref {change}"));
+        self.record(kind, &change);
+        desk.backlock("next --acquire").exits(2);
+        self.check_statuses();
+        desk.backlock("restore").ok();
     }
 
     /// Files a task, which only the ledger has until the next `sync`.
