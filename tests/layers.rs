@@ -18,8 +18,6 @@ const LAYERS: [&str; 7] = [
 ];
 /// What only tests and fuzzers build, and the crate's roots.
 const OUTSIDE: &str = "fuzzing property lib main";
-/// Folders whose files still use each other. Add none. To see their circles: `CIRCLES=1 cargo test --test layers`
-const WITH_CIRCLES: &[&str] = &["commands::fleet"];
 
 /// Each file's code by the path of its module, such as `git::refs`.
 type Files = BTreeMap<String, String>;
@@ -178,10 +176,7 @@ fn the_folders_keep_to_their_layers() {
 
 #[test]
 fn no_files_use_each_other() {
-    let mut circles = circles(&uses(&files()));
-    if std::env::var_os("CIRCLES").is_none() {
-        circles.retain(|circle| !WITH_CIRCLES.iter().any(|folder| circle.starts_with(folder)));
-    }
+    let circles = circles(&uses(&files()));
     assert!(circles.is_empty(), "\n{}", circles.join("\n"));
 }
 

@@ -30,7 +30,15 @@ impl Fault {
 impl<Oracle> Episode<'_, Oracle> {
     pub fn command(&mut self, repo: &Repo, args: &str, fault: &Fault) -> Outcome {
         let script = &fault.script;
-        let outcome = if script.is_empty() { repo.backlock(args) } else { repo.shimmed(args, script).run() };
+        let run = || if script.is_empty() { repo.backlock(args) } else { repo.shimmed(args, script).run() };
+        let mut outcome = run();
+        // Under `branch`, a worker who is told to push their own commits does so at once.
+        if outcome.mentions("would go along") || outcome.mentions("counts from your next push") {
+            repo.git("push -q -u origin HEAD");
+            if outcome.code == Some(2) {
+                outcome = run();
+            }
+        }
         outcome.expect(outcome.code.is_some() || script.contains("kill_backlock"), "an exit code");
         let ending = outcome.code.map_or("killed".to_owned(), |code| format!("exit {code}"));
         let (verb, place) = (args.split(' ').next().unwrap(), repo.root.file_name().unwrap().display());

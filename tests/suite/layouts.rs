@@ -157,6 +157,7 @@ fn a_release_goes_back_to_the_status_that_the_acquire_found() {
             ann.at(given_up).backlock("release BL-1").ok().says("as backlog");
             assert!(ann.read("BACKLOG.md").contains("| Status | todo |"));
             ann.try_commit("Stop").ok();
+            ann.git("push -q origin ann");
             assert_eq!((ann.shown(ONE)["status"].take(), ann.offered()), ("backlog".into(), "nothing".into()));
         }
     }

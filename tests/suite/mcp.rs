@@ -261,6 +261,7 @@ fn the_guard_and_the_hooks_know_the_sessions_holds_as_yours() {
         status(&bob);
         guard(&bob).exits(2).says(&holder);
         repo.commit("Work");
+        repo.git("push -q --no-verify");
         client.hang_up();
     }
 }

@@ -59,8 +59,10 @@ fn the_same_dirty_path_in_two_checkouts_is_a_conflict_until_one_is_clean() {
     let team = Shared.team();
     let [ann, cat] = team.workers(["ann", "cat"]);
     let linked = ann.worktree("linked").by("ann-1");
-    beat(ann.write(CODE, "one\n").write("new dir/é.txt", "").write("only-here.txt", ""));
-    beat(linked.remove(CODE).write("new dir/é.txt", ""));
+    ann.write(CODE, "one\n").write("new dir/é.txt", "").write("only-here.txt", "").git("add -A");
+    linked.remove(CODE).write("new dir/é.txt", "").git("add -A");
+    beat(&ann);
+    beat(&linked);
     assert_eq!(conflicts(&cat), ["new dir/é.txt", CODE]);
     cat.backlock("status").ok().says(CODE);
     linked.commit("Save");
@@ -91,7 +93,9 @@ fn a_dirty_path_inside_anothers_claim_is_a_conflict() {
 #[test]
 fn ignored_files_are_not_published() {
     let team = Branch.team_with(&[(".gitignore", "secret.env\n")]);
-    beat(team.worker("ann").write("secret.env", "").write("plain.txt", "private words"));
+    let ann = team.worker("ann");
+    ann.write("secret.env", "").write("plain.txt", "private words").git("add -A");
+    beat(&ann);
     let published = team.remote.git("log --all -p --not main");
     assert!(published.contains("plain.txt") && !published.contains("secret.env") && !published.contains("private"));
 }

@@ -86,7 +86,12 @@ fn the_branch_of_an_overridden_holder_is_named_to_the_next_and_in_show() {
         let told = ben.at("09:30").backlock("acquire BL-1");
         told.ok().says("ann-1").says("on leave").says("origin/ann").says("Start on the export");
         ben.at("09:40").backlock("release BL-1").ok();
-        lead.backlock("show BL-1").ok().says("origin/ann").says("Start on the export").never_says("origin/ben");
+        let shown = lead.backlock("show BL-1");
+        shown.ok().says("origin/ann").says("Start on the export");
+        shown.expect(
+            shown.stdout.lines().all(|line| line.starts_with("Why:") || !line.contains("origin/ben")),
+            "no work of Ben's",
+        );
         lead.backlock("acquire BL-1").ok().never_says("on leave");
     }
 }

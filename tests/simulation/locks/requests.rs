@@ -27,7 +27,8 @@ impl Episode<'_, Promises> {
             self.merge(who);
         }
         let old = self.holders[who].branch.clone();
-        let closed = (self.rng.u8(..5) == 0).then(|| self.some_item(who));
+        let closed =
+            (self.rng.u8(..5) == 0 || self.sabotage == Some(Sabotage::ClosingLost)).then(|| self.some_item(who));
         let mut title = format!("Land {old}");
         if let Some(id) = closed.as_ref().filter(|_| self.sabotage != Some(Sabotage::ClosingLost)) {
             if button == Button::SquashToTitle {
