@@ -22,8 +22,10 @@ pub enum Listing {
 impl Listing {
     /// In the order of their files.
     pub fn items<'b>(self, snapshot: &'b Snapshot) -> Vec<&'b ItemState> {
-        let is_listed =
-            |state: &&ItemState| !state.locks.is_empty() || (self == Listing::All && state.current.is_some());
+        let is_listed = |state: &&ItemState| {
+            let is_locked = !state.locks.is_empty() && !snapshot.is_forgotten(state);
+            is_locked || (self == Listing::All && state.current.is_some())
+        };
         let mut listed: Vec<&ItemState> = snapshot.items().filter(is_listed).collect();
         listed.sort_by_key(|state| &state.position);
         listed

@@ -289,3 +289,13 @@ fn a_squash_that_quotes_a_withdrawal_keeps_the_other_items_statuses() {
 fn set_writes_no_stray_title() {
     team().member("ann").backlock("set BL-1 --field Title=Other").exits(2).says("Edit the task file");
 }
+
+#[test]
+fn a_deleted_task_is_not_listed_once_its_lock_has_expired() {
+    let team = with_list(PLAN);
+    let ann = team.member("ann");
+    ann.backlock("acquire T002").ok();
+    team.edit_trunk(|host| host.write(TODO, "- [ ] T001 Add the schema\n"));
+    ann.backlock("status --all").ok().says("Wash the van");
+    team.member("ben").at("12:00").backlock("status --all").ok().never_says("Wash the van");
+}

@@ -172,7 +172,12 @@ fn uncommitted(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Res
     let (repo, settings) = (session.repo, &snapshot.view.settings);
     let changes = |repo: &Repo| -> Result<Vec<Utf8PathBuf>> {
         let paths = if repo.top().is_ok_and(|top| top.exists()) { repo.dirty_paths()? } else { Vec::new() };
-        Ok(paths.into_iter().filter(|path| !settings.is_backlog(path) && !settings.is_append_only(path)).collect())
+        // Git lists a worktree inside this one as an untracked folder.
+        let is_worktree =
+            |path: &Utf8PathBuf| repo.top().is_ok_and(|top| repo.other_worktree_at(&top.join(path)).is_some());
+        let is_work =
+            |path: &Utf8PathBuf| !settings.is_backlog(path) && !settings.is_append_only(path) && !is_worktree(path);
+        Ok(paths.into_iter().filter(is_work).collect())
     };
     let mut paths = changes(repo)?;
     let Some(held) = state.locks.first() else { return Ok(paths) };
