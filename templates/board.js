@@ -228,12 +228,13 @@ function note(card) {
 /** `2.1` for `add-login/2.1`. An ID that is no plan's number stays whole. @param {string} id */
 const numberOf = (id) => /\/([A-Za-z]?[\d.]+)$/.exec(id)?.[1] ?? id;
 
-/** Where a task stands: its plan, its section and the task above it. @param {Card} card */
+/** Where a task stands: its section, the task above it and its plan. @param {Card} card */
 function context(card) {
   const parent = cards.get(card.parent ?? "");
   let top = card;
   for (let depth = 0; depth < MORE && top.parent; depth++) top = cards.get(top.parent) ?? top;
-  return [numberOf(card.id) !== card.id && card.group, top.section, parent?.title].filter(Boolean).join(" › ");
+  const place = [top.section, parent?.title].filter(Boolean).join(" › ");
+  return [place, numberOf(card.id) !== card.id && card.group].filter(Boolean).join(", in ");
 }
 
 /** @param {Card} card */
