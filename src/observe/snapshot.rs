@@ -20,7 +20,8 @@ use crate::git::Scan;
 use crate::model::facts::{Context, Missing};
 use crate::model::family::Family;
 use crate::model::holds::Timeline;
-use crate::model::identity::{Followed, Listed, Name, Sought};
+use crate::model::identity::{Followed, Listed, Lost, Name, Sought};
+use crate::model::trunk::Effect;
 use crate::model::{self, Facts, ItemState, LockCopy, orphans};
 use crate::store::settings::WriteBack;
 use crate::values::{Id, ItemId, Result, Status, Time};
@@ -145,11 +146,26 @@ impl<'a> Snapshot<'a> {
         }
         branches::survey(naming, view, &self.branches, &is_wanted, &mut all)?;
         for Closed { sought, item, closings, event } in closed {
-            let id = naming.known_key(&sought, &item, Source::Records).and_then(|key| naming.known_id(&key));
-            if let Some(Gathered { facts, .. }) = id.and_then(|id| all.get_mut(&id)) {
-                facts.closings.extend(closings);
-                facts.trunk_events.extend(event);
+            // A lock that has followed a likeness has ended all the same.
+            if let Followed::Lost(Lost { lookalike: Some(name), .. }) = &item
+                && let Some(each) = all.get_mut(&naming.listed_id(name)).filter(|each| each.facts.is_likeness)
+            {
+                each.facts.closings.extend(&closings);
             }
+            let id = naming.known_key(&sought, &item, Source::Records).and_then(|key| naming.known_id(&key));
+            let Some(Gathered { facts, writes, .. }) = id.and_then(|id| all.get_mut(&id)) else { continue };
+            // The file's `done` does not say it all if the item has been reopened elsewhere, and closed again.
+            let recorded = facts.record.iter().filter_map(|record| Some(&record.status_outcome()?.status));
+            let is_reopened =
+                recorded.chain(writes.iter().map(|each| &each.write.status)).any(|status| !status.is_handed_in());
+            let event = match (event, closings.last()) {
+                (None, Some(last)) if is_reopened => {
+                    Some(trunk.event(&*self.history.repo.commit(last.commit)?, Effect::Closes)?)
+                }
+                (event, _) => event,
+            };
+            facts.closings.extend(closings);
+            facts.trunk_events.extend(event);
         }
         all.values_mut().for_each(|each| locks::add_copies(&mut each.facts, self.base));
         if let Some(tip) = self.base {

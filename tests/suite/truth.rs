@@ -299,3 +299,30 @@ fn a_deleted_task_is_not_listed_once_its_lock_has_expired() {
     ann.backlock("status --all").ok().says("Wash the van");
     team.member("ben").at("12:00").backlock("status --all").ok().never_says("Wash the van");
 }
+
+#[test]
+fn a_closes_stays_with_its_item_when_the_id_goes_to_another() {
+    for (later, statuses) in [
+        ("- [x] AB-1 Buy soap\n- [ ] AB-2 Wash the van\n", ["done", "done"]),
+        ("- [ ] AB-1 Paint the shed\n- [x] AB-2 Buy soap\n", ["ready", "done"]),
+    ] {
+        let team = with_list("- [ ] AB-1 Wash the van\n- [x] AB-2 Buy soap\n");
+        let ann = team.member("ann");
+        ann.backlock("acquire AB-1").ok();
+        team.host.at("09:10").commit("Closes AB-1");
+        team.edit_trunk(|host| host.write(TODO, later));
+        assert_eq!(["AB-1", "AB-2"].map(|id| ann.status_of(id)), statuses);
+        assert_eq!(["AB-1", "AB-2"].map(|id| ann.holder_of(id)), ["nobody"; 2]);
+    }
+}
+
+#[test]
+fn a_closes_counts_for_an_item_that_was_reopened_while_its_file_says_done() {
+    let team = with_list("- [x] AB-1 Wash the van\n");
+    let ann = team.member("ann");
+    ann.at("09:10").backlock("set AB-1 --status ready").ok();
+    assert_eq!(ann.status_of("AB-1"), "ready");
+    team.host.at("09:20").commit("Closes AB-1");
+    team.host.git("push -q --no-verify");
+    assert_eq!(ann.status_of("AB-1"), "done");
+}

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::items::Trunk;
 use super::mentions::{Mentions, Statement};
 use crate::model::facts::Closing;
-use crate::model::identity::{Followed, Sought};
+use crate::model::identity::{Followed, Name, Sought};
 use crate::model::trunk::{Cause, Effect, TrunkEvent};
 use crate::values::{ItemId, Result};
 
@@ -35,6 +35,16 @@ impl Trunk<'_> {
         Ok(all)
     }
 
+    /// Whether that commit has the ID under the same title. After a renumbering it is another item's.
+    fn was_called(&self, name: &Name, commit: &str) -> Result<bool> {
+        let history = &self.history;
+        let title = history.cache.answer(format_args!("title {commit} {}", name.id), || {
+            let tree = history.repo.commit_named(commit)?.tree;
+            Ok(history.locate(tree, &name.id, &name.file)?.map(|placed| placed.entry.title))
+        })?;
+        Ok(title.as_ref() == Some(&name.title))
+    }
+
     fn closed_by(&self, statement: &Statement, has_revert: bool) -> Result<Option<Closed>> {
         let (history, repo) = (&self.history, self.history.repo);
         let (sought, named_in) = match statement.word.is_numbered() {
@@ -45,13 +55,11 @@ impl Trunk<'_> {
             },
         };
         let closings = statement.closings(history)?;
-        if !has_revert && self.find(&sought).is_some_and(|(_, item)| item.unit().status.is_closed()) {
-            return Ok(self.name_of(&sought).map(|name| Closed {
-                sought,
-                item: Followed::Listed(name),
-                closings,
-                event: None,
-            }));
+        if let Some((file, item)) = self.find(&sought).filter(|(_, item)| !has_revert && item.unit().status.is_closed())
+            && let name = Name::in_file(&item, file)
+            && (named_in.is_some() || self.was_called(&name, &statement.mention.arrival)?)
+        {
+            return Ok(Some(Closed { sought, item: Followed::Listed(name), closings, event: None }));
         }
         let arrival = self.event(&*repo.commit_named(&statement.mention.arrival)?, Effect::Closes)?.position;
         let item = match named_in {

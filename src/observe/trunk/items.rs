@@ -139,7 +139,7 @@ impl<'a> Trunk<'a> {
         Ok(events)
     }
 
-    pub(super) fn event(&self, commit: &Commit, effect: Effect) -> Result<TrunkEvent> {
+    pub fn event(&self, commit: &Commit, effect: Effect) -> Result<TrunkEvent> {
         let position = self.line.seen(Some(commit.id), commit.committed)?.0;
         Ok(TrunkEvent { position, commit: commit.id, at: commit.committed, effect })
     }
