@@ -46,7 +46,7 @@ pub fn crowd(scratch: &Place) {
         start.elapsed()
     };
     let in_turn = |round: usize| (0..CLONES).map(|n| acquire(2 * round + 1, n)).sum();
-    report::ratio("32 clones acquire 32 items at once / in turn", pair(ROUNDS, at_once, in_turn), 3.0);
+    report::ratio("32 clones acquire 32 items at once / in turn", pair(ROUNDS, at_once, in_turn), 2.0);
 }
 
 /// Each agent has a clone of its own, so that nothing but the remote's lock ref puts them in order.
