@@ -51,7 +51,7 @@ save Finish && git pull -q --no-edit && git push -q
 same "$(in_state Done), $(in_state "To Do")" "TASK-1, TASK-2 TASK-3"
 expect 0 "Export all orders" backlog task 1 --plain
 for kept in csv reports urgent "[x] #1"; do [[ $SAID == *"$kept"* ]] || fail "the merge lost $kept: $SAID"; done
-backlog task edit 1 --notes "Shipped" >/dev/null
+backlog task edit 1 --append-notes "Shipped" >/dev/null
 grep -q "Uses semicolons" backlog/tasks/task-1* || fail "the tool dropped the note"
 
 expect 0 "acquired TASK-2" backlock next --acquire
@@ -80,7 +80,8 @@ for option in "" --branch; do
   same "$(counts)" "0 of 3"
   cd ../bob
   expect 3 "held by ann-1" backlock acquire 1.1
-  expect 0 "acquired add-export/1.2" backlock next --acquire
+  expect 3 "waiting for earlier tasks" backlock next
+  expect 0 "acquired add-export/1.2" backlock acquire 1.2
   cd ../ann
   backlock release 1.1 --status "done" --note "Uses semicolons" >/dev/null 2>&1
   backlock sync

@@ -154,7 +154,11 @@ impl Episode<'_, Promises> {
         if matches!(outcome.code, Some(0) | None) && !matches!(status, "" | "ready") {
             self.oracle.maybe_set.insert((id.clone(), status.to_owned()));
         }
-        if outcome.succeeded() && status == "done" {
+        // Where only `sync` writes, such a release waits for the work, as `done` does.
+        let may_wait = status == "done" && self.only_sync_writes && !outcome.stdout.contains("as done");
+        if may_wait && matches!(outcome.code, Some(0) | None) {
+            self.said_done(who, &id, false);
+        } else if outcome.succeeded() && status == "done" {
             self.oracle.carried[who].released_as_done.insert(id.clone());
             self.oracle.done.insert(id);
         }

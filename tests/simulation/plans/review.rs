@@ -49,7 +49,11 @@ impl Episode<'_, Oracle> {
             assert!(self.press(button, branch, message.to_owned()), "the merge button fails on {branch}");
         }
         self.record(&format!("landed by {button:?}"), &format!("{branch}: {message}"));
-        self.oracle.tasks[request.task].finish(Progress::Landed);
+        let task = &mut self.oracle.tasks[request.task];
+        // Only a `Closes` ends a lock. Someone may be reworking what was sent back, and has now landed all the same.
+        let reworker = if message.starts_with("Closes") { None } else { task.hold.take() };
+        task.finish(Progress::Landed);
+        task.hold = reworker;
         if self.rng.bool() {
             self.team.remote.git(&format!("branch -D {branch}"));
         }
