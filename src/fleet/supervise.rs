@@ -140,7 +140,7 @@ struct Deadline {
 
 impl Deadline {
     fn before(expires: Time, grace: Span) -> Result<Self> {
-        let by_the_clock = Time::from_seconds(expires.seconds() - grace.seconds());
+        let by_the_clock = expires - grace;
         let left = (by_the_clock - clock::now()?).max(Span::default());
         Ok(Deadline { by_the_clock, by_the_timer: Instant::now() + left.duration(), grace: grace.duration() })
     }

@@ -20,11 +20,11 @@ use crate::git::Scan;
 use crate::model::facts::{Context, Missing};
 use crate::model::family::Family;
 use crate::model::holds::Timeline;
-use crate::model::identity::{Followed, Listed, Lost, Name, Sought};
+use crate::model::identity::{Followed, Listed, Lost, Sought};
 use crate::model::trunk::Effect;
 use crate::model::{self, Facts, ItemState, LockCopy, orphans};
 use crate::store::settings::WriteBack;
-use crate::values::{Id, ItemId, Result, Status, Time};
+use crate::values::{Id, ItemId, Result, Status};
 
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
@@ -74,23 +74,58 @@ impl<'a> Snapshot<'a> {
     }
 
     fn gather(&mut self, scope: Scope, typed: &[ItemId]) -> Result<ByItem> {
-        let (view, naming, trunk) = (self.view, &self.naming, &self.naming.trunk);
         let mentions = self.base.map(|tip| Mentions::read(&self.history, tip)).transpose()?.unwrap_or_default();
+        let closed = self.closed(&mentions)?;
+        let mut all = self.name_items(&closed)?;
+        self.family = self.versions.family();
+        self.index = Index::new(self.history.repo, &self.versions, &all, typed);
+        let wanted = if matches!(scope, Scope::All) { None } else { Some(self.wanted(&all, typed)?) };
+        let is_wanted = |id: &ItemId| wanted.as_ref().is_none_or(|wanted| wanted.contains(id));
+        all.retain(|id, _| is_wanted(id));
+        for (id, copies) in self.versions.copies(&is_wanted) {
+            all.entry(id).or_default().facts.copies = copies;
+        }
+        let (view, naming, trunk) = (self.view, &self.naming, &self.naming.trunk);
+        branches::survey(naming, view, &self.branches, &is_wanted, &mut all)?;
+        self.add_closings(closed, &mut all)?;
+        all.values_mut().for_each(|each| locks::add_copies(&mut each.facts, self.base));
+        if let Some(tip) = self.base {
+            let forgotten = wanted.is_none().then_some(view.now - view.settings.max_ttl);
+            locks::add_trunk_changes(naming, tip, view.now, forgotten, &mut all)?;
+        }
+        self.add_missing(&mut all)?;
+        let progress =
+            progress::Reader { trunk, mentions: &mentions, branches: &self.branches, tip: self.base, now: view.now };
+        for (count, each) in all.values_mut().enumerate() {
+            self.history.has_read(count, "item");
+            locks::trace_doubtful(&self.history, view, each)?;
+            progress.complete(each, |facts: &Facts| {
+                trunk.name_of(&Sought::Id(facts.copies.trunk.first()?.entry.id.clone()))
+            })?;
+        }
+        Ok(all)
+    }
+
+    /// The items that a commit on the trunk closes, and those whose work it has reverted since their records went.
+    fn closed(&self, mentions: &Mentions) -> Result<Vec<Closed>> {
+        let (view, trunk) = (self.view, &self.naming.trunk);
         let filed: Vec<&ItemId> =
             self.pending.iter().filter(|each| each.change.is_filing()).map(|each| &each.change.name.id).collect();
-        let mut closed = trunk.closed(&mentions, &filed)?;
-        for record in trunk.reverted_records(&mentions, &view.ledger)? {
-            let event = trunk.landing(&mentions, &record, None)?;
+        let mut closed = trunk.closed(mentions, &filed)?;
+        for record in trunk.reverted_records(mentions, &view.ledger)? {
+            let event = trunk.landing(mentions, &record, None)?;
             let (sought, from) = (record.sought(), event.as_ref().map_or(0, |event| event.position));
-            let anchor = record
-                .anchor
-                .as_ref()
-                .and_then(|anchor| anchor.trunk)
-                .or(record.outcome.and_then(|outcome| outcome.trunk));
+            let anchor = record.anchor.and_then(|anchor| anchor.trunk).or(record.outcome.and_then(|said| said.trunk));
             let item = trunk.follow(&sought, trunk.line.seen(anchor, view.now)?.0.min(from))?;
             closed.push(Closed { sought, item, closings: Vec::new(), event });
         }
-        let records = view.ledger.records()?.into_iter().map(|record| records::follow(trunk, record, view.now));
+        Ok(closed)
+    }
+
+    /// Gives each item its ID in this snapshot. The answer has what the ledger holds of each.
+    fn name_items(&mut self, closed: &[Closed]) -> Result<ByItem> {
+        let (view, naming) = (self.view, &self.naming);
+        let records = view.ledger.records()?.into_iter().map(|record| records::follow(&naming.trunk, record, view.now));
         let records = records.collect::<Result<Vec<_>>>()?;
         self.versions.name(naming, self.head, || {
             let mut marks = Marks::default();
@@ -104,47 +139,42 @@ impl<'a> Snapshot<'a> {
             marks.ahead.extend(waiting.map(|name| Key::Listed(name.id.clone())));
             marks
         })?;
-
         let mut all = ByItem::new();
         for (id, each) in records::place(naming, records) {
             let facts = &mut all.entry(id).or_default().facts;
             (facts.record, facts.is_likeness) = (Some(each.record), each.is_likeness);
         }
-        let stranded = self.stranded();
-        for (id, name, text) in &stranded {
-            let last = Listed { name: name.clone(), status: Status::Unset, is_spent: false };
-            all.entry(id.clone())
-                .or_default()
-                .facts
-                .missing
-                .get_or_insert(Missing::new(last, 0))
-                .unwritten
-                .push(text.clone());
+        for (id, change) in self.pending.iter().filter_map(|each| Some((self.stranded_id(each)?, &each.change))) {
+            let last = Listed { name: change.name.clone(), status: Status::Unset, is_spent: false };
+            let missing = all.entry(id).or_default().facts.missing.get_or_insert(Missing::new(last, 0));
+            missing.unwritten.push(change.summary());
         }
-        self.family = self.versions.family();
-        self.index = Index::new(self.history.repo, &self.versions, &all, typed);
-        // The items that the trunk has lost may bind others.
-        let lost = naming.lost().into_iter().map(|(id, _)| id);
+        Ok(all)
+    }
+
+    /// The items that the typed words may mean, and those that bear on them.
+    fn wanted(&self, in_ledger: &ByItem, typed: &[ItemId]) -> Result<BTreeSet<ItemId>> {
+        let naming = &self.naming;
         let mut meant: BTreeSet<ItemId> = self.index.meant(&self.versions).collect();
         // A word may also mean an item that this branch locked under that name.
         for commit in self.branches.iter().filter(|branch| branch.is_current).flat_map(|branch| &branch.commits) {
             let is_meant = |(then, _): &(ItemId, ItemId)| typed.iter().any(|typed| was_taken_as(then, "", typed));
             meant.extend(naming.locked_in(*commit)?.into_iter().filter(is_meant).map(|(_, now)| now));
         }
-        let wanted: BTreeSet<ItemId> = self.family.with_kin(meant);
-        let resembled = self.versions.resemblances.iter().map(|(_, old)| old.clone());
+        let mut wanted: BTreeSet<ItemId> = self.family.with_kin(meant);
+        // The items that the trunk has lost may bind others.
+        wanted.extend(naming.lost().into_iter().map(|(id, _)| id));
+        wanted.extend(self.versions.resemblances.iter().map(|(_, old)| old.clone()));
         // Whichever command writes next drops the records of closed items.
         let is_closed = |id: &&ItemId| {
-            trunk.find(&Sought::Id((*id).clone())).is_some_and(|(_, item)| item.unit().status.is_closed())
+            naming.trunk.find(&Sought::Id((*id).clone())).is_some_and(|(_, item)| item.unit().status.is_closed())
         };
-        let closed_ids = all.keys().filter(is_closed).cloned();
-        let wanted: BTreeSet<ItemId> = wanted.into_iter().chain(lost).chain(resembled).chain(closed_ids).collect();
-        let is_wanted = |id: &ItemId| matches!(scope, Scope::All) || wanted.contains(id);
-        all.retain(|id, _| is_wanted(id));
-        for (id, copies) in self.versions.copies(&is_wanted) {
-            all.entry(id).or_default().facts.copies = copies;
-        }
-        branches::survey(naming, view, &self.branches, &is_wanted, &mut all)?;
+        wanted.extend(in_ledger.keys().filter(is_closed).cloned());
+        Ok(wanted)
+    }
+
+    fn add_closings(&self, closed: Vec<Closed>, all: &mut ByItem) -> Result<()> {
+        let naming = &self.naming;
         for Closed { sought, item, closings, event } in closed {
             // A lock that has followed a likeness has ended all the same.
             if let Followed::Lost(Lost { lookalike: Some(name), .. }) = &item
@@ -160,42 +190,14 @@ impl<'a> Snapshot<'a> {
                 recorded.chain(writes.iter().map(|each| &each.write.status)).any(|status| !status.is_handed_in());
             let event = match (event, closings.last()) {
                 (None, Some(last)) if is_reopened => {
-                    Some(trunk.event(&*self.history.repo.commit(last.commit)?, Effect::Closes)?)
+                    Some(naming.trunk.event(&*self.history.repo.commit(last.commit)?, Effect::Closes)?)
                 }
                 (event, _) => event,
             };
             facts.closings.extend(closings);
             facts.trunk_events.extend(event);
         }
-        all.values_mut().for_each(|each| locks::add_copies(&mut each.facts, self.base));
-        if let Some(tip) = self.base {
-            let forgotten = Time::from_seconds(view.now.seconds() - view.settings.max_ttl.seconds());
-            locks::add_trunk_changes(
-                naming,
-                tip,
-                view.now,
-                matches!(scope, Scope::All).then_some(forgotten),
-                &mut all,
-            )?;
-        }
-        self.add_missing(&mut all)?;
-        let progress =
-            progress::Reader { trunk, mentions: &mentions, branches: &self.branches, tip: self.base, now: view.now };
-        for (count, each) in all.values_mut().enumerate() {
-            self.history.has_read(count, "item");
-            locks::trace_doubtful(&self.history, view, each)?;
-            progress.complete(each, |facts: &Facts| {
-                trunk.name_of(&Sought::Id(facts.copies.trunk.first()?.entry.id.clone()))
-            })?;
-        }
-        Ok(all)
-    }
-
-    /// The item, its name and the text of each waiting change that has nowhere to go.
-    fn stranded(&self) -> Vec<(ItemId, Name, String)> {
-        let stranded =
-            |each: &Pending| Some((self.stranded_id(each)?, each.change.name.clone(), each.change.summary()));
-        self.pending.iter().filter_map(stranded).collect()
+        Ok(())
     }
 
     /// The item that a waiting change was for, if it has nowhere to go.

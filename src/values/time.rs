@@ -174,6 +174,14 @@ impl Add<Span> for Time {
     }
 }
 
+impl Sub<Span> for Time {
+    type Output = Time;
+
+    fn sub(self, span: Span) -> Time {
+        Time::from_seconds(self.0.saturating_sub(span.0))
+    }
+}
+
 impl Sub for Time {
     type Output = Span;
 

@@ -135,7 +135,7 @@ fn status_event(commit: &Commit, said: &LockMessage, introduced: &Introduced, tt
     let is_acquire = unit.status == Status::InProgress && introduced.sets(|unit| &unit.lock) && !commit.is_boundary;
     let cause = match (commanded(commit, said, id), unit.lock.held()) {
         (Some(at), _) => Cause::Command { at, reopens },
-        (None, Some(lock)) if is_acquire => Cause::BareLock(Time::from_seconds(lock.expires.seconds() - ttl.seconds())),
+        (None, Some(lock)) if is_acquire => Cause::BareLock(lock.expires - ttl),
         _ if is_sync(&commit.message) => Cause::Sync,
         _ => Cause::Edit,
     };

@@ -5,7 +5,7 @@ use super::{History, Trace};
 use crate::git::Commit;
 use crate::model::holds::Basis;
 use crate::values::message::LockMessage;
-use crate::values::{Result, Time};
+use crate::values::{Result, Span, Time};
 
 impl History<'_> {
     /// The earliest that the hold may have begun, if its acquire time may be only the date of a squash.
@@ -25,7 +25,7 @@ impl History<'_> {
             return Ok(Some(Time::from_seconds(0)));
         }
         // A lock alone may be a squash too, where there is a host. The sign is that part of its ttl had gone already.
-        let by_ttl = Time::from_seconds(hold.lock.expires.seconds() - self.settings.ttl.seconds() - 59);
+        let by_ttl = hold.lock.expires - self.settings.ttl - Span::from_seconds(59);
         let has_host = trunk.reference.name.starts_with("refs/remotes/");
         Ok((has_host && (hold.acquired - by_ttl).seconds() >= 120).then_some(by_ttl))
     }

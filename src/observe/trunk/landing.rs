@@ -14,7 +14,7 @@ use crate::model::samples::{self, Contents, Likeness};
 use crate::model::trunk::{Effect, Position, TrunkEvent};
 use crate::observe::work;
 use crate::store::ledger::Ledger;
-use crate::values::{Id, ItemId, Result, Span, Time, parse_id};
+use crate::values::{Id, ItemId, Result, Span, parse_id};
 
 /// How far clocks may differ.
 const DAY: Span = Span::minutes(24 * 60);
@@ -41,7 +41,7 @@ impl Trunk<'_> {
         // While the branch is there it shows its review fixes itself.
         let likenesses =
             if on_branch.is_some() { &[Likeness::Whole][..] } else { &[Likeness::Whole, Likeness::Reviewed] };
-        let start = self.line.seen(outcome.trunk, before(finish.at, DAY))?.0;
+        let start = self.line.seen(outcome.trunk, finish.at - DAY)?.0;
         for (work, likeness) in likenesses.iter().flat_map(|each| versions.clone().map(move |work| (work, *each))) {
             let Some(landed) = self.search(work, likeness, start)? else { continue };
             let (repo, mut later) = (self.history.repo, Vec::new());
@@ -123,7 +123,7 @@ impl Trunk<'_> {
         let is_undone = |work: &Work| work.files.iter().any(|(path, _)| undone.iter().any(|file| file.path == *path));
         let named = revert.reverts.iter().filter_map(|name| parse_id(name)).filter(|id: &Id| repo.has_object(*id));
         let oldest = named.filter_map(|id| Some(repo.commit(id).ok()?.committed)).min();
-        let since = before(oldest.unwrap_or(before(commit.committed, OLDEST_TITLE)), DAY);
+        let since = oldest.unwrap_or(commit.committed - OLDEST_TITLE) - DAY;
         let is_revert = |id: Id| mentions.reverts().any(|each| parse_id(&each.arrival) == Some(id));
         for record in ledger.dropped_since(self.history.settings, since)? {
             let record = work::with_samples(&self.history, &record)?;
@@ -137,8 +137,4 @@ impl Trunk<'_> {
         }
         Ok(found)
     }
-}
-
-fn before(time: Time, span: Span) -> Time {
-    Time::from_seconds(time.seconds() - span.seconds())
 }
