@@ -144,6 +144,8 @@ fn catch_up(shared: &Shared, session: &Session, state: &ItemState, stuck: Option
     else {
         return Ok(said);
     };
+    said +=
+        &format!(" If the test is flaky and the work is right, hand it in again: backlock done {}", state.id.typed());
     // The output stays on the machine that landed, so if that was another, it is made again here.
     let log = test::log_of(repo, tip);
     if let Some(lander) = &shared.request.lander

@@ -22,9 +22,16 @@ use crate::values::{Context, Error, Holder, ItemId, Kind, Result};
 pub struct Lander {
     pub test: Test,
     squash: bool,
-    /// Each tree that was tested, and why it failed if it did.
-    trees: Mutex<FxHashMap<Id, Option<String>>>,
+    /// Each tree that was tested, and its failure if it had one.
+    trees: Mutex<FxHashMap<Id, Option<Failed>>>,
     watch: Watch,
+}
+
+#[derive(Clone)]
+struct Failed {
+    reason: String,
+    /// The commit of work that was tested alone. `None` for the base by itself.
+    work: Option<Id>,
 }
 
 pub enum News<'a> {
@@ -166,8 +173,8 @@ impl Lander {
         Ok(())
     }
 
-    /// Why the commit fails the test, if it does. A batch's failure is not kept beyond its round, or a flaky one would
-    /// be held against the last of its items, which has the same tree once the others have landed.
+    /// Why the commit fails the test, if it does. A tree is tested again only where its failure may have been a flaky
+    /// test's: it failed as a batch, or the very commit that failed has been handed in again.
     fn test(
         &self,
         session: &Session,
@@ -178,9 +185,11 @@ impl Lander {
     ) -> Result<Option<String>> {
         let (repo, tree) = (session.repo, session.repo.commit(commit)?.tree);
         let (mut trees, log) = (self.trees.lock().unwrap_or_else(PoisonError::into_inner), test::log_of(repo, tree));
+        let work = works.first().map(|work| work.tip);
         let failure = match trees.get(&tree) {
-            Some(known) => known.clone(),
-            None => {
+            Some(None) => None,
+            Some(Some(known)) if work.is_none() || known.work != work => Some(known.reason.clone()),
+            _ => {
                 tell(News::Testing(&works.iter().map(|work| work.id.clone()).collect::<Vec<_>>()));
                 self.test.run(session, &test::check_out(session, commit)?, &log, &mut || turn.keep())?
             }
@@ -193,7 +202,7 @@ impl Lander {
             _ => files::remove(&log)?,
         }
         if failure.is_none() || works.len() < 2 {
-            trees.insert(tree, failure.clone());
+            trees.insert(tree, failure.clone().map(|reason| Failed { reason, work }));
         }
         Ok(failure)
     }

@@ -160,3 +160,13 @@ fn worktrees_get_included_files_and_go_only_when_nothing_would_be_lost() {
     ann.backlock("sweep --fix").ok();
     assert_eq!((kept(), ann.git("branch -a --list *mine")), ([false, true, false], String::new()));
 }
+
+#[test]
+fn work_that_met_a_flake_alone_lands_once_it_is_handed_in_again_unchanged() {
+    let team = team_with(&backlog(1));
+    let ann = team.member("ann");
+    let test = gate(&team, "! mkdir ../flaked 2>/dev/null");
+    let agent = format!("if grep -q flaky \"$BACKLOCK_BRIEF\"; then backlock done $BACKLOCK_ITEM; else {WRITE}; fi");
+    landing(&ann, "--attempts 2", &test, &agent).run().ok();
+    assert_eq!(statuses(&ann), ["done"]);
+}
