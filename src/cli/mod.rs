@@ -60,7 +60,6 @@ enum Command {
     Running(running::Command),
     #[command(flatten)]
     Landing(landing::Command),
-    #[cfg(unix)]
     #[command(hide = true)]
     Tether {
         #[arg(last = true)]
@@ -129,7 +128,6 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
         Command::Locking(command) => with_session(holder, printer, command, locking::run),
         Command::Running(command) => with_session(holder, printer, command, running::run),
         Command::Landing(command) => with_session(holder, printer, command, landing::run),
-        #[cfg(unix)]
         Command::Tether { command } => crate::system::child::tether(&command).map(Exit),
         Command::Done(command) => with_session(holder, printer, command, done::run),
         Command::Overview(command) => with_session(holder, printer, command, overview::run),

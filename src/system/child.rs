@@ -43,7 +43,7 @@ impl Program {
     }
 
     pub fn start(&self, variables: &[(&str, &str)], placement: Placement) -> Result<Child> {
-        let is_tethered = cfg!(unix) && matches!(placement, Placement::Apart { .. });
+        let is_tethered = matches!(placement, Placement::Apart { .. });
         let mut command = Command::new(if is_tethered { &self.backlock } else { &self.path });
         if is_tethered {
             command.args(["tether", "--"]).arg(&self.path);
@@ -92,7 +92,6 @@ impl Child {
 }
 
 /// The hidden `tether` command, which gives the exit status of the command that it runs.
-#[cfg(unix)]
 pub fn tether(words: &[OsString]) -> Result<u8> {
     let (program, arguments) = words.split_first().ok_or_else(|| Error::usage("there is no command after `--`"))?;
     tree::tether(program, arguments).map(code_of).context(format_args!("run {}", program.display()))
@@ -239,8 +238,10 @@ mod tree {
 /// A job object, which every descendant is in.
 #[cfg(windows)]
 mod tree {
+    use std::ffi::OsString;
     use std::io;
-    use std::process::{Command, ExitStatus};
+    use std::process::{Command, ExitStatus, Stdio};
+    use std::time::Duration;
 
     use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
 
@@ -264,6 +265,24 @@ mod tree {
         // It fails only if the job has already gone.
         pub fn kill(&mut self) {
             self.0.start_kill().ok();
+        }
+    }
+
+    /// Stands between backlock and a command that runs unattended. It ends the job once backlock has died, which closes
+    /// its standard input.
+    pub fn tether(program: &OsString, arguments: &[OsString]) -> io::Result<ExitStatus> {
+        let mut command = Command::new(program);
+        command.args(arguments).stdin(Stdio::null());
+        let mut tree = Tree::start(command, false, false)?;
+        let input = std::thread::spawn(|| io::copy(&mut io::stdin(), &mut io::sink()));
+        loop {
+            if input.is_finished() {
+                tree.kill();
+            }
+            match tree.try_wait()? {
+                Some(status) => return Ok(status),
+                None => std::thread::sleep(Duration::from_millis(20)),
+            }
         }
     }
 }

@@ -48,6 +48,20 @@ fn run_stops_the_whole_tree_when_its_lock_is_taken() {
 }
 
 #[test]
+fn a_workers_command_ends_when_its_run_is_killed() {
+    let ann = Shared.alone().by("ann-1");
+    let mut running = with_agent(&ann, ":again\necho alive>..\\beat\ngoto again", "run --next -- agent").start();
+    let beats = || {
+        std::fs::remove_file(ann.path("../beat")).ok();
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        ann.path("../beat").exists()
+    };
+    assert!((0..300).any(|_| beats()), "the command never started");
+    running.child().kill().unwrap();
+    assert!((0..300).any(|_| !beats()), "the command has outlived the run");
+}
+
+#[test]
 fn a_path_may_be_spelt_in_any_of_windows_ways() {
     let ann = Shared.alone().by("ann-1");
     let full = ann.root.join("src").join("app.txt").to_str().unwrap().to_owned();
