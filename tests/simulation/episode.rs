@@ -54,6 +54,8 @@ pub struct Episode<'a, Oracle> {
     pub team: Team,
     /// Whether `write-back` is `"sync"`.
     pub only_sync_writes: bool,
+    /// The remote's default branch.
+    pub trunk: String,
     pub holders: Vec<Holder>,
     /// A clone that takes no lock and pushes nothing.
     pub onlooker: Repo,
@@ -88,6 +90,7 @@ impl<'a, Oracle> Episode<'a, Oracle> {
             onlooker: team.member_with("onlooker", "-c core.logAllRefUpdates=false"),
             team,
             only_sync_writes,
+            trunk: "main".into(),
             holders: Vec::new(),
             rng: fastrand::Rng::with_seed(seed),
             sabotage,

@@ -28,21 +28,21 @@ impl<Oracle> Episode<'_, Oracle> {
 
     /// Lands a branch with no merge driver and no hook. False if it conflicts, or is behind for a fast-forward.
     pub fn press(&self, button: Button, branch: &str, mut message: String) -> bool {
-        let remote = self.team.remote.at(&self.time_at(self.minute));
+        let (remote, trunk) = (self.team.remote.at(&self.time_at(self.minute)), &self.trunk);
         if button == Button::FastForward {
-            let is_ahead = remote.try_git(&format!("merge-base --is-ancestor main {branch}")).succeeded();
-            return is_ahead && remote.try_git(&format!("update-ref refs/heads/main {branch}")).ok().succeeded();
+            let is_ahead = remote.try_git(&format!("merge-base --is-ancestor {trunk} {branch}")).succeeded();
+            return is_ahead && remote.try_git(&format!("update-ref refs/heads/{trunk} {branch}")).ok().succeeded();
         }
-        let tree = remote.try_git(&format!("merge-tree --write-tree main {branch}"));
+        let tree = remote.try_git(&format!("merge-tree --write-tree {trunk} {branch}"));
         if !tree.succeeded() {
             return false;
         }
         if button == Button::Squash {
-            message += &format!("\n\n{}", remote.git(&format!("log --reverse '--format=* %B' main..{branch}")));
+            message += &format!("\n\n{}", remote.git(&format!("log --reverse '--format=* %B' {trunk}..{branch}")));
         }
         let second = if button == Button::Merge { format!("-p {branch}") } else { String::new() };
-        let commit = remote.cmd(&format!("git commit-tree {} -p main {second} -m", tree.stdout.trim()));
-        remote.git(&format!("update-ref refs/heads/main {}", commit.arg(message).run().ok().stdout.trim()));
+        let commit = remote.cmd(&format!("git commit-tree {} -p {trunk} {second} -m", tree.stdout.trim()));
+        remote.git(&format!("update-ref refs/heads/{trunk} {}", commit.arg(message).run().ok().stdout.trim()));
         true
     }
 

@@ -9,7 +9,7 @@ const FEWEST_TASKS: usize = 4;
 
 impl Episode<'_, Oracle> {
     pub fn trunk_plan(&self) -> Plan {
-        Plan::read(self.oracle.shape, &self.team.remote, "main")
+        Plan::read(self.oracle.shape, &self.team.remote, &self.trunk)
     }
 
     /// Commits one edit. Mostly it is to a task that backlock has a record of.
@@ -36,7 +36,7 @@ impl Episode<'_, Oracle> {
             _ => self.tick(&mut plan, at, serial),
         };
         self.record(&format!("edit: {kind}"), &format!("(at {}: {title})", self.oracle.tasks[serial].name));
-        self.commit_on_host("refs/heads/main", FOLDER, plan.files());
+        self.commit_on_host(&format!("refs/heads/{}", self.trunk), FOLDER, plan.files());
     }
 
     fn put(&mut self, plan: &mut Plan, at: usize, area: &str, number: Option<u32>, serial: Serial) {

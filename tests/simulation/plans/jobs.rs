@@ -202,6 +202,7 @@ impl Episode<'_, Oracle> {
     fn start_afresh(&mut self, who: usize) {
         self.oracle.jobs[who] = None;
         self.holders[who].branch = format!("work{}", self.step);
-        self.turn_of(who).git(&format!("switch -q --discard-changes --no-track -c work{} origin/main", self.step));
+        self.turn_of(who)
+            .git(&format!("switch -q --discard-changes --no-track -c work{} origin/{}", self.step, self.trunk));
     }
 }

@@ -45,7 +45,7 @@ impl Episode<'_, Oracle> {
             desk.git(&format!("switch -q {branch}"));
             self.merge_trunk(&desk, Some(request.task));
             desk.git("push -q origin HEAD");
-            desk.git("switch -q main");
+            desk.git("switch -q -");
             assert!(self.press(button, branch, message.to_owned()), "the merge button fails on {branch}");
         }
         self.record(&format!("landed by {button:?}"), &format!("{branch}: {message}"));
@@ -78,13 +78,13 @@ impl Episode<'_, Oracle> {
     /// Merges the trunk into the present branch. At a conflict, a person takes the trunk's plan and makes the
     /// branch's own change to it again: a tick for the task that it finished.
     pub fn merge_trunk(&mut self, repo: &Repo, finished: Option<Serial>) {
-        let merge = repo.try_git("pull -q --no-rebase --no-edit origin main");
+        let merge = repo.try_git(&format!("pull -q --no-rebase --no-edit origin {}", self.trunk));
         if merge.succeeded() {
             return;
         }
         merge.expect(!repo.git("ls-files --unmerged").is_empty(), "a conflict in a merge that stopped");
         self.record("conflict settled by hand", "");
-        let mut plan = Plan::read(self.oracle.shape, repo, "origin/main");
+        let mut plan = Plan::read(self.oracle.shape, repo, &format!("origin/{}", self.trunk));
         if let Some(at) = finished.and_then(|serial| plan.position(&self.oracle.tasks[serial].title.text())) {
             plan.tick(at);
         }

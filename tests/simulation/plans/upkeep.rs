@@ -12,7 +12,7 @@ impl Episode<'_, Oracle> {
     /// Where commands write into the checkout's own files, people bring those up to date first.
     pub fn pull_if_files_are_written(&self, repo: &Repo) {
         if !self.only_sync_writes {
-            repo.git("pull -q --ff-only origin main");
+            repo.git(&format!("pull -q --ff-only origin {}", self.trunk));
         }
     }
 
@@ -51,6 +51,21 @@ impl Episode<'_, Oracle> {
         desk.backlock("next --acquire").exits(2);
         self.check_statuses();
         desk.backlock("restore").ok();
+    }
+
+    /// The host makes a new branch the default. The old one is deleted, or stays behind. No clone's `origin/HEAD` is told.
+    pub fn change_default_branch(&mut self) {
+        let (new, how) = (format!("trunk{}", self.step), if self.rng.bool() { "--move" } else { "--copy" });
+        self.team.remote.git(&format!("branch {how} {} {new}", self.trunk));
+        self.team.remote.git(&format!("symbolic-ref HEAD refs/heads/{new}"));
+        self.record("default branches changed", &format!("{how} {new}"));
+        for desk in &self.oracle.desks {
+            desk.git("fetch -q");
+            if !self.only_sync_writes {
+                desk.git(&format!("switch -q {new}"));
+            }
+        }
+        self.trunk = new;
     }
 
     /// Files a task, which only the ledger has until the next `sync`.
