@@ -74,6 +74,14 @@ pub fn five_thousand_finished(scratch: &Place) {
         let (name, [old, tenth]) = (layout.0, [5_000, 500].map(|done| aged(scratch, layout, done)));
         let times = pair(3, |_| first_status(&old), |_| first_status(&tenth));
         report::ratio(&format!("first status, {name}, 5000 finished / 500"), times, 15.0);
+        old.run("rm -rf .git/backlock/cache");
+        old.run("time -f %M -o .git/peak backlock status");
+        report::amount(
+            "  its memory",
+            old.read(".git/peak").trim().parse::<f64>().unwrap() * 1024.0 / 1e6,
+            200.0,
+            " MB",
+        );
 
         let young = clone_with(scratch, &format!("{name}-young"), &[("TODO.md".into(), layout.1(5_000))], SYNCED);
         for clone in [&old, &young] {

@@ -221,6 +221,26 @@ mod tests {
     }
 
     #[test]
+    fn a_long_run_that_is_killed_keeps_what_it_had_read_by_its_last_checkpoint() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || {
+            let mut cache = Cache::default();
+            cache.file =
+                Some(CacheFile { path: folder.path().join("cache").try_into().unwrap(), depends_on: "".into() });
+            cache
+        };
+        let killed = open();
+        killed.answer(format_args!("early"), || Ok(1)).unwrap();
+        killed.count(WORTH_KEEPING);
+        assert!(!killed.checkpoint());
+        killed.unsaved_since.set(Instant::now().checked_sub(CHECKPOINT));
+        assert!(killed.checkpoint());
+        killed.answer(format_args!("late"), || Ok(2)).unwrap();
+        std::mem::forget(killed);
+        assert_eq!(["early", "late"].map(|question| open().recall(question)), [Some(1), None]);
+    }
+
+    #[test]
     fn an_answer_that_would_read_back_otherwise_is_not_kept() {
         let mut answers = Answers::default();
         answers.insert("plain".into(), &Status::Done, 99);

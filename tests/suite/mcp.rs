@@ -214,6 +214,18 @@ fn sessions_in_one_checkout_with_one_name_are_told_apart() {
 }
 
 #[test]
+fn sessions_that_are_over_leave_no_file_of_their_own() {
+    let (ann, _) = two_clones(SHARED);
+    let files = || std::fs::read_dir(ann.path(".git/backlock/sessions")).unwrap().count();
+    Client::joined(&ann, "first").0.hang_up();
+    let after_one = files();
+    for name in ["second", "third", "fourth"] {
+        Client::joined(&ann, name).0.hang_up();
+    }
+    assert_eq!(files(), after_one);
+}
+
+#[test]
 fn an_agent_that_skips_join_keeps_one_holder() {
     let (ann, _) = two_clones(SHARED);
     let mut client = Client::of(&ann);
