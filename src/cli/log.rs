@@ -95,7 +95,7 @@ fn table<T>(out: &mut Lines, header: &[&str], all: &[T], row: fn(&T) -> Vec<Stri
 fn event_row(event: &Event) -> Vec<String> {
     let Event { kind, item, holder, at, commit, .. } = event;
     let at = format!("{}{}", when(*at), if event.approximate { "~" } else { "" });
-    vec![at, <&str>::from(*kind).into(), item.clone(), holder.to_string(), format!("{commit:.7}"), detail(event)]
+    vec![at, kind.to_string(), item.clone(), holder.to_string(), format!("{commit:.7}"), detail(event)]
 }
 
 fn detail(event: &Event) -> String {

@@ -13,7 +13,7 @@ use crate::values::Result;
 use crate::values::text::count;
 
 /// Something to tell the user at once, apart from the result.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Aside {
     Note(String),
     Warning(String),

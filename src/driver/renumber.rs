@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::hints::{Hints, Origin};
@@ -186,12 +187,9 @@ impl<'a> Search<'a> {
     fn dependents(&self, id: &ItemId, first: &Twin, later: &Twin) -> Result<Vec<(ItemId, String)>> {
         let depends = |entry: &Entry| entry.deps.contains(id);
         let entries = self.readings.iter().flat_map(|reading| &reading.versions).flat_map(BacklogFile::placed);
-        let mut candidates: Vec<_> =
-            entries.map(|placed| placed.entry).filter(depends).map(|entry| (entry.id, entry.title)).collect();
-        candidates.sort();
-        candidates.dedup();
+        let candidates = entries.map(|placed| placed.entry).filter(depends).map(|entry| (entry.id, entry.title));
         let mut found = Vec::new();
-        for (item, title) in candidates {
+        for (item, title) in candidates.sorted().dedup() {
             let added = self.origins(&item, &title, depends)?;
             let is_own = match (&first.filed, &later.filed) {
                 (Some(first), Some(later)) => {

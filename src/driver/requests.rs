@@ -1,6 +1,7 @@
 //! Which branches `mend` looks at. Merging the trunk into a request for a release branch would put unreleased code
 //! there, and git does not record a request's target. So either the caller names a branch, or no other target is left.
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::commands::Session;
@@ -24,19 +25,15 @@ pub struct Branch {
 /// The branches of the remote, or with none of this repository, that the user has named.
 pub fn named(repo: &Repo, remote: Option<&str>, names: &[String]) -> Result<Vec<Branch>> {
     let all = repo.refs(&remote.map_or("refs/heads/".into(), |remote| format!("refs/remotes/{remote}/")))?;
-    let mut found: Vec<Branch> = Vec::new();
-    for name in names {
+    let find = |name: &String| {
         let exact = all.iter().find(|each| name_on(remote, each) == name);
         let known = exact.or_else(|| all.iter().find(|each| each.short_name() == name)).ok_or_else(|| {
             Error::usage(format!("{} has no branch `{name}`", remote.unwrap_or("this repository")))
                 .hint("Push it first. `git branch -a` lists the branches.")
         })?;
-        let name = name_on(remote, known);
-        if found.iter().all(|each| each.name != name) {
-            found.push(Branch { name: name.to_owned(), tip: known.tip, other_target: None });
-        }
-    }
-    Ok(found)
+        Ok(Branch { name: name_on(remote, known).to_owned(), tip: known.tip, other_target: None })
+    };
+    names.iter().map(find).process_results(|found| found.unique_by(|branch| branch.name.clone()).collect())
 }
 
 /// `main` for `origin/main`. The remote's own name may have a slash in it.

@@ -1,6 +1,7 @@
 //! Whether an agent's pending edit falls under someone else's claim, going by the last fetch.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 use super::claims;
 use crate::git::Repo;
@@ -22,9 +23,7 @@ pub fn guard(files: &[Utf8PathBuf], holder: Option<Holder>) -> Result<Vec<Findin
     }
     let mut findings = Vec::new();
     for (repo, paths) in &checkouts {
-        let mut paths: Vec<&Utf8Path> = paths.iter().map(Utf8PathBuf::as_path).collect();
-        paths.sort();
-        paths.dedup();
+        let paths: Vec<&Utf8Path> = paths.iter().map(Utf8PathBuf::as_path).sorted().dedup().collect();
         findings.extend(claims::trespasses(repo, &Settings::load(repo)?, &paths, holder.clone(), clock::now()?)?);
     }
     Ok(findings)

@@ -1,6 +1,7 @@
 //! The list of what `install` or `uninstall` has changed, for the user to read.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::git::Repo;
@@ -41,7 +42,7 @@ impl<'a> Changes<'a> {
 pub fn shown(repo: &Repo, path: &Utf8Path) -> Utf8PathBuf {
     let top = repo.top().unwrap_or(repo.git_dir());
     match top.join(path).strip_prefix(top) {
-        Ok(inside) => repo.prefix().iter().map(|_| "..").chain(inside).collect::<Vec<_>>().join("/").into(),
+        Ok(inside) => repo.prefix().iter().map(|_| "..").chain(inside).join("/").into(),
         Err(_) => path.to_owned(),
     }
 }

@@ -7,6 +7,7 @@ use std::fs;
 
 use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 use super::marked::{self, HASH};
 use super::scripts::{Event, KEPT_FOLDER, MADE, Scripts};
@@ -171,7 +172,5 @@ fn entries(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
         return Ok(Vec::new());
     }
     let listed = folder.read_dir_utf8().context(format_args!("read {folder}"))?;
-    let mut paths: Vec<Utf8PathBuf> = listed.flatten().map(camino::Utf8DirEntry::into_path).collect();
-    paths.sort();
-    Ok(paths)
+    Ok(listed.flatten().map(camino::Utf8DirEntry::into_path).sorted().collect())
 }

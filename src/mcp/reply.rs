@@ -1,5 +1,6 @@
 //! A use case's answer as a tool's result.
 
+use itertools::{Either, Itertools};
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
 use serde_json::{Value, json};
 
@@ -31,16 +32,10 @@ impl From<Reply> for CallToolResult {
             object.insert("inbox".into(), json!(inbox));
             asides.insert(0, Aside::Note(ABOUT_THE_INBOX.into()));
         }
-        let (mut warnings, mut notes) = (Vec::new(), Vec::new());
-        for aside in asides {
-            let (list, text) = match aside {
-                Aside::Warning(text) => (&mut warnings, text),
-                Aside::Note(text) => (&mut notes, text),
-            };
-            if !list.contains(&text) {
-                list.push(text);
-            }
-        }
+        let (warnings, notes): (Vec<_>, Vec<_>) = asides.into_iter().unique().partition_map(|aside| match aside {
+            Aside::Warning(text) => Either::Left(text),
+            Aside::Note(text) => Either::Right(text),
+        });
         let said = [("warnings", warnings), ("notes", notes)].into_iter().filter(|(_, list)| !list.is_empty());
         object.extend(said.map(|(name, list)| (name.to_owned(), list.into())));
         match limit {

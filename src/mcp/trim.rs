@@ -4,6 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
@@ -102,10 +103,8 @@ fn is_item_text(members: &JsonObject, name: &str) -> bool {
 /// Says whether anything could be cut.
 fn cut_from_members(members: &mut JsonObject, cut: Cut, counts: &mut Counts) -> bool {
     let open = members.iter().filter(|(name, _)| *name != INBOX && !is_item_text(members, name));
-    let mut names: Vec<(Reverse<usize>, String)> =
-        open.map(|(name, value)| (Reverse(size(value)), name.clone())).collect();
-    names.sort();
-    names.iter().any(|(_, name)| members.get_mut(name).is_some_and(|value| cut_from(name, value, cut, counts)))
+    let mut largest_first = open.map(|(name, value)| (Reverse(size(value)), name.clone())).sorted();
+    largest_first.any(|(_, name)| cut_from(&name, &mut members[&name], cut, counts))
 }
 
 fn cut_from(name: &str, value: &mut Value, cut: Cut, counts: &mut Counts) -> bool {

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::commands::Session;
@@ -75,7 +76,7 @@ fn conflict(
         true => "this checkout".to_owned(),
         false => format!("the checkout of {}", some_of(&checkout.holders, 3)),
     };
-    let places = dirty_in.iter().map(name).collect::<Vec<_>>().join(" and in ");
+    let places = dirty_in.iter().map(name).join(" and in ");
     let inside = claim.map(|claim| format!(", inside {}", claim.described())).unwrap_or_default();
     Some(Conflict {
         path: path.to_owned(),

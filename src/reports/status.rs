@@ -1,5 +1,6 @@
 //! `status`: who holds what, and for how long.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::conflicts::{self, Conflict};
@@ -26,9 +27,7 @@ impl Listing {
             let is_locked = !state.locks.is_empty() && !snapshot.is_forgotten(state);
             is_locked || (self == Listing::All && state.current.is_some())
         };
-        let mut listed: Vec<&ItemState> = snapshot.items().filter(is_listed).collect();
-        listed.sort_by_key(|state| &state.position);
-        listed
+        snapshot.items().filter(is_listed).sorted_by_key(|state| &state.position).collect()
     }
 }
 
@@ -76,11 +75,9 @@ impl StatusReport {
 
 /// Keeps those that rank first, in the order that they had, and says how many went.
 fn keep_first<T, R: Ord>(all: &mut Vec<T>, limit: usize, rank: impl Fn(&T) -> R) -> usize {
-    let mut numbered: Vec<(usize, T)> = all.drain(..).enumerate().collect();
-    numbered.sort_by_key(|(_, each)| rank(each));
-    let cut = numbered.drain(limit.min(numbered.len())..).count();
-    numbered.sort_by_key(|(index, _)| *index);
-    all.extend(numbered.into_iter().map(|(_, each)| each));
+    let cut = all.len().saturating_sub(limit);
+    let first = all.drain(..).enumerate().sorted_by_key(|(_, each)| rank(each)).take(limit);
+    all.extend(first.sorted_by_key(|(index, _)| *index).map(|(_, each)| each));
     cut
 }
 
@@ -178,7 +175,7 @@ fn orphan(state: &ItemState, now: Time) -> Option<QuestionReport> {
         (!missing.unwritten.is_empty()).then(|| format!("this waits to be written: {}", missing.unwritten.join(" | "))),
         (!missing.replacements.is_empty()).then(|| format!("in its place: {}", some_of(&missing.replacements, 5))),
     ];
-    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join("; ");
+    let facts = facts.into_iter().flatten().join("; ");
     let message =
         format!("{} ({}) is not in {} any more, but {facts}", state.id, state.title(), missing.last.name.file);
     let give = "Give the tasks in its place their Status with `backlock set`, or `backlock done ID --branch NAME`. ";
@@ -198,13 +195,9 @@ fn warn_about(session: &Session, state: &ItemState, now: Time) {
                 held.lock.holder, state.id
             ));
     }
-    let live: Vec<String> =
-        state.live(now).map(|held| format!("{} {}", held.lock.holder, held.place.located())).collect();
-    if live.len() > 1 {
-        session.warn(format!(
-            "{} is locked more than once: by {}. The first of these stands.",
-            state.id,
-            live.join(", and by ")
-        ));
+    if state.live(now).count() > 1 {
+        let all =
+            state.live(now).map(|held| format!("{} {}", held.lock.holder, held.place.located())).join(", and by ");
+        session.warn(format!("{} is locked more than once: by {all}. The first of these stands.", state.id));
     }
 }

@@ -1,13 +1,14 @@
 //! Who holds a lock or a claim.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 /// A holder's name. One read from a file is kept as typed, so that a bad name still holds its lock while the
 /// `holder-id` rule complains; one given to a command must parse.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Holder(String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,9 +33,7 @@ impl Holder {
     /// A valid holder made from any words, such as a user and a host name.
     pub fn from_words(words: &[&str]) -> Self {
         let parts = words.iter().flat_map(|word| word.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        let parts: Vec<String> =
-            parts.filter(|part| !part.is_empty()).map(|part| part.chars().take(24).collect()).collect();
-        let mut name = parts.join("-").to_lowercase();
+        let mut name = parts.filter(|part| !part.is_empty()).map(|part| format!("{part:.24}")).join("-").to_lowercase();
         // The last words are the ones that make it unique.
         while name.len() > 120 {
             name.remove(0);
@@ -71,12 +70,6 @@ impl FromStr for Holder {
     fn from_str(name: &str) -> Result<Self, BadHolder> {
         let holder = Holder::as_typed(name);
         holder.fault().map_or(Ok(holder), Err)
-    }
-}
-
-impl fmt::Display for Holder {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(&self.0)
     }
 }
 

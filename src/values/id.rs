@@ -1,18 +1,19 @@
 //! Item IDs. Case and zero padding do not matter, and IDs sort by their numbers.
 
 use std::cmp::Ordering;
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use camino::Utf8Path;
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::text::one_line;
 
 /// A numbered ID (`BL-0428`, `BL-E02-F01`, `TASK-12`), a local one with its scope (`001-export/T002`), or a name
 /// made of an item's words or its path.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, Serialize, Deserialize)]
+#[display("{written}")]
 #[serde(into = "String", from = "String")]
 pub struct ItemId {
     written: Box<str>,
@@ -268,12 +269,6 @@ impl Ord for ItemId {
 impl PartialOrd for ItemId {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
-    }
-}
-
-impl fmt::Display for ItemId {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(&self.written)
     }
 }
 

@@ -1,7 +1,6 @@
 //! The value of a Lock field.
 
-use std::fmt;
-
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
 use super::{BadTime, Holder, Time};
@@ -9,7 +8,8 @@ use super::{BadTime, Holder, Time};
 /// How a free Lock is written.
 pub const FREE: &str = "—";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[display("{holder}@{expires}")]
 pub struct Lock {
     pub holder: Holder,
     pub expires: Time,
@@ -18,12 +18,6 @@ pub struct Lock {
 impl Lock {
     pub fn is_live(&self, at: Time) -> bool {
         at < self.expires
-    }
-}
-
-impl fmt::Display for Lock {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}@{}", self.holder, self.expires)
     }
 }
 

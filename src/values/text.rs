@@ -2,6 +2,7 @@
 //! kept from becoming structure. Pure.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 pub const BOM: &[u8] = b"\xEF\xBB\xBF";
 
@@ -50,7 +51,7 @@ pub fn one_line(text: &str) -> String {
     if !text.contains(breaks_a_line) {
         return text.trim().to_owned();
     }
-    text.split(breaks_a_line).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ").trim().to_owned()
+    text.split(breaks_a_line).filter(|part| !part.is_empty()).join(" ").trim().to_owned()
 }
 
 pub fn breaks_a_line(c: char) -> bool {
@@ -66,7 +67,7 @@ pub fn reorders(c: char) -> bool {
 pub fn plain_line(text: &str) -> String {
     // Tag characters spell out text that a model reads and a person does not see.
     let is_hidden = |c: char| reorders(c) || matches!(c, '\u{E0000}'..='\u{E007F}');
-    one_line(&text.replace(is_hidden, "")).split_whitespace().collect::<Vec<_>>().join(" ")
+    one_line(&text.replace(is_hidden, "")).split_whitespace().join(" ")
 }
 
 /// A word as it must be typed into a shell, for the commands that hints offer.
@@ -82,7 +83,7 @@ pub fn shell_word(word: &str) -> String {
 /// `a, b, c and 4 more`
 pub fn some_of<T: ToString>(all: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut all = all.into_iter();
-    let shown = all.by_ref().take(most).map(|each| each.to_string()).collect::<Vec<_>>().join(", ");
+    let shown = all.by_ref().take(most).map(|each| each.to_string()).join(", ");
     match all.count() {
         0 => shown,
         rest => format!("{shown} and {rest} more"),
@@ -90,9 +91,8 @@ pub fn some_of<T: ToString>(all: impl IntoIterator<Item = T>, most: usize) -> St
 }
 
 /// Without repeats, in the order given.
-pub fn distinct<T: Clone + Ord>(all: &[T]) -> Vec<T> {
-    let mut seen = std::collections::BTreeSet::new();
-    all.iter().filter(|each| seen.insert(*each)).cloned().collect()
+pub fn distinct<T: Clone + Eq + std::hash::Hash>(all: &[T]) -> Vec<T> {
+    all.iter().unique().cloned().collect()
 }
 
 /// `1 item`, `2 items`

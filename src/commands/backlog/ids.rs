@@ -1,6 +1,6 @@
 //! Fresh IDs: one above the highest that any item has, on any branch. Under `shared-ref` each is reserved in the ledger.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
 use crate::backlog::BacklogFile;
 use crate::commands::write::{self, Proposal};
@@ -77,8 +77,7 @@ fn each_other_file(session: &Session, snapshot: &Snapshot, visit: &mut dyn FnMut
 fn commonest(serials: &[Serial]) -> Serial {
     // Local IDs count only within their own file.
     let serials: Vec<&Serial> = serials.iter().filter(|each| each.id().is_numbered()).collect();
-    let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    serials.iter().for_each(|each| *counts.entry(&each.prefix).or_default() += 1);
+    let counts = serials.iter().counts_by(|each| each.prefix.as_str());
     let commonest = serials.iter().max_by_key(|each| (counts[each.prefix.as_str()], each.number));
     commonest.copied().cloned().unwrap_or(Serial { prefix: "BL".into(), number: 0, digits: 4 })
 }

@@ -133,8 +133,7 @@ fn take(session: &Session, settings: &Settings, selection: Selection, mut room: 
 }
 
 fn cut(text: &str, most_bytes: usize) -> String {
-    let fitting = text.char_indices().take_while(|(at, c)| at + c.len_utf8() <= most_bytes);
-    plain_line(&fitting.map(|(_, c)| c).collect::<String>())
+    plain_line(&text[..text.floor_char_boundary(most_bytes)])
 }
 
 /// Messages and then refusals, the oldest first. Anybody can push such refs by hand, so nothing in them is trusted.

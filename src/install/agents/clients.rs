@@ -2,6 +2,7 @@
 
 use camino::Utf8Path;
 use clap::ValueEnum;
+use derive_more::Display;
 use jsonc_parser::cst::CstInputValue;
 use jsonc_parser::json;
 
@@ -15,7 +16,8 @@ use crate::values::Result;
 /// Longer than the ten minutes that a tool may be asked to wait.
 const TOOL_SECONDS: u32 = 660;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, ValueEnum)]
+#[display(rename_all = "lowercase")]
 pub enum Client {
     Claude,
     Codex,
@@ -27,10 +29,6 @@ pub enum Client {
 }
 
 impl Client {
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-
     /// Whether a working tree has this client's files. A name that ends in `/` must be a folder.
     pub fn is_used_in(self, top: &Utf8Path) -> bool {
         let signs: &[&str] = match self {

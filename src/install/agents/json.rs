@@ -113,14 +113,14 @@ fn group(node: &CstNode) -> Option<CstArray> {
 
 pub fn has_hook(settings: &CstObject, event: &str, hook: Hook) -> bool {
     let list = settings.object_value("hooks").and_then(|hooks| hooks.array_value(event));
-    list.iter().flat_map(handlers).any(|handler| handler.line.contains(hook.command()))
+    list.iter().flat_map(handlers).any(|handler| handler.line.contains(&hook.to_string()))
 }
 
 /// The bare command, which an earlier release wrote, becomes the line.
 pub fn add_hook(settings: &CstObject, event: &str, hook: Hook, value: &CstInputValue) -> Result<()> {
     let hooks = settings.object_value_or_create("hooks").ok_or("`hooks` is not an object")?;
     let list = hooks.array_value_or_create(event).ok_or(format!("`hooks.{event}` is not an array"))?;
-    for handler in handlers(&list).into_iter().filter(|handler| handler.line == hook.command()) {
+    for handler in handlers(&list).into_iter().filter(|handler| handler.line == hook.to_string()) {
         handler.command.replace_with(hook.line().into());
     }
     if !has_hook(settings, event, hook) {
@@ -135,7 +135,7 @@ pub fn remove_hook(settings: &CstObject, event: &str, hook: Hook) {
     let Some(list) = hooks.array_value(event) else { return };
     let is_empty_group = |node: &CstNode| group(node).is_some_and(|group| is_empty(&group));
     let filled: Vec<CstNode> = list.elements().into_iter().filter(|node| !is_empty_group(node)).collect();
-    let is_ours = |handler: &Handler| handler.line == hook.line() || handler.line == hook.command();
+    let is_ours = |handler: &Handler| handler.line == hook.line() || handler.line == hook.to_string();
     handlers(&list).into_iter().filter(is_ours).for_each(|handler| handler.node.remove());
     filled.into_iter().filter(is_empty_group).for_each(CstNode::remove);
     remove_if_empty(&hooks, event);

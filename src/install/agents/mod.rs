@@ -12,6 +12,7 @@ use camino::Utf8PathBuf;
 use clap::ValueEnum;
 pub use clients::Client;
 pub use entry::Registration;
+use itertools::Itertools;
 
 use super::edit::{Edit, contents};
 use crate::git::Repo;
@@ -35,10 +36,8 @@ pub fn plan_removal(repo: &Repo) -> Result<Vec<(&'static str, Edit)>> {
 }
 
 fn entries(repo: &Repo, is_wanted: impl Fn(&Client) -> bool) -> Result<Vec<Registration>> {
-    let mut entries = Vec::new();
-    for client in Client::value_variants().iter().filter(|client| is_wanted(client)) {
-        entries.extend(client.entries(repo)?);
-    }
+    let clients = Client::value_variants().iter().filter(|client| is_wanted(client));
+    let mut entries: Vec<_> = clients.map(|client| client.entries(repo)).flatten_ok().try_collect()?;
     entries.sort_by_key(Registration::is_guide);
     Ok(entries)
 }

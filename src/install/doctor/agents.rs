@@ -30,7 +30,7 @@ pub fn checks(repo: &Repo) -> Result<Vec<Check>> {
 }
 
 fn check_client(repo: &Repo, client: Client, entries: &[Registration]) -> Vec<Check> {
-    let name = client.name();
+    let name = client.to_string();
     let reinstall = format!("`backlock install --agents={name}`");
     let fault = |entry: &Registration| {
         let (file, path, part) = (contents(repo, &entry.file), &entry.file, entry.part());

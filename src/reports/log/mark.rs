@@ -1,7 +1,8 @@
 //! What the log is made from: each event of a lock or claim, and the commit in which it was read.
 
-use std::fmt;
 use std::rc::Rc;
+
+use derive_more::Display;
 
 use super::report::Outcome;
 use crate::git::Commit;
@@ -10,19 +11,11 @@ use crate::values::message::Verb;
 use crate::values::pattern::{Pattern, Reach};
 use crate::values::{ItemId, Status, Time};
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     Item(ItemId),
+    #[display("{_0}")]
     Claim(Pattern, Reach),
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Subject::Item(id) => id.fmt(out),
-            Subject::Claim(pattern, _) => pattern.fmt(out),
-        }
-    }
 }
 
 /// All that history says of one subject.

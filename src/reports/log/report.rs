@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use derive_more::Display;
 use serde::Serialize;
 
 use crate::store::presence::Refusal;
@@ -24,8 +25,9 @@ pub struct LogReport {
     pub fresh: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(into = "&str")]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize)]
+#[display(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
 pub enum EventKind {
     Acquire,
     Refresh,
@@ -36,22 +38,6 @@ pub enum EventKind {
     Collision,
     Claim,
     Unclaim,
-}
-
-impl From<EventKind> for &str {
-    fn from(kind: EventKind) -> Self {
-        match kind {
-            EventKind::Acquire => "acquire",
-            EventKind::Refresh => "refresh",
-            EventKind::Release => "release",
-            EventKind::Takeover => "takeover",
-            EventKind::Handoff => "handoff",
-            EventKind::Override => "override",
-            EventKind::Collision => "collision",
-            EventKind::Claim => "claim",
-            EventKind::Unclaim => "unclaim",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Serialize)]

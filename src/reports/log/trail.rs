@@ -1,5 +1,6 @@
 //! One subject's holds, told as events, with the collisions between them. Pure.
 
+use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use super::mark::{ItemHistory, Mark, Source, Subject};
@@ -223,10 +224,8 @@ impl EventBuilder<'_> {
 
     /// Events of one instant keep the order of their holds, among the ranks that they have between them.
     fn in_order(self) -> Vec<(usize, Event)> {
-        let mut ranks: Vec<(Time, usize)> = self.events.iter().map(|(rank, event)| (event.at, *rank)).collect();
-        let mut events: Vec<Event> = self.events.into_iter().map(|(_, event)| event).collect();
-        ranks.sort();
-        events.sort_by_key(|event| event.at);
-        ranks.into_iter().map(|(_, rank)| rank).zip(events).collect()
+        let ranks = self.events.iter().map(|(rank, event)| (event.at, *rank)).sorted();
+        let events = self.events.into_iter().map(|(_, event)| event).sorted_by_key(|event| event.at);
+        ranks.map(|(_, rank)| rank).zip(events).collect()
     }
 }

@@ -6,11 +6,11 @@ mod remote;
 mod scopes;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
 use camino::Utf8Path;
+use derive_more::Display;
 use regex::Regex;
 pub use remote::check_team_remote;
 use serde::{Deserialize, Serialize};
@@ -236,7 +236,7 @@ impl TryFrom<String> for GitName {
 }
 
 /// The full name of the ref that holds the ledger. A name without `refs/` is a branch.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct LockRef(String);
 
@@ -268,12 +268,6 @@ impl TryFrom<String> for LockRef {
 
     fn try_from(name: String) -> Result<Self, String> {
         name.parse()
-    }
-}
-
-impl fmt::Display for LockRef {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.0)
     }
 }
 

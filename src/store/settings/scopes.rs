@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 
 use super::Settings;
 use crate::backlog::BacklogFile;
@@ -35,9 +36,8 @@ impl Settings {
                     files_with.entry(id.clone()).or_default().insert(path);
                 }
             }
-            let clashing: BTreeSet<&Utf8Path> =
-                files_with.into_values().filter(|paths| paths.len() > 1).flatten().collect();
-            let clashing = Vec::from_iter(clashing);
+            let clashing =
+                files_with.into_values().filter(|paths| paths.len() > 1).flatten().sorted().dedup().collect_vec();
             scopes.extend(clashing.iter().map(|path| (path.to_path_buf(), scope_among(path, &clashing).to_owned())));
         }
         Arc::make_mut(&mut self.format).scopes = scopes;

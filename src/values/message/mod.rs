@@ -4,19 +4,20 @@
 mod read;
 mod write;
 
+use derive_more::Display;
 pub use read::{LockMessage, ReleaseReason, Step};
 pub use write::Message;
 
 use super::{Lock, Time};
 
 pub const SUBJECT: &str = "chore(backlog):";
+const ARROW: &str = " -> Lock:";
 pub const SYNC_SUBJECT: &str = "sync the files with the ledger";
 
 /// Whether a commit is one that `sync` made, or a merge or a squash that quotes it.
 pub fn is_sync(message: &str) -> bool {
     message.contains(SYNC_SUBJECT)
 }
-const ARROW: &str = " -> Lock:";
 
 /// A hold as `Backlock-Ended` names it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,23 +26,12 @@ pub struct Ended {
     pub acquired: Time,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq)]
+#[display(rename_all = "lowercase")]
 pub enum Verb {
     Acquired,
     Refreshed,
     Released,
-}
-
-impl Verb {
-    const ALL: [Verb; 3] = [Verb::Acquired, Verb::Refreshed, Verb::Released];
-
-    fn word(self) -> &'static str {
-        match self {
-            Verb::Acquired => "acquired",
-            Verb::Refreshed => "refreshed",
-            Verb::Released => "released",
-        }
-    }
 }
 
 /// How a live lock may leave its holder other than by a release.

@@ -106,57 +106,57 @@ impl LockMessage {
         said
     }
 
-    fn read_trailer(&mut self, name: &str, value: &str, group: usize) {
-        let group = &mut self.steps[group..];
-        let transfer = match name {
-            "handoff" => Transfer::Handoff,
-            "override" => Transfer::Override { reason: value.to_owned() },
+    /// A trailer speaks for the steps from `group` on. One that cannot be read says nothing.
+    fn read_trailer(&mut self, name: &str, value: &str, group: usize) -> Option<()> {
+        let is_loose = group == self.steps.len();
+        let steps = self.steps[group..].iter_mut();
+        match name {
+            "handoff" | "override" => {
+                let transfer =
+                    if name == "handoff" { Transfer::Handoff } else { Transfer::Override { reason: value.to_owned() } };
+                steps.for_each(|step| step.transfer = Some(transfer.clone()));
+                if is_loose {
+                    self.loose_transfer = Some(transfer);
+                }
+            }
             "acquired" => {
-                let Some((id, Ok(at))) = value.rsplit_once(' ').map(|(id, at)| (ItemId::new(id), at.parse())) else {
-                    return;
-                };
-                group.iter_mut().filter(|step| step.id == id).for_each(|step| step.acquired = Some(at));
-                return self.acquired.push((id, at));
+                let (id, at) = value.rsplit_once(' ')?;
+                let (id, at) = (ItemId::new(id), at.parse().ok()?);
+                steps.filter(|step| step.id == id).for_each(|step| step.acquired = Some(at));
+                self.acquired.push((id, at));
             }
             "former" => {
-                let Some((id, lock)) = value.rsplit_once(' ') else { return };
+                let (id, lock) = value.rsplit_once(' ')?;
                 let (id, lock) = (ItemId::new(id), LockValue::parse(lock));
-                return group
-                    .iter_mut()
-                    .filter(|step| step.id == id)
-                    .for_each(|step| step.former = lock.held().cloned());
+                steps.filter(|step| step.id == id).for_each(|step| step.former = lock.held().cloned());
             }
             "ended" => {
-                let Some((id, ended)) = read_ended(value) else { return };
-                return group.iter_mut().filter(|step| step.id == id).for_each(|step| step.ended.push(ended.clone()));
+                let (id, ended) = read_ended(value)?;
+                steps.filter(|step| step.id == id).for_each(|step| step.ended.push(ended.clone()));
             }
             "order" => {
                 self.order = value.parse().ok();
-                return group.iter_mut().for_each(|step| step.order = self.order);
+                steps.for_each(|step| step.order = self.order);
             }
-            "advisory" => return self.is_advisory = true,
-            "landing" => return self.awaits_landing = true,
-            "trunk" => return self.trunk = Some(value.to_owned()),
+            "advisory" => self.is_advisory = true,
+            "landing" => self.awaits_landing = true,
+            "trunk" => self.trunk = Some(value.to_owned()),
             "withdrawn" => {
-                let winner = Holder::as_typed(value.rsplit(' ').next().unwrap_or_default());
-                return group.iter_mut().for_each(|step| step.reason = Some(ReleaseReason::Withdrawn(winner.clone())));
+                let winner = Holder::as_typed(value.rsplit(' ').next()?);
+                steps.for_each(|step| step.reason = Some(ReleaseReason::Withdrawn(winner.clone())));
             }
-            "catch-up" => return group.iter_mut().for_each(|step| step.reason = Some(ReleaseReason::CatchUp)),
+            "catch-up" => steps.for_each(|step| step.reason = Some(ReleaseReason::CatchUp)),
             "status" => {
-                return self
-                    .chosen
-                    .extend(value.split_once(" -> ").map(|(id, status)| (ItemId::new(id), Status::parse(status))));
+                let (id, status) = value.split_once(" -> ")?;
+                self.chosen.push((ItemId::new(id), Status::parse(status)));
             }
             "by" => {
                 self.by = Some(Holder::as_typed(value));
-                return group.iter_mut().for_each(|step| step.by.clone_from(&self.by));
+                steps.for_each(|step| step.by.clone_from(&self.by));
             }
-            _ => return,
-        };
-        group.iter_mut().for_each(|step| step.transfer = Some(transfer.clone()));
-        if group.is_empty() {
-            self.loose_transfer = Some(transfer);
+            _ => return None,
         }
+        Some(())
     }
 
     pub fn steps_of(&self, id: &ItemId) -> impl DoubleEndedIterator<Item = &Step> {
@@ -166,11 +166,8 @@ impl LockMessage {
     /// When the message says that the hold behind `lock` began.
     pub fn acquired(&self, id: &ItemId, lock: &Lock) -> Option<Time> {
         let is_anothers = |at: Time| {
-            let mut owners = self
-                .steps_of(id)
-                .filter(|step| step.acquired == Some(at))
-                .filter_map(|step| step.lock.as_ref())
-                .peekable();
+            let stated = self.steps_of(id).filter(|step| step.acquired == Some(at));
+            let mut owners = stated.filter_map(|step| step.lock.as_ref()).peekable();
             owners.peek().is_some() && owners.all(|owner| owner.holder != lock.holder)
         };
         let times = self.acquired.iter().filter(|(each, _)| each == id).map(|(_, at)| *at);
@@ -200,7 +197,7 @@ impl LockMessage {
 /// The verb, the name and the lock of a line such as `Lock acquired: NAME -> Lock: VALUE`.
 fn read_line<'a>(noun: &str, key: &str, value: &'a str) -> Option<(Verb, &'a str, Option<Lock>)> {
     let word = key.strip_prefix(noun)?;
-    let verb = Verb::ALL.into_iter().find(|verb| verb.word() == word)?;
+    let verb = [Verb::Acquired, Verb::Refreshed, Verb::Released].into_iter().find(|verb| verb.to_string() == word)?;
     let (name, lock) = value.rsplit_once(ARROW)?;
     let lock = LockValue::parse(lock).held().cloned();
     (lock.is_none() == (verb == Verb::Released)).then_some((verb, name.trim(), lock))

@@ -1,5 +1,7 @@
 //! Writing a lock commit's message. A user's text stays on its own line, so it cannot pass for a trailer.
 
+use itertools::Itertools;
+
 use super::{ARROW, Ended, SUBJECT, Transfer, Verb};
 use crate::values::text::{one_line, some_of};
 use crate::values::{Holder, ItemId, Lock, Status, Time, written};
@@ -95,20 +97,14 @@ impl Message {
     }
 
     pub fn text(&self) -> String {
-        let line = |line: &Line| {
-            format!(
-                "{} {}: {}{ARROW} {}\n",
-                line.noun,
-                line.verb.word(),
-                one_line(&line.name),
-                written(line.lock.as_ref())
-            )
+        let line = |Line { noun, verb, name, lock }: &Line| {
+            format!("{noun} {verb}: {}{ARROW} {}\n", one_line(name), written(lock.as_ref()))
         };
         let parts = [
             format!("{SUBJECT} {}\n", one_line(&self.subject())),
             self.lines.iter().map(line).collect(),
             self.trailers.concat(),
         ];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+        parts.into_iter().filter(|part| !part.is_empty()).join("\n")
     }
 }

@@ -4,9 +4,10 @@ mod overlap;
 mod wildcard;
 
 use std::borrow::Cow;
-use std::fmt;
 
 use camino::Utf8Path;
+use derive_more::Display;
+use itertools::Itertools;
 pub use overlap::{Reach, overlap};
 use serde::{Deserialize, Serialize};
 use wildcard::Token;
@@ -15,7 +16,7 @@ pub const MAX_BYTES: usize = 1024;
 pub const MAX_PER_REQUEST: usize = 1000;
 
 /// A cleaned pattern, relative to the top of the repository.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Pattern(String);
 
@@ -29,13 +30,10 @@ pub enum Case {
 impl Case {
     /// One character for one, so that `?` still stands for it. The way through upper case joins `σ` and `ς`.
     fn fold_char(self, c: char) -> char {
-        fn only(mut mapped: impl ExactSizeIterator<Item = char>) -> Option<char> {
-            if mapped.len() == 1 { mapped.next() } else { None }
-        }
         match self {
             Case::Sensitive => c,
             Case::Ignored if c.is_ascii() => c.to_ascii_lowercase(),
-            Case::Ignored => only(only(c.to_uppercase()).unwrap_or(c).to_lowercase()).unwrap_or(c),
+            Case::Ignored => c.to_uppercase().exactly_one().unwrap_or(c).to_lowercase().exactly_one().unwrap_or(c),
         }
     }
 
@@ -196,12 +194,6 @@ impl TryFrom<String> for Pattern {
 
     fn try_from(text: String) -> Result<Self, BadPattern> {
         Pattern::parse(&text)
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(&self.0)
     }
 }
 
