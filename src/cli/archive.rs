@@ -2,11 +2,11 @@
 
 use clap::Subcommand;
 
-use super::output::{CAUTION, Exit, GOOD, Lines, Printer};
+use super::output::{CAUTION, Exit, GOOD, Lines, Printer, git_add};
 use crate::commands::Session;
 use crate::commands::backlog::archive::{Report, archive};
 use crate::git::Repo;
-use crate::values::text::{shell_word, some_of};
+use crate::values::text::some_of;
 use crate::values::{ItemId, Result};
 
 #[derive(Subcommand)]
@@ -43,9 +43,8 @@ fn write_report(out: &mut Lines, Report { archived, left, changed }: &Report, re
         let ids = some_of(group.iter().map(|each| &each.id), 5);
         out.labelled(CAUTION, "left", format!("{ids}: {}", group[0].reason));
     }
-    let files: Vec<String> = changed.iter().map(|file| shell_word(repo.path_as_typed(file).as_str())).collect();
-    out.line(match files.join(" ") {
-        files if files.is_empty() => "Nothing to archive; no file changed.".to_owned(),
-        files => format!("Next: `git add {files}`, then commit."),
+    out.line(match git_add(changed.iter().map(|file| repo.path_as_typed(file))) {
+        None => "Nothing to archive; no file changed.".to_owned(),
+        Some(add) => format!("Next: {add}, then commit."),
     });
 }

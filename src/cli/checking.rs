@@ -6,7 +6,7 @@ use std::io::Read;
 use clap::{Args, Subcommand, ValueEnum};
 
 use super::findings::{annotation, write_findings, write_loss};
-use super::output::{self, BAD, CAUTION, Exit, Printer};
+use super::output::{self, BAD, Exit, Printer};
 use super::session;
 use crate::commands::{self, Pushed, Session};
 use crate::git::Repo;
@@ -69,7 +69,7 @@ fn run_check(request: Check, holder: Option<Holder>, printer: Printer) -> Result
         None if request.staged => hooks::check_staged(&repo.offline(), holder)?,
         None => hooks::check_tree(&repo)?,
     };
-    warn(&report.warnings);
+    report.warnings.iter().for_each(output::warn);
     printer.result(&report, |out| match request.format {
         Format::Github => report.findings.iter().for_each(|finding| out.line(annotation(finding))),
         Format::Text if report.findings.is_empty() => out.line("No rule is broken."),
@@ -86,7 +86,7 @@ fn run_hook(event: Event, args: &[OsString]) -> Result<Exit> {
     match event {
         Event::PreCommit => {
             let repo = Repo::discover()?.offline();
-            warn(&hooks::expiry_warnings(&repo).unwrap_or_default());
+            hooks::expiry_warnings(&repo).unwrap_or_default().iter().for_each(output::warn);
             Ok(verdict("commit", &hooks::pre_commit(&repo)?))
         }
         Event::PrePush => {
@@ -98,10 +98,10 @@ fn run_hook(event: Event, args: &[OsString]) -> Result<Exit> {
             Ok(verdict("push", &hooks::pre_push(&repo, &to, &updates)?))
         }
         Event::PreReceive => Ok(verdict("push", &hooks::pre_receive(&Repo::discover()?, &updates(Update::received)?)?)),
-        Event::PostMerge if argument(0, "PRE_COMMIT_IS_SQUASH_MERGE").as_deref() == Some("1") => {
-            Ok(tell(Route::Squash))
+        Event::PostMerge => {
+            let is_squash = argument(0, "PRE_COMMIT_IS_SQUASH_MERGE").as_deref() == Some("1");
+            Ok(tell(if is_squash { Route::Squash } else { Route::Merge }))
         }
-        Event::PostMerge => Ok(tell(Route::Merge)),
         Event::PostRewrite if argument(0, "PRE_COMMIT_REWRITE_COMMAND").as_deref() == Some("amend") => Ok(Exit::DONE),
         Event::PostRewrite => Ok(tell(Route::Rebase)),
     }
@@ -117,9 +117,9 @@ fn keep_locks(repo: &Repo, remote: &str, updates: &[Update]) {
     let kept = Identity::of(repo, None)
         .and_then(|me| commands::accompany_push(&Session::new(repo, me, &session::tell), remote, &pushed));
     if let Err(error) = kept {
-        warn(&[format!("backlock could not update the ledger, so no lock was renewed: {error}")]);
+        output::warn(format!("backlock could not update the ledger, so no lock was renewed: {error}"));
     }
-    warn(&hooks::expiry_warnings(repo).unwrap_or_default());
+    hooks::expiry_warnings(repo).unwrap_or_default().iter().for_each(output::warn);
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -146,12 +146,8 @@ fn managed_push(repo: &Repo) -> Result<Vec<Update>> {
     Ok(vec![Update { name, old, new: Some(repo.parse_revision(&new)?) }])
 }
 
-fn warn(warnings: &[String]) {
-    output::aside(|out| warnings.iter().for_each(|warning| out.labelled(CAUTION, "warning:", warning)));
-}
-
 fn verdict(action: &str, report: &Report) -> Exit {
-    warn(&report.warnings);
+    report.warnings.iter().for_each(output::warn);
     output::aside(|out| {
         write_findings(out, &report.findings);
         if report.denials() > 0 {
@@ -168,7 +164,7 @@ fn tell(route: Route) -> Exit {
             arrivals.losses.iter().for_each(|loss| write_loss(out, loss));
             write_findings(out, &arrivals.findings);
         }),
-        Err(error) => warn(&[format!("backlock could not look for lost locks: {error}")]),
+        Err(error) => output::warn(format!("backlock could not look for lost locks: {error}")),
     }
     Exit::DONE
 }

@@ -77,22 +77,14 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
             let stop = (!once).then(stop_signals).transpose()?;
             let mut beat = commands::heartbeat(session)?;
             if let Some(stop) = stop {
+                let (holder, pause) = (&beat.holder, beat.interval.as_secs_f32());
                 output::aside(|out| {
-                    out.line(format!(
-                        "Sending a heartbeat for {} every {}s; Ctrl-C stops.",
-                        beat.holder,
-                        beat.interval.as_secs_f32()
-                    ))
+                    out.line(format!("Sending a heartbeat for {holder} every {pause}s; Ctrl-C stops."))
                 });
                 beat = commands::keep_beating(session, beat, &stop)?;
             }
-            printer.result(&beat, |out| {
-                out.labelled(
-                    GOOD,
-                    "heartbeat",
-                    format!("of {} at {}, with {}", beat.holder, beat.at, count(beat.dirty, "dirty path")),
-                );
-            });
+            let sent = format!("of {} at {}, with {}", beat.holder, beat.at, count(beat.dirty, "dirty path"));
+            printer.result(&beat, |out| out.labelled(GOOD, "heartbeat", sent));
         }
     }
     Ok(Exit::DONE)

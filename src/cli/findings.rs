@@ -17,7 +17,7 @@ pub fn write_findings(out: &mut Lines, findings: &[Finding]) {
             let label = format!("{}: {} [{}]:", finding.spot, severity(finding), finding.rule);
             out.labelled(style, &label.replace('\n', " "), finding.message.replace('\n', " "));
         }
-        group.iter().take(1).for_each(|finding| write_hint(out, &finding.hint));
+        write_hint(out, &group[0].hint);
     }
 }
 
@@ -34,10 +34,8 @@ pub fn write_loss(out: &mut Lines, loss: &Loss) {
         format!("{who} lost {} to {winner}; acquired {lost_acquired} against their {won_acquired}.", spot.name()),
     );
     if *is_yours {
-        write_hint(
-            out,
-            &format!("Stop work on it, and tell {winner} what you have. `backlock next` finds another item."),
-        );
+        let hint = format!("Stop work on it, and tell {winner} what you have. `backlock next` finds another item.");
+        write_hint(out, &hint);
     }
 }
 

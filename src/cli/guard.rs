@@ -6,7 +6,7 @@ use clap::Subcommand;
 use serde_json::json;
 
 use super::client_hook::{Dialect, Request, RestOfLine};
-use super::output::{self, BAD, CAUTION, Exit, Printer, STRONG};
+use super::output::{self, BAD, Exit, Printer};
 use crate::hooks;
 use crate::model::rules::Finding;
 use crate::values::{Context, Holder, Result};
@@ -32,16 +32,14 @@ pub fn run(holder: Option<Holder>, printer: Printer) -> Exit {
         Ok(findings) => answer(&findings, dialect, printer),
         Err(error) => {
             let warning = format!("backlock guard let this edit through unchecked: {error}");
-            output::aside(|out| out.labelled(CAUTION, "warning:", &warning));
+            output::warn(&warning);
             let_through(dialect, Some(&warning))
         }
     }
 }
 
 fn let_through(dialect: Dialect, warning: Option<&str>) -> Exit {
-    if let Some(answer) = dialect.consent(warning) {
-        Printer::new(true).result(&answer, |_| {});
-    }
+    dialect.consent(warning).iter().for_each(output::json);
     Exit::DONE
 }
 
@@ -59,11 +57,11 @@ fn answer(findings: &[Finding], dialect: Dialect, printer: Printer) -> Exit {
     };
     output::aside(|out| {
         findings.iter().for_each(|finding| out.labelled(BAD, "backlock:", &finding.message));
-        out.labelled(STRONG, "hint:", &first.hint);
+        out.hint(&first.hint);
     });
     if !printer.json {
         let messages: String = findings.iter().map(|finding| format!("backlock: {}\n", finding.message)).collect();
-        Printer::new(true).result(&dialect.denial(&output::clean(&(messages + &first.hint))), |_| {});
+        output::json(&dialect.denial(&output::clean(&(messages + &first.hint))));
     }
     BLOCK
 }

@@ -15,7 +15,7 @@ use super::output::{self, Exit, GOOD, Printer};
 use crate::values::text::count;
 use crate::values::{Context, Error, Result};
 
-/// The daily ones come first. A command that is in no group is listed under the last.
+/// The daily ones come first. A test sees to it that each command is in a group.
 const GROUPS: [(&str, &[&str]); 10] = [
     ("Work an item", &["next", "acquire", "show", "refresh", "done", "release", "handoff"]),
     ("See what is going on", &["board", "status", "log"]),
@@ -101,7 +101,7 @@ pub fn run(command: Command, all: &clap::Command, printer: Printer) -> Result<Ex
 
 fn print_file(printer: Printer, key: &str, content: &[u8]) {
     if printer.json {
-        printer.result(&json!({ key: String::from_utf8_lossy(content) }), |_| {});
+        output::json(&json!({ key: String::from_utf8_lossy(content) }));
     } else {
         output::stdout(content);
     }
@@ -134,15 +134,8 @@ fn manual(all: &clap::Command) -> clap::Command {
 }
 
 fn grouped(root: &clap::Command) -> Vec<(&'static str, Vec<&clap::Command>)> {
-    let mut groups: Vec<(&str, Vec<&clap::Command>)> = GROUPS
-        .iter()
-        .map(|(heading, names)| (*heading, names.iter().filter_map(|name| root.find_subcommand(name)).collect()))
-        .collect();
-    let is_listed = |command: &clap::Command| GROUPS.iter().any(|(_, names)| names.contains(&command.get_name()));
-    if let Some((_, last)) = groups.last_mut() {
-        last.extend(root.get_subcommands().filter(|command| !command.is_hide_set() && !is_listed(command)));
-    }
-    groups
+    let commands = |names: &[&str]| names.iter().filter_map(|name| root.find_subcommand(name)).collect();
+    GROUPS.iter().map(|(heading, names)| (*heading, commands(names))).collect()
 }
 
 /// The definitions with the top page's text, which is put together only when help is asked for.

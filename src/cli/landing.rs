@@ -56,7 +56,7 @@ pub fn run(Command::Land { ids, options }: Command, session: &Session, printer: 
     let report = Live::during(|live| {
         let is_stopped = || live.is_stopped();
         let listener = |aside: &Aside| match aside {
-            Aside::Warning(text) => live.say(|out| out.labelled(CAUTION, "warning:", text)),
+            Aside::Warning(text) => live.say(|out| out.warning(text)),
             Aside::Note(_) => {}
         };
         let session = Session::new(&repo, session.me.clone(), &listener).until(&is_stopped);

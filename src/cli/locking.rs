@@ -38,9 +38,7 @@ Examples:
         #[command(flatten)]
         wait: Wait,
         #[command(flatten)]
-        worktree: WorktreeFlag,
-        #[command(flatten)]
-        on_branch: OnBranchFlag,
+        place: Place,
         /// Take an item that is finished, and set it back to in-progress
         #[arg(long)]
         reopen: bool,
@@ -61,9 +59,7 @@ Examples:
         #[arg(long)]
         acquire: bool,
         #[command(flatten)]
-        worktree: WorktreeFlag,
-        #[command(flatten)]
-        on_branch: OnBranchFlag,
+        place: Place,
         #[command(flatten)]
         ttl: Ttl,
         #[command(flatten)]
@@ -83,6 +79,23 @@ Examples:
         names: Vec<String>,
         #[command(flatten)]
         ttl: Ttl,
+    },
+    /// Say that the work is finished; the item is done once the trunk has it
+    #[command(
+        after_help = "Run it after the last commit. It releases your lock. The item is under-review until the branch with \
+its work lands by merge, rebase or squash, and then done with no further step. If no such work is found, it is done at \
+once. It exits 2 if the work is not committed, or if several branches could have it.
+
+Example:
+  backlock done BL-0428"
+    )]
+    Done {
+        /// The items that are finished
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<ItemId>,
+        /// The branch that has the work, if several could
+        #[arg(long, value_name = "NAME")]
+        branch: Option<String>,
     },
     /// Give up locks, and say where the work stands
     #[command(after_help = "Without --status, a Status that you typed into the file is kept.
@@ -149,14 +162,10 @@ Examples:
 }
 
 #[derive(Args)]
-pub struct WorktreeFlag {
+pub struct Place {
     /// Lock it for a new branch and worktree from the fresh trunk, under a new holder unless one is given
     #[arg(long)]
     worktree: bool,
-}
-
-#[derive(Args)]
-pub struct OnBranchFlag {
     /// Take an advisory lock on your own branch, if you may not push the ledger
     #[arg(long)]
     on_branch: bool,
@@ -191,17 +200,13 @@ pub fn status(text: &str) -> Result<String, &'static str> {
 
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
     match command {
-        Command::Acquire { ids, ttl, wait, worktree, on_branch, reopen } => {
-            let terms = Terms { ttl: ttl.ttl, reopen, worktree: worktree.worktree, on_branch: on_branch.on_branch };
+        Command::Acquire { ids, ttl, wait, place: Place { worktree, on_branch }, reopen } => {
+            let terms = Terms { ttl: ttl.ttl, reopen, worktree, on_branch };
             print_acquired(printer, &commands::acquire(session, &Acquire { ids, wait: wait.wait, terms })?);
         }
-        Command::Next {
-            acquire,
-            worktree: WorktreeFlag { worktree },
-            on_branch: OnBranchFlag { on_branch },
-            ttl,
-            filter,
-        } if acquire || worktree || on_branch => {
+        Command::Next { acquire, place: Place { worktree, on_branch }, ttl, filter }
+            if acquire || worktree || on_branch =>
+        {
             let terms = Terms { ttl: ttl.ttl, reopen: false, worktree, on_branch };
             print_acquired(printer, &commands::acquire_next(session, &filter.into(), terms)?);
         }
@@ -215,28 +220,28 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
             let changed = commands::refresh(session, &Refresh { names, ttl: ttl.ttl })?;
             printer.result(&changed, |out| write_refreshed(out, &changed));
         }
+        Command::Done { ids, branch } => {
+            let items = commands::done(session, &ids, branch.as_deref())?;
+            printer.result(&json!({ "items": items }), |out| items.iter().for_each(|item| write_done(out, item)));
+        }
         Command::Release { ids, status, test, note, blocker } => {
             let items = commands::release(session, &Release { ids, status, remarks: Remarks { test, note, blocker } })?;
             printer.result(&json!({ "items": items }), |out| items.iter().for_each(|item| write_released(out, item)));
         }
         Command::Handoff { names, to, ttl } => {
             let changed = commands::handoff(session, &names, &to, ttl.ttl)?;
+            let locks = changed.items.iter().filter_map(|item| Some((item.id.as_str(), item.lock.as_ref()?.expires)));
+            let claims = changed.claims.iter().map(|claim| (claim.pattern.as_str(), claim.expires));
             printer.result(&changed, |out| {
-                let locks =
-                    changed.items.iter().filter_map(|item| Some((item.id.as_str(), item.lock.as_ref()?.expires)));
-                for (name, expires) in
-                    locks.chain(changed.claims.iter().map(|claim| (claim.pattern.as_str(), claim.expires)))
-                {
+                for (name, expires) in locks.chain(claims) {
                     out.labelled(GOOD, "handed off", format!("{name} to {to}, until {expires}"));
                 }
             });
         }
         Command::Override { names, reason, of, yes } => {
             if !yes && !std::io::stdin().is_terminal() {
-                return Err(Error::usage(
-                    "breaking someone's lock is a person's decision, and there is no terminal to ask at",
-                )
-                .hint("If you are that person, add --yes."));
+                let why = "breaking someone's lock is a person's decision, and there is no terminal to ask at";
+                return Err(Error::usage(why).hint("If you are that person, add --yes."));
             }
             let broken = commands::override_holds(session, &Override { names, of, reason }, |victims| {
                 if yes { Ok(()) } else { ask(victims) }
@@ -278,16 +283,20 @@ pub fn write_acquired(out: &mut Lines, acquired: &Acquired) {
     }
     acquired.takeovers.iter().for_each(|takeover| out.line(takeover.to_string()));
     if let Some(worktree) = &acquired.worktree {
-        out.line(format!(
-            "Work on the branch {}, in its own worktree:\n  cd {}",
-            worktree.branch,
-            shell_word(worktree.path.as_str())
-        ));
+        let (branch, path) = (&worktree.branch, shell_word(worktree.path.as_str()));
+        out.line(format!("Work on the branch {branch}, in its own worktree:\n  cd {path}"));
     }
 }
 
 fn held(item: &ItemReport) -> String {
     item.lock.as_ref().map(|lock| format!(" for {} until {}", lock.holder, lock.expires)).unwrap_or_default()
+}
+
+fn write_done(out: &mut Lines, ItemReport { id, title, status, .. }: &ItemReport) {
+    match status {
+        Status::Done => out.labelled(GOOD, "done", format!("{id}: {title}")),
+        _ => out.labelled(GOOD, "finished", format!("{id}: under-review until its branch lands, then done")),
+    }
 }
 
 pub fn write_released(out: &mut Lines, item: &ItemReport) {

@@ -1,11 +1,12 @@
 //! `log`: the audit trail as tables.
 
 use clap::Subcommand;
+use itertools::Itertools;
 
-use super::output::{Exit, Lines, Printer};
+use super::output::{Exit, Lines, Printer, rows};
 use super::timeline::{self, when};
 use crate::commands::{Freshness, Session};
-use crate::reports::log::{self, Event, EventKind, HoldEnd, HolderStats, LogReport, LogRequest, Section, Since};
+use crate::reports::log::{self, Event, EventKind, HoldEnd, HolderStats, LogReport, LogRequest, Since};
 use crate::store::presence::Refusal;
 use crate::values::{Holder, Result, Span};
 
@@ -45,10 +46,8 @@ pub enum Command {
 
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
     let Command::Log { name, by, since, refusals, timeline, stats, offline } = command;
-    let asked = [(refusals, Section::Refusals), (timeline, Section::Timeline), (stats, Section::Stats)];
-    let sections = asked.into_iter().filter_map(|(is_asked, section)| is_asked.then_some(section)).collect();
-    let freshness = if offline { Freshness::Offline } else { Freshness::Fetch };
-    let report = log::log(session, &LogRequest { name, by, since, sections, freshness })?;
+    let freshness = Freshness::fetch_unless(offline);
+    let report = log::log(session, &LogRequest { name, by, since, refusals, timeline, stats, freshness })?;
     printer.result(&report, |out| write(out, &report));
     Ok(Exit::DONE)
 }
@@ -65,31 +64,22 @@ fn write(out: &mut Lines, report: &LogReport) {
     }
     if let Some(stats) = stats {
         out.paragraph();
-        table(
-            out,
-            &["HOLDER", "HOLDS", "TOTAL", "MEDIAN", "LONGEST", "EXPIRIES", "FORGOTTEN", "COLLISIONS"],
-            stats,
-            stats_row,
-        );
+        let header = ["HOLDER", "HOLDS", "TOTAL", "MEDIAN", "LONGEST", "EXPIRIES", "FORGOTTEN", "COLLISIONS"];
+        out.table(&rows(&header, stats, stats_row));
     }
     if let Some(refusals) = refusals {
         out.paragraph();
         match &refusals[..] {
             [] => out.line(format!("No refusal has been recorded{since}.")),
-            _ => table(out, &["WHEN", "REFUSED", "WANTED", "WAS TOLD"], refusals, refusal_row),
+            _ => out.table(&rows(&["WHEN", "REFUSED", "WANTED", "WAS TOLD"], refusals, refusal_row)),
         }
     }
     if holds.is_none() && stats.is_none() && refusals.is_none() {
-        table(out, &["WHEN", "EVENT", "ITEM", "HOLDER", "COMMIT", "DETAIL"], events, event_row);
+        out.table(&rows(&["WHEN", "EVENT", "ITEM", "HOLDER", "COMMIT", "DETAIL"], events, event_row));
         if events.iter().any(|event| event.approximate) {
             out.line("A time marked ~ is an estimate: the commit that had it is not in this clone.");
         }
     }
-}
-
-fn table<T>(out: &mut Lines, header: &[&str], all: &[T], row: fn(&T) -> Vec<String>) {
-    let header = header.iter().map(ToString::to_string).collect();
-    out.table(&[header].into_iter().chain(all.iter().map(row)).collect::<Vec<_>>());
 }
 
 fn event_row(event: &Event) -> Vec<String> {
@@ -112,7 +102,7 @@ fn detail(event: &Event) -> String {
         ending if event.expires.is_none() => [ending, other, by, until, words],
         ending => [other, by, until, words, ending.map(|ending| format!("then {ending}"))],
     };
-    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    parts.into_iter().flatten().join(", ")
 }
 
 /// `done after 45m`. A hold that ran out, or was lost or handed on, has no event of its own for that.

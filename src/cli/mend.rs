@@ -4,7 +4,7 @@ use clap::Subcommand;
 
 use super::output::{CAUTION, Exit, GOOD, Lines, Printer, STRONG};
 use crate::commands::Session;
-use crate::driver::mend::{Mend, Report, mend};
+use crate::driver::mend::{Report, mend};
 use crate::git::short;
 use crate::values::text::some_of;
 use crate::values::{Kind, Result};
@@ -33,7 +33,7 @@ Examples:
 }
 
 pub fn run(Command::Mend { branches, push }: Command, session: &Session, printer: Printer) -> Result<Exit> {
-    let report = mend(session, &Mend { branches, push })?;
+    let report = mend(session, &branches, push)?;
     printer.result(&report, |out| write_report(out, &report));
     if report.left.iter().any(|each| each.denied) {
         return Ok(Exit(Kind::Denied.exit_code()));

@@ -8,7 +8,7 @@ use super::session::with_session;
 use crate::driver::{self, Renumbered, Report, Request, Resolution, Resolved};
 use crate::git::Repo;
 use crate::merge::{DecisionKind, Sides};
-use crate::values::text::{count, shell_word, some_of};
+use crate::values::text::{count, some_of};
 use crate::values::{Holder, ItemId, Result};
 
 #[derive(Subcommand)]
@@ -69,7 +69,7 @@ fn run_driver(arguments: Driver) -> Result<Exit> {
     output::aside(|out| {
         write_decisions(out, &report);
         if report.decisions.iter().any(|decision| decision.kind == DecisionKind::Removed) {
-            out.labelled(STRONG, "hint:", "If it was archived, `backlock resolve` takes the change to the archive.");
+            out.hint("If it was archived, `backlock resolve` takes the change to the archive.");
         }
     });
     Ok(Exit::broken_if(report.conflicts > 0))
@@ -86,11 +86,7 @@ fn write_decisions(out: &mut Lines, report: &Report) {
             _ => out.labelled(BAD, "backlock:", format!("{item}: conflict: {reason}")),
         }
         if decision.kind == DecisionKind::FiledTwice {
-            out.labelled(
-                STRONG,
-                "hint:",
-                format!("`backlock renumber {}` gives the later one a fresh ID.", item.typed()),
-            );
+            out.hint(format!("`backlock renumber {}` gives the later one a fresh ID.", item.typed()));
         }
     }
 }
@@ -108,7 +104,7 @@ fn run_resolve(files: &[Utf8PathBuf], printer: Printer) -> Result<Exit> {
         for Resolved { report, resolution } in &resolved {
             if let Resolution::Refused { reason, hint } = resolution {
                 out.labelled(CAUTION, "refused:", format!("{}: {reason}", report.file));
-                out.labelled(STRONG, "hint:", hint);
+                out.hint(hint);
             }
         }
     });
@@ -141,6 +137,6 @@ fn write_renumbered(out: &mut Lines, done: &Renumbered, repo: &Repo) {
     for file in &done.conflicted {
         out.line(format!("{file} still has conflicts; settle those first."));
     }
-    let files: Vec<String> = done.changed.iter().map(|file| shell_word(repo.path_as_typed(file).as_str())).collect();
-    out.line(format!("Next: `git add {}`", files.join(" ")));
+    let add = output::git_add(done.changed.iter().map(|file| repo.path_as_typed(file)));
+    out.line(format!("Next: {}", add.unwrap_or_default()));
 }

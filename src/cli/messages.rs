@@ -50,8 +50,8 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
             });
         }
         Command::Inbox { all, offline } => {
-            let freshness = if offline { Freshness::Offline } else { Freshness::Fetch };
-            let inbox = commands::inbox(session, freshness, if all { Selection::All } else { Selection::Unread })?;
+            let selection = if all { Selection::All } else { Selection::Unread };
+            let inbox = commands::inbox(session, Freshness::fetch_unless(offline), selection)?;
             printer.result(&inbox, |out| {
                 inbox.lines().iter().for_each(|line| out.line(line));
                 if inbox.is_empty() {

@@ -5,7 +5,6 @@ mod board;
 mod checking;
 mod claiming;
 mod client_hook;
-mod done;
 mod findings;
 mod guard;
 mod help;
@@ -54,8 +53,6 @@ enum Command {
     Setup(setup::Command),
     #[command(flatten)]
     Locking(locking::Command),
-    #[command(flatten)]
-    Done(done::Command),
     #[command(flatten)]
     Running(running::Command),
     #[command(flatten)]
@@ -129,7 +126,6 @@ fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Resul
         Command::Running(command) => with_session(holder, printer, command, running::run),
         Command::Landing(command) => with_session(holder, printer, command, landing::run),
         Command::Tether { command } => crate::system::child::tether(&command).map(Exit),
-        Command::Done(command) => with_session(holder, printer, command, done::run),
         Command::Overview(command) => with_session(holder, printer, command, overview::run),
         Command::Syncing(command) => with_session(holder, printer, command, syncing::run),
         Command::Board(command) => with_session(holder, printer, command, board::run),

@@ -4,7 +4,9 @@
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use itertools::Itertools;
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 use crate::commands::{self, Inbox, Session};
 use crate::values::Error;
@@ -60,25 +62,41 @@ impl Lines {
         self.line(text);
     }
 
+    pub fn warning(&mut self, text: impl AsRef<str>) {
+        self.labelled(CAUTION, "warning:", text);
+    }
+
+    pub fn hint(&mut self, text: impl AsRef<str>) {
+        self.labelled(STRONG, "hint:", text);
+    }
+
     /// Rows in aligned columns, the first in bold.
     pub fn table(&mut self, rows: &[Vec<String>]) {
-        use unicode_width::UnicodeWidthStr;
-        let rows: Vec<Vec<String>> =
-            rows.iter().map(|row| row.iter().map(|cell| clean(cell).replace('\n', " ")).collect()).collect();
-        let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
-        let widest =
-            |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.width()).max().unwrap_or(0);
-        let widths: Vec<usize> = (0..columns).map(widest).collect();
+        let rows = rows.iter().map(|row| row.iter().map(|cell| clean(cell).replace('\n', " ")).collect()).collect_vec();
+        let widths = widths(&rows);
         for (index, row) in rows.iter().enumerate() {
-            let line: String = row
-                .iter()
-                .zip(&widths)
-                .map(|(cell, width)| format!("{cell}{}", " ".repeat(width + 2 - cell.width())))
-                .collect();
-            let style = if index == 0 { STRONG } else { Style::new() };
-            self.0 += &format!("{style}{}{style:#}\n", line.trim_end());
+            let padded = |(cell, width): (&String, &usize)| format!("{cell}{}", " ".repeat(width - cell.width()));
+            let line = row.iter().zip(&widths).map(padded).join("  ");
+            self.styled(if index == 0 { STRONG } else { Style::new() }, line.trim_end());
         }
     }
+}
+
+/// The rows of a table, its header first.
+pub fn rows<T>(header: &[&str], all: impl IntoIterator<Item = T>, row: impl Fn(T) -> Vec<String>) -> Vec<Vec<String>> {
+    [header.iter().map(ToString::to_string).collect()].into_iter().chain(all.into_iter().map(row)).collect()
+}
+
+/// The width of each column's widest cell.
+fn widths(rows: &[Vec<String>]) -> Vec<usize> {
+    let widest = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.width()).max();
+    (0..).map_while(widest).collect()
+}
+
+/// The command that stages these files, which are named as in the current folder. `None` if there are none.
+pub fn git_add(files: impl Iterator<Item = impl AsRef<str>>) -> Option<String> {
+    let words = files.map(|file| text::shell_word(file.as_ref())).join(" ");
+    (!words.is_empty()).then(|| format!("`git add {words}`"))
 }
 
 pub fn window_width() -> Option<usize> {
@@ -89,12 +107,11 @@ pub fn window_width() -> Option<usize> {
 /// Cuts a table's cells until its lines fit the window, or 120 columns in a pipe. `limits` has the columns that may be
 /// cut, each with its least width, in the order in which they give way.
 pub fn fit(rows: &mut [Vec<String>], limits: &[(usize, usize)]) {
-    use unicode_width::UnicodeWidthStr;
-    let widest = |rows: &[Vec<String>], column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
     for (column, least) in limits.iter().copied() {
-        let total: usize = (0..rows[0].len()).map(|each| widest(rows, each) + 2).sum();
+        let widths = widths(rows);
+        let total: usize = widths.iter().map(|width| width + 2).sum();
         let excess = (total - 2).saturating_sub(window_width().unwrap_or(120));
-        let width = widest(rows, column).saturating_sub(excess).max(least);
+        let width = widths[column].saturating_sub(excess).max(least);
         for cell in rows.iter_mut().map(|row| &mut row[column]).filter(|cell| cell.width() > width) {
             while cell.width() >= width && cell.pop().is_some() {}
             cell.push('…');
@@ -117,6 +134,10 @@ pub fn stdout_is_read(text: impl AsRef<[u8]>) -> bool {
     anstream::stdout().write_all(text.as_ref()).is_ok()
 }
 
+pub fn json(object: &impl Serialize) {
+    std::io::stdout().write_all((text::json(object) + "\n").as_bytes()).ok();
+}
+
 /// Whether a terminal there can be told to clear itself.
 pub fn stdout_takes_codes() -> bool {
     std::env::var_os("TERM").is_none_or(|name| name != "dumb")
@@ -135,6 +156,10 @@ pub fn aside(write: impl FnOnce(&mut Lines)) {
     if !lines.0.is_empty() {
         anstream::stderr().write_all(lines.0.as_bytes()).ok();
     }
+}
+
+pub fn warn(text: impl AsRef<str>) {
+    aside(|out| out.warning(text));
 }
 
 /// Where a command's result goes, and in which form.
@@ -159,11 +184,7 @@ impl<'a> Printer<'a> {
         // What cannot be read now stays unread, and `backlock inbox` says why.
         let inbox = self.reader.and_then(|reader| commands::receive(reader).ok()).filter(|inbox| !inbox.is_empty());
         if self.json {
-            let object = match inbox {
-                Some(inbox) => text::json(&WithInbox { result, inbox }),
-                None => text::json(result),
-            };
-            std::io::stdout().write_all((object + "\n").as_bytes()).ok();
+            json(&WithInbox { result, inbox });
         } else {
             let mut lines = Lines::default();
             for_people(&mut lines);
@@ -174,15 +195,9 @@ impl<'a> Printer<'a> {
 
     pub fn failure(self, error: &Error) -> Exit {
         aside(|out| {
-            let refused = error.kind.exit_code() == 3;
-            out.labelled(
-                if refused { CAUTION } else { BAD },
-                if refused { "refused:" } else { "error:" },
-                &error.message,
-            );
-            if let Some(hint) = &error.hint {
-                out.labelled(STRONG, "hint:", hint);
-            }
+            let (style, label) = if error.kind.exit_code() == 3 { (CAUTION, "refused:") } else { (BAD, "error:") };
+            out.labelled(style, label, &error.message);
+            error.hint.iter().for_each(|hint| out.hint(hint));
         });
         self.result(&serde_json::json!({ "error": error }), |_| {});
         Exit(error.kind.exit_code())
@@ -193,5 +208,6 @@ impl<'a> Printer<'a> {
 struct WithInbox<T> {
     #[serde(flatten)]
     result: T,
-    inbox: Inbox,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inbox: Option<Inbox>,
 }

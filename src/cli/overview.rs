@@ -4,14 +4,14 @@ use std::io::Read;
 
 use camino::Utf8PathBuf;
 use clap::Subcommand;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::output::{self, CAUTION, Exit, GOOD, Lines, Printer};
 use crate::backlog::Draft;
-use crate::commands::{self, Filing, Freshness, Leftover, Restoration, Session, Tidy};
+use crate::commands::{self, ClaimReport, Freshness, Leftover, Restoration, Session, Tidy};
 use crate::model::ItemReport;
-use crate::reports;
-use crate::reports::{Listing, StatusReport};
+use crate::reports::{self, Listing, StatusReport};
 use crate::store::identity::{self, Identity, Source};
 use crate::values::text::{self, MAX_FILE_BYTES};
 use crate::values::{Context, Error, Holder, ItemId, Result, Time};
@@ -113,19 +113,18 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
     match command {
         Command::Status { all, offline, limit } => {
             let listing = if all { Listing::All } else { Listing::Locked };
-            let report = reports::status(session, listing, freshness(offline))?.limited(limit.unwrap_or(usize::MAX));
+            let report = reports::status(session, listing, Freshness::fetch_unless(offline))?;
+            let report = report.limited(limit.unwrap_or(usize::MAX));
             printer.result(&report, |out| write_status(out, &report, listing));
         }
         Command::Show { id, offline } => {
-            let item = reports::show(session, &id, freshness(offline))?;
+            let item = reports::show(session, &id, Freshness::fetch_unless(offline))?;
             printer.result(&json!({ "item": item }), |out| out.line(item.text().trim_end()));
         }
         Command::New { title, file, status, priority, effort, deps, body } => {
             let body = if body.as_deref() == Some("-") { read_body()? } else { body.unwrap_or_default() };
-            let commands::NewItem { item, awaits_sync } = commands::file(
-                session,
-                &Filing { file, draft: Draft { title, status, priority, effort, deps, body } },
-            )?;
+            let draft = Draft { title, status, priority, effort, deps, body };
+            let commands::NewItem { item, awaits_sync } = commands::file(session, file.as_deref(), &draft)?;
             printer.result(&json!({ "item": item }), |out| {
                 out.labelled(GOOD, "filed", format!("{} in {}: {}", item.id, item.file, item.title));
                 if awaits_sync {
@@ -152,10 +151,6 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
     Ok(Exit::DONE)
 }
 
-fn freshness(offline: bool) -> Freshness {
-    if offline { Freshness::Offline } else { Freshness::Fetch }
-}
-
 fn read_body() -> Result<String> {
     let mut bytes = Vec::new();
     std::io::stdin().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).context("read the body")?;
@@ -168,9 +163,7 @@ fn whoami(session: &Session, stored: Option<Option<Holder>>, printer: Printer) -
     if let Some(stored) = stored {
         identity::store(session.repo, stored.as_ref())?;
         if me.source == Source::Environment {
-            output::aside(|out| {
-                out.labelled(CAUTION, "warning:", format!("stored, but {} is set and comes first", identity::VARIABLE))
-            });
+            output::warn(format!("stored, but {} is set and comes first", identity::VARIABLE));
         } else {
             me = Identity::of(session.repo, None)?;
         }
@@ -183,35 +176,26 @@ fn write_status(out: &mut Lines, report: &StatusReport, listing: Listing) {
     let who = |holder: &Holder| if *holder == report.holder { format!("{holder} (you)") } else { holder.to_string() };
     let item_row = |item: &ItemReport| {
         // A team's own Status may be a whole sentence.
-        let status = if item.status.as_str().chars().count() > 16 {
-            format!("{:.15}…", item.status)
-        } else {
-            item.status.to_string()
-        };
+        let status = item.status.to_string();
+        let status = if status.chars().count() > 16 { format!("{status:.15}…") } else { status };
         let lock =
             item.lock.as_ref().map(|lock| [who(&lock.holder), time_left(lock.expires, report.now), lock.whereabouts()]);
         [[item.id.to_string(), status].as_slice(), &lock.unwrap_or_default(), &[format!("{:.60}", item.title)]].concat()
     };
-    let header = |names: &[&str]| [names.iter().map(ToString::to_string).collect::<Vec<_>>()].into_iter();
+    let claim_row = |ClaimReport { pattern, holder, expires, intent }: &ClaimReport| {
+        vec![pattern.to_string(), who(holder), time_left(*expires, report.now), intent.clone()]
+    };
     if report.items.is_empty() && report.left_out.as_ref().is_none_or(|cut| cut.items == 0) {
         out.line(if listing == Listing::All { "The backlog has no items." } else { "No item is locked." });
     } else {
         let names = ["ITEM", "STATUS", "HOLDER", "EXPIRES", "WHERE", "TITLE"];
-        let mut rows: Vec<_> = header(&names).chain(report.items.iter().map(item_row)).collect();
+        let mut rows = output::rows(&names, &report.items, item_row);
         output::fit(&mut rows, &[(5, 24), (0, 32), (4, 8), (5, 12), (0, 16), (2, 10)]);
         out.table(&rows);
     }
     if !report.claims.is_empty() {
-        let rows = report.claims.iter().map(|claim| {
-            vec![
-                claim.pattern.to_string(),
-                who(&claim.holder),
-                time_left(claim.expires, report.now),
-                claim.intent.clone(),
-            ]
-        });
         out.line("");
-        out.table(&header(&["CLAIM", "HOLDER", "EXPIRES", "INTENT"]).chain(rows).collect::<Vec<_>>());
+        out.table(&output::rows(&["CLAIM", "HOLDER", "EXPIRES", "INTENT"], &report.claims, claim_row));
     }
     if !report.conflicts.is_empty() || !report.questions.is_empty() {
         out.line("");
@@ -224,8 +208,9 @@ fn write_status(out: &mut Lines, report: &StatusReport, listing: Listing) {
     if let Some(cut) = &report.left_out {
         let all =
             [(cut.items, "item"), (cut.claims, "claim"), (cut.conflicts, "conflict"), (cut.questions, "question")];
-        let some = all.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| text::count(number, noun));
-        out.line(format!("Left out by --limit: {}.", some.collect::<Vec<_>>().join(", ")));
+        let mut some =
+            all.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| text::count(number, noun));
+        out.line(format!("Left out by --limit: {}.", some.join(", ")));
     }
 }
 

@@ -123,7 +123,7 @@ fn show(live: &Live, progress: Progress) {
         }
         Progress::Landing(news) => landing::show(live, &news),
         Progress::LandingEnded => live.end(Row::Landing),
-        Progress::Warning(text) => live.say(|out| out.labelled(CAUTION, "warning:", text)),
+        Progress::Warning(text) => live.say(|out| out.warning(text)),
     }
 }
 
@@ -156,8 +156,7 @@ fn write_report(out: &mut Lines, report: &FleetReport, lands: bool) {
         [[job.item.id.to_string(), result.into(), job.item.status.to_string()].as_slice(), &kept].concat()
     };
     if !report.jobs.is_empty() {
-        let header = ["ITEM", "RESULT", "STATUS", "BRANCH", "WORKTREE"].map(String::from).to_vec();
-        out.table(&[header].into_iter().chain(jobs.clone().map(row)).collect::<Vec<_>>());
+        out.table(&output::rows(&["ITEM", "RESULT", "STATUS", "BRANCH", "WORKTREE"], jobs.clone(), row));
         let finished = jobs.clone().filter(|job| report.is_finished(job)).count();
         out.line(format!("Finished {finished} of {}.", count(jobs.clone().count(), "item")));
     }

@@ -4,7 +4,7 @@ use std::sync::mpsc::{Receiver, channel};
 
 use clap::Args;
 
-use super::output::{self, CAUTION, Exit, Printer};
+use super::output::{self, Exit, Printer};
 use crate::commands::{Aside, Session};
 use crate::git::Repo;
 use crate::store::identity::{Identity, names_of_caller};
@@ -25,10 +25,10 @@ pub struct Wait {
 }
 
 pub fn tell(aside: &Aside) {
-    output::aside(|out| match aside {
-        Aside::Note(text) => out.line(text),
-        Aside::Warning(text) => out.labelled(CAUTION, "warning:", text),
-    });
+    match aside {
+        Aside::Note(text) => output::aside(|out| out.line(text)),
+        Aside::Warning(text) => output::warn(text),
+    }
 }
 
 /// Runs a command as a holder, whose messages arrive with its result or its failure.
@@ -46,18 +46,14 @@ pub fn with_session<C>(
 
 /// An agent that has moved into a worktree goes by another name there.
 fn with_own_name_hint(session: &Session, error: Error) -> Error {
-    let has = |names: Result<Vec<Holder>>, holder| names.is_ok_and(|names| names.contains(holder));
-    match error.holder.clone() {
-        Some(ref holder)
-            if has(names_of_caller(session.repo, &session.me), holder)
-                && !has(session.me.names(session.repo), holder) =>
-        {
-            error.hint(format!(
-                "If you took it before you moved into this worktree, add `--holder {holder}`. Otherwise leave it."
-            ))
-        }
-        _ => error,
+    let Some(holder) = error.holder.clone() else { return error };
+    let has = |names: Result<Vec<Holder>>| names.is_ok_and(|names| names.contains(&holder));
+    if !has(names_of_caller(session.repo, &session.me)) || has(session.me.names(session.repo)) {
+        return error;
     }
+    error.hint(format!(
+        "If you took it before you moved into this worktree, add `--holder {holder}`. Otherwise leave it."
+    ))
 }
 
 /// Gets a message for each Ctrl-C or request to terminate, and for a hangup unless `nohup` has it ignored.

@@ -4,9 +4,8 @@ use camino::Utf8PathBuf;
 use clap::{Args, Subcommand};
 
 use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
-use super::session;
 use super::survey::{WithOffer, first_offer, write_offer, write_task_files};
-use crate::commands::{self, Aside, Session};
+use crate::commands::{self, Session};
 use crate::git::Repo;
 use crate::install::{
     self, ChangedPart, Check, Client, Extra, Guarantee, Health, Host, Init, Initialized, Source, Workflow,
@@ -14,7 +13,7 @@ use crate::install::{
 use crate::store::identity::Identity;
 use crate::store::settings::{LockRef, Protocol};
 use crate::values::Result;
-use crate::values::text::{shell_word, some_of};
+use crate::values::text::some_of;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -89,11 +88,7 @@ pub fn run(command: Command, printer: Printer) -> Result<Exit> {
             run_init(&repo, &Init { paths, protocol: branch.then_some(Protocol::Branch) }, printer)
         }
         Command::Install(request) => run_install(&repo, request, printer),
-        Command::Uninstall { agents } => {
-            warn_of_unsynced(&repo);
-            let shared = if agents { install::uninstall_agents(&repo)? } else { Vec::new() };
-            run_uninstall(&repo, shared, printer)
-        }
+        Command::Uninstall { agents } => run_uninstall(&repo, agents, printer),
         Command::Doctor => run_doctor(&repo, printer),
     }
 }
@@ -102,10 +97,10 @@ pub fn run(command: Command, printer: Printer) -> Result<Exit> {
 fn warn_of_unsynced(repo: &Repo) {
     let unsynced = Identity::of(repo, None).and_then(|me| commands::unsynced(&Session::new(repo, me, &|_| {})));
     if let Ok(ids @ [_, ..]) = unsynced.as_deref() {
-        session::tell(&Aside::Warning(format!(
+        output::warn(format!(
             "only the ledger has the latest changes to {}. If the team stops using backlock, run `backlock sync --push` first.",
             some_of(ids, 5)
-        )));
+        ));
     }
 }
 
@@ -127,33 +122,25 @@ fn run_init(repo: &Repo, request: &Init, printer: Printer) -> Result<Exit> {
         write_guarantee(out, &done.installed.guarantee);
         write_next_steps(out, repo, &done);
     });
-    output::aside(|out| {
-        done.warnings.iter().for_each(|warning| out.labelled(CAUTION, "warning:", warning));
-        let lacking =
-            done.files.iter().filter(|file| !file.takes_locks && done.installed.guarantee.protocol == Protocol::Branch);
-        if lacking.clone().next().is_some() {
-            let files = some_of(lacking.map(|each| &each.file), 3);
-            out.labelled(
-                CAUTION,
-                "warning:",
-                format!("there is no place for a Lock in {files}; those items need `backlock install --shared-ref`"),
-            );
-        }
-        write_checks(out, &done.installed.problems);
-    });
+    done.warnings.iter().for_each(output::warn);
+    let lacking = Vec::from_iter(done.files.iter().filter(|each| !each.takes_locks).map(|each| &each.file));
+    if !lacking.is_empty() && done.installed.guarantee.protocol == Protocol::Branch {
+        let files = some_of(lacking, 3);
+        output::warn(format!(
+            "there is no place for a Lock in {files}; those items need `backlock install --shared-ref`"
+        ));
+    }
+    output::aside(|out| write_checks(out, &done.installed.problems));
     Ok(Exit::DONE)
 }
 
 fn write_next_steps(out: &mut Lines, repo: &Repo, done: &Initialized) {
     let tracked = done.installed.changes.iter().filter(|change| change.tracked).map(|change| change.file.clone());
-    let files: Vec<String> = tracked
-        .chain(done.started.iter().map(|file| repo.path_as_typed(file)))
-        .map(|file| shell_word(file.as_str()))
-        .collect();
+    let files = tracked.chain(done.started.iter().map(|file| repo.path_as_typed(file)));
     let first = if done.files.is_empty() { "`backlock new TITLE --status ready`" } else { "`backlock next --acquire`" };
-    out.line(match files.join(" ") {
-        files if files.is_empty() => format!("Next: {first}."),
-        files => format!("Next: `git add {files}`, commit and push. Then {first}."),
+    out.line(match output::git_add(files) {
+        None => format!("Next: {first}."),
+        Some(add) => format!("Next: {add}, commit and push. Then {first}."),
     });
 }
 
@@ -173,16 +160,17 @@ fn run_install(repo: &Repo, request: Install, printer: Printer) -> Result<Exit> 
         }
         write_guarantee(out, &done.guarantee);
         let tracked = done.changes.iter().filter(|change| change.tracked);
-        let tracked: Vec<String> = tracked.map(|change| shell_word(change.file.as_str())).collect();
-        if !tracked.is_empty() {
-            out.line(format!("Share this with the team: `git add {}`, then commit.", tracked.join(" ")));
+        if let Some(add) = output::git_add(tracked.map(|change| &change.file)) {
+            out.line(format!("Share this with the team: {add}, then commit."));
         }
     });
     output::aside(|out| write_checks(out, &done.problems));
     Ok(Exit::DONE)
 }
 
-fn run_uninstall(repo: &Repo, mut changes: Vec<ChangedPart>, printer: Printer) -> Result<Exit> {
+fn run_uninstall(repo: &Repo, agents: bool, printer: Printer) -> Result<Exit> {
+    warn_of_unsynced(repo);
+    let mut changes = if agents { install::uninstall_agents(repo)? } else { Vec::new() };
     changes.extend(install::uninstall(repo)?);
     printer.result(&serde_json::json!({ "changes": changes }), |out| {
         write_changes(out, "removed", &changes);
@@ -226,7 +214,7 @@ fn write_checks(out: &mut Lines, checks: &[Check]) {
             };
             out.labelled(style, label, format!("{}: {}", check.part, check.message));
         }
-        if let Some(mend) = group.first().and_then(|check| check.mend.as_ref()) {
+        if let Some(mend) = &group[0].mend {
             out.labelled(STRONG, "  hint:", mend);
         }
     }
@@ -237,17 +225,10 @@ fn write_guarantee(out: &mut Lines, found: &Guarantee) {
     if let Some(error) = &found.obstacle {
         return out.line(format!("No lock can be taken in this clone, because {error}."));
     }
-    out.line(match (found.protocol, &found.remote) {
-        (Protocol::Branch, _) => {
-            format!(
-                "Locks are {guarantee} (protocol `branch`): two branches can race, and the merge finds it afterwards."
-            )
-        }
-        (Protocol::SharedRef, Some(remote)) => {
-            format!("Locks are {guarantee} (protocol `shared-ref`): {remote} accepts one writer on {lock_ref}.")
-        }
-        (Protocol::SharedRef, None) => {
-            format!("Locks are {guarantee} (protocol `shared-ref`) among those who share this repository's {lock_ref}.")
-        }
-    });
+    let (protocol, how) = match (found.protocol, &found.remote) {
+        (Protocol::Branch, _) => ("branch", ": two branches can race, and the merge finds it afterwards".to_owned()),
+        (Protocol::SharedRef, Some(remote)) => ("shared-ref", format!(": {remote} accepts one writer on {lock_ref}")),
+        (Protocol::SharedRef, None) => ("shared-ref", format!(" among those who share this repository's {lock_ref}")),
+    };
+    out.line(format!("Locks are {guarantee} (protocol `{protocol}`){how}."));
 }

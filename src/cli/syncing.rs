@@ -1,11 +1,12 @@
 //! The commands that change fields, and bring the files level with the ledger.
 
 use clap::{ArgGroup, Subcommand};
+use itertools::Itertools;
 use serde_json::json;
 
 use super::output::{CAUTION, Exit, GOOD, Lines, Printer};
 use crate::backlog::Field;
-use crate::commands::{self, Session, Set, SyncMode, Synced};
+use crate::commands::{self, Session, SyncMode, Synced};
 use crate::observe::SYNC_BRANCH;
 use crate::values::text::some_of;
 use crate::values::{ItemId, Result};
@@ -71,10 +72,10 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
             let deps = (!deps.is_empty()).then(|| deps.join(","));
             let named = [(Field::Status, status), (Field::Priority, priority), (Field::Deps, deps)];
             fields.extend(named.into_iter().filter_map(|(field, value)| Some((field.name().to_owned(), value?))));
-            let said: Vec<String> = fields.iter().map(|(name, value)| format!("{name} {value}")).collect();
-            let items = commands::set(session, &Set { ids, fields })?;
+            let said = fields.iter().map(|(name, value)| format!("{name} {value}")).join("; ");
+            let items = commands::set(session, &ids, &fields)?;
             printer.result(&json!({ "items": items }), |out| {
-                items.iter().for_each(|item| out.labelled(GOOD, "set", format!("{}: {}", item.id, said.join("; "))));
+                items.iter().for_each(|item| out.labelled(GOOD, "set", format!("{}: {said}", item.id)));
             });
             Ok(Exit::DONE)
         }

@@ -16,6 +16,12 @@ pub enum Freshness {
     Offline,
 }
 
+impl Freshness {
+    pub fn fetch_unless(offline: bool) -> Self {
+        if offline { Freshness::Offline } else { Freshness::Fetch }
+    }
+}
+
 /// What a decision will read once the fetch has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reads {

@@ -15,9 +15,9 @@ mod session;
 mod upkeep;
 pub mod write;
 
-pub use backlog::filing::{Filing, NewItem, file};
+pub use backlog::filing::{NewItem, file};
 pub use backlog::ids::with_fresh_id;
-pub use backlog::set::{Set, set};
+pub use backlog::set::set;
 pub use backlog::sweep::{Leftover, Tidy, sweep};
 pub use backlog::sync::{SyncMode, Synced, sync, unsynced};
 pub use claims::heartbeat::{heartbeat, sign_off};

@@ -18,12 +18,6 @@ use crate::system::clock;
 use crate::values::text::{shell_word, some_of};
 use crate::values::{Error, Kind, Result};
 
-pub struct Mend {
-    /// With none, those that have a request.
-    pub branches: Vec<String>,
-    pub push: bool,
-}
-
 #[derive(Serialize)]
 pub struct Report {
     pub trunk: String,
@@ -71,7 +65,8 @@ fn as_text<S: serde::Serializer>(id: &Id, out: S) -> Result<S::Ok, S::Error> {
     out.collect_str(id)
 }
 
-pub fn mend(session: &Session, request: &Mend) -> Result<Report> {
+/// With no `names`, the branches that have a request.
+pub fn mend(session: &Session, names: &[String], should_push: bool) -> Result<Report> {
     let repo = session.repo;
     // The checkout may be any branch, so its settings serve only to find the trunk's.
     let own = Settings::in_checkout(repo).unwrap_or_default();
@@ -79,7 +74,7 @@ pub fn mend(session: &Session, request: &Mend) -> Result<Report> {
     let remote = remote.as_deref();
     match remote {
         Some(name) => session.with_clone_lock(|| session.with_remote(name, |remote| remote.fetch(&[], &[], &|| {})))?,
-        None if request.push || request.branches.is_empty() => {
+        None if should_push || names.is_empty() => {
             return Err(Error::usage("this repository has no remote, so there is no request and nowhere to push")
                 .hint("Name a local branch, without --push; or run `git merge` on it."));
         }
@@ -92,9 +87,9 @@ pub fn mend(session: &Session, request: &Mend) -> Result<Report> {
         by: repo.signature(session.me.holder.as_str(), clock::now()?),
         trunk: &trunk,
     };
-    let branches = match (remote, &request.branches[..]) {
+    let branches = match (remote, names) {
         (Some(remote), []) => requests::requested(session, remote, &trunk)?,
-        (_, names) => requests::named(repo, remote, names)?,
+        _ => requests::named(repo, remote, names)?,
     };
     let (mut merges, mut clean, mut landed, mut left) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for branch in branches {
@@ -109,14 +104,14 @@ pub fn mend(session: &Session, request: &Mend) -> Result<Report> {
             }
         }
     }
-    if request.push
+    if should_push
         && !merges.is_empty()
         && let Some(remote) = remote
     {
         left.extend(push(session, remote, &mut merges)?);
     }
     let mended = merges.iter().map(|merge| merge.branch.clone()).collect();
-    Ok(Report { trunk: trunk.branch.clone(), pushed: request.push, mended, merges, clean, landed, left })
+    Ok(Report { trunk: trunk.branch.clone(), pushed: should_push, mended, merges, clean, landed, left })
 }
 
 /// The remote's default branch says which is the trunk. Only if it has no settings does the checkout say.

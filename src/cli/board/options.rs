@@ -31,7 +31,7 @@ pub struct Options {
 impl Options {
     /// Gathers the board, and writes the page if one is asked for.
     pub fn make(&self, session: &Session) -> Result<Board> {
-        let freshness = if self.offline { Freshness::Offline } else { Freshness::Fetch };
+        let freshness = Freshness::fetch_unless(self.offline);
         let detail = if self.html.is_some() { Detail::Text } else { Detail::Summary };
         let board = board::board(session, freshness, detail)?;
         if let Some(file) = &self.html {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::mpsc::RecvTimeoutError;
 
 use super::{Options, page};
-use crate::cli::output::{self, CAUTION, Lines, Printer};
+use crate::cli::output::{self, Lines, Printer};
 use crate::cli::session::{stop_signals, tell};
 use crate::commands::{Aside, Session};
 use crate::git::Repo;
@@ -50,7 +50,7 @@ fn show(options: &Options, board: &Board, asides: &[Aside], printer: Printer) ->
     if can_redraw && let Some((_, height)) = terminal_size::terminal_size_of(std::io::stdout()) {
         for aside in asides {
             if let Aside::Warning(text) = aside {
-                lines.labelled(CAUTION, "warning:", text);
+                lines.warning(text);
             }
         }
         options.write(&mut lines, board);

@@ -24,26 +24,20 @@ use crate::values::message::Message;
 use crate::values::text::{one_line, some_of};
 use crate::values::{Error, ItemId, Result, Serial, Time};
 
-pub struct Filing {
-    /// As the user typed it. It may be left out if the repository has one list, or one folder of items.
-    pub file: Option<Utf8PathBuf>,
-    pub draft: Draft,
-}
-
 pub struct NewItem {
     pub item: ItemReport,
     /// Whether only the ledger has it so far.
     pub awaits_sync: bool,
 }
 
-pub fn file(session: &Session, request: &Filing) -> Result<NewItem> {
-    let Filing { file, draft } = request;
+/// `file` is as the user typed it. It may be left out if the repository has one list, or one folder of items.
+pub fn file(session: &Session, file: Option<&Utf8Path>, draft: &Draft) -> Result<NewItem> {
     if one_line(&draft.title).is_empty() {
         return Err(Error::usage("the title is empty"));
     }
     let settings = Settings::load(session.repo)?;
     if settings.write_back == WriteBack::Sync
-        && let Some(item) = once_in_ledger(session, request)?
+        && let Some(item) = once_in_ledger(session, file, draft)?
     {
         return Ok(NewItem { item, awaits_sync: true });
     }
@@ -52,7 +46,7 @@ pub fn file(session: &Session, request: &Filing) -> Result<NewItem> {
         let files = session.repo.working_files(Scan::Untracked, &is_backlog)?.into_iter();
         Ok(files.map(|(path, text)| (path.clone(), Rc::new(BacklogFile::new(&path, text, &settings.format)))).collect())
     };
-    let path = file_to_use(session, &settings, file.as_deref(), working)?;
+    let path = file_to_use(session, &settings, file, working)?;
     // Whatever is wrong with the file must be found out before an ID is spent on it.
     let source = read_for_filing(session, &path)?;
     let numbering = parse(&source, &path, &settings)?.numbering();
@@ -78,7 +72,7 @@ pub fn file(session: &Session, request: &Filing) -> Result<NewItem> {
             };
             session.with_clone_lock(|| match write::publish(session, Reads::Backlog, reserve)? {
                 Some(id) => write(Some(id)),
-                None => self::file(session, request),
+                None => self::file(session, file, draft),
             })
         }
         Numbering::Like(like) => ids::with_fresh_id(session, like.as_ref(), |id| write(Some(id))),
@@ -88,7 +82,7 @@ pub fn file(session: &Session, request: &Filing) -> Result<NewItem> {
 
 /// A push that got no answer may land later, so its commit is noted until the outcome is known. The same request then
 /// finds its item, and does not file a second.
-fn once_in_ledger(session: &Session, Filing { file, draft }: &Filing) -> Result<Option<ItemReport>> {
+fn once_in_ledger(session: &Session, file: Option<&Utf8Path>, draft: &Draft) -> Result<Option<ItemReport>> {
     let repo = session.repo;
     let request = repo.blob_id(format!("{} {file:?} {draft:?}", session.me.holder).as_bytes())?;
     let note = repo.common_dir().join(format!("backlock/unconfirmed-{request}"));
@@ -103,7 +97,7 @@ fn once_in_ledger(session: &Session, Filing { file, draft }: &Filing) -> Result<
                 return Ok((None, Some(state.report(view.now))));
             }
         }
-        let (proposal, item) = in_ledger(session, view, file.as_deref(), draft)?;
+        let (proposal, item) = in_ledger(session, view, file, draft)?;
         if let Some((proposal, item)) = proposal.as_ref().zip(item.as_ref()) {
             sent.push((proposal.commit.to_string(), item.id.clone()));
             files::write_json(&note, &sent)?;

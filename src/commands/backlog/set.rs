@@ -10,28 +10,21 @@ use crate::values::message::Verb;
 use crate::values::text::{distinct, one_line};
 use crate::values::{Error, FREE, ItemId, Result, Status, is_nothing};
 
-pub struct Set {
-    pub ids: Vec<ItemId>,
-    /// Names and values, as the user typed them. Of two for one field, the later counts.
-    pub fields: Vec<(String, String)>,
-}
-
-pub fn set(session: &Session, request: &Set) -> Result<Vec<ItemReport>> {
-    if let Some((name, _)) = request.fields.iter().find(|(name, _)| !is_field_name(name)) {
+/// `fields` are names and values, as the user typed them. Of two for one field, the later counts.
+pub fn set(session: &Session, ids: &[ItemId], fields: &[(String, String)]) -> Result<Vec<ItemReport>> {
+    if let Some((name, _)) = fields.iter().find(|(name, _)| !is_field_name(name)) {
         return Err(Error::usage(format!("`{name}` cannot be the name of a field"))
             .hint("Use a few words of letters and digits, as in --field Owner=ann."));
     }
-    if let Some((name, _)) =
-        request.fields.iter().find(|(name, _)| ["title", "id"].contains(&name.to_lowercase().as_str()))
-    {
+    if let Some((name, _)) = fields.iter().find(|(name, _)| ["title", "id"].contains(&name.to_lowercase().as_str())) {
         return Err(Error::usage(format!("`set` does not change an item's {}", name.to_lowercase())).hint(
             "Edit the task file; the item keeps its lock and its Status. `backlock renumber` gives a fresh ID.",
         ));
     }
-    let ids = distinct(&request.ids);
+    let ids = distinct(ids);
     let done = write::change_locks(session, Scope::All, Onto::Current, |snapshot| {
         let states = snapshot.each_once(&ids, |snapshot, id| snapshot.own_item(id, &session.me.holder))?;
-        let moves = states.into_iter().map(|state| change(session, snapshot, state, &request.fields));
+        let moves = states.into_iter().map(|state| change(session, snapshot, state, fields));
         // An item that was filed here and not yet committed has no place in a commit.
         let is_uncommitted = |each: &Move| {
             !each.belongs_in_ledger(snapshot.view) && each.state.head.is_none() && each.state.working.is_some()

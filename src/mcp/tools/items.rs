@@ -1,12 +1,13 @@
 //! Reading, filing and changing items.
 
+use camino::Utf8PathBuf;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Tool;
 use crate::backlog::{Draft, Field};
-use crate::commands::{self, Filing, Freshness};
+use crate::commands::{self, Freshness};
 use crate::mcp::arguments::{list, one_or_more, pairs, said, stated};
 use crate::mcp::call::Call;
 use crate::reports;
@@ -67,8 +68,8 @@ impl Tool for New {
             deps: deps.map(ItemId::new).collect(),
             body: self.body,
         };
-        let filing = Filing { file: said(self.file).map(Into::into), draft };
-        Ok(json!({ "item": call.act(|session| commands::file(session, &filing))?.item }))
+        let file = said(self.file).map(Utf8PathBuf::from);
+        Ok(json!({ "item": call.act(|session| commands::file(session, file.as_deref(), &draft))?.item }))
     }
 }
 
@@ -93,10 +94,10 @@ impl Tool for Set {
 
     fn run(self, call: &mut Call) -> Result<Value> {
         let status = said(self.status).map(|status| (Field::Status.name().to_owned(), status));
-        let request = commands::Set { ids: self.ids, fields: self.fields.into_iter().chain(status).collect() };
-        if request.fields.is_empty() {
+        let fields = Vec::from_iter(self.fields.into_iter().chain(status));
+        if fields.is_empty() {
             return Err(Error::usage("nothing is named to set").hint("Give `status`, `fields` or both."));
         }
-        Ok(json!({ "items": call.act_on_own(|session| commands::set(session, &request))? }))
+        Ok(json!({ "items": call.act_on_own(|session| commands::set(session, &self.ids, &fields))? }))
     }
 }

@@ -9,9 +9,8 @@ use crate::commands::{self, Freshness};
 use crate::mcp::arguments::said;
 use crate::mcp::call::Call;
 use crate::mcp::trim::USUAL_LIMIT;
-use crate::reports;
-use crate::reports::log::{self, LogRequest, Section};
-use crate::reports::{Listing, StatusReport};
+use crate::reports::log::{self, LogRequest};
+use crate::reports::{self, Listing, StatusReport};
 use crate::values::{Error, Holder, Result};
 
 /// Call this first, once; each subagent too. Pass the `session` that it returns to every tool. After a restart, the same
@@ -36,7 +35,7 @@ impl Tool for Join {
         let state = call.join(said(self.name).as_deref())?;
         intent.into_iter().for_each(|intent| call.set_intent(intent));
         // A new session's first heartbeat has just fetched.
-        let seen = overview(call, Listing::Locked, freshness(!had_joined))?;
+        let seen = overview(call, Listing::Locked, Freshness::fetch_unless(!had_joined))?;
         let is_own = |holder: &Holder| *holder == seen.holder;
         let own = seen.items.iter().filter(|item| item.lock.as_ref().is_some_and(|lock| is_own(&lock.holder)));
         let mut answer = json!({
@@ -75,7 +74,8 @@ impl Tool for Overview {
 
     fn run(self, call: &mut Call) -> Result<Value> {
         call.limit = self.limit;
-        Ok(json!(overview(call, if self.all { Listing::All } else { Listing::Locked }, freshness(self.offline))?))
+        let listing = if self.all { Listing::All } else { Listing::Locked };
+        Ok(json!(overview(call, listing, Freshness::fetch_unless(self.offline))?))
     }
 }
 
@@ -117,20 +117,16 @@ impl Tool for Log {
     const ONLY_READS: bool = true;
 
     fn run(self, call: &mut Call) -> Result<Value> {
-        let asked =
-            [(self.refusals, Section::Refusals), (self.timeline, Section::Timeline), (self.stats, Section::Stats)];
         let request = LogRequest {
             since: said(self.since).map(|text| text.parse()).transpose().map_err(Error::usage)?,
             name: said(self.id),
             by: said(self.by).as_deref().map(Holder::as_typed),
-            sections: asked.into_iter().filter_map(|(is_asked, section)| is_asked.then_some(section)).collect(),
-            freshness: freshness(self.offline),
+            refusals: self.refusals,
+            timeline: self.timeline,
+            stats: self.stats,
+            freshness: Freshness::fetch_unless(self.offline),
         };
         call.limit = self.limit;
         Ok(json!(call.look(|session| log::log(session, &request))?))
     }
-}
-
-fn freshness(offline: bool) -> Freshness {
-    if offline { Freshness::Offline } else { Freshness::Fetch }
 }

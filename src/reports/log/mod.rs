@@ -14,6 +14,7 @@ mod trail;
 use std::collections::BTreeMap;
 
 use histories::{Histories, Name};
+use itertools::Itertools;
 use mark::{Mark, Source, Subject};
 use report::Outcome;
 pub use report::{Ending, Event, EventKind, HoldEnd, HoldReport, HolderStats, LogReport};
@@ -37,15 +38,10 @@ pub struct LogRequest {
     pub by: Option<Holder>,
     pub since: Option<Since>,
     /// What to report besides the events.
-    pub sections: Vec<Section>,
+    pub refusals: bool,
+    pub timeline: bool,
+    pub stats: bool,
     pub freshness: Freshness,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Section {
-    Refusals,
-    Timeline,
-    Stats,
 }
 
 pub fn log(session: &Session, request: &LogRequest) -> Result<LogReport> {
@@ -67,20 +63,9 @@ pub fn log(session: &Session, request: &LogRequest) -> Result<LogReport> {
     let is_wanted = |holder: &Holder| request.by.as_ref().is_none_or(|by| by == holder);
     events.retain(|event| event.parties().any(is_wanted));
     holds.retain(|hold| is_wanted(&hold.holder));
-    let wants = |section| request.sections.contains(&section);
-    let mut refusals =
-        wants(Section::Refusals).then(|| refusals(session, &view, name.as_ref(), &is_wanted)).transpose()?;
-    refusals.iter_mut().for_each(|all| all.retain(|refusal| Some(refusal.at) >= since));
-    let stats = wants(Section::Stats).then(|| stats::per_holder(&holds, &events, &is_wanted));
-    Ok(LogReport {
-        events,
-        refusals,
-        holds: wants(Section::Timeline).then_some(holds),
-        stats,
-        since,
-        now: view.now,
-        fresh,
-    })
+    let refusals = request.refusals.then(|| refusals(session, &view, name.as_ref(), since, &is_wanted)).transpose()?;
+    let stats = request.stats.then(|| stats::per_holder(&holds, &events, &is_wanted));
+    Ok(LogReport { events, refusals, holds: request.timeline.then_some(holds), stats, since, now: view.now, fresh })
 }
 
 fn name(session: &Session, view: &View, typed: &str) -> Result<Name> {
@@ -194,11 +179,11 @@ fn refusals(
     session: &Session,
     view: &View,
     name: Option<&Name>,
+    since: Option<Time>,
     is_wanted: &dyn Fn(&Holder) -> bool,
 ) -> Result<Vec<Refusal>> {
     let everyone = Roster::last_known(session.repo, &view.settings)?.all;
-    let mut refusals: Vec<Refusal> = everyone.into_iter().flat_map(|each| each.refusals).collect();
-    refusals.retain(|refusal| is_wanted(&refusal.holder) && name.is_none_or(|name| name.was_wanted_in(refusal)));
-    refusals.sort_by_key(|refusal| refusal.at);
-    Ok(refusals)
+    let recent = everyone.into_iter().flat_map(|each| each.refusals).filter(|refusal| Some(refusal.at) >= since);
+    let wanted = recent.filter(|each| is_wanted(&each.holder) && name.is_none_or(|name| name.was_wanted_in(each)));
+    Ok(wanted.sorted_by_key(|refusal| refusal.at).collect())
 }
