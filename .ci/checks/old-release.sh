@@ -260,6 +260,31 @@ written_by_the_second() {
   old_hooks_work
 }
 
+# The second release took every box for a task, and a code such as TASK_01 for part of a title.
+read_otherwise_by_the_second() {
+  local story=docs/stories/1.2.story.md
+  project "boxes that are no tasks now, after init $*"
+  mkdir -p "host/${story%/*}"
+  printf '%s\n' '- [ ] TASK_01 Wash the van' '' '## Done when' '' '- [ ] It shines' '- [ ] It is dry' >host/TODO.md
+  printf '%s\n' '# Story 1.2: Mail' '' '## Status' '' Approved '' '## Tasks' '' '- [ ] Write the mailer' >host/$story
+  team second init TODO.md $story "$@"
+  does ann backlock acquire 'Wash the van'
+  does ann backlock acquire 'It shines'
+  does ann backlock acquire 'Write the mailer'
+  held TASK_01 ann
+  held stories/1.2 ann
+  expect 0 TODO/it-shines as new backlock status
+  if [ $# = 0 ]; then
+    does ann backlock set 'It is dry' --priority P0
+    expect 0 '(It shines) is not in TODO.md any more, but ann-1 holds it' as new backlock status
+    expect 0 '(It is dry) is not in TODO.md any more, but this waits' as new backlock status
+  fi
+  runs ann new
+  does ann backlock release TODO/it-shines
+}
+
 written_by_the_first branch
 written_by_the_first shared-ref
 written_by_the_second
+read_otherwise_by_the_second
+read_otherwise_by_the_second --branch

@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
 
+use super::markdown::{Line, Lines};
 use super::source::File;
 use super::{Item, LayoutName, Vocabulary, lines};
 use crate::values::ItemId;
@@ -114,6 +115,16 @@ impl<'a> Document<'a> {
 
     pub fn find(&self, id: &ItemId) -> Option<&Item<'a>> {
         self.items().filter(|item| item.id == *id).min_by_key(|item| item.standing)
+    }
+
+    /// The offsets of the outermost list entries that have no box, and are no part of an item.
+    pub fn other_entries(&self) -> Vec<usize> {
+        let texts = self.blocks.iter().filter_map(|block| match block.part {
+            Part::Text { at, text } => Some(Lines::of(text).map(move |line| (at + line.at, line))),
+            Part::Item(_) => None,
+        });
+        let is_plain = |line: &Line| line.opens_entry() && line.text.first() != Some(&b' ') && line.task().is_none();
+        texts.flatten().filter(|(_, line)| is_plain(line)).map(|(at, _)| at).collect()
     }
 
     /// Whether a table's row is an item, and not the summary of one.

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::{Field, Item, LayoutName, Standing, Turn, Unit, markdown};
-use crate::values::id::is_local;
+use crate::values::id::{code_length, is_local};
 use crate::values::{Holder, ItemId, Status};
 
 /// Keeps the copies of an item that count. Several are left only if the ID was filed twice.
@@ -121,7 +121,13 @@ pub(super) fn deps(value: &str, local: impl Fn(&str) -> Option<ItemId>) -> Vec<I
     for part in outside_brackets.split([',', ';']).map(|part| part.trim().trim_matches('`')) {
         let numbered = ItemId::mentioned(part.as_bytes()).into_iter().map(|(id, _)| id);
         let words = part.split([' ', '-', '–']).map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-        let mut named: Vec<ItemId> = numbered.collect();
+        let codes = part.split(' ').map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let codes =
+            codes.filter(|word| code_length(word.as_bytes()).is_some() && ItemId::leading(word.as_bytes()).is_none());
+        let mut named: Vec<ItemId> = codes.filter_map(&local).collect();
+        if named.is_empty() {
+            named.extend(numbered);
+        }
         if named.is_empty() {
             named.extend(words.filter_map(&local));
         }

@@ -4,9 +4,12 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
+use super::label::{Label, plain_words};
+use super::markdown::{Line, Lines};
 use super::unread::{in_html, unspaced};
 use super::{Document, Entry, Format, Item, Standing, Unread, foremost};
 use crate::values::text::NotText;
@@ -146,6 +149,23 @@ impl BacklogFile {
         });
         let from = &by_id[by_id.partition_point(|index| id_at(index) < id)..];
         from.iter().take_while(move |index| id_at(index) == id).map(|index| self.item(*index))
+    }
+
+    /// The line of a box that has this title and is no item, such as one under "Done when" or in a story.
+    pub fn line_of_other_box(&self, title: &str) -> Option<usize> {
+        let words = plain_words(title);
+        let has_title = |line: &Line| {
+            line.task().is_some_and(|(_, own)| {
+                let start = Label::read(line.text, own, "").title.start;
+                let first = |lines| {
+                    plain_words(&bstr::join(" ", self.source[line.at + start..].lines().take(lines)).to_str_lossy())
+                };
+                // A title may be wrapped.
+                words.starts_with(&first(1)) && first(8).starts_with(&words)
+            })
+        };
+        let is_item = |line: &Line| self.outlines.iter().any(|(outline, _)| outline.at == line.at);
+        Lines::of(&self.source).find(|line| has_title(line) && !is_item(line)).map(|line| self.line_at(line.at))
     }
 
     /// The item that starts at an offset.

@@ -81,7 +81,9 @@ impl Document<'_> {
 
     /// The last item of the file's main series: of the prefix that most have, since a short list of bugs may follow it.
     pub(super) fn last_counted(&self) -> Option<&Item<'_>> {
-        let counted = self.items_in(self.layout()).filter(|item| item.parent().is_none() && item.id.serial().is_some());
+        let counted = self
+            .items_in(self.layout())
+            .filter(|item| item.parent().is_none() && !item.has_no_id() && item.id.serial().is_some());
         let mut counts: BTreeMap<Option<&[u8]>, usize> = BTreeMap::new();
         counted
             .clone()

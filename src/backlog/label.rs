@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::Meaning;
 use super::lines::{trim_start, trimmed};
 use super::vocabulary::{TICKS, Vocabulary, is_among};
-use crate::values::id::local_length;
+use crate::values::id::{code_length, local_length};
 use crate::values::{ItemId, Status};
 
 /// Names that are built like IDs.
@@ -98,9 +98,9 @@ impl Label {
     /// Whether the ID is more than a word that is built like one, such as the `UTF-8` of `UTF-8 support`.
     pub fn has_plain_id(&self) -> bool {
         self.id.as_ref().is_some_and(|(id, _)| {
-            let prefix = id.as_str().split('-').next().unwrap_or_default();
-            let is_word = prefix.contains(char::is_lowercase) || STANDARDS.contains(&prefix);
-            self.is_set_off || !id.is_numbered() || !is_word
+            let prefix = id.unscoped().split(['-', '_']).next().unwrap_or_default();
+            let is_word = (id.is_numbered() && prefix.contains(char::is_lowercase)) || STANDARDS.contains(&prefix);
+            self.is_set_off || !is_word
         })
     }
 }
@@ -154,6 +154,7 @@ fn is_local_id(word: &[u8], after: &[u8]) -> bool {
     let (letters, number) = word.split_at(word.iter().take_while(|byte| byte.is_ascii_alphabetic()).count());
     let is_dotted = number.contains(&b'.');
     match letters {
+        _ if code_length(word).is_some() => true,
         b"" => is_dotted || after.starts_with(b".") || after.starts_with(b")"),
         b"T" => true,
         b"P" if number == b"0" => false,
@@ -189,6 +190,14 @@ pub fn numbering(name: &str) -> Option<(String, String)> {
         after.trim_start_matches([' ', '*']).starts_with(['.', ')', ':', '—', '–']) || after.starts_with(" - ");
     (!kind.is_empty() || is_set_off || number.contains('.'))
         .then(|| (kind.to_lowercase(), number.trim_start_matches('0').to_lowercase()))
+}
+
+/// The ID and the title in words that start with a code such as `TSK-SUM-001`.
+pub fn split_code(words: &str, scope: &str) -> Option<(ItemId, String)> {
+    let label = Some(Label::read(words.as_bytes(), 0..words.len(), scope)).filter(Label::has_plain_id)?;
+    let (id, _) =
+        label.id.filter(|(id, _)| id.local_part().is_some_and(|own| code_length(own.as_bytes()).is_some()))?;
+    Some((id, words.get(label.title)?.to_owned()))
 }
 
 /// The words of a title in lower case, without markup, comments and the targets of links.

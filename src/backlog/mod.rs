@@ -42,7 +42,7 @@ pub use file::{BacklogFile, Placed};
 pub use filing::{Draft, Numbering, Unfileable};
 pub use format::{Choices, Field, Format, LayoutName, Meaning, is_archive};
 pub use item::{Item, Pace, Parts, Standing, Turn};
-pub use label::plain_words;
+pub use label::{plain_words, split_code};
 pub use notice::{Notice, is_notice};
 pub use reading::Unit;
 pub use unread::Unread;

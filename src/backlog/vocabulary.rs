@@ -16,11 +16,12 @@ const FIELD_NAMES: [(Field, &[&str]); 2] = [
     (Field::Deps, &["Depends on", "Depends", "Dependencies", "Dependency", "Dep", "Blocked by"]),
 ];
 /// The words that are understood beside those of a strict item, and come first.
-const WORDS: [(Status, &[&str]); 3] = [
+const WORDS: [(Status, &[&str]); 4] = [
     (
         Status::Ready,
         &["todo", "to-do", "open", "not-started", "ready-to-start", "ready-for-dev", "pending", "planned", "new"],
     ),
+    (Status::InProgress, &["active"]),
     (Status::UnderReview, &["ready-for-review"]),
     (Status::Backlog, &["draft", "drafted"]),
 ];

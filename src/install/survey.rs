@@ -53,11 +53,16 @@ impl TaskFile {
             };
             Some((format!("not offered, as {}", entry.doubt.clone().or_else(unknown)?), item.line))
         });
+        let open = items.iter().filter(|item| !item.entry.unit.status.is_closed() && !is_archive(&file.path));
+        // Where all seems finished, the work that is left may be in a plain list.
+        let seems_finished = items.iter().any(|item| !item.entry.is_strict) && open.clone().next().is_none();
+        let entries = if seems_finished { document.other_entries() } else { Vec::new() };
+        let no_tasks =
+            no_tasks.chain(entries.into_iter().map(|at| ("no task, in a list with no boxes".into(), file.line_at(at))));
         let mut reasons: BTreeMap<String, Vec<usize>> = BTreeMap::new();
         no_tasks.chain(unsure).for_each(|(why, line)| reasons.entry(why).or_default().push(line));
         let mut left_out: Vec<Omission> = reasons.into_iter().map(|(why, lines)| Omission { why, lines }).collect();
         left_out.sort_by_key(|each| std::cmp::Reverse(each.lines.len()));
-        let open = items.iter().filter(|item| !item.entry.unit.status.is_closed() && !is_archive(&file.path));
         (!items.is_empty() || !left_out.is_empty()).then(|| TaskFile {
             file: file.path.clone(),
             layout: document.layout().as_str(),

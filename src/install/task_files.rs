@@ -3,6 +3,7 @@
 use camino::Utf8Path;
 
 use crate::backlog::{BacklogFile, Field, Item, LayoutName, is_archive};
+use crate::values::Status;
 use crate::values::text::{has_extension, has_stem, is_list_name};
 
 /// Folders whose task files are not this team's work to do.
@@ -14,11 +15,13 @@ const PROMPTS: &str = ".specify .bmad-core bmad-core _bmad .bmad .github/agents 
     .github/issue_template .cursor/rules .cursor/commands .claude/commands .claude/agents .claude/rules .claude/plugins \
     .claude/get-shit-done .gemini/commands .opencode/command .opencode/commands .opencode/agent .opencode/agents .codex \
     .windsurf .clinerules .roo .kilocode .kiro/steering .kiro/settings .agent/workflows .agent/rules .agents/workflows";
+/// Folders for work that is not to be done now.
+const SET_ASIDE: &str = "done complete completed finished closed deferred";
 /// Names of task files beside those of [`is_list_name`].
 const NAMES: [&str; 6] = ["TASK", "TODOS", "fix_plan", "@fix_plan", "fix-plan", "TASKLIST"];
 /// Words in the name of a file that may be a plan.
 const HINTS: &str =
-    "task tasks todo todos backlog roadmap plan sprint milestones kanban board queue stories tickets work";
+    "task tasks todo todos backlog roadmap plan sprint milestones kanban board queue stories tickets work progress";
 /// Words in the name of a file that lists something else.
 const OTHER: &str = "readme changelog contributing template checklist guide report test testing requirements spec prd \
     review audit verification summary adr agents claude research example archive";
@@ -88,7 +91,12 @@ pub fn likelihood(file: &BacklogFile) -> Likelihood {
             .take(2)
             .any(|name| is_in(HINTS, name.trim_start_matches('.')) || name == "issues")
     };
+    let is_set_aside = file.path.iter().rev().skip(1).any(|name| is_in(SET_ASIDE, &name.to_lowercase()));
     match &items[..] {
+        // A plan is often moved to `done/` with its steps unticked.
+        _ if is_set_aside && items.iter().any(|item| !item.is_strict() && item.unit().status == Status::Ready) => {
+            Likelihood::None
+        }
         // A roadmap of bare phases is the outline of the work that another file tracks, if there is one.
         [_, ..] if stem == "roadmap" && tracked.is_empty() && items.iter().all(|item| item.id.in_file().is_none()) => {
             Likelihood::Likely

@@ -41,6 +41,14 @@ pub fn read(trunk: &Trunk, ledger: &Ledger) -> Result<Vec<Pending>> {
         };
         let outlook =
             all.iter().find(is_stuck).map_or_else(|| outlook(trunk, &change), |filing| Ok(filing.outlook.clone()))?;
+        let is_filed =
+            change.is_filing() || all.iter().any(|each| each.change.is_filing() && each.change.name == change.name);
+        let outlook = match outlook {
+            Outlook::Waits(name) if !is_filed && !trunk.has(&name.id) => {
+                trunk.unread(&name).map_or(Outlook::Waits(name), |lost| Outlook::Stranded(Some(lost)))
+            }
+            other => other,
+        };
         all.push(Pending { number, change, outlook });
     }
     Ok(all)

@@ -57,9 +57,13 @@ pub fn follow(trunk: &Trunk, record: Record, now: Time) -> Result<FollowedRecord
     Ok(FollowedRecord { record, sought, item })
 }
 
-/// The item that went by its whole heading, or by its file's path, in a release that could not read its ID.
+/// The item that went by its whole heading, by its file's path or by the start of its code, in a release that could not read its ID.
 fn once_named(trunk: &Trunk, name: &ItemId) -> Option<Name> {
-    trunk.files.values().filter(|_| !name.is_numbered()).find_map(|file| {
+    if name.is_numbered() {
+        let goes_on = |id: &&ItemId| id.local_part().is_some_and(|code| code.starts_with(&format!("{name}-")));
+        return trunk.name_of(&Sought::Id(trunk.files.values().flat_map(|file| file.ids()).find(goes_on)?.clone()));
+    }
+    trunk.files.values().find_map(|file| {
         let former =
             |item: &Item| ItemId::new(&if item.is_file() { file.path.as_str().into() } else { item.heading_words() });
         file.items().find(|item| former(item) == *name).map(|item| Name::in_file(&item, file))
@@ -87,13 +91,15 @@ pub fn mark(naming: &Naming, records: &[FollowedRecord], marks: &mut Marks) {
 pub fn place(naming: &Naming, mut records: Vec<FollowedRecord>) -> BTreeMap<ItemId, ItemRecord> {
     records.sort_by_key(|each| !matches!(each.item, Followed::Listed(_)));
     let mut placed = BTreeMap::<ItemId, ItemRecord>::new();
-    for FollowedRecord { mut record, sought, item } in records {
+    for FollowedRecord { mut record, sought, mut item } in records {
+        let is_unknown = naming.known_key(&sought, &item, Source::Records).is_none();
+        if is_unknown && let Some(lost) = sought.name().and_then(|name| naming.trunk.unread(name)) {
+            item = Followed::Lost(lost);
+        }
         let likely = match (&item, sought.name()) {
             _ if record.lock.held().is_none() || has_result(&record) => None,
             (Followed::Lost(lost), _) => lost.lookalike.as_ref().map(|name| Key::Listed(name.id.clone())),
-            (Followed::NotYet, Some(name)) if naming.known_key(&sought, &item, Source::Records).is_none() => {
-                naming.unlisted_like(name)
-            }
+            (Followed::NotYet, Some(name)) if is_unknown => naming.unlisted_like(name),
             _ => None,
         };
         let likely = likely.filter(|key| !placed.contains_key(&naming.id(key)));

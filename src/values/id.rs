@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
+use bstr::ByteSlice;
 use camino::Utf8Path;
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
@@ -62,8 +63,14 @@ impl ItemId {
     /// The numbered ID that starts `text`, perhaps in bold, in code or as a link, and where it lies.
     pub fn leading(text: &[u8]) -> Option<(ItemId, Range<usize>)> {
         let start = text.iter().take_while(|byte| b"*_`[~".contains(byte)).count();
-        let end = start + numbered_length(&text[start..])?;
-        Some((ItemId::new(std::str::from_utf8(&text[start..end]).ok()?), start..end))
+        let (id, length) = ItemId::numbered(&text[start..])?;
+        let is_whole = id.is_standard() || code_length(&text[start..]) <= Some(length);
+        is_whole.then_some((id, start..start + length))
+    }
+
+    fn numbered(text: &[u8]) -> Option<(ItemId, usize)> {
+        let length = numbered_length(text)?;
+        Some((ItemId::new(std::str::from_utf8(&text[..length]).ok()?), length))
     }
 
     /// An ID that restarts in each file, with that file's scope.
@@ -77,12 +84,12 @@ impl ItemId {
         let mut at = 0;
         while at < text.len() {
             let word = text[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
-            match ItemId::leading(&text[at..]) {
-                Some((id, range)) if word > 0 => {
-                    found.push((id, at..at + range.end));
-                    at += range.end;
+            match ItemId::numbered(&text[at..]) {
+                Some((id, length)) => {
+                    found.push((id, at..at + length));
+                    at += length;
                 }
-                _ => at += word.max(1),
+                None => at += word.max(1),
             }
         }
         found
@@ -187,8 +194,24 @@ pub fn scope_among<'p>(path: &'p Utf8Path, all: &[&'p Utf8Path]) -> &'p str {
     (2..=path.iter().count()).find(is_unique).map_or(whole(path), |count| tail(whole(path), count))
 }
 
-/// The length of the `T001`, `2.1`, `E01.S02` or `7` that starts `text`: an ID that restarts in each file.
+/// The length of the `TSK-SUM-001`, `AP-2026-003` or `TASK_01` that starts `text`. Such a code is a local ID, since in a
+/// branch's name or a message the same shape may be a numbered ID among other words, as in `FIX-US-12` or `US-12-404`.
+pub fn code_length(text: &[u8]) -> Option<usize> {
+    let length = run(text, 0, 40, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || b"-_".contains(byte));
+    let code = text[..length].trim_end_with(|c| "-_".contains(c));
+    let parts = || code.split(|byte| b"-_".contains(byte));
+    let is_code = code.first()?.is_ascii_uppercase()
+        && (parts().count() > 2 || code.contains(&b'_'))
+        && parts().all(|part| !part.is_empty())
+        && parts().next_back()?.iter().all(u8::is_ascii_digit);
+    (is_code && text.get(code.len()).is_none_or(|next| !next.is_ascii_alphanumeric())).then_some(code.len())
+}
+
+/// The length of the `T001`, `2.1`, `E01.S02`, `7` or code that starts `text`: an ID that may restart in each file.
 pub fn local_length(text: &[u8]) -> Option<usize> {
+    if let Some(length) = code_length(text) {
+        return Some(length);
+    }
     let number = |from: usize| {
         let letters = run(text, from, 3, u8::is_ascii_alphabetic);
         let digits = run(text, from + letters, 9, u8::is_ascii_digit);

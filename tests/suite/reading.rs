@@ -73,6 +73,45 @@ fn two_packages_can_have_a_spec_of_one_name() {
 }
 
 #[test]
+fn files_that_only_the_default_patterns_cover_are_told_apart_too() {
+    let task = "- [ ] T001 Log in\n";
+    let repo = project(&[("api/docs/BACKLOG.md", task), ("web/docs/BACKLOG.md", task)]);
+    // Enough files for the listing to be kept, and brought up to date from there.
+    (0..250).for_each(|number| drop(repo.write(&format!("src/{number}.txt"), "")));
+    repo.commit("Add the code");
+    repo.write("cli/docs/BACKLOG.md", task).git("add -A");
+    repo.try_git("commit -m Plan --no-verify").ok();
+    repo.git("push -q");
+    assert_eq!(offers(&repo), ["api/docs/T001", "cli/docs/T001", "web/docs/T001"]);
+    assert!(repo.path(".git/backlock/cache/scopes").exists());
+    repo.backlock("check").ok();
+}
+
+#[test]
+fn what_the_ledger_has_for_a_box_that_is_no_task_any_more_binds_or_is_asked_about() {
+    let plan = "Later:\n- [ ] Dig\n- [ ] Sow the\n  beans\n\n## Soon\n- [ ] Reap\n";
+    let repo = project(&[("TODO.md", plan)]);
+    repo.backlock("acquire beans").ok();
+    repo.backlock("set Dig --priority P0").ok();
+    let settings = repo.read(".backlock.toml") + "[words]\nnot-a-task = [\"Later\"]\n";
+    let ben = repo.write(".backlock.toml", &settings).by("ben-1");
+    let questions = ben.backlock("status --json").ok().json()["questions"].to_string();
+    assert!(questions.contains("ann-1 holds it") && questions.contains("P0"), "{questions}");
+    assert_eq!(offers(&ben), ["TODO/reap"]);
+}
+
+#[test]
+fn init_leaves_a_plan_in_a_folder_of_finished_work_and_names_what_it_does_not_read() {
+    let table = "| Status | ID |\n|-|-|\n| todo | W-1 |\n\n- [x] Dig\n\n## Left\n- Sow\n";
+    let repo = World::new().repo("repo", &[("plans/done/tasks.md", "- [ ] Reap\n"), ("TODO.md", table)]);
+    repo.backlock("init")
+        .ok()
+        .never_says("plans/done")
+        .says("line 3: no task, in a table whose first column is not the ID")
+        .says("line 8: no task, in a list with no boxes");
+}
+
+#[test]
 fn a_lock_stays_on_its_task_when_another_package_takes_the_specs_name() {
     let repo = project(&[
         ("a/specs/001-auth/tasks.md", "- [ ] T001 Log in\n"),

@@ -8,11 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::outline::Outline;
 use super::{front_matter, headings, order, rows, tasks};
 use crate::backlog::document::Found;
+use crate::backlog::fields::FieldBlock;
 use crate::backlog::format::Meaning;
 use crate::backlog::item::Item;
 use crate::backlog::label::plain_words;
 use crate::backlog::source::File;
-use crate::backlog::{Field, LayoutName, Standing, is_archive, strays};
+use crate::backlog::{Field, LayoutName, Standing, is_archive, strays, yaml};
 use crate::values::{ItemId, Status};
 
 /// With `only`, the items of just those layouts, even if they may be a chance likeness.
@@ -53,8 +54,26 @@ pub fn items<'a>(file: File<'a>, only: Option<&[LayoutName]>) -> Found<'a> {
     found.items_mut().for_each(|item| take_surroundings(&outline, item));
     join_closing_notes(&mut found);
     join_rows(&mut found);
+    if let Some(status) = own_status(&outline).filter(Status::is_closed) {
+        // It may speak of the document alone, so it closes no item.
+        for item in found.items_mut() {
+            item.context_mut().said.get_or_insert_with(|| (status.clone(), "the file's own Status".into()));
+        }
+    }
     order::add(&outline, &mut found);
     if found.has_items() || !page.has_items() { found } else { page }
+}
+
+/// The Status in a file's front matter, or under its title.
+fn own_status(outline: &Outline) -> Option<Status> {
+    let (text, words) = (&outline.file.source[outline.file.start..], outline.file.words(false));
+    let keys = yaml::front_matter(text).map(|(span, _)| yaml::keys(text, span)).unwrap_or_default();
+    let in_keys = keys.iter().find(|key| words.field(key.name) == Some(Field::Status)).map(|key| key.words());
+    let under_title = || {
+        let below = (!outline.headings.is_empty() && outline.is_title(0)).then(|| outline.below(0))?;
+        Some(FieldBlock::parse(&outline.file.source[below], words).get(Field::Status)?.value().into_owned())
+    };
+    Some(words.status(&in_keys.or_else(under_title)?))
 }
 
 /// Where the headings that are items lie. A box or a table in one is only its text.

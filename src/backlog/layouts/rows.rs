@@ -41,7 +41,7 @@ pub fn items<'a>(outline: &Outline<'a>, is_free: &dyn Fn(usize) -> bool, is_forc
     let has_tasks = !is_forced && outline.boxes.iter().any(|each| outline.is_work(each.words.start));
     let tables = Table::all_in(&file.source[file.body()..], file.body(), file.words(false));
     for table in tables.iter().filter(|table| is_free(table.at) && table.columns.len() > 1) {
-        let has_status = table.column(Field::Status).is_some_and(|column| column > 0);
+        let Some(status) = table.column(Field::Status) else { continue };
         let sample = table.rows.get(SAMPLE).map_or(table.span().end, |row| row.at);
         let sample: Rc<[u8]> = file.source[table.at..sample].into();
         let is_of_phases =
@@ -49,10 +49,11 @@ pub fn items<'a>(outline: &Outline<'a>, is_free: &dyn Fn(usize) -> bool, is_forc
         let sums_up = |id: &ItemId| {
             id.local_part().is_some_and(|own| is_of_phases || own.bytes().all(|byte| byte.is_ascii_digit()))
         };
-        for row in table.rows.iter().filter(|_| has_status) {
+        for row in &table.rows {
             let left_out = |why: &str| LeftOut { at: row.at, why: why.to_owned() };
             match (item(file, table, row, &sample, &remarks), outline.left_out(row.at)) {
                 (_, Some(why)) => found.left_out.push(why),
+                _ if status == 0 => found.left_out.push(left_out("in a table whose first column is not the ID")),
                 (None, _) => found.left_out.push(left_out("in a table, with no ID in the first cell")),
                 (Some(item), _) if has_tasks && sums_up(&item.id) => {
                     found.left_out.push(left_out("in a table that sums up the plan"))

@@ -219,3 +219,33 @@ fn backlog_md_gets_text_in_the_sections_that_it_shows() {
         (&model.replace("To Do", "Rejected"), model.into())
     );
 }
+
+#[test]
+fn a_code_of_several_parts_is_one_id() {
+    let text = "## TSK-SUM-001: Sow\n## AP-2026-003: Weed\nDepends on: TSK-SUM-001\n## TASK_01 — Reap\n";
+    assert_eq!(ids(text), ["notes/TSK-SUM-001", "notes/AP-2026-003", "notes/TASK_01"]);
+    assert_eq!(entries_in(PATH, text)[1].deps, [ItemId::new("notes/TSK-SUM-001")]);
+    assert_eq!(ids("- [ ] ISO-8859-1 support\n"), ["notes/BACKLOG/iso-8859-1-support"]);
+    assert_eq!(ids("### BL-12-404 page\n"), ["BL-12"]);
+    assert_eq!(ItemId::mentioned(b"FIX-US-12-404")[0].0, ItemId::new("US-12"));
+}
+
+#[test]
+fn the_steps_of_a_numbered_task_are_its_text() {
+    let text =
+        "# Task A1: Sow\n## Step 1: Dig\n| Case | Status |\n|-|-|\n| Wet | 404 |\n# Task A2: Reap\n## Step 1: Cut\n";
+    assert_eq!(ids(text), ["Task A1: Sow", "Task A2: Reap"]);
+}
+
+#[test]
+fn a_file_that_calls_itself_finished_offers_nothing_and_closes_nothing() {
+    assert_eq!(statuses("---\nstatus: complete\n---\n- [ ] Sow\n- [x] Dig\n"), ["ready?", "done"]);
+    assert_eq!(statuses("# Plan\n**Status:** Done\n## Phase 1\n## Phase 2\n"), ["ready?", "ready?"]);
+    assert_eq!(statuses("# Plan\n**Status:** Draft\n\n- [ ] Sow\n"), ["ready"]);
+}
+
+#[test]
+fn a_box_that_has_a_holder_is_a_task_wherever_it_stands() {
+    let text = format!("## Done when\n- [ ] It grows\n- [ ] It is ripe\n  - Lock: {LOCK}\n");
+    assert_eq!(ids(&text), ["notes/BACKLOG/it-is-ripe"]);
+}

@@ -7,7 +7,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::titles::{have_same_words, keeps_the_subject};
-use crate::backlog::{BacklogFile, Format, Item, Placed};
+use crate::backlog::{BacklogFile, Format, Item, Placed, split_code};
 use crate::values::ItemId;
 use crate::values::id::usual_scope;
 
@@ -38,8 +38,12 @@ impl Name {
     }
 
     /// A stored name with the scope that its file's local IDs have now. That grows when another file takes the same IDs,
-    /// and shrinks again when that file goes.
+    /// and shrinks again when that file goes. An earlier release took a code such as `TASK_01` for part of the title.
     pub fn rescoped(self, format: &Format) -> Self {
+        let is_by_words = self.id.in_file().is_none() && self.id.as_str() != self.file;
+        if is_by_words && let Some((id, title)) = split_code(&self.title, format.scope_of(&self.file)) {
+            return Name { id, title, ..self };
+        }
         let Some((scope, local)) = self.id.local_part().and_then(|_| self.id.as_str().rsplit_once('/')) else {
             return self;
         };

@@ -9,10 +9,10 @@ use super::line::Line;
 use super::steps;
 use crate::backlog::{BacklogFile, Item};
 use crate::git::Commit;
-use crate::model::identity::{BacklogFiles, Followed, Lineage, Name, Sought, Step, step};
+use crate::model::identity::{BacklogFiles, Followed, Lineage, Listed, Lost, Name, Sought, Step, step};
 use crate::model::trunk::{Effect, Position, TrunkEvent};
 use crate::observe::history::{History, order_of};
-use crate::values::{Id, ItemId, Result, parse_id};
+use crate::values::{Id, ItemId, Result, Status, parse_id};
 
 pub struct Trunk<'a> {
     pub history: Rc<History<'a>>,
@@ -116,6 +116,16 @@ impl<'a> Trunk<'a> {
 
     pub fn follow(&self, sought: &Sought, from: Position) -> Result<Followed> {
         Ok(self.lineage(from)?.follow(sought, from, &|sought| self.name_of(sought)))
+    }
+
+    /// What has become of a task whose box is still there, but is not read as an item any more, as after an upgrade or a
+    /// change of the settings. Its lock binds the item that the box is part of.
+    pub fn unread(&self, name: &Name) -> Option<Lost> {
+        let file = self.files.get(&name.file)?;
+        let around = file.item_on_line(file.line_of_other_box(&name.title)?);
+        let last = Listed { name: name.clone(), status: Status::Unset, is_spent: false };
+        let lookalike = around.map(|item| Name::in_file(&item, file));
+        Some(Lost { last, removed: 0, lookalike, replacements: Vec::new() })
     }
 
     pub fn was_listed(&self, sought: &Sought, from: Position) -> Result<bool> {

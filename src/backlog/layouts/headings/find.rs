@@ -123,8 +123,14 @@ fn add_steps(outline: &Outline, candidates: &mut Vec<Candidate>) {
             .iter()
             .any(|each| !outline.is_work(each.words.start) && is_own(each.words.start))
     };
+    // The steps under `Task 3` say how to do that task.
+    let is_in_task = |index: usize| {
+        let kind = |index: usize| numbering(&outline.name(index)).map(|(kind, _)| kind).unwrap_or_default();
+        let mut outer = outline.enclosing(headings[index].span.start).skip(1).filter(|each| !outline.is_title(*each));
+        kind(index) == "step" && outer.any(|each| kind(each) == "task")
+    };
     let is_step = |index: usize| {
-        let is_work = !outline.is_title(index) && outline.is_work(headings[index].span.start);
+        let is_work = !outline.is_title(index) && outline.is_work(headings[index].span.start) && !is_in_task(index);
         is_work && (numbering(&outline.name(index)).is_some() || has_criteria(index))
     };
     let is_claimed = |at: usize| {
@@ -136,10 +142,13 @@ fn add_steps(outline: &Outline, candidates: &mut Vec<Candidate>) {
     let has_progress_table = || {
         let tables = Table::all_in(if outline.has_table { file.source } else { b"" }, 0, file.words(false));
         let has_ticks = |table: &Table| file.source[table.span()].chars().any(|c| TICKS.contains(&c));
-        tables.iter().any(|table| {
-            outline.is_work(table.at)
-                && (table.column(Field::Status).is_some_and(|column| column > 0) || has_ticks(table))
-        })
+        // The Status of a table of HTTP responses is a number.
+        let has_statuses = |table: &Table| {
+            let mut values =
+                table.column(Field::Status).filter(|at| *at > 0).into_iter().flat_map(|at| table.values(at));
+            values.any(|value| !value.first().is_some_and(u8::is_ascii_digit))
+        };
+        tables.iter().any(|table| outline.is_work(table.at) && (has_statuses(table) || has_ticks(table)))
     };
     if candidates.iter().any(|each| each.label.id.is_some() || !is_step(each.index))
         || has_tasks()

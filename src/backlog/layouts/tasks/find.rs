@@ -52,6 +52,12 @@ pub fn margin(before_text: &[u8]) -> Vec<u8> {
     before_text.iter().map(|byte| if b">\t".contains(byte) { *byte } else { b' ' }).collect()
 }
 
+/// Whether the lines after a box give it a holder. It is then a task wherever it stands, so that the lock is seen.
+fn is_locked(after: &[u8]) -> bool {
+    let is_own = |line: &&[u8]| line.first().is_some_and(u8::is_ascii_whitespace) && lines::task_text(line).is_none();
+    after.lines().take_while(is_own).any(strays::has_holder)
+}
+
 impl<'a> Scan<'_, 'a> {
     fn read(&mut self, line: Line<'a>) {
         let field = FieldLine::labelled(line.at, line.text, self.outline.file.words(false))
@@ -77,8 +83,8 @@ impl<'a> Scan<'_, 'a> {
         }
         if let Some((mark, words)) = line.task().filter(|_| (self.is_free)(line.at)) {
             match self.outline.left_out(line.at) {
-                Some(why) => self.left_out.push(why),
-                None => return self.start(line, Some(mark), words),
+                Some(why) if !is_locked(&self.outline.file.source[line.end()..]) => self.left_out.push(why),
+                _ => return self.start(line, Some(mark), words),
             }
         }
         let is_heading = line.kind == Kind::Heading && innermost.is_none();
@@ -183,8 +189,10 @@ fn bullets(
 /// The tasks at the offsets that are free for items. `known` has the IDs of the file's other items.
 pub fn items<'a>(outline: &Outline<'a>, is_free: &dyn Fn(usize) -> bool, known: &FxHashSet<&ItemId>) -> Found<'a> {
     let file = outline.file;
-    let lines =
-        Lines::from(file.source, file.body()).filter(|line| line.kind != Kind::Blank && !lines::is_blank(line.text));
+    // An empty entry or quote is blank too, but it ends the task above it.
+    let has_text =
+        |line: &Line| (line.kind != Kind::Blank || line.depth > line.inherited) && !lines::is_blank(line.text);
+    let lines = Lines::from(file.source, file.body()).filter(has_text);
     let lines: Vec<Line> = lines.collect();
     let (bullets, (left_out, tasks, open, starts)) = (bullets(outline, is_free, &lines, known), Default::default());
     let mut scan = Scan { outline, is_free, bullets, left_out, tasks, open, starts, section: b"" };
