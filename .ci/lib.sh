@@ -100,7 +100,8 @@ npm_tool() {
 
 # What drives and checks the board's page, and lints its script. Leaves the packages' folder in WEB_MODULES.
 web_tools() {
-  local packages=(playwright-core@1.66.1 axe-core@4.14.1 typescript@7.1.2 @types/node@20 @biomejs/biome@2.6.12)
+  # Playwright 1.66 sends emulation.setMediaFeaturesOverride, which Firefox 153 does not know.
+  local packages=(playwright-core@1.63.0 axe-core@4.14.1 typescript@7.1.2 @types/node@20 @biomejs/biome@2.6.12)
   cached "npm-${packages[*]}" npm install --no-audit --no-fund "${packages[@]}" --prefix
   WEB_MODULES=$TOOL/node_modules
   PATH=$WEB_MODULES/.bin:$PATH

@@ -405,6 +405,7 @@ function drawItem(card) {
     ...listed("Needed by", dependants, related),
     ...listed("Part of", card.parent ? [card.parent] : [], related),
     ...listed("Parts", children, related),
+    ...listed("Failed tries", card.failed ?? [], (reason) => [words("", reason)]),
     ...listed("Recent holds", holdsOf.get(card.id) ?? [], (hold) => [
       `${hold.holder}, ${local(hold.from)}`,
       ending(hold),

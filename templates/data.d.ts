@@ -39,6 +39,7 @@ interface Card {
   parent?: string;
   deps?: string[];
   blocker?: string;
+  failed?: string[];
   branch?: string;
   not_offered?: string;
   waits_for?: string[];

@@ -7,7 +7,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** @import { BrowserContextOptions, Page } from "playwright-core" */
 
@@ -16,7 +16,14 @@ const PHONE = { width: 360, height: 740 };
 /** The longest that the page may work on one key, in milliseconds of processor time, which a busy machine does not add to. */
 const STALL = 200;
 
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "chromium" });
+const executablePath = process.env.PROGRAM ?? "chromium";
+const isFirefox = /firefox[^/]*$/.test(executablePath);
+/** So that Firefox's own services, such as its updates, reach no host. */
+const firefoxUserPrefs = { "network.dns.disabled": true, "network.proxy.type": 0, "network.trr.mode": 5 };
+// This channel drives a stock Firefox, over WebDriver BiDi.
+const browser = await (isFirefox
+  ? firefox.launch({ executablePath, channel: "moz-firefox", firefoxUserPrefs })
+  : chromium.launch({ executablePath }));
 after(() => browser.close());
 
 /**
@@ -130,6 +137,16 @@ test("Back gives the view before", () =>
 
 test("what has landed is a list, also on a phone", () =>
   visit("demo", (page) => shows(page, "[aria-labelledby=landed] li:first-child", /^BL-\d+ \w/), { viewport: PHONE }));
+
+test("it says what the night's run landed, retried and left", () =>
+  visit("night", async (page) => {
+    await shows(page, "[aria-labelledby=landed] li", /T001.*ago, after 1 failed try/s);
+    await shows(page, "[aria-labelledby=at-work] li", /T002.*ago, after 1 failed try/s);
+    await shows(page, "[aria-labelledby=attention]", /T003.*2 tries failed/s);
+    await inspect(page, "night");
+    await page.locator(".card[data-item$='/T001']").click();
+    await shows(page, "dialog", /Failed tries\s+it fails the test/);
+  }));
 
 test("a link to what the board lacks says so", () =>
   visit("demo", async (page) => {

@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
-# Chromium opens the pages that `board --html` writes: the demo's, an empty one, one full of hostile text, and one of
-# 10,000 items. With a folder as its argument, it leaves screenshots there.
+# Chromium and Firefox open the pages that `board --html` writes: the demo's, an empty one, one full of hostile text,
+# and one of 10,000 items. With a folder as its argument, it leaves screenshots there. With QUICK set, as by a plain
+# .ci/run, it leaves Firefox out.
 # Inputs: .ci/checks/board.mjs
 # shellcheck source=.ci/lib.sh
 . "$(dirname "$0")/../lib.sh"
 shots=${1:+$(mkdir -p "$1" && cd "$1" && pwd)}
-apt_tool chromium
+browsers=(chromium)
+if [ -n "${QUICK:-}" ]; then echo "Only Chromium. --all runs Firefox too."; else browsers+=(firefox-esr); fi
+for browser in "${browsers[@]}"; do apt_tool "$browser"; done
 web_tools
 use_backlock
 sandbox
@@ -99,9 +102,29 @@ git init -q plans
   git switch -q main
   backlock board --html ../plans.html
 )
+
+# A night's run: one task lands at its second try, one is on its second try, and one can never pass the test.
+git init -q --bare night.git
+printf -- '- [ ] T00%s Task\n' 1 2 3 | project night
+(
+  cd night
+  echo 'write-back = "sync"' >>.backlock.toml
+  git commit -qam Sync
+  git remote add origin ../night.git
+  git push -qu origin main
+  # shellcheck disable=SC2016
+  agent='case $BACKLOCK_ITEM in *1) rm bad || touch bad ;; *2) exit 1 ;; *3) echo more >>bad ;; esac
+    touch work && git add -A && git commit -qm Work'
+  expect 1 'Landed 1 item' backlock run --next --land --attempts 2 --test 'test ! -e bad' -- sh -c "$agent"
+  backlock acquire T002
+  backlock board --html ../night.html
+)
 seq 60 | awk '{ print "- [ ] Task " $1 }' | project watched
 
 # Node looks for packages beside the script.
 ln -s "$WEB_MODULES" node_modules
 cp "$ROOT/.ci/checks/board.mjs" .
-CHROMIUM=$(command -v chromium) SHOTS=$shots node --test-reporter=spec board.mjs
+for browser in "${browsers[@]}"; do
+  step "$browser"
+  PROGRAM=$(command -v "$browser") SHOTS=${shots:+$shots/$browser} node --test-reporter=spec board.mjs
+done

@@ -86,6 +86,26 @@ fn failed_tries_count_across_machines_until_a_person_sets_the_item_back() {
 }
 
 #[test]
+fn the_board_tells_of_a_retry_while_it_runs_and_after_its_record_has_gone() {
+    let team = team_with(&backlog(3));
+    let [ann, ben] = ["ann", "ben"].map(|name| team.member(name));
+    let agent = format!(
+        "if test -e draft; then backlock board >../during; rm draft; elif test $BACKLOCK_ITEM = {ONE}; then touch draft; fi
+        {WRITE}"
+    );
+    landing(&ann, "--skip BL-3", &gate(&team, "test ! -e draft"), &agent).run().ok();
+    assert!(ann.read("../during").contains("ago, after 1 failed try"), "{}", ann.read("../during"));
+
+    ben.backlock("acquire BL-3").ok();
+    assert!(!team.remote.git("ls-tree -r --name-only refs/locks/backlog").contains(ONE));
+    let board = ben.backlock("board --json").ok().json();
+    let failed = Vec::from_iter(board["items"].as_array().unwrap().iter().map(|item| item["failed"].to_string()));
+    assert_eq!(failed, [r#"["it fails the test"]"#, "null", "null"]);
+    assert!(!ben.backlock("log BL-1").ok().stdout.contains("given up"));
+    ben.backlock("board").ok().says("Landed this week (2)").says("ago, after 1 failed try");
+}
+
+#[test]
 fn five_failures_in_a_row_count_against_no_item_and_a_wait_outlasts_them() {
     let ann = team_with(&backlog(6)).member("ann");
     run(&ann, "--attempts 1", "echo >>../ran; false").run().exits(1).warns("--wait");

@@ -6,7 +6,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::cli::output::{CAUTION, Lines, STRONG, clean};
 use crate::cli::timeline::when;
-use crate::reports::board::{Attention, Board, Card, age};
+use crate::reports::board::{Attention, Board, Card};
 use crate::values::text::{count, one_line, some_of};
 use crate::values::{ItemId, Status};
 
@@ -60,7 +60,7 @@ pub fn draw(out: &mut Lines, board: &Board, width: usize, length: Length) {
         ListLine::new(&each.item, title, &format!("{}: {}{hint}", each.kind, each.message))
     });
     screen.section(STRONG, "At work", 40, &board.at_work(), |(card, work)| {
-        ListLine::of(card, &format!("{} {}", work.holder, work.summary(now)))
+        ListLine::of(card, &format!("{} {}{}", work.holder, work.summary(now), card.retried()))
     });
     screen.section(STRONG, "Claimed paths", 10, &board.claims, |claim| {
         let detail = format!("{} for another {}", claim.holder, claim.expires - now);
@@ -72,7 +72,7 @@ pub fn draw(out: &mut Lines, board: &Board, width: usize, length: Length) {
         ListLine::of(card, &format!("{}{since}{branch}", card.item.status))
     });
     screen.section(STRONG, "Landed this week", 5, &cards_of(&board.landed), |card| {
-        ListLine::of(card, &format!("{} ago", age(card.status_since.unwrap_or(now), now)))
+        ListLine::of(card, &card.landing(now))
     });
     screen.section(STRONG, "Next", 5, &cards_of(&board.next), |card| {
         ListLine::of(card, card.priority.as_deref().unwrap_or_default())

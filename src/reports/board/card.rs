@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::Work;
 use super::dates::Dates;
+use super::forgotten::Forgotten;
 use super::groups::Groups;
 use super::work::{Signs, age, branch_named};
 use crate::backlog::Content;
@@ -40,6 +41,9 @@ pub struct Card {
     pub branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocker: Option<String>,
+    /// Why each failed try did, the oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed: Vec<String>,
     /// Why `next` passes it over, unless it is closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_offered: Option<String>,
@@ -55,6 +59,7 @@ pub struct Sources<'b> {
     pub snapshot: &'b Snapshot<'b>,
     pub readiness: Readiness<'b>,
     pub dates: Dates,
+    pub forgotten: Forgotten,
     pub signs: Signs<'b>,
     pub groups: Groups<'b>,
 }
@@ -65,6 +70,20 @@ impl Card {
         let old = || self.status_is_old.then(|| "over a week".to_owned());
         self.status_since.map(|since| age(since, now).to_string()).or_else(old)
     }
+
+    /// What follows the time of its hold or landing: `, after 1 failed try`, or nothing.
+    pub fn retried(&self) -> String {
+        match self.failed.len() {
+            0 => String::new(),
+            1 => ", after 1 failed try".into(),
+            tries => format!(", after {tries} failed tries"),
+        }
+    }
+
+    /// `2h ago, after 1 failed try`
+    pub fn landing(&self, now: Time) -> String {
+        format!("{} ago{}", age(self.status_since.unwrap_or(now), now), self.retried())
+    }
 }
 
 impl Sources<'_> {
@@ -73,7 +92,7 @@ impl Sources<'_> {
         let (item, is_blocked) = (state.report(snapshot.view.now), state.status == Status::Blocked);
         let dependency = |id| snapshot.dependency(state, id).map_or(id, |dep| &dep.id).clone();
         let reason = if state.status.is_closed() { None } else { self.readiness.reason(state, &Status::Ready) };
-        let status_since = if item.status == state.status { self.dates.of(state) } else { None };
+        let status_since = if item.status == state.status { self.dates.of(state, &self.forgotten) } else { None };
         Ok(Card {
             group: self.groups.name(state).to_owned(),
             section,
@@ -85,6 +104,7 @@ impl Sources<'_> {
             work: self.signs.work(state)?,
             branch: handed_in_on(snapshot, state),
             blocker: content.blocker.clone().filter(|_| is_blocked),
+            failed: self.forgotten.failed_tries(state).iter().map(|failure| failure.reason.clone()).collect(),
             not_offered: reason.map(|reason| match reason {
                 Reason::OtherStatus(status) if !status.is_empty() => format!("{status}, not ready"),
                 other => other.to_string(),

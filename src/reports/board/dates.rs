@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::forgotten::Forgotten;
 use crate::git::Id;
-use crate::model::record::Outcome;
 use crate::model::trunk::Cause;
 use crate::model::{ItemState, Place};
 use crate::observe::View;
@@ -15,8 +15,6 @@ pub struct Dates {
     last: FxHashMap<ItemId, (Time, StatusEvent)>,
     /// Whether the trunk's history goes back further than the changes that were read.
     has_older: bool,
-    /// What the records said that have been dropped since a sync.
-    dropped: FxHashMap<ItemId, Outcome>,
 }
 
 impl Dates {
@@ -34,19 +32,15 @@ impl Dates {
             }
         }
         let has_older = repo.newest_first(trunk).flatten().any(|commit| commit.committed < since);
-        let has_sync = changes.iter().any(|change| change.cause == Cause::Sync);
-        let records = if has_sync { view.ledger.dropped_since(&view.settings, since)? } else { Vec::new() };
-        let dropped = records.into_iter().rev().filter_map(|record| Some((record.id, record.outcome?))).collect();
-        Ok(Dates { last, has_older, dropped })
+        Ok(Dates { last, has_older })
     }
 
     fn last_change(&self, state: &ItemState) -> Option<(Time, &StatusEvent)> {
         state.ids().find_map(|id| self.last.get(id)).map(|(at, change)| (*at, change))
     }
 
-    pub fn of(&self, state: &ItemState) -> Option<Time> {
-        let outcome = state.record.as_ref().and_then(|record| record.outcome.as_ref());
-        let outcome = outcome.or_else(|| state.ids().find_map(|id| self.dropped.get(id)));
+    pub fn of(&self, state: &ItemState, forgotten: &Forgotten) -> Option<Time> {
+        let outcome = forgotten.last_outcome(state);
         let recorded = outcome.filter(|outcome| outcome.status == state.status).and_then(|outcome| outcome.at);
         state.since.or(match self.last_change(state).filter(|(_, change)| change.after == state.status) {
             // An item that is filed as done has not just landed.

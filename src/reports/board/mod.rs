@@ -4,6 +4,7 @@
 mod attention;
 mod card;
 mod dates;
+mod forgotten;
 mod groups;
 mod progress;
 mod report;
@@ -19,7 +20,7 @@ use groups::Groups;
 pub use report::Board;
 use week::Week;
 use work::Signs;
-pub use work::{Work, age};
+pub use work::Work;
 
 use super::Listing;
 use super::log::{Ending, EventKind, HoldEnd, HoldReport};
@@ -48,11 +49,12 @@ pub fn board(session: &Session, freshness: Freshness, detail: Detail) -> Result<
     let status = reports::status_of(session, &snapshot, Listing::Locked, fresh)?;
     let states = Listing::All.items(&snapshot);
     let texts: Vec<_> = states.iter().map(|state| text(&snapshot, state, detail)).collect::<Result<_>>()?;
-    let (since, (trails, dates)) = (week.since, week.finish()?);
+    let (since, (trails, dates, forgotten)) = (week.since, week.finish()?);
     let sources = Sources {
         snapshot: &snapshot,
         readiness: snapshot.readiness(Base::Checkout),
         dates,
+        forgotten,
         signs: Signs::read(&snapshot, &trails.events)?,
         groups: Groups::of(&states),
     };

@@ -3,6 +3,7 @@
 use std::thread::{self, JoinHandle};
 
 use super::dates::Dates;
+use super::forgotten::Forgotten;
 use crate::git::Repo;
 use crate::observe::View;
 use crate::observe::history::History;
@@ -14,7 +15,7 @@ const WEEK: Span = Span::minutes(7 * 24 * 60);
 
 pub struct Week {
     pub since: Time,
-    reader: JoinHandle<Result<(Trails, Dates)>>,
+    reader: JoinHandle<Result<(Trails, Dates, Forgotten)>>,
 }
 
 impl Week {
@@ -27,12 +28,14 @@ impl Week {
             let view = View { ledger: Ledger::at(&repo, &settings, ledger)?, settings, remote, trunk, now, loss: None };
             let history = History::new(&repo, &view.settings).remembering("week");
             let trails = log::recent(&history, &view, since)?;
-            Dates::read(&history, &view, &trails.statuses, since).map(|dates| (trails, dates))
+            let dates = Dates::read(&history, &view, &trails.statuses, since)?;
+            let forgotten = Forgotten::read(&view, &trails.statuses, since)?;
+            Ok((trails, dates, forgotten))
         };
         Week { since, reader: thread::spawn(read) }
     }
 
-    pub fn finish(self) -> Result<(Trails, Dates)> {
+    pub fn finish(self) -> Result<(Trails, Dates, Forgotten)> {
         self.reader.join().map_err(|_| Error::new(Kind::System, "the week's history could not be read"))?
     }
 }

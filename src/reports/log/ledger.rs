@@ -119,7 +119,10 @@ fn item_change(said: &LockMessage, step: Option<&Step>, old: Record, new: Record
 /// What a record still has from an earlier release is not this one's.
 fn outcome(old: &Record, new: &Record) -> Outcome {
     let Some(left) = new.outcome.as_ref().filter(|_| new.outcome != old.outcome) else { return Outcome::default() };
-    let is_set_now = old.outcome.as_ref().is_none_or(|old| (old.at, &old.status) != (left.at, &left.status));
+    // Times are whole seconds, so only its commit tells a quick retry from the try before.
+    let tip = |record: &Record| Some(record.finish()?.versions.last()?.tip);
+    let is_set_now =
+        tip(old) != tip(new) || old.outcome.as_ref().is_none_or(|old| (old.at, &old.status) != (left.at, &left.status));
     let outcome = match &left.finish {
         _ if !is_set_now && left.blocker.is_none() => Outcome::default(),
         Some(finish) => Outcome { on_branch: !finish.versions.is_empty(), ..Outcome::leaving(Status::Done) },

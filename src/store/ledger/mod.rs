@@ -100,6 +100,14 @@ pub struct RecordChange {
     pub after: Option<Record>,
 }
 
+impl RecordChange {
+    /// Whether the record goes, or its work is written over.
+    pub fn drops(&self) -> bool {
+        let has_work = |record: &Option<Record>| record.as_ref().and_then(Record::finish).is_some();
+        self.after.is_none() || (has_work(&self.before) && !has_work(&self.after))
+    }
+}
+
 impl<'a> Ledger<'a> {
     /// The ledger as it was last fetched.
     pub fn last_known(repo: &'a Repo, settings: &Settings) -> Result<Self> {
@@ -220,7 +228,13 @@ impl<'a> Ledger<'a> {
 
     /// The records that were dropped since then, or whose work was written over, each as it was last.
     pub fn dropped_since(&self, settings: &Settings, since: Time) -> Result<Vec<Record>> {
-        let mut dropped = Vec::new();
+        let changes = self.changes_since(settings, since)?.into_iter();
+        Ok(changes.filter(RecordChange::drops).filter_map(|change| change.before).collect())
+    }
+
+    /// Each change of a record since then, the latest first.
+    pub fn changes_since(&self, settings: &Settings, since: Time) -> Result<Vec<RecordChange>> {
+        let mut changes = Vec::new();
         for commit in self.repo.newest_first(self.tip) {
             let commit = commit?;
             let Some(parent) = commit.parents.first().filter(|_| commit.committed >= since) else { break };
@@ -228,13 +242,9 @@ impl<'a> Ledger<'a> {
             else {
                 break;
             };
-            let changes = after.records_changed_since(&before)?.into_iter();
-            let has_work = |record: &Option<Record>| record.as_ref().and_then(Record::finish).is_some();
-            let gone = changes
-                .filter(|change| change.after.is_none() || (has_work(&change.before) && !has_work(&change.after)));
-            dropped.extend(gone.filter_map(|change| change.before));
+            changes.extend(after.records_changed_since(&before)?);
         }
-        Ok(dropped)
+        Ok(changes)
     }
 
     pub fn claims_changed_since(&self, earlier: &Ledger) -> Result<bool> {
