@@ -2,8 +2,8 @@
 //! fresh, sealed clone.
 //!
 //! A page starts in `ann`, a clone of `../remote.git` with `demo/shop.md` as `backlog/BACKLOG.md`, and `../bob` is a
-//! second clone. One that runs `backlock init` has `demo/todo.md` as `TODO.md` instead. backlock is not installed yet,
-//! the holder is `ann-laptop`, and the clock stands at 14:00.
+//! second clone. `backlock init` has been run in `ann`, and pushed, unless the page runs it. One that shows that has
+//! `demo/todo.md` as `TODO.md` instead. The holder is `ann-laptop`, and the clock stands at 14:00.
 //! `PAGE=locks` picks pages by their path, and `TRYCMD=overwrite` writes the real output into them.
 
 #[path = "docs/links.rs"]
@@ -57,8 +57,9 @@ fn is_to_run(page: &Path) -> bool {
 }
 
 fn prepare(world: &World, page: &Path) -> Cmd {
+    let text = fs::read_to_string(page).unwrap();
     let files = [
-        match fs::read_to_string(page).unwrap().contains("$ backlock init") {
+        match text.contains("$ backlock init") {
             true => ("TODO.md", include_str!("../demo/todo.md")),
             false => ("backlog/BACKLOG.md", include_str!("../demo/shop.md")),
         },
@@ -66,7 +67,12 @@ fn prepare(world: &World, page: &Path) -> Cmd {
         ("src/orders.rs", "fn orders() {}\n"),
     ];
     let ann = world.repo("ann", &files).by("ann-laptop");
-    ann.publish().clone_to("bob");
+    let remote = ann.publish();
+    if !text.lines().any(|line| line.starts_with("$ ") && line.contains("backlock init")) {
+        ann.at("14:00").backlock("init").ok();
+        ann.cmd("sh -c 'git add -A && git commit -qm Settings && git push -q'").run().ok();
+    }
+    remote.clone_to("bob");
     let this_test = env::current_exe().unwrap();
     let line = shlex::try_join([this_test.to_str().unwrap(), "examples_print", "--nocapture"]).unwrap();
     let child = ann.at("14:00").cmd(&line).env(CHILD, page);
