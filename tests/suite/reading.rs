@@ -77,7 +77,9 @@ fn files_that_only_the_default_patterns_cover_are_told_apart_too() {
     let task = "- [ ] T001 Log in\n";
     let repo = project(&[("api/docs/BACKLOG.md", task), ("web/docs/BACKLOG.md", task)]);
     // Enough files for the listing to be kept, and brought up to date from there.
-    (0..250).for_each(|number| drop(repo.write(&format!("src/{number}.txt"), "")));
+    for number in 0..250 {
+        repo.write(&format!("src/{number}.txt"), "");
+    }
     repo.commit("Add the code");
     repo.write("cli/docs/BACKLOG.md", task).git("add -A");
     repo.try_git("commit -m Plan --no-verify").ok();
