@@ -71,7 +71,9 @@ fn own_status(outline: &Outline) -> Option<Status> {
     let in_keys = keys.iter().find(|key| words.field(key.name) == Some(Field::Status)).map(|key| key.words());
     let under_title = || {
         let below = (!outline.headings.is_empty() && outline.is_title(0)).then(|| outline.below(0))?;
-        Some(FieldBlock::parse(&outline.file.source[below], words).get(Field::Status)?.value().into_owned())
+        let fields = FieldBlock::parse(&outline.file.source[below], words);
+        // An indented Status is that of the bullet above it.
+        Some(fields.get(Field::Status).filter(|own| !own.line[0].is_ascii_whitespace())?.value().into_owned())
     };
     Some(words.status(&in_keys.or_else(under_title)?))
 }
