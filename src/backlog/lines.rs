@@ -71,7 +71,7 @@ pub fn after_bullet(line: &[u8]) -> Option<&[u8]> {
 /// The text of a task-list line, after its box.
 pub fn task_text(line: &[u8]) -> Option<&[u8]> {
     match after_bullet(line)? {
-        [b'[', b' ' | b'x' | b'X' | b'-' | b'~' | b'/', b']', rest @ ..] => Some(rest.trim_ascii()),
+        [b'[', b' ' | b'x' | b'X' | b'-' | b'~' | b'/' | b'!', b']', rest @ ..] => Some(rest.trim_ascii()),
         _ => None,
     }
 }

@@ -71,7 +71,7 @@ impl<'a> Line<'a> {
 
     /// The mark in the box of a list entry that has one, and where the words after it lie in the line.
     pub fn task(&self) -> Option<(u8, Range<usize>)> {
-        let [b'[', mark @ (b' ' | b'x' | b'X' | b'-' | b'~' | b'/'), b']', rest @ ..] = self.content() else {
+        let [b'[', mark @ (b' ' | b'x' | b'X' | b'-' | b'~' | b'/' | b'!'), b']', rest @ ..] = self.content() else {
             return None;
         };
         // Kiro marks an optional task with a star after its box.

@@ -55,7 +55,8 @@ fn own_lines(text: &[u8], from: usize) -> impl Iterator<Item = (Line<'_>, bool)>
     let (mut is_first_section, mut in_task) = (true, false);
     Lines::from(text, from).filter(|line| !line.is_hidden()).filter_map(move |line| {
         is_first_section &= line.kind != Kind::Heading;
-        in_task = (in_task && line.inherited > 0) || line.task().is_some();
+        // `[!]` may be a warning sign in the item's text, so a Lock under it is still the item's.
+        in_task = (in_task && line.inherited > 0) || line.task().is_some_and(|(mark, _)| mark != b'!');
         (!in_task).then_some((line, is_first_section))
     })
 }

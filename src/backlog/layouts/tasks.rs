@@ -34,6 +34,7 @@ fn status_of(mark: &[u8]) -> Option<Status> {
         b" " => Some(Status::Ready),
         b"x" | b"X" => Some(Status::Done),
         b"-" | b"~" | b"/" => Some(Status::InProgress),
+        b"!" => Some(Status::Blocked),
         _ => None,
     }
 }

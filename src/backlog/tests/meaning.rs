@@ -249,3 +249,13 @@ fn a_box_that_has_a_holder_is_a_task_wherever_it_stands() {
     let text = format!("## Done when\n- [ ] It grows\n- [ ] It is ripe\n  - Lock: {LOCK}\n");
     assert_eq!(ids(&text), ["notes/BACKLOG/it-is-ripe"]);
 }
+
+#[test]
+fn a_box_with_an_exclamation_mark_is_blocked() {
+    let text = "- [!] T1 Sow\n- [ ] T2 Reap\n";
+    assert_eq!(statuses(text), ["blocked", "ready"]);
+    assert_eq!(set(text, "notes/T1", Status::Ready), text.replace('!', " "));
+    assert_eq!(set(text, "notes/T1", Status::Done), text.replace('!', "x"));
+    let item = format!("### BL-1 — Sow\nStatus: ready\n\nWords.\n\n- [!] Mind the frost\n  - Lock: {LOCK}\n");
+    assert_eq!(entries_in(PATH, &item)[0].unit, entries_in(PATH, &item.replace("[!] ", ""))[0].unit);
+}
