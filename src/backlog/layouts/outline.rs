@@ -163,7 +163,8 @@ impl<'a> Outline<'a> {
         // `Task 1` and `Step 1` start again in each phase, and may be the boxes themselves.
         named.retain(|(part, _)| part.as_ref().is_some_and(|(kind, _)| kind == "phase" || kind == "milestone"));
         for table in Table::all_in(if self.has_table { source } else { b"" }, 0, words) {
-            let Some(column) = table.column(Field::Status) else { continue };
+            // A tick beside a phase needs no column name, so it is read in any language.
+            let column = table.column(Field::Status).unwrap_or(1);
             let is_done = |row: &&SummaryRow| {
                 words.status(&table.cell(row.line, column).unwrap_or_default().to_str_lossy()) == Status::Done
             };

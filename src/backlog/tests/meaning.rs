@@ -259,3 +259,10 @@ fn a_box_with_an_exclamation_mark_is_blocked() {
     let item = format!("### BL-1 — Sow\nStatus: ready\n\nWords.\n\n- [!] Mind the frost\n  - Lock: {LOCK}\n");
     assert_eq!(entries_in(PATH, &item)[0].unit, entries_in(PATH, &item.replace("[!] ", ""))[0].unit);
 }
+
+#[test]
+fn a_tick_beside_a_phase_finishes_it_whatever_the_column_is_called() {
+    let text = "| Teil | Stand |\n|-|-|\n| Phase 1 | ✅ |\n| Phase 2 | Complete the beds |\n\n\
+        ## Phase 1\n### A-1: Sow\n## Phase 2\n### A-2: Reap\n";
+    assert_eq!(statuses(text), ["done", "ready"]);
+}
