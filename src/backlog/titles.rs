@@ -8,7 +8,7 @@ use super::vocabulary::{TICKS, Vocabulary, is_among};
 /// Words that leave a section's name meaning the same, as in `Recently completed tasks`.
 const FILLERS: &str = "task tasks item items work story stories feature features issue issues bugs log list recently \
     already previously phase phases milestone milestones sprint stage mvp status entry new backlog enhancements \
-    improvements ideas plans considerations the this file checklist all overall global";
+    improvements ideas plans considerations the this file checklist all overall global manual";
 /// Words that lead a remark, as in `deferred to Phase 5`.
 const LINKS: &str = "in on to for by via until from pending";
 /// Words after which even `DONE` is part of the sentence, as in `Mark it as DONE`.

@@ -42,7 +42,8 @@ const PHRASES: [(Meaning, &str); 5] = [
         Meaning::NotATask,
         "done-when complete-when done-criteria definition-of-done dod acceptance acceptance-criteria \
         acceptance-scenarios success-criteria success-metrics exit-criteria completion-criteria validation-checklist \
-        quality-gates non-goals template templates example examples legend status-key task-format how-to-use",
+        verification-checklist testing-checklist test-checklist quality-gates non-goals template templates example \
+        examples legend status-key task-format how-to-use",
     ),
 ];
 const SYMBOLS: [(Status, &[char]); 4] = [

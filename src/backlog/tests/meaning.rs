@@ -266,3 +266,9 @@ fn a_tick_beside_a_phase_finishes_it_whatever_the_column_is_called() {
         ## Phase 1\n### A-1: Sow\n## Phase 2\n### A-2: Reap\n";
     assert_eq!(statuses(text), ["done", "ready"]);
 }
+
+#[test]
+fn a_testing_checklist_does_not_hide_the_plan_that_it_checks() {
+    let text = "# Plan\n## Phase 1: Sow\n## Phase 2: Reap\n## Manual testing checklist\n1. [ ] It grows\n";
+    assert_eq!(ids(text), ["Phase 1: Sow", "Phase 2: Reap"]);
+}
