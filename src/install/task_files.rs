@@ -92,11 +92,10 @@ pub fn likelihood(file: &BacklogFile) -> Likelihood {
             .any(|name| is_in(HINTS, name.trim_start_matches('.')) || name == "issues")
     };
     let is_set_aside = file.path.iter().rev().skip(1).any(|name| is_in(SET_ASIDE, &name.to_lowercase()));
+    let looks_open = |item: &Item| !item.is_strict() && matches!(item.unit().status, Status::Ready | Status::Other(_));
     match &items[..] {
         // A plan is often moved to `done/` with its steps unticked.
-        _ if is_set_aside && items.iter().any(|item| !item.is_strict() && item.unit().status == Status::Ready) => {
-            Likelihood::None
-        }
+        _ if is_set_aside && (items.is_empty() || items.iter().any(looks_open)) => Likelihood::None,
         // A roadmap of bare phases is the outline of the work that another file tracks, if there is one.
         [_, ..] if stem == "roadmap" && tracked.is_empty() && items.iter().all(|item| item.id.in_file().is_none()) => {
             Likelihood::Likely

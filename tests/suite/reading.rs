@@ -106,6 +106,7 @@ fn what_the_ledger_has_for_a_box_that_is_no_task_any_more_binds_or_is_asked_abou
 fn init_leaves_a_plan_in_a_folder_of_finished_work_and_names_what_it_does_not_read() {
     let table = "| Status | ID |\n|-|-|\n| todo | W-1 |\n\n- [x] Dig\n\n## Left\n- Sow\n";
     let repo = World::new().repo("repo", &[("plans/done/tasks.md", "- [ ] Reap\n"), ("TODO.md", table)]);
+    repo.write("plans/done/TASK.md", "- Weed\n").write("plans/done/TODO.md", "## W-2: Rake\nStatus: Too wet\n");
     repo.backlock("init")
         .ok()
         .never_says("plans/done")
