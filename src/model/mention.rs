@@ -12,6 +12,8 @@ const KEYWORDS: [&str; 3] = ["closes", "fixes", "resolves"];
 const LEADS: [&str; 11] = ["this", "it", "that", "which", "also", "now", "fully", "commit", "change", "pr", "patch"];
 /// Words that make a clause a wish or a condition: "Wait until Bob is back and fixes BL-1".
 const HEDGES: [&str; 9] = ["until", "if", "when", "once", "unless", "before", "after", "hopefully", "maybe"];
+/// Labels that put off what follows them: "Next commit: closes BL-2".
+const POSTPONERS: [&str; 6] = ["next", "todo", "follow-up", "followup", "later", "plan"];
 /// Words that take back the ID before them: "Closes BL-1, BL-2 is next" and "Fixes BL-1 partly".
 const RETRACTIONS: [&str; 14] = [
     "is",
@@ -70,7 +72,11 @@ fn closed_by(message: &str) -> Vec<ItemId> {
             let plain = bare(word).to_lowercase();
             let is_keyword = KEYWORDS.contains(&plain.as_str()) && !word.ends_with([',', '.', ';']);
             let (ids, length) = if is_keyword && is_statement(&clause) { listed(rest) } else { (Vec::new(), 0) };
-            if length > 0 || plain.is_empty() || word.ends_with([',', '.', ';', ':', '!', ')', ']']) {
+            // "Depends on #12, which fixes BL-1" speaks of #12.
+            let is_other = word.starts_with('#') || is_item_id(&ItemId::new(bare(word)));
+            let goes_on = (is_other && rest.first().is_some_and(|next| ["which", "that"].contains(next)))
+                || (word.ends_with(':') && POSTPONERS.contains(&clause.first().unwrap_or(&plain).as_str()));
+            if length > 0 || plain.is_empty() || (word.ends_with([',', '.', ';', ':', '!', ')', ']']) && !goes_on) {
                 clause.clear();
             } else {
                 clause.push(plain);
@@ -96,9 +102,11 @@ fn is_statement(lead: &[String]) -> bool {
 fn listed(words: &[&str]) -> (Vec<ItemId>, usize) {
     let (mut ids, mut length) = (Vec::new(), 0);
     for (index, word) in words.iter().enumerate().filter(|(_, word)| !matches!(**word, "and" | "&")) {
-        let next = words.get(index + 1).map(|next| bare(next).to_lowercase()).unwrap_or_default();
-        let is_taken_back =
-            RETRACTIONS.iter().chain(&HEDGES).any(|each| *each == next) && !word.ends_with([',', '.', ';', ')']);
+        let [next, second] =
+            [1, 2].map(|ahead| words.get(index + ahead).map(|next| bare(next).to_lowercase()).unwrap_or_default());
+        let is_taken_back = (RETRACTIONS.iter().chain(&HEDGES).any(|each| *each == next)
+            || (next == "in" && second == "part"))
+            && !word.ends_with([',', '.', ';', ')']);
         let named: Vec<ItemId> = word.split_terminator(',').map(|part| ItemId::new(bare(part))).collect();
         if is_taken_back || word.ends_with('?') || !named.iter().all(is_item_id) {
             break;
@@ -194,6 +202,12 @@ mod tests {
             ("Partially fixes BL-1", ""),
             ("Fixes BL-1 once the schema is in", ""),
             ("Fixes BL-1?", ""),
+            ("Fixes BL-1 in part", ""),
+            ("Fixes BL-1 in the parser", "BL-1"),
+            ("Add an index, which fixes BL-1", "BL-1"),
+            ("Depends on #12, which fixes BL-1.", ""),
+            ("Next commit: closes BL-2", ""),
+            ("TODO: fixes BL-2", ""),
             ("Prefixes BL-1", ""),
             ("Revert \"Export. Closes BL-1\"", ""),
             ("Land it\n\nBacklock-Override: Ben fixes BL-1", ""),
