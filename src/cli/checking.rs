@@ -94,8 +94,7 @@ fn run_hook(event: Event, args: &[OsString]) -> Result<Exit> {
             let updates = if args.is_empty() { managed_push(&repo)? } else { updates(Update::sent)? };
             let to =
                 Destination { name: argument(0, "PRE_COMMIT_REMOTE_NAME"), url: argument(1, "PRE_COMMIT_REMOTE_URL") };
-            keep_locks(&repo, to.name.as_deref().unwrap_or_default(), &updates);
-            Ok(verdict("push", &hooks::pre_push(&repo, &to, &updates)?))
+            Ok(verdict("push", &pre_push(&repo, &to, &updates)?))
         }
         Event::PreReceive => Ok(verdict("push", &hooks::pre_receive(&Repo::discover()?, &updates(Update::received)?)?)),
         Event::PostMerge => {
@@ -107,19 +106,28 @@ fn run_hook(event: Event, args: &[OsString]) -> Result<Exit> {
     }
 }
 
-/// Renews the pusher's locks, and warns of those that are still running out. Nothing here can fail the push.
-fn keep_locks(repo: &Repo, remote: &str, updates: &[Update]) {
+/// Renews the pusher's locks, and warns of those that are still running out. Only the rules can fail the push.
+fn pre_push(repo: &Repo, to: &Destination, updates: &[Update]) -> Result<Report> {
     let branches = updates.iter().filter_map(|update| Some((update.name.strip_prefix("refs/heads/")?, update.new?)));
     let pushed: Vec<Pushed> = branches.map(|(branch, tip)| Pushed { branch, tip }).collect();
     if pushed.is_empty() {
-        return;
+        return hooks::pre_push(repo, to, updates);
     }
-    let kept = Identity::of(repo, None)
-        .and_then(|me| commands::accompany_push(&Session::new(repo, me, &session::tell), remote, &pushed));
-    if let Err(error) = kept {
+    let session = Identity::of(repo, None).map(|me| Session::new(repo, me, &session::tell));
+    let session = || session.as_ref().map_err(Clone::clone);
+    let renewed = session().and_then(|session| commands::renew_at_push(session, &pushed));
+    if let Err(error) = &renewed {
         output::warn(format!("backlock could not update the ledger, so no lock was renewed: {error}"));
     }
     hooks::expiry_warnings(repo).unwrap_or_default().iter().for_each(output::warn);
+    let report = hooks::pre_push(repo, to, updates)?;
+    if renewed.is_ok()
+        && report.denials() == 0
+        && let Err(error) = commands::note_pushed_work(session()?, to.name.as_deref().unwrap_or_default(), &pushed)
+    {
+        output::warn(format!("backlock could not update the ledger with the pushed work: {error}"));
+    }
+    Ok(report)
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -121,6 +121,7 @@ fn show(live: &Live, progress: Progress) {
                 job.last_lines.iter().for_each(|line| out.line(format!("    | {line}")));
             });
         }
+        Progress::Waiting(what) => live.say(|out| out.line(format!("waiting for {what}"))),
         Progress::Landing(news) => landing::show(live, &news),
         Progress::LandingEnded => live.end(Row::Landing),
         Progress::Warning(text) => live.say(|out| out.warning(text)),

@@ -114,7 +114,7 @@ fn run_init(repo: &Repo, request: &Init, printer: Printer) -> Result<Exit> {
             out.line(format!("No tasks yet in {}.", some_of(&done.backlog, 4)));
         }
         done.started.iter().for_each(|file| {
-            out.labelled(GOOD, "started", format!("{}, as no task file was found", repo.path_as_typed(file)))
+            out.labelled(GOOD, "started", format!("{}, as no task was found", repo.path_as_typed(file)))
         });
         if !done.installed.changes.is_empty() {
             out.labelled(GOOD, "set up", "this clone's hooks and merge driver");

@@ -99,19 +99,26 @@ pub fn presence_refspec(session: &Session, settings: &Settings) -> String {
 fn follow_ledger(repo: &Repo, settings: &Settings) -> Result<Option<Error>> {
     let name = settings.lock_ref.as_str();
     let copy_name = ledger::local_name(repo, settings, name);
-    let (copy, fetched) = (repo.resolve(&copy_name)?, repo.resolve(&ledger::fetched_name(settings))?);
+    let (mut copy, fetched) = (repo.resolve(&copy_name)?, repo.resolve(&ledger::fetched_name(settings))?);
+    // Until the clone had a remote, its ledger was the lock ref itself.
+    if copy.is_none()
+        && let Some(own) = repo.resolve(name)?.filter(|own| ledger::is_ledger(repo, *own))
+    {
+        repo.overwrite_refs(&[(copy_name.clone(), Some(own))])?;
+        copy = Some(own);
+    }
     let lost = |what: &str, remedy: &str| {
         let hint = format!("{remedy} If the loss was meant, run `backlock restore --accept-loss`.");
         Ok(Some(Error::input(format!("{name} {what}, so no lock or claim can change")).hint(hint)))
     };
-    let restore = "This clone has a copy: put it back with `backlock restore`.";
+    let restore = "This clone has a copy: put it there with `backlock restore`.";
     match (copy, fetched) {
         (None, None) if has_had_a_ledger(repo, settings)? => lost(
             "is not on the remote, though the trunk was synced from it",
             "In a clone that has used it, run `backlock restore`. In a fork, name the team's remote: `git config backlock.remote NAME`.",
         ),
         _ if copy == fetched => Ok(None),
-        (_, None) => lost("has vanished from the remote", restore),
+        (_, None) => lost("is not on the remote", restore),
         (_, Some(new)) => {
             if let Some(old) = copy
                 && !repo.is_ancestor(old, new).unwrap_or(false)

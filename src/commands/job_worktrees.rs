@@ -70,12 +70,28 @@ pub fn with_work(repo: &Repo, state: &ItemState, tip: Id) -> Result<Found> {
             && state.ids().any(|id| *id == mark.item)
             && repo.is_ancestor(tip, head)?
         {
-            let (path, holder) = (made.top()?.to_owned(), Identity::of_worktree(&made)?.holder);
             let Some(occupied) = occupy(repo, &mark.branch)? else { return Ok(Found::InUse) };
-            return Ok(Found::Free(Worktree { path, branch: mark.branch, holder }, occupied));
+            return Ok(Found::Free(describe(&made, mark.branch)?, occupied));
         }
     }
     Ok(Found::Nothing)
+}
+
+/// The worktrees that no command is at work in, chosen by their branches, each with its item.
+pub fn unoccupied(repo: &Repo, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(ItemId, Worktree, File)>> {
+    let mut found = Vec::new();
+    for made in repo.other_worktrees() {
+        if let Some(Mark { item, branch, .. }) = mark_of(&made)?.filter(|mark| is_wanted(&mark.branch))
+            && let Some(occupied) = occupy(repo, &branch)?
+        {
+            found.push((item, describe(&made, branch)?, occupied));
+        }
+    }
+    Ok(found)
+}
+
+fn describe(made: &Repo, branch: String) -> Result<Worktree> {
+    Ok(Worktree { path: made.top()?.to_owned(), branch, holder: Identity::of_worktree(made)?.holder })
 }
 
 /// A hash of the names and dates of the files that git ignores.

@@ -24,7 +24,7 @@ pub use claims::heartbeat::{heartbeat, sign_off};
 pub use claims::{ClaimReport, ClaimRequest, claim, intent, pattern, reach, unclaim};
 pub use fetch::{Freshness, Reads, look};
 pub use landing::done::done;
-pub use landing::pushing::{Pushed, accompany_push};
+pub use landing::pushing::{Pushed, note_pushed_work, renew_at_push};
 pub use locks::acquire::{Acquire, Acquired, Terms, acquire};
 pub use locks::next::{Condition, Filter, acquire_next, first_offer, next};
 pub use locks::refresh::{Changed, Refresh, refresh};

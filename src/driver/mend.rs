@@ -122,7 +122,8 @@ fn trunk_and_settings(repo: &Repo, remote: Option<&str>, own: &Settings) -> Resu
     {
         named = Settings::at(repo, usual.tip)?.trunk;
     }
-    let trunk = repo.find_trunk(remote, named.as_ref().map(GitName::as_str))?.ok_or_else(|| {
+    let trunk = repo.find_trunk(remote, named.as_ref().map(GitName::as_str))?;
+    let trunk = trunk.filter(|trunk| remote.is_none() || trunk.reference.is_remote()).ok_or_else(|| {
         Error::new(Kind::Settings, "the trunk cannot be found").hint("Name it in .backlock.toml: `trunk = \"main\"`.")
     })?;
     Settings::at(repo, trunk.tip).map(|settings| (trunk, settings))

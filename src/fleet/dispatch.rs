@@ -1,7 +1,6 @@
 //! The one thread that decides what a run does next. Each job and each turn at landing has a thread of its own, so
 //! nothing waits for anything but the clone's lock.
 
-use std::collections::BTreeSet;
 use std::thread::{Scope as Threads, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
@@ -13,7 +12,7 @@ use super::summary;
 use super::survey::{self, Setback, Survey};
 use super::take::{take_next, take_up};
 use crate::commands::{Session, job_worktrees};
-use crate::git::Repo;
+use crate::git::{Id, Repo};
 use crate::land::{self, Round};
 use crate::observe::{Scope, View};
 use crate::store::identity::Identity;
@@ -39,8 +38,10 @@ struct Dispatcher<'s, 'e> {
     reworked: Vec<(ItemId, usize)>,
     streak: Streak,
     uncounted: Vec<Failed>,
-    /// The items whose worktrees go once they are closed.
-    open: BTreeSet<ItemId>,
+    /// The base when worktrees were last cleared away.
+    swept_at: Option<Id>,
+    /// What the run has said that it waits for.
+    expected: Option<String>,
     report: FleetReport,
 }
 
@@ -56,12 +57,14 @@ pub fn run_fleet(
     let (program, base) = (Program::find(&request.command)?, repo.base().map(str::to_owned));
     let (ttl, clone) = (request.ttl.unwrap_or(view.settings.ttl), repo.top().unwrap_or(repo.git_dir()).to_owned());
     let shared = &Shared { request, program, ttl, base, clone, is_stopped, tell };
-    let may_land = request.lander.as_ref().map(|_| land::base_of(&view)).transpose()?.is_some();
+    let may_land = request.lander.as_ref().map(|_| view.pushed_trunk()).transpose()?.is_some();
     shared.in_folder(repo.start(), me.clone(), |session| {
+        job::release_abandoned(session)?;
+        let view = View::last_known(session.repo)?;
         job_worktrees::remove_spent(session, &session.snapshot(&view, Scope::All)?, &|_| true, may_land);
         let (began, now) = ((clock::now()?, Instant::now()), Instant::now());
         let report = std::thread::scope(|threads| {
-            let (jobs, round, away_since, tried, reworked, streak, uncounted, open, report) = Default::default();
+            let (jobs, round, away_since, tried, reworked, streak, uncounted, expected, report) = Default::default();
             let (next_round, last_event) = (now, now);
             Dispatcher {
                 shared,
@@ -78,7 +81,8 @@ pub fn run_fleet(
                 reworked,
                 streak,
                 uncounted,
-                open,
+                swept_at: view.trunk.as_ref().map(|trunk| trunk.tip),
+                expected,
                 report,
             }
             .run()
@@ -104,11 +108,16 @@ impl<'s, 'e> Dispatcher<'s, 'e> {
                 next_look = pause.map(|pause| Instant::now() + pause);
             }
             if next_look.is_none() && self.jobs.is_empty() && self.round.is_none() {
-                break;
+                let last = self.streak.end();
+                if last.is_empty() {
+                    break;
+                }
+                // Counting them may block an item, which the last look then tells of.
+                self.uncounted.extend(last);
+                next_look = Some(Instant::now());
             }
             std::thread::sleep(Duration::from_millis(20));
         }
-        self.uncounted.extend(self.streak.end());
         if let Err(error) = self.count_failures() {
             self.session.warn(format!("the last failed tries are not counted: {error}"));
         }
@@ -165,9 +174,7 @@ impl<'s, 'e> Dispatcher<'s, 'e> {
         } else if job.outcome != JobOutcome::Interrupted {
             self.uncounted.extend(self.streak.end());
         }
-        if job.outcome == JobOutcome::Finished {
-            self.open.insert(job.item.id.clone());
-        }
+
         self.report.jobs.push(job);
     }
 
@@ -225,12 +232,18 @@ impl<'s, 'e> Dispatcher<'s, 'e> {
                 Ok(Some(Duration::ZERO))
             }
             // Someone else has just taken it.
-            (Err(error), Some(_)) if error.kind.exit_code() == 3 => Ok(pause),
+            (Err(error), Some(setback)) if error.kind.exit_code() == 3 => {
+                self.reworked.push((setback.id.clone(), setback.number));
+                Ok(Some(Duration::ZERO))
+            }
             (Err(error), None) if error.kind == Kind::NothingToPick => {
                 self.report.left = Some(error.message);
                 let is_busy = !self.jobs.is_empty() || awaits_turn || self.round.is_some();
+                if let Some(what) = survey.expected.as_ref().filter(|_| !is_busy && survey.expected != self.expected) {
+                    (self.shared.tell)(Progress::Waiting(self.expected.insert(what.clone())));
+                }
                 Ok(match request.lander {
-                    Some(_) if is_busy || survey.expects_more => pause,
+                    Some(_) if is_busy || survey.expected.is_some() => pause,
                     // The fetch has brought what the survey had not seen.
                     Some(_) if survey::tips(&View::last_known(session.repo)?) != survey::tips(&view) => {
                         Some(Duration::ZERO)
@@ -244,10 +257,9 @@ impl<'s, 'e> Dispatcher<'s, 'e> {
 
     fn survey(&mut self, view: &View) -> Result<Survey> {
         let snapshot = self.session.snapshot(view, Scope::All)?;
-        let is_closed = |id: &ItemId| snapshot.get(id).is_none_or(|state| state.status.is_closed());
-        let closed: Vec<ItemId> = self.open.extract_if(.., is_closed).collect();
-        if !closed.is_empty() {
-            job_worktrees::remove_spent(self.session, &snapshot, &|id| closed.contains(id), true);
+        if std::mem::replace(&mut self.swept_at, snapshot.base) != snapshot.base {
+            let is_over = |id: &ItemId| snapshot.get(id).is_none_or(|state| state.status.is_closed());
+            job_worktrees::remove_spent(self.session, &snapshot, &is_over, true);
         }
         survey::survey(self.session, &snapshot, self.shared.request, self.began.0)
     }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::Instant;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::brief::{self, last_lines};
 use super::report::{Job, JobOutcome};
@@ -12,6 +12,7 @@ use super::shared::{Progress, Shared};
 use super::supervise::{has_let_go, inspect, keep, supervise};
 use crate::commands::locks::worktree::Worktree;
 use crate::commands::{Inbox, Release, Session, job_worktrees, receive, release, unclaim};
+use crate::git::Repo;
 use crate::land::test;
 use crate::model::record::Failure;
 use crate::model::{ItemReport, ItemState};
@@ -36,7 +37,7 @@ pub struct Assignment {
 pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Job> {
     let Assignment { worker, item, worktree: made, occupied, stuck } = assignment;
     let (id, title) = (&item.id, &item.title);
-    let log = home.repo.common_dir().join(format!("backlock/runs/{}.log", made.branch));
+    let log = log_of(home.repo, &made.branch);
     (shared.tell)(Progress::Started { worker, id, title, worktree: &made.path, log: &log });
     let me = Identity { holder: made.holder.clone(), source: Source::Environment };
     let (mut code, mut cut_short) = (None, None);
@@ -52,6 +53,7 @@ pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Jo
         )?;
         let ended = *code.insert(run_command(shared, session, &before, worker, &log, &watchdog)?);
         cut_short = watchdog.reason().map(str::to_owned);
+        return_to(session.repo, &made.branch)?;
         shared.patiently(session, || settle(session, &before, ended, start, shared.request.lander.is_some()))
     });
     // This works even if the command has removed its worktree.
@@ -97,7 +99,8 @@ pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Jo
     }
     Ok(Job {
         worker,
-        item: ItemReport { content: None, ..item },
+        ends_as: item.id.clone(),
+        item: ItemReport { id: id.clone(), content: None, ..item },
         outcome,
         code,
         reason,
@@ -107,6 +110,36 @@ pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Jo
         last_lines: last_lines(&log, 5),
         log: has_output.then_some(log),
     })
+}
+
+/// The command's brief lies beside it, for as long as the job lasts.
+fn log_of(repo: &Repo, branch: &str) -> Utf8PathBuf {
+    repo.common_dir().join(format!("backlock/runs/{branch}.log"))
+}
+
+/// Gives back the items that a killed run in this clone was at work on. Its commands ended with it.
+pub fn release_abandoned(home: &Session) -> Result<()> {
+    let brief = |branch: &str| log_of(home.repo, branch).with_extension("md");
+    for (id, made, _occupied) in job_worktrees::unoccupied(home.repo, &|branch| brief(branch).exists())? {
+        let as_holder = home.acting_as(Identity { holder: made.holder, source: Source::Environment });
+        // The lock may have been lost or given up meanwhile.
+        if release(&as_holder, &Release { ids: vec![id.clone()], ..Release::default() }).is_ok() {
+            home.warn(format!("a run was killed while it worked on {id} in {}, so that is free again", made.path));
+        }
+        files::remove(&brief(&made.branch))?;
+    }
+    Ok(())
+}
+
+/// Puts commits that were made on a detached HEAD on the job's branch, unless git is in the middle of something.
+fn return_to(repo: &Repo, branch: &str) -> Result<()> {
+    if let (None, Some(head), Some(tip)) =
+        (repo.current_branch()?, repo.head()?, repo.resolve(&format!("refs/heads/{branch}"))?)
+        && repo.is_ancestor(tip, head)?
+    {
+        repo.git(["switch", "--quiet", "-C", branch]).output()?;
+    }
+    Ok(())
 }
 
 /// Merges the fresh base into earlier work, markers and all. Gives what the brief says of that work.

@@ -13,6 +13,9 @@ use crate::values::{Error, ItemId};
 pub struct Job {
     pub worker: u8,
     pub item: ItemReport,
+    /// The item's ID in the worktree, where the command may have reworded or renumbered it.
+    #[serde(skip)]
+    pub ends_as: ItemId,
     pub outcome: JobOutcome,
     /// The command's exit status, if it ran to an end.
     pub code: Option<u8>,

@@ -51,7 +51,9 @@ pub fn settle(
     let after = inspect(session, &id)?;
     if has_let_go(session, &after) {
         if lands && after.is_awaited() && has_committed(repo, start)? {
-            push_work(session)?;
+            // What a command commits after `done` goes along only if it then succeeds.
+            let handed_in = after.record.as_ref().and_then(|record| Some(record.finish()?.versions.last()?.tip));
+            push_work(session, if code == 0 { repo.head()? } else { handed_in })?;
         }
         return Ok((after.report(clock::now()?), false));
     }
@@ -65,7 +67,7 @@ pub fn settle(
     let mut items = match &verdict {
         Verdict::Done => {
             if lands {
-                push_work(session)?;
+                push_work(session, repo.head()?)?;
             }
             // Beside work that was handed in before, this branch would be only one of several.
             let branch = if before.has_unlanded_work { repo.current_branch()? } else { None };
@@ -86,9 +88,9 @@ pub fn settle(
 }
 
 /// Puts the work where a lander on any machine finds it. If the host denies that, this clone can still land it.
-fn push_work(session: &Session) -> Result<()> {
+fn push_work(session: &Session, tip: Option<Id>) -> Result<()> {
     let repo = session.repo;
-    let (Some(branch), Some(head)) = (repo.current_branch()?, repo.head()?) else { return Ok(()) };
+    let (Some(branch), Some(head)) = (repo.current_branch()?, tip) else { return Ok(()) };
     let pushed = write::publish(session, Reads::LockRefAlone, |view| {
         let Some(remote) = &view.remote else { return Ok((None, ())) };
         match repo.resolve(&format!("refs/remotes/{remote}/{branch}"))? {

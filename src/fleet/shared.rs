@@ -35,6 +35,8 @@ pub enum Progress<'a> {
         log: &'a Utf8Path,
     },
     Ended(&'a Job),
+    /// It has nothing to do until someone else has finished this.
+    Waiting(&'a str),
     Landing(News<'a>),
     /// A turn at landing is over.
     LandingEnded,

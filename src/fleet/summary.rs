@@ -1,14 +1,14 @@
 //! Bringing a run's report up to how things stand at its end.
 
-use super::report::{FleetReport, JobOutcome};
+use super::report::{FleetReport, Job, JobOutcome};
 use super::shared::Fleet;
 use super::survey::plan_off_base;
 use crate::commands::{Session, job_worktrees};
 use crate::git::Repo;
 use crate::land::queue::{Left, Standing, standing};
-use crate::model::ItemReport;
 use crate::model::record::Tries;
-use crate::observe::{Scope, View};
+use crate::model::{ItemReport, ItemState};
+use crate::observe::{Scope, Snapshot, View};
 use crate::values::{Result, Status};
 
 pub fn complete(session: &Session, request: &Fleet, mut report: FleetReport) -> Result<FleetReport> {
@@ -20,11 +20,14 @@ pub fn complete(session: &Session, request: &Fleet, mut report: FleetReport) -> 
         (None, Ok(Some(error))) => session.warn(format!("{error}. {}", error.hint.as_deref().unwrap_or_default())),
         (error, _) => report.error = error,
     }
-    let is_own = |id: &_| report.jobs.iter().any(|job| job.item.id == *id);
+    let is_own = |id: &_| report.landed.contains(id) || report.jobs.iter().any(|job| job.item.id == *id);
     job_worktrees::remove_spent(session, &snapshot, &is_own, request.lander.is_some());
     for job in &mut report.jobs {
-        if let Some(state) = snapshot.items().find(|state| state.ids().any(|id| *id == job.item.id)) {
-            job.item = ItemReport { content: None, ..state.report(view.now) };
+        match state_of(&snapshot, job) {
+            Some(state) => job.item = ItemReport { id: job.item.id.clone(), content: None, ..state.report(view.now) },
+            // Its work has deleted its line.
+            None if report.landed.contains(&job.item.id) => job.item.status = Status::Done,
+            None => {}
         }
         job.worktree.take_if(|made| !made.path.exists());
         let Some((Ok(there), made)) = job.worktree.as_mut().map(|made| (Repo::open(&made.path), made)) else {
@@ -36,7 +39,7 @@ pub fn complete(session: &Session, request: &Fleet, mut report: FleetReport) -> 
     }
     let mut unlanded = Vec::new();
     for job in report.last_jobs().filter(|job| job.outcome == JobOutcome::Finished && request.lander.is_some()) {
-        let Some((state, record)) = snapshot.get(&job.item.id).and_then(|state| Some((state, state.record.as_ref()?)))
+        let Some((state, record)) = state_of(&snapshot, job).and_then(|state| Some((state, state.record.as_ref()?)))
         else {
             continue;
         };
@@ -45,10 +48,14 @@ pub fn complete(session: &Session, request: &Fleet, mut report: FleetReport) -> 
             (Some(failure), _) => Some(failure.reason.clone()),
             (None, Standing::Hindered(reason)) => Some(reason),
             (None, Standing::Queued(_)) => Some("it still waits for `backlock land`".into()),
-            (None, Standing::Outside(_)) => None,
+            (None, Standing::Outside(reason)) => (!state.status.is_closed()).then_some(reason),
         };
-        unlanded.extend(reason.map(|reason| Left { item: state.id.clone(), reason }));
+        unlanded.extend(reason.map(|reason| Left { item: job.item.id.clone(), reason }));
     }
     let left = if report.interrupted || report.error.is_some() { None } else { report.left };
     Ok(FleetReport { unlanded, left, ..report })
+}
+
+fn state_of<'s>(snapshot: &'s Snapshot, job: &Job) -> Option<&'s ItemState> {
+    snapshot.recorded_as(&job.item.id).or_else(|| snapshot.get(&job.ends_as))
 }

@@ -22,6 +22,7 @@ const HEAD_START: Span = Span::minutes(2);
 #[derive(Clone)]
 pub struct Setback {
     pub id: ItemId,
+    pub record: ItemId,
     pub failure: Failure,
     /// Its number among the item's failed tries.
     pub number: usize,
@@ -32,8 +33,8 @@ pub struct Setback {
 pub struct Survey {
     pub has_work_to_land: bool,
     pub setbacks: Vec<Setback>,
-    /// Whether someone else is at work on what one of the run's items waits for.
-    pub expects_more: bool,
+    /// What one of the run's items waits for and someone is at work on, in words.
+    pub expected: Option<String>,
 }
 
 /// `began` is when the run did.
@@ -59,15 +60,20 @@ pub fn survey(session: &Session, snapshot: &Snapshot, request: &Fleet, began: Ti
             let failures = &record.tries.failures;
             let number = failures.iter().position(|each| each == failure).unwrap_or_default();
             let is_last = failures.len() >= request.attempts.get().into();
-            survey.setbacks.push(Setback { id: work.id.clone(), failure: failure.clone(), number, is_last });
+            let (id, record, failure) = (work.id.clone(), work.record.clone(), failure.clone());
+            survey.setbacks.push(Setback { id, record, failure, number, is_last });
         }
     }
-    let is_coming = |id: &ItemId| {
-        in_rework.contains(&id) || snapshot.get(id).is_some_and(|needed| needed.live(now).next().is_some())
+    let coming = |id: &ItemId| match snapshot.get(id)?.live(now).next() {
+        Some(held) => Some(format!("{id}, which {} holds", held.lock.holder)),
+        None => in_rework.contains(&id).then(|| format!("{id}, which has to be reworked")),
     };
     for state in snapshot.items().filter(|state| state.status == Status::Ready && state.trunk.is_some()) {
-        if state.live(now).next().is_none() && readiness.waits_for(state).iter().any(is_coming) {
-            survey.expects_more = survey.expects_more || request.filter.admits(session, snapshot, state)?;
+        if state.live(now).next().is_none()
+            && let Some(expected) = readiness.waits_for(state).iter().find_map(coming)
+            && request.filter.admits(session, snapshot, state)?
+        {
+            return Ok(Survey { expected: Some(expected), ..survey });
         }
     }
     Ok(survey)

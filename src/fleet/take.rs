@@ -7,6 +7,7 @@ use crate::commands::job_worktrees::{self, Found};
 use crate::commands::locks::acquire;
 use crate::commands::locks::next::acquire_untried;
 use crate::commands::{Acquired, Session, Terms};
+use crate::model::ItemReport;
 use crate::observe::{Scope, Snapshot, View};
 use crate::store::identity::{Identity, Source};
 use crate::values::{Error, ItemId, Kind, Result};
@@ -20,8 +21,9 @@ pub fn take_next(shared: &Shared, session: &Session, worker: u8, tried: &[ItemId
 pub fn take_up(shared: &Shared, session: &Session, worker: u8, setback: &Setback) -> Result<Assignment> {
     let (id, stuck) = (&setback.id, Some(setback.failure.clone()));
     let gone = || Error::new(Kind::Held, format!("someone else has taken {id} up"));
-    let choose = |snapshot: &Snapshot, _: &_| match snapshot.get(id) {
-        Some(state) if snapshot.stuck(state)? == stuck.as_ref() => Ok(vec![id.clone()]),
+    // The worktree may have reworded the task.
+    let choose = |snapshot: &Snapshot, _: &_| match snapshot.recorded_as(&setback.record) {
+        Some(state) if snapshot.stuck(state)? == stuck.as_ref() => Ok(vec![state.id.clone()]),
         _ => Err(gone()),
     };
     let (view, terms) = (View::last_known(session.repo)?, Terms { ttl: shared.request.ttl, ..Terms::default() });
@@ -33,7 +35,7 @@ pub fn take_up(shared: &Shared, session: &Session, worker: u8, setback: &Setback
                 shared.in_folder(&worktree.path, me, |there| acquire::take(there, Scope::All, terms, &choose))?;
             Ok(Assignment {
                 worker,
-                item: taken.items.pop().ok_or_else(gone)?,
+                item: ItemReport { id: id.clone(), ..taken.items.pop().ok_or_else(gone)? },
                 worktree,
                 occupied: Some(occupied),
                 stuck,

@@ -32,6 +32,13 @@ pub fn is_amending(head: &Commit) -> bool {
     author_time() == Some(head.authored) && calling_git().is_some_and(|arguments| arguments.iter().any(is_amend))
 }
 
+/// Whether the push whose hook this is sends nothing.
+pub fn is_dry_run() -> bool {
+    let is_short =
+        |word: &str| word.strip_prefix('-').is_some_and(|flags| !flags.starts_with(['-', 'o']) && flags.contains('n'));
+    calling_git().is_some_and(|arguments| arguments.iter().any(|word| word.starts_with("--dr") || is_short(word)))
+}
+
 /// Whether a git that backlock started has started this process.
 pub(super) fn is_under_backlock() -> bool {
     var_os(QUEUED_VARIABLE).is_some()

@@ -23,7 +23,7 @@ use std::cell::{OnceCell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
 
-pub use caller::{QUEUED_VARIABLE, author_time, is_amending, is_in_hook};
+pub use caller::{QUEUED_VARIABLE, author_time, is_amending, is_dry_run, is_in_hook};
 use camino::{Utf8Path, Utf8PathBuf};
 pub use command::{Git, Output};
 pub use commit::Commit;

@@ -199,11 +199,6 @@ impl Remote<'_> {
         Ok(self.list(&["--heads", "--tags"], &[]).unwrap_or_default())
     }
 
-    /// Fails if the remote cannot be read.
-    pub fn answers(&self) -> Result<()> {
-        self.list(&[], &["HEAD"]).map(drop)
-    }
-
     pub fn timeout_hint() -> String {
         format!("If the remote is only slow, allow it more seconds: `git config {PATIENCE_SETTING} 300`.")
     }

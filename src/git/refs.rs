@@ -15,6 +15,10 @@ pub struct Ref {
 }
 
 impl Ref {
+    pub fn is_remote(&self) -> bool {
+        self.name.starts_with("refs/remotes/")
+    }
+
     /// `main` or `origin/main`
     pub fn short_name(&self) -> &str {
         ["refs/heads/", "refs/remotes/"].iter().find_map(|kind| self.name.strip_prefix(kind)).unwrap_or(&self.name)

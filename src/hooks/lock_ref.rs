@@ -55,6 +55,8 @@ pub fn judge_received(repo: &Repo, settings: &Settings, update: &Update) -> Resu
         }
         let (after, said) = (Ledger::at(repo, settings, Some(id))?, LockMessage::parse(&commit.message));
         let records = after.records_changed_since(&before)?;
+        // What a restored copy had was granted before the remote lost it.
+        let restored = Ledger::at(repo, settings, commit.parents.get(1).copied())?;
         let mut here = Vec::new();
         for RecordChange { before: old, after: new } in records {
             let Some(new) = new.filter(|new| new.lock != old.as_ref().map_or(LockValue::Free, |old| old.lock.clone()))
@@ -65,13 +67,14 @@ pub fn judge_received(repo: &Repo, settings: &Settings, update: &Update) -> Resu
             here.extend(values::lock_value(&new.lock, &spot, now, settings.max_ttl));
             let old = old.as_ref().and_then(|old| old.lock.live(now));
             if let Some(finding) = old.and_then(|old| theft(old, &new, &said, spot))
+                && restored.record(&new.id)?.is_none_or(|granted| granted.lock != new.lock)
                 && is_held(repo, settings, before.tip, &new.id)?
             {
                 here.push(finding);
             }
         }
         if after.claims_changed_since(&before)? {
-            here.extend(new_claims(repo, settings, [&before, &after], &said, now)?);
+            here.extend(new_claims(repo, settings, [&before, &restored, &after], &said, now)?);
         }
         found.extend(here.into_iter().map(|finding| named(finding, id)));
         before = after;
@@ -94,20 +97,19 @@ fn theft(old: &Lock, after: &Record, said: &LockMessage, spot: Spot) -> Option<F
 /// Whether the lock in a record of this ledger stands. A `Closes` on the trunk may have ended it.
 fn is_held(repo: &Repo, settings: &Settings, ledger: Option<Id>, record: &ItemId) -> Result<bool> {
     holders::ask(repo, settings, Ledger::at(repo, settings, ledger)?, |snapshot| {
-        let state = snapshot.items().find(|state| state.record.as_ref().is_some_and(|own| own.id == *record));
-        Ok(holders::in_ledger(state, snapshot.view.now).is_some())
+        Ok(holders::in_ledger(snapshot.recorded_as(record), snapshot.view.now).is_some())
     })
 }
 
 fn new_claims(
     repo: &Repo,
     settings: &Settings,
-    ledgers: [&Ledger; 2],
+    [before, restored, after]: [&Ledger; 3],
     said: &LockMessage,
     now: Time,
 ) -> Result<Vec<Finding>> {
-    let (before, after) = (ledgers[0].claims()?.all, ledgers[1].claims()?.all);
-    let unchanged: FxHashSet<_> = before.iter().map(|claim| (&claim.pattern, &claim.lock)).collect();
+    let (before, restored, after) = (before.claims()?.all, restored.claims()?.all, after.claims()?.all);
+    let unchanged: FxHashSet<_> = before.iter().chain(&restored).map(|claim| (&claim.pattern, &claim.lock)).collect();
     let is_new = |claim: &Claim| claim.lock.is_live(now) && !unchanged.contains(&(&claim.pattern, &claim.lock));
     let mut found = Vec::new();
     for (line, claim) in (1..).zip(&after).filter(|(_, claim)| is_new(claim)) {

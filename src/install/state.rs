@@ -15,11 +15,12 @@ pub fn own_folder(repo: &Repo) -> Utf8PathBuf {
     repo.common_dir().join(FOLDER)
 }
 
-/// Clears it away in every worktree. The lock ref is the users' data, and is not among it.
+/// Clears it away in every worktree. The ledger is the users' data, and this clone's copy may be the last.
 pub fn forget(repo: &Repo) -> Result<()> {
-    let deletions = Vec::from_iter(repo.refs(ledger::COPIES)?.into_iter().map(|each| (each.name, None)));
-    if !deletions.is_empty() {
-        repo.overwrite_refs(&deletions)?;
+    let mut copies = repo.refs(ledger::COPIES)?;
+    copies.retain(|each| each.name.starts_with(ledger::FETCHED) || !ledger::is_ledger(repo, each.tip));
+    if !copies.is_empty() {
+        repo.overwrite_refs(&Vec::from_iter(copies.into_iter().map(|each| (each.name, None))))?;
     }
     // Git leaves the empty folders behind.
     for folder in [repo.common_dir().to_owned(), repo.common_dir().join("logs")] {

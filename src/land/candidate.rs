@@ -13,12 +13,13 @@ use crate::commands::write::files;
 use crate::driver::{CommitMerge, merge_commits};
 use crate::git::{Id, PlainMerger, Ref, Signature, Trunk};
 use crate::hooks;
+use crate::merge::markers::USUAL_SIZE;
 use crate::model::mention::Mention;
 use crate::model::record::{Record, Tries, Work};
 use crate::model::rules::Level;
 use crate::observe::{Scope, Snapshot, Version, View, work};
 use crate::store::ledger::{Ledger, Update};
-use crate::values::message::{Message, SUBJECT};
+use crate::values::message::Message;
 use crate::values::text::some_of;
 use crate::values::{Error, ItemId, Result};
 
@@ -83,19 +84,25 @@ impl<'a> Builder<'a> {
         Ok(broken.map_or(Ok(commit), |broken| Err(format!("its merge would break a rule: {}", broken.message))))
     }
 
-    /// A file that is meant to have such lines says so to git, with a `conflict-marker-size` attribute.
+    /// A file that is meant to have such lines gives git's own another length, with a `conflict-marker-size` attribute.
     fn with_new_markers(&self, before: Id, after: Id) -> Result<Vec<Utf8PathBuf>> {
         let (repo, mut found) = (self.session.repo, Vec::new());
-        let conflicts = |blob: Option<Id>| -> Result<usize> {
+        // The length of each marker.
+        let markers = |blob: Option<Id>| -> Result<Vec<usize>> {
             let text = blob.map(|blob| repo.blob_within_limit(blob)).transpose()?.flatten().unwrap_or_default();
-            let lines = |marker: &[u8]| text.lines().filter(|line| line.starts_with(marker)).count();
-            Ok(lines(b"<<<<<<< ") + lines(b">>>>>>> "))
+            let words = text.lines().filter_map(|line| Some(line.split_once_str(" ")?.0));
+            let is_marker = |word: &&[u8]| b"<>".iter().any(|sign| word.iter().all(|byte| byte == sign));
+            Ok(words.filter(is_marker).map(<[u8]>::len).filter(|length| *length > 2).collect())
         };
         for file in repo.diff(before, after)? {
-            if conflicts(file.after)? > conflicts(file.before)? {
-                let size = repo.git(["check-attr", "conflict-marker-size", "--", file.path.as_str()]).run()?.text();
-                found.extend(size.ends_with("unspecified").then_some(file.path));
+            let new = markers(file.after)?;
+            if new.is_empty() {
+                continue;
             }
+            let said = repo.git(["check-attr", "conflict-marker-size", "--", file.path.as_str()]).run()?.text();
+            let size = said.rsplit(' ').next().and_then(|size| size.parse().ok()).unwrap_or(USUAL_SIZE);
+            let count = |all: &[usize]| all.iter().filter(|length| **length == size).count();
+            found.extend((count(&new) > count(&markers(file.before)?)).then_some(file.path));
         }
         Ok(found)
     }
@@ -127,7 +134,7 @@ impl<'a> Builder<'a> {
         let (repo, merge, mut body) = (self.session.repo, self.session.repo.commit(merge)?, String::new());
         for id in repo.commits_between(&merge.parents[..1], &[work.tip])? {
             let commit = repo.commit(id)?;
-            if commit.parents.len() == 1 && !commit.message.starts_with(SUBJECT) {
+            if commit.parents.len() == 1 && !work::is_bookkeeping(repo, &self.snapshot.view.settings, &commit)? {
                 body += &format!("* {}\n\n", commit.message.trim_end());
             }
         }

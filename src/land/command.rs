@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::queue::{self, Left, Queued, Standing};
-use super::round::{Lander, News, base_of};
+use super::round::{Lander, News};
 use super::test::{self, Test};
 use crate::commands::{Reads, Session, fetch, job_worktrees};
 use crate::git::Repo;
@@ -70,7 +70,7 @@ pub fn land(session: &Session, lander: &Lander, ids: &[ItemId], tell: &dyn Fn(Ne
     let (mut report, mut blamed, mut since) = (Landed::default(), Vec::<(Queued, String)>::new(), Instant::now());
     loop {
         let view = View::last_known(session.repo)?;
-        base_of(&view)?;
+        view.pushed_trunk()?;
         let snapshot = session.snapshot(&view, Scope::All)?;
         let named = snapshot.each_once(ids, |snapshot, id| snapshot.named(id))?;
         let mut waiting = Vec::new();

@@ -10,4 +10,4 @@ pub mod test;
 mod turn;
 
 pub use command::{Landed, Landing, land, on_base, pause};
-pub use round::{Lander, News, Round, base_of};
+pub use round::{Lander, News, Round};

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::git::Id;
 use crate::model::ItemState;
+use crate::model::record::Record;
 use crate::observe::Snapshot;
 use crate::values::{ItemId, Result};
 
@@ -51,6 +52,16 @@ pub fn standing(snapshot: &Snapshot, state: &ItemState) -> Result<Standing> {
     let Some(tip) = snapshot.handed_in_tip(state)? else {
         return Ok(Standing::Hindered("no branch has its work: it has not been pushed, or the branch is gone".into()));
     };
+    let commits = repo.commits_between(snapshot.base.as_slice(), &[tip])?;
+    for lower in snapshot.items().filter(|other| other.has_unlanded_work && other.id != state.id) {
+        let mut versions = lower.record.iter().filter_map(Record::finish).flat_map(|finish| &finish.versions);
+        let holder = lower.live(view.now).next().map(|held| format!("{} holds", held.lock.holder));
+        if let Some(why) = holder.or((!lower.is_awaited()).then(|| format!("is {}", lower.status)))
+            && versions.any(|work| commits.contains(&work.tip))
+        {
+            return Ok(Standing::Hindered(format!("it has the work of {}, which {why}", lower.id)));
+        }
+    }
     // Work that was begun on the trunk must not bring the trunk into a release branch.
     if let (Some(base), None, true) = (snapshot.base, &record.base, own_base.is_some())
         && let Some(trunk) = view.settings.find_team_trunk(repo)?

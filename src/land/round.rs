@@ -61,13 +61,6 @@ impl Round {
     }
 }
 
-pub fn base_of<'v>(view: &'v View) -> Result<&'v Trunk> {
-    view.trunk.as_ref().filter(|trunk| trunk.reference.name.starts_with("refs/remotes/")).ok_or_else(|| {
-        Error::input("work lands on a branch of the remote, and there is none")
-            .hint("Push your main branch. With no server, a bare repository in a folder will do as the remote.")
-    })
-}
-
 impl Lander {
     pub fn new(test: Test, squash: bool) -> Self {
         Lander { test, squash, trees: Mutex::default(), watch: Watch::default() }
@@ -94,7 +87,7 @@ impl Lander {
             tell(News::Waiting(None));
             return Ok(());
         };
-        let base = base_of(&View::last_known(session.repo)?)?.branch.clone();
+        let base = View::last_known(session.repo)?.pushed_trunk()?.branch.clone();
         let mut turn = match Turn::take(session, &base, &self.watch)? {
             Ok(turn) => turn,
             Err(holder) => {
@@ -125,7 +118,7 @@ impl Lander {
         round: &mut Round,
     ) -> Result<()> {
         let (repo, view) = (session.repo, View::last_known(session.repo)?);
-        let (base, snapshot) = (base_of(&view)?, session.snapshot(&view, Scope::All)?);
+        let (base, snapshot) = (view.pushed_trunk()?, session.snapshot(&view, Scope::All)?);
         let builder = Builder::new(session, &snapshot, base, self.squash)?;
         let (mut batch, mut top) = (Vec::new(), base.tip);
         for work in queue::queue(&snapshot)?.into_iter().filter(is_wanted) {
@@ -213,7 +206,7 @@ fn push(session: &Session, base: &Trunk, candidate: &Candidate, works: &[&Queued
     let pushed = write::publish(session, Reads::Backlog, |view| {
         let queue = queue::queue(&session.snapshot(view, Scope::All)?)?;
         let waits = |work: &&Queued| queue.iter().any(|each| (&each.record, each.tip) == (&work.record, work.tip));
-        let stands = base_of(view)?.tip == base.tip && works.iter().all(waits);
+        let stands = view.pushed_trunk()?.tip == base.tip && works.iter().all(waits);
         Ok((stands.then(|| task_files::onto_branch(candidate.tip, &base.branch)), stands))
     });
     pushed.map_err(|error| match error.kind {

@@ -48,6 +48,8 @@ fn needs_a_person(state: &ItemState, states: &States, now: Time) -> bool {
         // Finished work whose line is deleted has been tidied away.
         Status::Done if missing.replacements.is_empty() => false,
         _ if !missing.unwritten.is_empty() => true,
+        // Its line was tidied away as finished, and then the work was reverted.
+        Status::Ready if matches!(state.reason, StatusReason::Reverted(_)) => !is_answered,
         _ if state.is_dismissed() || state.reason == StatusReason::TrunkFile || state.status == missing.last.status => {
             false
         }

@@ -49,6 +49,8 @@ pub struct ItemState {
     pub has_unlanded_work: bool,
     /// Whether the trunk's file has yet to catch up with the Status.
     pub awaits_trunk: bool,
+    /// Whether the trunk has reverted its work, and set no Status since.
+    pub has_revert: bool,
     pub question: Option<Question>,
     /// A Status typed into the working file and not yet committed.
     pub typed_status: Option<Status>,
@@ -126,6 +128,7 @@ pub fn decide(id: ItemId, facts: Facts, context: &Context) -> ItemState {
         is_in_checkout: has_work && is_finished,
         has_unlanded_work: facts.unlanded.is_some_and(|work| work.has_branch),
         awaits_trunk: status.awaits_trunk,
+        has_revert: status.has_revert,
         question: status.question,
         stale: status.stale,
         locks: holder.locks,

@@ -41,6 +41,7 @@ pub struct Decision {
     pub is_landed: bool,
     /// Whether the trunk's file has yet to catch up.
     pub awaits_trunk: bool,
+    pub has_revert: bool,
     pub question: Option<Question>,
     /// The branches whose Status no longer counts, since they have long had no commit.
     pub stale: Vec<(Place, Status)>,
@@ -119,6 +120,7 @@ pub fn decide(facts: &Facts, in_file: &Status, context: &Context) -> Decision {
         status: if is_awaited { Status::UnderReview } else { status.clone() },
         reason,
         is_landed,
+        has_revert,
         question,
     }
 }

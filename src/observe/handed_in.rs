@@ -44,9 +44,11 @@ impl Snapshot<'_> {
         Ok(self.handed_in_tip(state)?.and_then(|tip| failures.find(|failure| failure.tip == Some(tip))))
     }
 
-    /// Whether a `--base` branch stands in for the trunk. The ledger must then keep all that the trunk itself may lack.
-    pub fn is_on_base(&self) -> bool {
+    /// Whether a `--base` branch stands in for the trunk, or a local one for a trunk that the remote lacks. The ledger must
+    /// then keep all that the trunk itself may lack.
+    pub fn has_stand_in(&self) -> bool {
         self.view.base_branch(self.history.repo).is_some()
+            || (self.view.remote.is_some() && self.view.pushed_trunk().is_err())
     }
 
     /// The `--base` branch that has the item's work, while the trunk has not.

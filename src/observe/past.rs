@@ -1,4 +1,4 @@
-//! An item's earlier holds. an item knows only the last, so these look back through the ledger and the trunk.
+//! An item's earlier holds. Its state has only the last, so these look back through the ledger and the trunk.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -87,6 +87,7 @@ impl Snapshot<'_> {
             period: acquired.map(|acquired| acquired..=until),
             branch: record.and_then(|record| record.branch.clone()),
             author: writer.map(|commit| commit.author.clone()).or(record.and_then(|record| record.author.clone())),
+            trunk: record.and_then(|record| record.anchor.as_ref()?.trunk),
             written_in,
         })
     }

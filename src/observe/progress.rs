@@ -27,10 +27,12 @@ impl Reader<'_> {
         name: impl FnOnce(&Facts) -> Option<Name>,
     ) -> Result<()> {
         if let Some(record) = facts.record.clone() {
-            let is_caught_up = record
-                .status_outcome()
-                .zip(facts.trunk_status())
-                .is_some_and(|(outcome, status)| is_caught_up(outcome, status));
+            // After a revert, the file's `done` may be that of the earlier work.
+            let is_caught_up = facts.trunk_events.iter().all(|event| event.effect != Effect::Reverts)
+                && record
+                    .status_outcome()
+                    .zip(facts.trunk_status())
+                    .is_some_and(|(said, status)| is_caught_up(said, status));
             self.add_landing(facts, &work::with_samples(&self.trunk.history, &record)?, is_caught_up)?;
             if !is_caught_up || record.status_outcome().map(|outcome| &outcome.status) == facts.trunk_status() {
                 writes.extend(ledger_write(&record, self.now));

@@ -149,6 +149,12 @@ impl<'a> Snapshot<'a> {
             let missing = all.entry(id).or_default().facts.missing.get_or_insert(Missing::new(last, 0));
             missing.unwritten.push(change.summary());
         }
+        for Closed { sought, item, event, .. } in closed {
+            if let (Followed::Lost(lost), Some(Effect::Reverts)) = (item, event.as_ref().map(|event| &event.effect)) {
+                let facts = &mut all.entry(naming.id(&naming.key(sought, item, Source::Records))).or_default().facts;
+                facts.missing.get_or_insert(Missing::new(lost.last.clone(), lost.removed));
+            }
+        }
         Ok(all)
     }
 
@@ -248,6 +254,11 @@ impl<'a> Snapshot<'a> {
 
     pub fn get(&self, id: &ItemId) -> Option<&ItemState> {
         self.states.get(id)
+    }
+
+    /// By its name in the ledger, which holds while a task is renumbered or reworded.
+    pub fn recorded_as(&self, name: &ItemId) -> Option<&ItemState> {
+        self.items().find(|state| state.record.as_ref().is_some_and(|record| record.id == *name))
     }
 
     /// Why each backlog file that cannot be read cannot, and each change in the ledger that does not fit its file.

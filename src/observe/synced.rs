@@ -88,7 +88,7 @@ impl Snapshot<'_> {
     /// The changes that the ledger need not keep: those that are over, or that the trunk agrees with.
     pub fn settled(&self) -> impl Iterator<Item = &Pending> {
         self.pending.iter().filter(|each| match (&each.outlook, &each.change.edit) {
-            _ if self.is_on_base() => false,
+            _ if self.has_stand_in() => false,
             (Outlook::Waits(name), Edit::Field(edit)) if edit.expected.is_empty() => name
                 .find(self.files(Version::Trunk))
                 .is_some_and(|(_, item)| same_value(&item.value(&edit.name), &edit.value)),

@@ -7,10 +7,11 @@ use rustc_hash::FxHashSet;
 
 use super::branches::Branch;
 use super::snapshot::Snapshot;
+use super::work::is_bookkeeping;
 use crate::git::Commit;
 use crate::model::ItemState;
 use crate::model::hand_in::{Signs, made_for, slug};
-use crate::values::message::{LockMessage, SUBJECT};
+use crate::values::message::LockMessage;
 use crate::values::{Id, ItemId, Result, Time};
 
 /// What is known of where a hold was worked.
@@ -19,6 +20,8 @@ pub struct Traces {
     pub period: Option<RangeInclusive<Time>>,
     pub branch: Option<String>,
     pub author: Option<String>,
+    /// The trunk when it began.
+    pub trunk: Option<Id>,
     /// The commit that wrote the lock into a file.
     pub written_in: Option<Id>,
 }
@@ -54,7 +57,7 @@ impl<'s> Tracker<'s> {
         let mut fresh = Vec::new();
         for id in branch.commits.iter().take_while(|id| !self.other_work.contains(*id)) {
             let commit = self.snapshot.history.repo.commit(*id)?;
-            if !commit.message.starts_with(SUBJECT) {
+            if !is_bookkeeping(self.snapshot.history.repo, &self.snapshot.view.settings, &commit)? {
                 fresh.push(commit);
             } else if let said = LockMessage::parse(&commit.message)
                 && said.awaits_landing

@@ -46,6 +46,16 @@ impl<'a> View<'a> {
         self.trunk.as_ref().map_or_else(|| repo.head(), |trunk| Ok(Some(trunk.tip)))
     }
 
+    /// The trunk, for a command that pushes to it. A local branch will not do, since it may have unpushed work.
+    pub fn pushed_trunk(&self) -> Result<&Trunk> {
+        self.trunk.as_ref().filter(|trunk| trunk.reference.is_remote()).ok_or_else(|| match self.remote {
+            Some(_) => Error::input("the remote has no trunk to push to")
+                .hint("Push your main branch, or set `trunk` in .backlock.toml to the remote's."),
+            None => Error::input("this repository has no remote to push to")
+                .hint("With no server, a bare repository in a folder will do as the remote."),
+        })
+    }
+
     /// The `--base` branch, if `trunk` is that.
     pub fn base_branch(&self, repo: &Repo) -> Option<&str> {
         self.trunk.as_ref().map(|trunk| trunk.branch.as_str()).filter(|name| repo.base() == Some(name))

@@ -3,10 +3,11 @@
 use camino::Utf8Path;
 
 use super::view::View;
-use crate::git::{FileChange, Id, Repo};
+use crate::git::{Commit, FileChange, Id, Repo};
 use crate::model::record::{LineChange, Outcome, Record, Work};
 use crate::model::samples::{self, Contents, Likeness};
 use crate::observe::history::History;
+use crate::store::settings::Settings;
 use crate::values::Result;
 use crate::values::message::SUBJECT;
 
@@ -17,12 +18,22 @@ pub(super) fn contents(repo: &Repo, blob: Option<Id>) -> Result<Contents> {
     blob.map_or(Ok(Contents::default()), read)
 }
 
+/// Whether it is a lock commit or the like. People use backlock's prefix for code too.
+pub fn is_bookkeeping(repo: &Repo, settings: &Settings, commit: &Commit) -> Result<bool> {
+    let changes = || repo.diff(repo.tree_of(commit.parents.first().copied())?, commit.tree);
+    Ok(commit.message.starts_with(SUBJECT) && changes()?.iter().all(|file| settings.is_backlog(&file.path)))
+}
+
 /// `None` if the trunk lacks none of the commits up to `tip`, lock commits aside.
 pub fn work_of(history: &History, trunk: Id, tip: Id) -> Result<Option<Work>> {
     let repo = history.repo;
-    let own: Vec<_> =
-        repo.commits_between(&[trunk], &[tip])?.into_iter().map(|id| repo.commit(id)).collect::<Result<_>>()?;
-    let own: Vec<_> = own.iter().filter(|each| each.parents.len() < 2 && !each.message.starts_with(SUBJECT)).collect();
+    let mut own = Vec::new();
+    for id in repo.commits_between(&[trunk], &[tip])? {
+        let commit = repo.commit(id)?;
+        if commit.parents.len() < 2 && !is_bookkeeping(repo, history.settings, &commit)? {
+            own.push(commit);
+        }
+    }
     if own.is_empty() {
         return Ok(None);
     }

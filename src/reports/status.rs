@@ -165,6 +165,7 @@ fn orphan(state: &ItemState, now: Time) -> Option<QuestionReport> {
     let branch =
         record.and_then(|record| record.finish().map_or(record.branch.as_ref(), |finish| finish.branch.as_ref()));
     let facts = [
+        state.has_revert.then(|| "its work was reverted".to_owned()),
         (state.status != missing.last.status).then(|| format!("it is {}", state.status)),
         state
             .live(now)

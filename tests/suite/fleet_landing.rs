@@ -4,7 +4,8 @@
 use crate::backlog::{FILE, backlog, with_fields};
 use crate::land::{gate, landed, show, statuses, team_that_writes_back, team_with};
 use crate::outcome::{Cmd, race};
-use crate::team::{CODE, ONE, THREE, TWO};
+use crate::team::Protocol::Shared;
+use crate::team::{CODE, ONE, SETTINGS, THREE, TWO};
 use crate::world::Repo;
 
 const COMMIT: &str = "git add -A && git commit -qm Work";
@@ -189,4 +190,57 @@ fn work_that_met_a_flake_alone_lands_once_it_is_handed_in_again_unchanged() {
     let agent = format!("if grep -q flaky \"$BACKLOCK_BRIEF\"; then backlock done $BACKLOCK_ITEM; else {WRITE}; fi");
     landing(&ann, "--attempts 2", &test, &agent).run().ok();
     assert_eq!(statuses(&ann), ["done"]);
+}
+
+#[test]
+fn a_reverted_item_is_not_done_until_its_new_work_has_landed() {
+    for (options, text) in [("", "better"), ("--squash", "better"), ("--squash", "first")] {
+        let team = team_with(&backlog(1));
+        let ann = team.member("ann");
+        landing(&ann, options, "true", &format!("echo first >work && {COMMIT}")).run().ok();
+        ann.git("pull -q");
+        ann.git("revert --no-edit -m 1 HEAD^");
+        ann.git("push -q");
+        team.world.at("11:00");
+        run(&ann, "", &format!("echo {text} >work && {COMMIT}")).run().ok();
+        assert_eq!([statuses(&ann), statuses(&team.member("ben"))], [["under-review"]; 2]);
+        ann.backlock(&format!("land {options} --test true")).ok().says("landed BL-0001");
+        assert_eq!(team.remote.git("show main:work"), text);
+        ann.backlock("sync --push").ok();
+        assert_eq!([statuses(&ann), statuses(&team.member("cy"))], [["done"]; 2]);
+    }
+}
+
+#[test]
+fn a_task_that_its_agent_rewords_gets_another_try_and_leaves_nothing() {
+    let settings = "write-back = \"sync\"\nbacklog = [\"TODO.md\"]\n";
+    let team = Shared.team_with(&[("TODO.md", "- [ ] Wash the van\n"), (SETTINGS, settings)]);
+    let ann = team.member("ann");
+    let agent = format!("rm bad || touch bad; echo '- [x] Wash the van again' >TODO.md; echo x >>work; {COMMIT}");
+    landing(&ann, "", "test ! -e bad", &agent).run().ok().says("TODO/wash-the-van  finished  done");
+    assert!(!team.remote.git("branch").contains("wash") && !ann.git("worktree list").contains("wash"));
+}
+
+#[test]
+fn only_what_a_command_has_handed_in_lands_and_the_exit_code_says_so() {
+    let done = "backlock done $BACKLOCK_ITEM";
+    for (agent, code, files) in [
+        (format!("git switch -q --detach; {WRITE}"), 0, 1),
+        (format!("{WRITE}; {done}; touch BL-half; {COMMIT}; exit 1"), 1, 1),
+        (format!("{WRITE}; backlock set $BACKLOCK_ITEM --status under-review"), 1, 0),
+    ] {
+        let team = team_with(&backlog(1));
+        landing(&team.member("ann"), "", "true", &agent).run().exits(code);
+        assert_eq!(team.remote.git("ls-tree main").matches("BL-").count(), files, "{agent}");
+    }
+}
+
+#[test]
+fn the_next_run_frees_what_a_killed_one_held() {
+    let team = team_with(&chain());
+    let ann = team.member("ann");
+    let script = "echo $$ >../pid; exec backlock run --next -- sh -c 'kill -9 $(cat ../pid); sleep 60'";
+    ann.cmd("sh -c").arg(script).run().fails();
+    landing(&ann, "", "true", WRITE).run().ok().says("a run was killed");
+    assert_eq!(statuses(&ann), ["done"; 3]);
 }

@@ -72,7 +72,9 @@ fn uninstall_clears_what_use_has_left_in_every_worktree() {
     repo.backlock("acquire BL-1").ok();
     repo.backlock("uninstall").ok();
     let files = snapshot(&repo.cd(".git"));
-    let left: Vec<_> = files.keys().filter(|path| path.ends_with("backlock")).collect();
+    let left: Vec<_> =
+        files.keys().filter(|path| path.ends_with("backlock") && !path.ends_with("refs/backlock")).collect();
+    assert_eq!(repo.git("for-each-ref --format=%(refname) refs/backlock"), "refs/backlock/locks/backlog");
     assert!(left.is_empty(), "{left:?}");
 }
 

@@ -204,3 +204,30 @@ fn only_the_user_chooses_the_test_and_only_exclusive_locks_will_do() {
     ann.backlock("land BL-1").exits(1).says("no work that `done` has handed in");
     land(&Branch.team().member("ann"), "", "true").run().exits(2).warns("shared-ref");
 }
+
+#[test]
+fn markers_are_known_by_the_length_that_git_gives_them() {
+    let team = team_with(&backlog(2));
+    let ann = team.member("ann");
+    ann.write(".git/info/attributes", "*.txt conflict-marker-size=9\n");
+    hand_in(&ann, 1, "example.txt", "<<<<<<< one\n>>>>>>> other\n");
+    hand_in(&ann, 2, "merged.txt", "<<<<<<<<< one\n>>>>>>>>> other\n");
+    land(&ann, "", "true").run().exits(1).says("landed BL-0001").says("markers in merged.txt");
+}
+
+#[test]
+fn work_that_is_held_or_sent_back_does_not_land_under_other_work() {
+    let team = team_with(&backlog(2));
+    let [ann, ben] = ["ann", "ben"].map(|name| team.member(name));
+    hand_in(&ann, 1, "lower", "one\n");
+    ann.git("switch -qc upper");
+    ann.backlock("acquire BL-2").ok();
+    ann.write("upper", "two\n").commit("Build on it");
+    ann.git("push -q origin HEAD");
+    ann.backlock("done BL-2").ok();
+    for (command, why) in [("acquire BL-1", "ben-1 holds"), ("release BL-1 --status blocked", "is blocked")] {
+        ben.backlock(command).ok();
+        land(&ann, "", "true").run().exits(1).says(&format!("the work of BL-0001, which {why}"));
+    }
+    assert!(!team.remote.git("ls-tree main").contains("lower"));
+}

@@ -1,7 +1,7 @@
 //! The ledger outlives a host, follows the remote's trunk, and holds only the present.
 
 use crate::backlog::FILE;
-use crate::team::{CODE, LOCK_REF, ONE, THREE, TWO, Team};
+use crate::team::{CODE, LOCK_REF, ONE, Protocol, THREE, TWO, Team};
 use crate::truth::{landed, team};
 
 impl Team {
@@ -183,4 +183,64 @@ fn the_refs_of_sessions_that_are_over_go_with_the_next_heartbeat() {
     assert_eq!(refs(), 2);
     team.member("ben").at("2026-05-20T09:00:00Z").backlock("heartbeat --once").ok();
     assert_eq!(refs(), 1);
+}
+
+#[test]
+fn a_branch_that_the_remote_lacks_is_no_trunk_to_push_to_or_tidy_by() {
+    let team = team();
+    let ann = team.member("ann");
+    ann.backlock("new 'Gift cards'").ok();
+    ann.backlock("sync --commit").ok();
+    ann.write(".env", "secret\n").commit("Do not push");
+    let new = team.world.init("new", "--bare");
+    ann.git("remote set-url origin ../new");
+    ann.backlock("restore").ok();
+    ann.backlock("sync --push").exits(2).warns("no trunk");
+    ann.backlock("acquire BL-1").ok();
+    assert_eq!(new.git("for-each-ref refs/heads"), "");
+    assert!(new.git(&format!("ls-tree -r --name-only {LOCK_REF}")).contains("waiting/"));
+}
+
+#[test]
+fn the_ledger_of_a_repository_goes_along_to_its_first_remote() {
+    let ann = Protocol::Shared.alone().by("ann-1");
+    ann.backlock("acquire BL-1").ok();
+    let remote = ann.world.init("remote", "--bare");
+    ann.git("remote add origin ../remote");
+    ann.git("push -q origin main");
+    ann.by("ben-1").backlock("acquire BL-1").exits(2).warns("backlock restore");
+    ann.backlock("restore").ok();
+    assert!(remote.git(&format!("show {LOCK_REF}:items/{ONE}")).contains("ann-1"));
+}
+
+#[test]
+fn doctor_tells_of_a_lost_ledger_and_uninstall_keeps_the_last_copy() {
+    let team = team();
+    let ann = team.member("ann");
+    ann.backlock("new 'Gift cards'").ok();
+    team.remote.git(&format!("update-ref -d {LOCK_REF}"));
+    ann.backlock("doctor").exits(1).says("backlock restore");
+    for command in ["uninstall", "install", "restore", "doctor"] {
+        ann.backlock(command).ok();
+    }
+    team.member("ben").backlock("show BL-4").ok().says("Gift cards");
+}
+
+#[test]
+fn the_server_lets_a_restore_give_a_lock_back_to_whoever_had_it_first() {
+    let team = team();
+    team.remote.backlock("install --server").ok();
+    // The server goes by the real clock.
+    let ago = |seconds| (chrono::Utc::now() - chrono::Duration::seconds(seconds)).format("%FT%TZ").to_string();
+    let [ann, ben] = ["ann", "ben"].map(|name| team.member(name));
+    ann.at(&ago(60)).backlock("claim docs").ok();
+    let old = team.remote.git(&format!("rev-parse {LOCK_REF}"));
+    for (clone, seconds) in [(&ann, 60), (&ben, 0)] {
+        team.world.at(&ago(seconds));
+        team.remote.git(&format!("update-ref {LOCK_REF} {old}"));
+        clone.backlock("acquire BL-1").ok();
+        clone.backlock("claim src").ok();
+    }
+    ann.backlock("restore").ok();
+    assert_eq!(ben.holder_of(ONE), "ann-1");
 }

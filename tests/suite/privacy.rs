@@ -1,5 +1,6 @@
 //! backlock publishes no work that you have not pushed.
 
+use crate::backlog::FILE;
 use crate::landing::Button;
 use crate::team::{LOCK_REF, ONE, Protocol, SETTINGS, Team, teams};
 use crate::truth::team;
@@ -86,4 +87,26 @@ fn an_untracked_name_is_published_only_inside_its_holders_claim() {
     ann.write("src/claimed.txt", "").write("zebra.sql", "").backlock("claim src").ok();
     ann.backlock("heartbeat --once").ok();
     assert!(team.every_object().contains("claimed.txt") && !team.every_object().contains("zebra"));
+}
+
+#[test]
+fn a_push_that_sends_nothing_publishes_no_sample() {
+    let team = team();
+    let ann = team.worker("ann");
+    ann.write(WORK, LINES).commit("Work");
+    ann.backlock("done BL-1").ok();
+    ann.git("push --dry-run origin ann");
+    ann.git("push -qn origin ann");
+    ann.append(FILE, "### BL-0001 — Twice\n").git("commit -qanm Twice");
+    ann.try_git("push -q origin ann").fails();
+    assert!(!team.has_samples());
+}
+
+#[test]
+fn a_draft_is_no_lock_commit_whatever_its_subject() {
+    let team = Protocol::Branch.team();
+    let ann = team.worker("ann");
+    ann.append(FILE, "Ask the zebra.\n").commit("chore(backlog): a draft");
+    ann.backlock("acquire BL-1").exits(2).warns("1 unpushed commit");
+    assert!(!team.every_object().contains("zebra"));
 }

@@ -326,3 +326,46 @@ fn a_closes_counts_for_an_item_that_was_reopened_while_its_file_says_done() {
     team.host.git("push -q --no-verify");
     assert_eq!(ann.status_of("AB-1"), "done");
 }
+
+#[test]
+fn done_asks_about_work_that_only_another_clone_has() {
+    for ending in ["release BL-1 --status under-review", "refresh"] {
+        let team = team();
+        let (ann, ben) = (team.worker("ann"), team.member("ben"));
+        ann.backlock("acquire BL-1").ok();
+        ann.write("src/new.txt", "one\ntwo\nthree\n").commit("Work");
+        ann.backlock(ending).ok();
+        ben.at("15:00").backlock("done BL-1").exits(2).warns("on the branch ann");
+        ann.git("push -q --no-verify origin ann");
+        team.press(Button::Squash, "ann", "Work");
+        ben.backlock("done BL-1").ok();
+        assert_eq!(ben.status_of(ONE), "done");
+    }
+}
+
+#[test]
+fn a_stash_and_code_under_backlocks_prefix_are_work() {
+    let ann = team().worker("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.write(CODE, "v2\n").git("stash -q");
+    ann.backlock("done BL-1").exits(2).warns("stash@{0}");
+    ann.git("stash pop -q");
+    ann.commit("chore(backlog): add the import script");
+    ann.backlock("done BL-1").ok().says("under-review");
+}
+
+#[test]
+fn a_revert_of_a_task_whose_line_was_tidied_away_is_asked_about() {
+    let team = with_list(PLAN);
+    let ann = landed(&team, "T001");
+    let landing = ann.git("rev-parse HEAD");
+    ann.backlock("sync --push").ok();
+    team.edit_trunk(|host| host.replace(TODO, "- [x] T001 Add the schema\n", ""));
+    ann.catch_up().at("11:00").git(&format!("revert --no-edit {landing}"));
+    ann.git("push -q");
+    let ben = team.member("ben");
+    ben.backlock("status").ok().says("Add the schema").says("reverted");
+    ben.backlock("set T001 --status rejected").ok();
+    ben.backlock("acquire T002").ok();
+    ben.backlock("status").ok().never_says("question");
+}

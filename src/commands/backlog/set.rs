@@ -105,7 +105,7 @@ fn dismissal(session: &Session, snapshot: &Snapshot, state: &ItemState, typed: &
         );
     }
     session.note(format!("{} is in no task file, so what was left of it is dropped", state.id));
-    let has_status = state.record.is_some() || state.elsewhere.is_some();
+    let has_status = state.record.is_some() || state.elsewhere.is_some() || state.has_revert;
     let status = if has_status { StatusChange::Set(Status::Rejected) } else { StatusChange::Keep };
     Ok(match state.held_by(&session.me.holder).filter(|held| held.lock.is_live(snapshot.view.now)) {
         Some(held) => Move { confirms: true, ..Move::new(state, Verb::Released, None, Some(held), status) },

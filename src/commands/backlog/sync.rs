@@ -136,10 +136,7 @@ fn in_checkout(session: &Session, snapshot: &Snapshot, mode: SyncMode) -> Result
 
 /// The commit that brings the trunk up to date, if it is behind.
 fn on_trunk(session: &Session, view: &View) -> Result<(Synced, Option<Id>, String)> {
-    let trunk = view.trunk.as_ref().ok_or_else(|| {
-        Error::input("the remote has no trunk to push to")
-            .hint("Push your main branch, or set `trunk` in .backlock.toml.")
-    })?;
+    let trunk = view.pushed_trunk()?;
     let snapshot = session.snapshot(view, Scope::All)?;
     let updated = snapshot.synced(Version::Trunk)?;
     let changes = files::changes(&snapshot, Version::Trunk, &updated.files);

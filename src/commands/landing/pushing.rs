@@ -4,7 +4,7 @@
 use crate::commands::locks::{refresh, reminders};
 use crate::commands::write::{self, Plan};
 use crate::commands::{Reads, Session, queue};
-use crate::git::Id;
+use crate::git::{self, Id};
 use crate::model::Place;
 use crate::model::record::Record;
 use crate::observe::{Scope, View, work};
@@ -23,17 +23,18 @@ pub struct Pushed<'a> {
     pub tip: Id,
 }
 
-/// `remote` is the name or the URL that the push goes to.
-pub fn accompany_push(session: &Session, remote: &str, pushed: &[Pushed]) -> Result<()> {
+/// `None` if the push has nothing to do with the ledger. Settings or a ledger that cannot be read are for the rules to tell of.
+fn view_for<'a>(session: &Session<'a>, pushed: &[Pushed]) -> Option<View<'a>> {
     if pushed.is_empty() || queue::is_inherited(session.repo) {
-        return Ok(());
+        return None;
     }
-    // Settings or a ledger that cannot be read are for the rules to tell of.
-    let Ok(view) = View::last_known(session.repo) else { return Ok(()) };
+    let view = View::last_known(session.repo).ok()?;
     let ledger_branch = view.settings.lock_ref.as_str().strip_prefix("refs/heads/");
-    if !view.is_shared() || pushed.iter().any(|each| Some(each.branch) == ledger_branch) {
-        return Ok(());
-    }
+    (view.is_shared() && pushed.iter().all(|each| Some(each.branch) != ledger_branch)).then_some(view)
+}
+
+pub fn renew_at_push(session: &Session, pushed: &[Pushed]) -> Result<()> {
+    let Some(view) = view_for(session, pushed) else { return Ok(()) };
     let records = view.ledger.records()?;
     for holder in session.me.names(session.repo)? {
         let is_own =
@@ -43,11 +44,14 @@ pub fn accompany_push(session: &Session, remote: &str, pushed: &[Pushed]) -> Res
             renew(&session.acting_as(Identity { holder, ..session.me.clone() }), &due)?;
         }
     }
-    if !work::is_public(&view, remote) {
-        return Ok(());
-    }
-    let fixed = with_fixes(session, &view, records, pushed)?;
-    if fixed.is_empty() { Ok(()) } else { record_fixes(session, &fixed, pushed) }
+    Ok(())
+}
+
+/// For a push that the rules have passed. `remote` is the name or the URL that it goes to.
+pub fn note_pushed_work(session: &Session, remote: &str, pushed: &[Pushed]) -> Result<()> {
+    let Some(view) = view_for(session, pushed).filter(|view| work::is_public(view, remote)) else { return Ok(()) };
+    let fixed = with_fixes(session, &view, view.ledger.records()?, pushed)?;
+    if fixed.is_empty() || git::is_dry_run() { Ok(()) } else { record_fixes(session, &fixed, pushed) }
 }
 
 /// Not within a twelfth of the ttl of its last renewal, so that most pushes cost nothing; nor once it has been expired

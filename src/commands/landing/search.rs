@@ -1,16 +1,18 @@
 //! Looking for an item's work: on this branch, on others, and in this clone's other worktrees.
 
 use camino::Utf8PathBuf;
+use itertools::Itertools;
 
 use crate::commands::Session;
 use crate::git::Repo;
 use crate::model::hand_in::{self, Candidate, HandIn, Tie, made_for, slug};
 use crate::model::record::{Finish, Work};
 use crate::model::{ItemState, Place, StatusReason};
-use crate::observe::{Branch, Snapshot, Traces, Tracker, work};
+use crate::observe::{Branch, PastHold, Snapshot, Traces, Tracker, work};
 use crate::store::identity;
+use crate::values::message::SUBJECT;
 use crate::values::text::{shell_word, some_of};
-use crate::values::{Error, Id, Result, short};
+use crate::values::{Error, Holder, Id, Result, Time, short};
 
 pub enum Found {
     Here(Finish),
@@ -59,7 +61,17 @@ pub fn find_work(
 
     let uncommitted = uncommitted(session, snapshot, state)?;
     match hand_in::decide(&tied, !uncommitted.is_empty()) {
-        HandIn::NoWork => Ok(Found::Nothing),
+        HandIn::NoWork => match if chosen.is_none() { out_of_sight(session, snapshot, state)? } else { None } {
+            None => Ok(Found::Nothing),
+            Some((holder, branch)) => Err(Error::input(format!(
+                "{holder} had {id} on the branch {branch}, which has not been pushed or is gone, and the trunk has \
+                 nothing of theirs since"
+            ))
+            .hint(format!(
+                "Have them push it. If it has landed, or needs no work: `backlock set {} --status done`.",
+                id.typed()
+            ))),
+        },
         HandIn::Uncommitted => Err(Error::input(format!(
             "no work is committed for {id}, but there are changes: {}",
             some_of(&uncommitted, 3)
@@ -89,6 +101,34 @@ pub fn find_work(
             Ok(if Some(tip) == snapshot.head { Found::Here(finish) } else { Found::Elsewhere(finish) })
         }
     }
+}
+
+/// A holder whose work may be in their clone alone, and its branch. That is one who has not given the item back, or
+/// who has released it for review.
+fn out_of_sight(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Result<Option<(Holder, String)>> {
+    let (repo, mut holds) = (session.repo, Vec::new());
+    let is_here = identity::clone_tag(repo).map(|own| state.record.iter().all(|record| record.is_of_clone(&own)))?;
+    if let Some(held) = state.locks.first().filter(|_| !is_here) {
+        holds.push(snapshot.as_past(state, held, held.lock.expires)?);
+    }
+    if state.status.is_handed_in() && state.record.as_ref().is_some_and(|record| record.finish().is_none()) {
+        holds.extend(snapshot.past_holds(state)?);
+    }
+    let (branches, mut found) = (repo.branches()?, None);
+    for PastHold { end, traces: Traces { branch, author, trunk, .. } } in holds {
+        let Some((branch, then)) = branch.zip(trunk.filter(|then| repo.has_object(*then))) else { continue };
+        for id in repo.commits_between(&[then], snapshot.base.as_slice())? {
+            let commit = repo.commit(id)?;
+            let names_it = commit.message.split([' ', '/', '\'', '\n']).any(|word| word == branch);
+            if !commit.message.starts_with(SUBJECT) && (names_it || Some(&commit.author) == author.as_ref()) {
+                return Ok(None);
+            }
+        }
+        if branches.iter().all(|each| each.branch_name() != branch) {
+            found = Some((end.lock.holder, branch));
+        }
+    }
+    Ok(found)
 }
 
 /// What the commits up to `tip` have that the trunk lacks.
@@ -181,6 +221,7 @@ fn uncommitted(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Res
     };
     let mut paths = changes(repo)?;
     let Some(held) = state.locks.first() else { return Ok(paths) };
+    paths.extend(held.acquired.map_or(Ok(None), |acquired| stashed_since(repo, acquired))?);
     for other in repo.other_worktrees() {
         let (branch, recorded) =
             (other.current_branch()?, state.record.as_ref().and_then(|record| record.branch.as_ref()));
@@ -196,4 +237,15 @@ fn uncommitted(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Res
         }
     }
     Ok(paths)
+}
+
+/// The name of a stash that was made on this branch since then.
+fn stashed_since(repo: &Repo, since: Time) -> Result<Option<Utf8PathBuf>> {
+    let (Some(branch), Some(_)) = (repo.current_branch()?, repo.resolve("refs/stash")?) else { return Ok(None) };
+    let stashes = repo.git(["stash", "list", "--format=%gd %ct %gs"]).run()?.text();
+    Ok(stashes.lines().find_map(|line| {
+        let (name, at, subject) = line.splitn(3, ' ').collect_tuple()?;
+        (Time::from_seconds(at.parse().ok()?) >= since && subject.contains(&format!("n {branch}: ")))
+            .then(|| name.into())
+    }))
 }

@@ -228,11 +228,8 @@ fn acquisition(session: &Session, snapshot: &Snapshot, state: &ItemState, terms:
     let change = match former.filter(|held| held.lock.is_live(view.now) && held.place != Place::WorkingTree) {
         None => Some(Move::new(state, Verb::Acquired, Some(unlike_the_shown(state, lock)), former, status)),
         Some(mine) => {
-            let taken_in = state.record.as_ref().and_then(|record| record.clone_tag.as_ref());
-            if mine.place == Place::Ledger
-                && taken_in.is_some()
-                && taken_in != Some(&identity::clone_tag(session.repo)?)
-            {
+            let (record, here) = (state.record.as_ref(), identity::clone_tag(session.repo)?);
+            if mine.place == Place::Ledger && record.is_some_and(|record| !record.is_of_clone(&here)) {
                 let refusal = state.refusal(mine, view.now);
                 let hint = format!(
                     "If that is you, take it up here with `backlock refresh {}`. If not, give each clone a name of its own: `backlock whoami --set NAME`.",
@@ -241,7 +238,7 @@ fn acquisition(session: &Session, snapshot: &Snapshot, state: &ItemState, terms:
                 return Err(Error { message: format!("{refusal}, from another clone"), ..refusal }.hint(hint));
             }
             let is_in_place = match mine.place {
-                Place::Ledger if view.is_shared() => taken_in.is_some(),
+                Place::Ledger if view.is_shared() => record.is_some_and(|record| record.clone_tag.is_some()),
                 _ => !terms.is_for_ledger(view) && mine.is_published && !terms.worktree,
             };
             let is_settled = is_in_place && status == StatusChange::Start;

@@ -25,12 +25,12 @@ pub fn update(snapshot: &Snapshot) -> Result<Update> {
 
 /// Whether the record says nothing any more. It still does while it ends a lock that a file shows, or outweighs a branch.
 pub fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
-    if snapshot.is_on_base() {
+    if snapshot.has_stand_in() {
         return false;
     }
     if snapshot.is_forgotten(state) {
-        // A dismissal is all that answers for a branch which still has the item.
-        return state.record.is_some() && state.elsewhere.is_none();
+        // A dismissal is all that answers for a branch which still has the item, or for a revert.
+        return state.record.is_some() && state.elsewhere.is_none() && !(state.has_revert && state.is_dismissed());
     }
     let is_closed_out = state.closed_at.is_some() && state.locks.is_empty();
     let Some(record) = state.record.as_ref().filter(|record| record.lock == LockValue::Free || is_closed_out) else {

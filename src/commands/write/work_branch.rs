@@ -3,8 +3,9 @@
 use super::checkout;
 use crate::commands::Session;
 use crate::git::{Id, Repo, is_in_hook};
+use crate::observe::work::is_bookkeeping;
 use crate::observe::{Snapshot, View};
-use crate::values::message::SUBJECT;
+use crate::values::message::{LockMessage, is_sync};
 use crate::values::text::shell_word;
 use crate::values::{Error, Result};
 
@@ -108,10 +109,8 @@ impl WorkBranch {
         let mut work = 0;
         for id in repo.commits_between(&known, &[self.tip])? {
             let commit = repo.commit(id)?;
-            let changes = repo.diff(repo.tree_of(commit.parents.first().copied())?, commit.tree)?;
-            let is_lock_commit =
-                commit.message.starts_with(SUBJECT) && changes.iter().all(|file| view.settings.is_backlog(&file.path));
-            work += usize::from(!is_lock_commit);
+            let is_own = is_sync(&commit.message) || !LockMessage::parse(&commit.message).steps.is_empty();
+            work += usize::from(!is_own || !is_bookkeeping(repo, &view.settings, &commit)?);
         }
         Ok(work)
     }

@@ -1,9 +1,9 @@
-//! Whether the remote lets this clone write the ledger, as hosted agents' remotes do not.
+//! Whether the remote still has the ledger, and lets this clone write it, as hosted agents' remotes do not.
 
 use super::Check;
 use crate::git::{Push, Remote, Repo};
-use crate::store::identity;
 use crate::store::settings::{Protocol, Settings};
+use crate::store::{identity, ledger};
 use crate::values::Result;
 
 const PART: &str = "remote";
@@ -11,9 +11,19 @@ const PART: &str = "remote";
 pub fn check(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
     let Ok(Some(name)) = settings.find_remote(repo) else { return Ok(None) };
     let (remote, lock_ref) = (Remote { repo, name: &name, waiting: &|_| {} }, settings.lock_ref.as_str());
-    if let Err(error) = remote.answers() {
-        let message = format!("{name} does not answer, so what it accepts is not known");
-        return Ok(Some(Check::warning(PART, message, error.hint.unwrap_or_default())));
+    let there = match remote.list(&[], &[lock_ref]) {
+        Ok(tips) => tips.first().copied(),
+        Err(error) => {
+            let message = format!("{name} does not answer, so what it accepts is not known");
+            return Ok(Some(Check::warning(PART, message, error.hint.unwrap_or_default())));
+        }
+    };
+    // Of a commit that has not been fetched, nothing can be said.
+    if let Some(copy) = repo.resolve(&ledger::local_name(repo, settings, lock_ref))?
+        && there.is_none_or(|tip| repo.has_object(tip) && !repo.is_ancestor(copy, tip).unwrap_or(true))
+    {
+        let message = format!("{name} has lost {lock_ref} or its newest part, so no lock or claim can change");
+        return Ok(Some(Check::broken(PART, message, "This clone has a copy: put it there with `backlock restore`.")));
     }
     let Some(words) = refusal(&remote, lock_ref)? else {
         return Ok(Some(Check::ok(PART, format!("{name} takes refs such as {lock_ref}"))));

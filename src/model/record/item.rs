@@ -198,6 +198,11 @@ impl Record {
         Record { outcome, ..std::cmp::max_by_key(self, other, stands) }
     }
 
+    /// False only if it says that its lock is another clone's.
+    pub fn is_of_clone(&self, tag: &str) -> bool {
+        self.clone_tag.as_ref().is_none_or(|own| own == tag)
+    }
+
     pub fn finish(&self) -> Option<&Finish> {
         self.outcome.as_ref()?.finish.as_ref()
     }

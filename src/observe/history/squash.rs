@@ -26,7 +26,7 @@ impl History<'_> {
         }
         // A lock alone may be a squash too, where there is a host. The sign is that part of its ttl had gone already.
         let by_ttl = hold.lock.expires - self.settings.ttl - Span::from_seconds(59);
-        let has_host = trunk.reference.name.starts_with("refs/remotes/");
+        let has_host = trunk.reference.is_remote();
         Ok((has_host && (hold.acquired - by_ttl).seconds() >= 120).then_some(by_ttl))
     }
 }

@@ -13,7 +13,7 @@ use crate::model::record::{Record, Work};
 use crate::model::samples::{self, Contents, Likeness};
 use crate::model::trunk::{Effect, Position, TrunkEvent};
 use crate::observe::work;
-use crate::store::ledger::Ledger;
+use crate::store::ledger::{Ledger, RecordChange};
 use crate::values::{Id, ItemId, Result, Span, parse_id};
 
 /// How far clocks may differ.
@@ -47,7 +47,8 @@ impl Trunk<'_> {
             let (repo, mut later) = (self.history.repo, Vec::new());
             for revert in mentions.reverts() {
                 let arrival = repo.commit_named(&revert.arrival)?;
-                later.extend((arrival.committed >= landed.committed && arrival.id != landed.id).then_some(revert));
+                let is_later = arrival.committed >= landed.committed && !repo.is_ancestor(arrival.id, landed.id)?;
+                later.extend(is_later.then_some(revert));
             }
             let first = Mention::of(work.tip, &landed.message, landed.id);
             let (last, is_reverted) = first.last_word(later);
@@ -105,18 +106,18 @@ impl Trunk<'_> {
         Ok(found)
     }
 
-    /// The records that the ledger has dropped, and whose work was then reverted. Its history still has them.
+    /// The records as they were for work that was then reverted. The ledger may since have dropped them, or have new work.
     pub fn reverted_records(&self, mentions: &Mentions, ledger: &Ledger) -> Result<Vec<Record>> {
         let mut records = Vec::new();
         for revert in mentions.reverts().filter(|_| ledger.tip.is_some()) {
-            let question = format_args!("dropped {}", revert.commit);
-            let found = self.history.cache.answer(question, || self.dropped_before(mentions, revert, ledger))?;
+            let question = format_args!("reverted {}", revert.commit);
+            let found = self.history.cache.answer(question, || self.undone_by(mentions, revert, ledger))?;
             records.extend(found.into_iter().map(|(id, text)| Record::parse(id, &text)));
         }
         Ok(records)
     }
 
-    fn dropped_before(&self, mentions: &Mentions, revert: &Mention, ledger: &Ledger) -> Result<Vec<(ItemId, String)>> {
+    fn undone_by(&self, mentions: &Mentions, revert: &Mention, ledger: &Ledger) -> Result<Vec<(ItemId, String)>> {
         let (repo, mut found) = (self.history.repo, Vec::new());
         let commit = repo.commit_named(&revert.commit)?;
         let undone = repo.diff(repo.tree_of(commit.parents.first().copied())?, commit.tree)?;
@@ -125,7 +126,8 @@ impl Trunk<'_> {
         let oldest = named.filter_map(|id| Some(repo.commit(id).ok()?.committed)).min();
         let since = oldest.unwrap_or(commit.committed - OLDEST_TITLE) - DAY;
         let is_revert = |id: Id| mentions.reverts().any(|each| parse_id(&each.arrival) == Some(id));
-        for record in ledger.dropped_since(self.history.settings, since)? {
+        let earlier = ledger.changes_since(self.history.settings, since)?.into_iter().filter(RecordChange::drops);
+        for record in ledger.records()?.into_iter().chain(earlier.filter_map(|change| change.before)) {
             let record = work::with_samples(&self.history, &record)?;
             if record
                 .finish()

@@ -14,7 +14,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 
 use super::settings::Settings;
 use crate::git::{Id, Ref, Repo, Signature, TreeFile};
-use crate::model::record::{Record, Waiting};
+use crate::model::record::{Finish, Record, Waiting};
 use crate::values::message::Message;
 use crate::values::text::without_bom;
 use crate::values::{Error, ItemId, Lock, LockValue, Result, Serial, Time};
@@ -36,6 +36,7 @@ pub fn encoded(name: &str) -> String {
 
 /// The folder of this clone's copies of the remote's refs.
 pub const COPIES: &str = "refs/backlock/";
+pub const FETCHED: &str = "refs/backlock/fetched/";
 
 /// Where this clone keeps its copy of one of the remote's refs, or folders of refs. With no remote, and on the
 /// server, the ref itself is the truth.
@@ -46,7 +47,11 @@ pub fn local_name(repo: &Repo, settings: &Settings, name: &str) -> String {
 
 /// Where a fetch puts the remote's lock ref. The clone's copy follows only if that loses nothing.
 pub fn fetched_name(settings: &Settings) -> String {
-    settings.lock_ref.as_str().replacen("refs/", &format!("{COPIES}fetched/"), 1)
+    settings.lock_ref.as_str().replacen("refs/", FETCHED, 1)
+}
+
+pub fn is_ledger(repo: &Repo, commit: Id) -> bool {
+    matches!(repo.commit(commit).and_then(|commit| repo.blob_at(commit.tree, FORMAT_FILE.into())), Ok(Some(_)))
 }
 
 /// Every branch, local and remote, but for a ledger that is kept on one.
@@ -103,8 +108,9 @@ pub struct RecordChange {
 impl RecordChange {
     /// Whether the record goes, or its work is written over.
     pub fn drops(&self) -> bool {
-        let has_work = |record: &Option<Record>| record.as_ref().and_then(Record::finish).is_some();
-        self.after.is_none() || (has_work(&self.before) && !has_work(&self.after))
+        let [before, after] = [&self.before, &self.after].map(|record| record.as_ref().and_then(Record::finish));
+        let first = |finish: &Finish| (finish.at, finish.versions.first().map(|work| work.tip));
+        self.after.is_none() || (before.is_some() && before.map(first) != after.map(first))
     }
 }
 
@@ -224,12 +230,6 @@ impl<'a> Ledger<'a> {
             change.after = change.after.take().or(read(file.after)?);
         }
         Ok(by_id.into_values().collect())
-    }
-
-    /// The records that were dropped since then, or whose work was written over, each as it was last.
-    pub fn dropped_since(&self, settings: &Settings, since: Time) -> Result<Vec<Record>> {
-        let changes = self.changes_since(settings, since)?.into_iter();
-        Ok(changes.filter(RecordChange::drops).filter_map(|change| change.before).collect())
     }
 
     /// Each change of a record since then, the latest first.
