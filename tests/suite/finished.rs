@@ -243,3 +243,18 @@ fn a_new_hold_on_the_trunk_does_not_revive_a_finish_that_the_trunk_has_undone() 
     ben.backlock("release BL-1").ok();
     assert_eq!(ben.by("cat-1").offered(), ONE);
 }
+
+#[test]
+fn a_squash_finishes_what_another_branch_has_reopened_though_it_changes_no_status() {
+    let team = Protocol::Branch.team();
+    team.edit_trunk(|trunk| trunk.free(ONE, "done"));
+    let [ann, ben] = team.workers(["ann", "ben"]);
+    ann.at("09:10").backlock("set BL-1 --status ready").ok();
+    ben.at("09:20").write("src/more.txt", "more\n").commit("Work");
+    ben.git("push -q origin ben");
+    ben.backlock("done BL-1").ok();
+    team.world.at("09:30");
+    team.squash("ben");
+    team.remote.git("branch -D ben");
+    team.member("cy").backlock("acquire BL-1").exits(3).warns("is done");
+}

@@ -54,7 +54,9 @@ impl History<'_> {
         unchanged.retain(|id| introduced.binary_search_by(|each| each.change.id.cmp(id)).is_err());
         events.locks.extend(unchanged.into_iter().map(|id| (id.clone(), LockChange::in_message(id, &commit, &said))));
         // A Status chosen over another branch's may be the one that this branch had all along.
-        for (id, status) in said.chosen.iter().filter(|_| said.is_command) {
+        // Of a squash's, only a `done` is as new as the squash, since it comes true by landing.
+        let is_new = |status: &Status| said.is_command || (said.awaits_landing && *status == Status::Done);
+        for (id, status) in said.chosen.iter().filter(|(_, status)| is_new(status)) {
             if events.statuses.iter().all(|event| event.id != *id) {
                 let (before, after) = (status.clone(), status.clone());
                 events.statuses.push(StatusEvent {

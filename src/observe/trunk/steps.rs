@@ -40,7 +40,9 @@ pub fn of(history: &History, commit: &Commit) -> Result<Step> {
             let cause = Some((event.cause, event.commit.to_string()));
             if let Some(each) = step.transitions.iter_mut().find(|each| explains(event, each)) {
                 each.cause = each.cause.take().or(cause);
-            } else if let Some(placed) = history.locate(commit.tree, &event.id, "".into())? {
+            } else if let Some(placed) = history.locate(commit.tree, &event.id, "".into())?
+                && placed.entry.unit.status == event.after
+            {
                 let same = Some(Listed::of(&placed));
                 step.transitions.push(Transition { before: same.clone(), after: same, cause, ..Transition::default() });
             }
