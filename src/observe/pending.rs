@@ -33,7 +33,7 @@ pub enum Outlook {
 
 pub fn read(trunk: &Trunk, ledger: &Ledger) -> Result<Vec<Pending>> {
     let mut all = Vec::<Pending>::new();
-    for (number, mut change) in ledger.waiting()? {
+    for (number, mut change) in ledger.waiting(&trunk.history.cache)? {
         change.name = change.name.rescoped(&trunk.history.settings.format);
         // A change of an item that cannot be filed shares its lot.
         let is_stuck = |filing: &&Pending| {

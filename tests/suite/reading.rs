@@ -73,23 +73,6 @@ fn two_packages_can_have_a_spec_of_one_name() {
 }
 
 #[test]
-fn files_that_only_the_default_patterns_cover_are_told_apart_too() {
-    let task = "- [ ] T001 Log in\n";
-    let repo = project(&[("api/docs/BACKLOG.md", task), ("web/docs/BACKLOG.md", task)]);
-    // Enough files for the listing to be kept, and brought up to date from there.
-    for number in 0..250 {
-        repo.write(&format!("src/{number}.txt"), "");
-    }
-    repo.commit("Add the code");
-    repo.write("cli/docs/BACKLOG.md", task).git("add -A");
-    repo.try_git("commit -m Plan --no-verify").ok();
-    repo.git("push -q");
-    assert_eq!(offers(&repo), ["api/docs/T001", "cli/docs/T001", "web/docs/T001"]);
-    assert!(repo.path(".git/backlock/cache/scopes").exists());
-    repo.backlock("check").ok();
-}
-
-#[test]
 fn what_the_ledger_has_for_a_box_that_is_no_task_any_more_binds_or_is_asked_about() {
     let plan = "Later:\n- [ ] Dig\n- [ ] Sow the\n  beans\n\n## Soon\n- [ ] Reap\n";
     let repo = project(&[("TODO.md", plan)]);

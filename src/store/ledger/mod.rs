@@ -12,6 +12,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 pub use claim::{Claim, Claims};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use super::cache::Cache;
 use super::settings::Settings;
 use crate::git::{Id, Ref, Repo, Signature, TreeFile};
 use crate::model::record::{Finish, Record, Waiting};
@@ -193,10 +194,22 @@ impl<'a> Ledger<'a> {
     }
 
     /// The changes that wait for `sync`, each with its number, the oldest first.
-    pub fn waiting(&self) -> Result<Vec<(u64, Waiting)>> {
-        let mut all = Vec::new();
-        for (number, file) in self.waiting_files()? {
-            all.extend(Waiting::parse(&self.blob_text(file.blob, &file.path)?).map(|change| (number, change)));
+    pub fn waiting(&self, cache: &Cache) -> Result<Vec<(u64, Waiting)>> {
+        // Hundreds of them take longer to read than the backlog, so their texts are kept by blob.
+        let (files, mut texts) = (self.waiting_files()?, BTreeMap::new());
+        let mut known: BTreeMap<String, String> = cache.recall(WAITING).unwrap_or_default();
+        let (mut all, mut read) = (Vec::new(), 0);
+        for (number, TreeFile { blob, path, .. }) in files {
+            let text = known.remove(&blob.to_string()).map(Ok).unwrap_or_else(|| {
+                read += 1;
+                self.blob_text(blob, &path)
+            })?;
+            all.extend(Waiting::parse(&text).map(|change| (number, change)));
+            texts.insert(blob.to_string(), text);
+        }
+        if read > 0 {
+            cache.count(read);
+            cache.keep(WAITING.into(), &texts);
         }
         Ok(all)
     }
