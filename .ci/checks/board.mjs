@@ -51,7 +51,9 @@ async function visit(name, use, options = {}) {
 /** No serious finding, and nothing wider than the window. @param {Page} page @param {string} name */
 async function inspect(page, name) {
   const isOpen = await page.getByRole("dialog").isVisible();
-  if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/${name}.png`, fullPage: !isOpen });
+  // In Firefox a screenshot adds a style, which the policy reports.
+  const shots = isFirefox ? "" : process.env.SHOTS;
+  if (shots) await page.screenshot({ path: `${shots}/${name}.png`, fullPage: !isOpen });
   await page.evaluate(axe.source);
   /** @type {axe.AxeResults} */
   const { violations, passes } = await page.evaluate("axe.run({ preload: false })");
@@ -114,7 +116,7 @@ test("an item is opened, followed and closed by keyboard", () =>
     await tabTo("BL-0006");
     await page.keyboard.press("Enter");
     assert.match(page.url(), /item=BL-0006$/);
-    await page.goBack();
+    await page.evaluate("history.back()");
     await page.getByRole("heading", { name: "Refund an order" }).waitFor();
     await page.keyboard.press("Escape");
     await page.waitForURL(/#q=single\+lines$/);
@@ -127,11 +129,11 @@ test("Back gives the view before", () =>
     await page.locator(".card").first().click();
     await page.keyboard.press("Escape");
     await page.waitForURL(/#status=blocked$/);
-    await page.goBack();
+    await page.evaluate("history.back()");
     await page.getByRole("dialog").waitFor();
-    await page.goBack();
+    await page.evaluate("history.back()");
     await page.getByRole("dialog").waitFor({ state: "hidden" });
-    await page.goBack();
+    await page.evaluate("history.back()");
     await page.getByText("18 items", { exact: true }).waitFor();
   }));
 
@@ -241,10 +243,14 @@ test("an empty project says what to do first", () =>
     await inspect(page, "empty");
   }));
 
-for (const bypassCSP of [false, true]) {
-  test(`other people's text stays text, ${bypassCSP ? "even without" : "with"} the policy`, () =>
+const [withPolicy, policy] = [readFileSync("hostile.html", "utf8"), /<meta http-equiv="Content-Security-Policy".*\n/];
+assert.match(withPolicy, policy);
+writeFileSync("unguarded.html", withPolicy.replace(policy, ""));
+
+for (const name of ["hostile", "unguarded"]) {
+  test(`other people's text stays text, ${name === "hostile" ? "with" : "even without"} the policy`, () =>
     visit(
-      "hostile",
+      name,
       async (page) => {
         await shows(page, "h1", /^hostile<b>$/);
         await shows(page, "[aria-labelledby=attention]", /<script>ran=1/);
@@ -262,17 +268,17 @@ for (const bypassCSP of [false, true]) {
         assert.deepEqual(links, ["https://example.org/", "https://example.org/remote.png"]);
         assert.equal(await page.evaluate("typeof ran"), "undefined");
       },
-      { bypassCSP, viewport: PHONE },
+      { viewport: PHONE },
     ));
 }
 
 test("the policy stops a script that got into the page", async () => {
   writeFileSync("tampered.html", readFileSync("empty.html", "utf8").replace("<main>", "<main><script>ran=1</script>"));
   const use = async (/** @type {Page} */ page) => assert.equal(await page.evaluate("typeof ran"), "undefined");
-  await assert.rejects(visit("tampered", use), /Content Security Policy/);
+  await assert.rejects(visit("tampered", use), /Content.Security.Policy/);
 });
 
-test("with 10,000 items, no key of a search stalls the page", (context) =>
+test("with 10,000 items, no key of a search stalls the page", { skip: isFirefox && "it has no timer" }, (context) =>
   visit("large", async (page) => {
     const tools = await page.context().newCDPSession(page);
     await tools.send("Performance.enable", { timeDomain: "threadTicks" });

@@ -126,5 +126,5 @@ ln -s "$WEB_MODULES" node_modules
 cp "$ROOT/.ci/checks/board.mjs" .
 for browser in "${browsers[@]}"; do
   step "$browser"
-  PROGRAM=$(command -v "$browser") SHOTS=${shots:+$shots/$browser} node --test-reporter=spec board.mjs
+  PROGRAM=$(command -v "$browser") SHOTS=$shots node --test-reporter=spec board.mjs
 done

@@ -123,10 +123,20 @@ pub fn amend(
 
 /// A new line can change what the lines around it are, so the result is read before it is believed.
 fn verify(before: &Document, after: &Document, rewrites: &[(&Item, Rewrite)]) -> Result<(), Unwritable> {
-    let has_same_items = before.items().map(|item| &item.id).eq(after.items().map(|item| &item.id));
-    let new: FxHashMap<usize, &Item> = before.items().map(|item| item.at).zip(after.items()).collect();
+    // A box under "Done when" is a task only while it has a holder.
+    let is_freed =
+        |item: &Item| rewrites.iter().any(|(own, rewrite)| own.at == item.at && rewrite.lock == Some(LockValue::Free));
+    let has_fewer = after.items().count() < before.items().count();
+    let kept = || {
+        before.items().filter(|item| {
+            !(has_fewer && item.layout == LayoutName::Tasks && is_freed(item) && after.find(&item.id).is_none())
+        })
+    };
+    let has_same_items = kept().map(|item| &item.id).eq(after.items().map(|item| &item.id));
+    let new: FxHashMap<usize, &Item> = kept().map(|item| item.at).zip(after.items()).collect();
     let is_garbled = |(item, rewrite): &&(&Item, Rewrite)| {
-        !has_same_items || rewrite.lock.as_ref().is_some_and(|lock| new[&item.at].unit().lock != *lock)
+        !has_same_items
+            || rewrite.lock.as_ref().zip(new.get(&item.at)).is_some_and(|(lock, new)| new.unit().lock != *lock)
     };
     rewrites.iter().find(is_garbled).map_or(Ok(()), |(item, _)| Err(Unwritable::Garbled(item.id.clone())))
 }

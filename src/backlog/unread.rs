@@ -92,7 +92,7 @@ pub(super) fn unspaced(source: &[u8]) -> Option<usize> {
     let has_box = |line: &Line| {
         line.content()
             .split_once_str(GAP)
-            .is_some_and(|(before, after)| is_bullet(before) && after.get(1) == Some(&b']'))
+            .is_some_and(|(before, after)| is_bullet(before) && after.chars().nth(1) == Some(']'))
     };
     source.find(GAP)?;
     Lines::of(source).find(|line| !line.is_hidden() && has_box(line)).map(|line| line.at)

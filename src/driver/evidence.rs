@@ -190,6 +190,6 @@ impl<'a> Inquiry<'a> {
 /// How far back a side's history must be read. Nothing before the rival's acquire can have ended the rival. A typed
 /// lock states no acquire time, so for it we also go back one `max-ttl` from its expiry, to see if an equal one ended.
 fn matters_since(own: &Hold, rival: &Hold, max_ttl: Span) -> Option<Time> {
-    let alike = Time::from_seconds(own.lock.expires.seconds() - max_ttl.seconds());
+    let alike = own.lock.expires - max_ttl;
     rival.exactly_acquired().map(|at| if own.basis == Basis::Stated { at } else { at.min(alike) })
 }

@@ -18,10 +18,12 @@ fn parse(source: &[u8]) -> Document<'_> {
     Document::parse(source, PATH.into(), &FORMAT).expect("an edit made the file unreadable")
 }
 
-/// Every item but one, as its ID and its text.
+/// Every item but one, as its ID and its text, without blank lines at its end, quoted or not.
 fn others<'a>(document: &Document<'a>, id: &ItemId) -> Vec<(ItemId, &'a BStr)> {
     let others = document.items().filter(|item| item.id != *id);
-    others.map(|item| (item.id.clone(), item.text.trim_ascii_end().as_bstr())).collect()
+    others
+        .map(|item| (item.id.clone(), item.text.trim_end_with(|c| c == '>' || c.is_ascii_whitespace()).as_bstr()))
+        .collect()
 }
 
 pub fn backlog(input: &[u8]) {
@@ -71,9 +73,9 @@ fn edit(document: &Document, item: &Item, words: &str) {
 
 fn file(document: &Document, words: &str) {
     let id = match document.numbering() {
-        Numbering::Like(Some(last)) => Serial { number: 987654321, ..last }.id(),
-        Numbering::Like(None) => ItemId::new("BL-987654321"),
-        Numbering::Words => return,
+        Numbering::Like(Some(last)) if last.digits < 9 => Serial { number: last.number + 1, ..last }.id(),
+        Numbering::Like(None) => ItemId::new("BL-98765432"),
+        Numbering::Like(_) | Numbering::Words => return,
     };
     // A `BL-` heading would settle the layout of a file whose headings are items only by their company.
     let is_settled = document.layout() != LayoutName::Headings || document.items().all(Item::is_strict);
@@ -94,5 +96,8 @@ fn file(document: &Document, words: &str) {
         "a new item does not read back: {:?}",
         filed.as_bstr()
     );
-    assert_eq!(others(&after, &id), others(document, &id), "a new item changes the others: {:?}", filed.as_bstr());
+    // Whose text an indented heading is depends on the lines below it.
+    if !document.source.lines().any(|line| !line.starts_with(b"#") && line.trim_ascii_start().starts_with(b"#")) {
+        assert_eq!(others(&after, &id), others(document, &id), "a new item changes the others: {:?}", filed.as_bstr());
+    }
 }

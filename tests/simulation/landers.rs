@@ -16,10 +16,11 @@ fn land(lander: &Repo, options: &str, meanwhile: &str) -> Cmd {
     lander.cmd("sh -c").arg(script).arg(once).env("TEST", test)
 }
 
-pub fn play(seed: u64, steps: u64, tally: &mut Tally) {
+/// With `skips_test`, the last lander pushes what no test has seen.
+pub fn play(seed: u64, steps: u64, skips_test: bool, tally: &mut Tally) {
     println!("landers: SIMULATION_SEED={seed} SIMULATION_STEPS={steps}");
     let (mut rng, rounds) = (fastrand::Rng::with_seed(seed), steps.div_ceil(2) as usize);
-    let team = Protocol::Shared.team_with(&[(FILE, &backlog(2 * rounds)), (SETTINGS, "write-back = \"sync\"\n")]);
+    let team = Protocol::Shared.team_with(&[(FILE, &backlog(2 * rounds + 1)), (SETTINGS, "write-back = \"sync\"\n")]);
     team.remote.git("config core.logAllRefUpdates true");
     team.remote.script(
         "hooks/post-receive",
@@ -68,6 +69,12 @@ pub fn play(seed: u64, steps: u64, tally: &mut Tally) {
         check(&team, &clones[other], &is_good);
     }
     team.world.at(&clock(rounds, 0));
+    if skips_test {
+        is_good.push(false);
+        hand_in(&clones[0], is_good.len(), false);
+        clones[0].backlock("land --test true").ok();
+        check(&team, &clones[1], &is_good);
+    }
     land(&clones[0], "", "true").run().exits(is_good.contains(&false).into());
     assert_eq!(check(&team, &clones[1], &is_good), is_good, "good work is left");
 }

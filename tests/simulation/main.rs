@@ -68,7 +68,13 @@ fn a_changing_plan_survives() {
 
 #[test]
 fn landing_survives() {
-    simulate(&[14], landers::play);
+    simulate(&[14], |seed, steps, tally| landers::play(seed, steps, false, tally));
+}
+
+#[test]
+#[should_panic(expected = "an untested tip was pushed")]
+fn a_push_of_untested_work_is_caught() {
+    landers::play(1, 0, true, &mut Tally::default());
 }
 
 fn sabotage_locks(protocol: Protocol, sabotage: Sabotage) {

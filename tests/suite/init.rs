@@ -131,7 +131,7 @@ fn a_heading_that_html_hides_is_named_and_its_id_is_not_given_out() {
 
 #[test]
 fn a_box_after_a_no_break_space_is_named() {
-    let repo = project(&[("TODO.md", "- [ ] Wash\n\n```\n-\u{a0}[ ] Code\n```\n\n-\u{a0}[ ] Dry\n")]);
+    let repo = project(&[("TODO.md", "- [ ] Wash\n\n```\n-\u{a0}[ ] Code\n```\n\n-\u{a0}[\u{a0}] Dry\n")]);
     repo.backlock("init").ok();
     repo.backlock("status").ok().warns("TODO.md:7: this is no task, because a no-break space");
 }

@@ -8,13 +8,14 @@ use bstr::ByteSlice;
 use super::layout::{Layout, assumed_status, in_new_section, is_assumed};
 use crate::backlog::fields::FieldLine;
 use crate::backlog::item::{Context, Parts};
+use crate::backlog::label::Label;
 use crate::backlog::lines::inline;
 use crate::backlog::reading::{Reading, Value};
 use crate::backlog::{
     Document, Draft, Edits, Field, Filed, Item, LayoutName, Numbering, Rewrite, Spelled, lines, markdown, strays,
 };
 use crate::values::text::line_end;
-use crate::values::{ItemId, Status, Time, is_nothing};
+use crate::values::{ItemId, Serial, Status, Time, is_nothing};
 
 const DEPS: &str = "Depends on";
 
@@ -119,7 +120,8 @@ impl Layout for Tasks {
     fn numbering(&self, document: &Document) -> Numbering {
         let counted = document.items_in(LayoutName::Tasks).filter(|item| item.id.serial().is_some()).count();
         match document.last_counted().filter(|_| counted * 2 >= document.items_in(LayoutName::Tasks).count()) {
-            Some(last) => Numbering::Like(last.id.serial()),
+            Some(last) if last.is_bullet() => Numbering::Like(last.id.serial()),
+            Some(last) => Numbering::Like(last.id.serial().map(with_room_for_a_zero)),
             None => Numbering::Words,
         }
     }
@@ -266,4 +268,12 @@ fn last_of_open_list<'d, 'a>(document: &'d Document<'a>, id: Option<&ItemId>) ->
     let mut current = lists.clone().filter(|list| list.iter().any(|item| item.set_aside().is_none()));
     let list = current.clone().rfind(is_open).or(current.next_back());
     list.map_or_else(|| lists.flatten().last(), |list| list.iter().rfind(|item| item.set_aside().is_none())).copied()
+}
+
+/// After a box, `US10` would be a word, like `ES10`. So the one after `US09` is `US010`.
+fn with_room_for_a_zero(last: Serial) -> Serial {
+    let next = Serial { number: last.number.saturating_add(1), ..last.clone() };
+    let line = format!("{}. Title", next.id().unscoped());
+    let is_read = Label::read(line.as_bytes(), 0..line.len(), "").id.is_some();
+    if is_read { last } else { Serial { digits: next.number.to_string().len() + 1, ..last } }
 }

@@ -22,7 +22,7 @@ impl Week {
     pub fn start_reading(repo: &Repo, view: &View) -> Self {
         let (git_dir, ledger, now) = (repo.git_dir().to_owned(), view.ledger.tip, view.now);
         let (settings, remote, trunk) = (view.settings.clone(), view.remote.clone(), view.trunk.clone());
-        let since = Time::from_seconds(now.seconds() - WEEK.seconds());
+        let since = now - WEEK;
         let read = move || {
             let repo = Repo::open(&git_dir)?;
             let view = View { ledger: Ledger::at(&repo, &settings, ledger)?, settings, remote, trunk, now, loss: None };

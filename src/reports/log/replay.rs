@@ -67,7 +67,7 @@ fn replay<'a>(history: HoldHistory<'a>, copies: &Copies<'a>, thefts: &[&'a End],
                 let as_before = value.lock.expires.seconds() - (earlier.lock.expires - moment.at).seconds();
                 Time::from_seconds(as_before).min(earlier.lock.expires).max(moment.at)
             }
-            None => Time::from_seconds(value.lock.expires.seconds() - ttl.seconds()),
+            None => value.lock.expires - ttl,
         };
         let at = value.written.unwrap_or_else(estimate);
         for moment in moments(copies, &Event::Held(value.clone()), at, value.written.is_some()) {
