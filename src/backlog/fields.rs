@@ -100,6 +100,17 @@ impl<'a> FieldLine<'a> {
             .then_some(found)
     }
 
+    /// The fields of a line that has several, as in `**Priority:** High | **Status:** Done`.
+    pub(super) fn side_by_side(at: usize, line: &'a [u8], words: Vocabulary) -> Vec<Self> {
+        let parts = line.split_str(" | ").flat_map(|part| part.split_str(" · ")).filter(|_| !words.is_strict);
+        let field = |part: &'a [u8]| {
+            let (own, start) = (FieldLine::labelled(at, part, words)?, part.as_ptr().addr() - line.as_ptr().addr());
+            let [name, value] = [&own.name, &own.value].map(|span| start + span.start..start + span.end);
+            Some(FieldLine { line, name, value, ..own })
+        };
+        Some(parts.filter_map(field).collect::<Vec<_>>()).filter(|all| all.len() > 1).unwrap_or_default()
+    }
+
     /// A line that is a Status from an offset on, with no name beside it.
     pub(super) fn status(at: usize, line: &'a [u8], from: usize) -> Self {
         let value = trimmed(line, from..line.len());

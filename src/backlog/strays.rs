@@ -28,7 +28,7 @@ pub fn has_holder(text: &[u8]) -> bool {
     hidden_lock(text, &LOCK_LABELS).is_some()
 }
 
-/// A story's Status, which is the first line under a heading `## Status`, or follows the colon of `## Status: Done`.
+/// A Status that is the first line under a heading `## Status`, or follows the colon of `## Status: Done`.
 pub fn under_heading<'a>(text: &'a [u8], words: Vocabulary) -> Option<FieldLine<'a>> {
     let mut lines = Lines::of(text).filter(|line| !line.is_hidden() && line.kind != Kind::Blank);
     let (heading, name) = lines.by_ref().take(12).find_map(|line| {
@@ -94,7 +94,10 @@ pub fn outside<'a>(text: &'a [u8], block: &FieldBlock, words: Vocabulary) -> Vec
     }
     if block.get(Field::Status).is_none() {
         let lines = own_lines(text, 0).filter(|(line, is_first_section)| *is_first_section && is_outside(line));
-        found.extend(lines.filter_map(|(line, _)| as_field(&line, words)).find(|line| is_status(line, words)));
+        let alone = lines.filter_map(|(line, _)| as_field(&line, words));
+        let first = own_lines(text, 0).take_while(|(_, is_first_section)| *is_first_section);
+        let beside = first.flat_map(|(line, _)| FieldLine::side_by_side(line.at, line.text, words));
+        found.extend(alone.chain(beside).find(|line| is_status(line, words)));
     }
     found
 }

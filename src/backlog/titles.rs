@@ -8,7 +8,9 @@ use super::vocabulary::{TICKS, Vocabulary, is_among};
 /// Words that leave a section's name meaning the same, as in `Recently completed tasks`.
 const FILLERS: &str = "task tasks item items work story stories feature features issue issues bugs log list recently \
     already previously phase phases milestone milestones sprint stage mvp status entry new backlog enhancements \
-    improvements ideas plans considerations the this file checklist all overall global manual";
+    improvements ideas plans considerations the this file checklist all overall global manual explicitly release is \
+    today yesterday last week month so far";
+const MONTHS: &str = "january february march april may june july august september october november december";
 /// Words that lead a remark, as in `deferred to Phase 5`.
 const LINKS: &str = "in on to for by via until from pending";
 /// Words after which even `DONE` is part of the sentence, as in `Mark it as DONE`.
@@ -28,7 +30,9 @@ fn has_digit(text: &str) -> bool {
 fn is_remark(meaning: Meaning, rest: &str) -> bool {
     let is_linked = words_in(rest).next().is_some_and(|word| is_among(LINKS, word) || has_digit(word));
     words_in(rest).all(|word| is_among(FILLERS, word) || has_digit(word))
-        || (is_linked && meaning != Meaning::Blocked && (has_digit(rest) || !meaning.closes()))
+        || (is_linked
+            && meaning != Meaning::Blocked
+            && (has_digit(rest) || words_in(rest).any(|word| is_among(MONTHS, word)) || !meaning.closes()))
 }
 
 impl Vocabulary<'_> {

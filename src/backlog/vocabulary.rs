@@ -34,7 +34,7 @@ const PHRASES: [(Meaning, &str); 5] = [
     (Meaning::Dropped, "dropped cancelled canceled rejected abandoned obsolete superseded wontfix won't-fix won't-do"),
     (
         Meaning::Deferred,
-        "deferred parked postponed shelved skipped archived someday maybe future ideas icebox wishlist \
+        "deferred parked postponed shelved skipped archived someday maybe later future ideas icebox wishlist \
         parking-lot not-now out-of-scope post-mvp",
     ),
     (Meaning::Blocked, "blocked on-hold"),
@@ -106,6 +106,19 @@ impl<'a> Vocabulary<'a> {
             .or_else(|| Status::find(text))
             .or_else(|| if self.is_strict { None } else { self.status_by_phrase(text) })
             .or_else(|| by_symbol(text))
+            .map(|(status, name)| match status {
+                Status::Done if !self.is_strict && is_taken_back(text, &name) => (Status::InProgress, 0..text.len()),
+                _ => (status, name),
+            })
+    }
+
+    /// What the Status of a section or a file says of the work in it. `Draft` defers nothing.
+    pub(super) fn said_by(self, text: &str) -> Option<Meaning> {
+        match self.status(text) {
+            Status::Done => Some(Meaning::Done),
+            Status::Rejected => Some(Meaning::Dropped),
+            _ => (self.status_by_phrase(text.as_bytes())?.0 == Status::Backlog).then_some(Meaning::Deferred),
+        }
     }
 
     fn status_by_phrase(self, text: &[u8]) -> Option<(Status, Range<usize>)> {
@@ -148,6 +161,18 @@ impl<'a> Vocabulary<'a> {
     pub fn effort(self, text: &str) -> Option<u8> {
         let word = first_word(text)?;
         (0..).zip(EFFORTS).find(|(_, name)| word.eq_ignore_ascii_case(name)).map(|(rank, _)| rank)
+    }
+}
+
+/// True for `~~Done~~`, `Done (partially)`, `Implemented, not tested` and `Done: 3 of 7`.
+fn is_taken_back(text: &[u8], name: &Range<usize>) -> bool {
+    let rest = text[name.end..].to_str_lossy();
+    let words: Vec<&str> = rest.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(3).collect();
+    match words[..] {
+        _ if text[..name.start].ends_with(b"~~") => true,
+        [some, "of", all] => matches!((some.parse::<u32>(), all.parse()), (Ok(some), Ok(all)) if some < all),
+        ["not", "needed", ..] | [] => false,
+        [first, ..] => is_among("partly partially partial mostly except but not untested reopened", first),
     }
 }
 

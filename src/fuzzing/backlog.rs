@@ -39,7 +39,9 @@ pub fn backlog(input: &[u8]) {
     let words = input.lines().next_back().unwrap_or_default().to_str_lossy();
     let can_be_taken = |item: &&Item| {
         let is_alone = document.items().filter(|other| other.id == item.id).count() == 1;
-        is_alone && item.standing < Standing::Spent && !matches!(item.unit().lock, LockValue::Unreadable(_))
+        // A row of a table in a task is that task's text too.
+        let is_inside = document.items().any(|other| other.at < item.at && item.at < other.at + other.text.len());
+        is_alone && !is_inside && item.standing < Standing::Spent && !matches!(item.unit().lock, LockValue::Unreadable(_))
     };
     if let Some(item) = document.items().find(can_be_taken) {
         edit(&document, item, &words);

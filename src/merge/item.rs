@@ -7,6 +7,7 @@ use super::remarks::Posting;
 use super::verdict::{Pick, Verdict};
 use super::{Merged, Side, Sides, fields, keys, prose};
 use crate::backlog::{Field, Item, Parts, Rewrite, Spelled, Standing, Unit, lines};
+use crate::model::identity::keeps_the_subject;
 use crate::values::{LockValue, Status};
 
 /// The base lacks an item that both sides filed.
@@ -37,11 +38,21 @@ pub fn merge(items: Versions, units: Sides<&Unit>, verdict: Option<&Verdict>, eo
     let level = items.zip(level.as_ref()).map(|(item, text)| Some(item?.over(text.as_ref()?)));
     let level = level.as_ref().map(Option::as_ref);
     let mut merged = by_parts(level, &parts(level), None, &notices, eol);
-    if merged.is_clean() && !is_settled {
+    if merged.is_clean() && (!is_settled || ticks_other_work(items, units)) {
         merged = Merged::default();
         merged.push_conflict(texts(items));
     }
     merged
+}
+
+/// Whether one side has closed a task with no ID, and the other has given it another subject, which nobody has done.
+fn ticks_other_work(items: Versions, units: Sides<&Unit>) -> bool {
+    let (Some(base), Some(open)) = (items.base, Side::BOTH.into_iter().find(|side| !units[*side].status.is_closed()))
+    else {
+        return false;
+    };
+    let is_ticked = units[open.other()].status.is_closed() && !units.base.status.is_closed();
+    is_ticked && base.has_no_id() && items[open].is_some_and(|item| !keeps_the_subject(&base.title(), &item.title()))
 }
 
 /// Where one side indented a task, what the other added under it must follow.

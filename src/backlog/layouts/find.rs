@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::outline::Outline;
 use super::{front_matter, headings, order, rows, tasks};
 use crate::backlog::document::Found;
-use crate::backlog::fields::FieldBlock;
+
 use crate::backlog::format::Meaning;
 use crate::backlog::item::Item;
 use crate::backlog::label::plain_words;
@@ -52,30 +52,27 @@ pub fn items<'a>(file: File<'a>, only: Option<&[LayoutName]>) -> Found<'a> {
     found.left_out.extend(others.left_out);
     found.rows = others.rows;
     found.items_mut().for_each(|item| take_surroundings(&outline, item));
+    follow_parents(&mut found);
     join_closing_notes(&mut found);
     join_rows(&mut found);
-    if let Some(status) = own_status(&outline).filter(Status::is_closed) {
-        // It may speak of the document alone, so it closes no item.
-        for item in found.items_mut() {
-            item.context_mut().said.get_or_insert_with(|| (status.clone(), "the file's own Status".into()));
+    if let Some(status) = own_status(&outline) {
+        for context in found.items_mut().map(Item::context_mut).filter(|context| context.said.is_none()) {
+            context.said = Some((status.clone(), "the file's own Status".into()));
+            // It may speak of the document alone, so it closes no item.
+            context.implied = context.implied.take().or((status == Status::Backlog).then_some(Status::Backlog));
         }
     }
     order::add(&outline, &mut found);
     if found.has_items() || !page.has_items() { found } else { page }
 }
 
-/// The Status in a file's front matter, or under its title.
+/// A finished or deferred Status in a file's front matter, or under its title.
 fn own_status(outline: &Outline) -> Option<Status> {
     let (text, words) = (&outline.file.source[outline.file.start..], outline.file.words(false));
     let keys = yaml::front_matter(text).map(|(span, _)| yaml::keys(text, span)).unwrap_or_default();
     let in_keys = keys.iter().find(|key| words.field(key.name) == Some(Field::Status)).map(|key| key.words());
-    let under_title = || {
-        let below = (!outline.headings.is_empty() && outline.is_title(0)).then(|| outline.below(0))?;
-        let fields = FieldBlock::parse(&outline.file.source[below], words);
-        // An indented Status is that of the bullet above it.
-        Some(fields.get(Field::Status).filter(|own| !own.line[0].is_ascii_whitespace())?.value().into_owned())
-    };
-    Some(words.status(&in_keys.or_else(under_title)?))
+    let under_title = || (!outline.headings.is_empty() && outline.is_title(0)).then(|| outline.status_under(0))?;
+    words.said_by(&in_keys.or_else(under_title)?)?.status()
 }
 
 /// Where the headings that are items lie. A box or a table in one is only its text.
@@ -136,6 +133,19 @@ fn take_surroundings(outline: &Outline, item: &mut Item) {
     context.implied = context.said.as_ref().map(|(status, _)| status.clone());
     if is_ticked && context.implied != Meaning::Dropped.status() {
         context.implied = Some(Status::Done);
+    }
+}
+
+/// The parts of a task that is deferred or dropped are so too.
+fn follow_parents(found: &mut Found) {
+    let mut set_aside: FxHashMap<ItemId, (Status, String)> = FxHashMap::default();
+    for item in found.items_mut() {
+        let (id, context) = (item.id.clone(), item.context_mut());
+        if let (None, Some((status, _))) = (&context.said, context.parent.as_ref().and_then(|id| set_aside.get(id))) {
+            context.state(status.clone(), "the task above it");
+        }
+        let said = context.said.clone().filter(|(status, _)| matches!(status, Status::Backlog | Status::Rejected));
+        set_aside.extend(said.map(|said| (id, said)));
     }
 }
 

@@ -33,8 +33,9 @@ impl<'a> Shape<'a> {
         let (heading, below) = item.text.split_at(heading_length(item));
         let block = strays::field_block(below, item.words());
         let mut strays = strays::outside(below, &block, item.words());
-        if is_story(item) && !block.lines.iter().chain(&strays).any(|line| line.field == Some(Field::Status)) {
-            strays.extend(strays::under_heading(below, item.words()));
+        if !item.is_strict() && !block.lines.iter().chain(&strays).any(|line| line.field == Some(Field::Status)) {
+            let stated = strays::under_heading(below, item.words());
+            strays.extend(stated.filter(|line| is_story(item) || item.words().status(&line.value()).is_known()));
         }
         Shape { heading, strays, block }
     }
@@ -48,7 +49,9 @@ impl<'a> Shape<'a> {
         let is_it = |line: &FieldLine| item.is_named(line.name(), name);
         let bold = markdown::structural(&item.text[self.heading.len()..]).filter(|(_, line)| line.starts_with(b"**"));
         let mut alone = bold.filter_map(|(at, line)| FieldLine::labelled(at, line, item.words()));
-        let in_block = self.block.lines.iter().chain(&self.strays).find(|line| is_it(line)).cloned();
+        let lines = || self.block.lines.iter().chain(&self.strays);
+        let beside = lines().flat_map(|line| FieldLine::side_by_side(line.at, line.line, item.words()));
+        let in_block = beside.chain(lines().cloned()).find(is_it);
         in_block.or_else(|| alone.find(|line| (line.field.is_none() || !item.is_strict()) && is_it(line)))
     }
 

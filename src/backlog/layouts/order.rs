@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use regex::bytes::Regex;
+use regex::bytes::{Match, Regex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layout::local_id;
@@ -13,11 +13,17 @@ use crate::backlog::entry::deps;
 use crate::backlog::item::Pace;
 use crate::backlog::label::{numbering, plain_words};
 use crate::backlog::vocabulary::is_among;
-use crate::backlog::{Field, LayoutName, markdown};
+use crate::backlog::{Field, LayoutName, lines, markdown};
 use crate::values::ItemId;
 
-/// `**Depends on:** X` anywhere in a line or above a list, `(depends on X)`, and a sentence that starts `Depends on X`.
-const STATEMENT: &str = r"(?m-u)(?:(?i:depends on|dependencies|blocked by)[*_]*:[*_]*|\((?i:depends on|blocked by) |(?:^|[-.*>] )[*_]*Depends on )(?:[ \t\r]*((?:\n[ \t]*[-*] [^\n]*)+)|([^\n|]*))";
+/// What leads the names, and then a list of them or the rest of the line.
+const STATEMENT: &str = r"(?mx-u)
+    (?: (?i:depends\x20on|dependencies|blocked\x20by) [*_]*:[*_]*                           # **Depends on:** X
+      | ^(?:\#+\x20|[*_]{2}) (?i:depends\x20on|dependencies|blocked\x20by) [*_\x20\r]*$     # a heading over a list
+      | (?:\(|[;,]\x20) (?i:depends\x20on|blocked\x20by)\x20                                # (depends on X)
+      | (?:^|[-.*>]\x20) [*_]*Depends\x20on[*_]*\x20                                        # a sentence
+    )
+    (?: [\x20\t\r]* (?:\n\r?)? ((?:\n[\x20\t]*(?:[-*]|[0-9]+[.)])\x20[^\n]*)+) | ([^\n|]*) )";
 
 /// A quick look, which spares most items a second reading.
 fn may_name_deps(text: &[u8]) -> bool {
@@ -32,7 +38,9 @@ fn statements(text: &[u8]) -> Vec<String> {
     let Some(pattern) = may_name_deps(text).then(|| PATTERN.as_ref()).flatten() else { return Vec::new() };
     let shown: Vec<u8> = markdown::structural(text).flat_map(|(_, line)| line).copied().collect();
     let value = |found: regex::bytes::Captures| {
-        let value = found.get(1).or(found.get(2))?.as_bytes().to_str_lossy().replace('\n', ",");
+        let entries = |list: Match| bstr::join(",", list.as_bytes().lines().filter_map(lines::after_bullet));
+        let value = found.get(1).map(entries).or(found.get(2).map(|rest| rest.as_bytes().into()))?;
+        let value = value.to_str_lossy();
         let value = if found[0].starts_with(b"(") { value.split(')').next()? } else { &value };
         // Another sentence or another field may follow on the line.
         Some([". ", " · ", ":*"].iter().fold(value, |value, end| value.split(end).next().unwrap_or(value)).to_owned())
@@ -106,16 +114,19 @@ pub fn add(outline: &Outline, found: &mut Found) {
     let is_stepwise = folders().any(|name| ["openspec", ".kiro"].contains(&name));
     let is_spec_kit = has_parallel
         || (folders().nth(1) == Some("specs") && found.items().any(|item| item.id.unscoped().starts_with("T00")));
+    // Its template ends with `Phase N` or `Final Phase`.
+    let is_phase = |index: &usize| plain_words(&outline.name(*index)).iter().take(2).any(|word| word == "phase");
     let phases: Vec<usize> =
-        targets.numbered.iter().filter(|((kind, _), _)| is_spec_kit && kind == "phase").map(|(_, at)| *at).collect();
+        (0..count).filter(|index| is_spec_kit && is_phase(index) && !outline.is_title(*index)).collect();
 
     // What each section says that its tasks wait for, above the first of them.
     let mut starts: Vec<usize> = found.items().map(|item| item.at).collect();
     starts.sort_unstable();
     let stated = |index: usize| {
         let below = outline.below(index);
-        let first = starts.get(starts.partition_point(|at| *at < outline.headings[index].span.start));
-        statements(file.source.get(below.start..first.map_or(below.end, |at| below.end.min(*at))).unwrap_or_default())
+        let start = outline.headings[index].span.start;
+        let first = starts.get(starts.partition_point(|at| *at < start));
+        statements(file.source.get(start..first.map_or(below.end, |at| below.end.min(*at))).unwrap_or_default())
     };
     let has_any = may_name_deps(file.source);
     let mut of_section: Vec<(Vec<ItemId>, Vec<usize>)> = vec![Default::default(); count];
@@ -135,7 +146,8 @@ pub fn add(outline: &Outline, found: &mut Found) {
     let name = |index: usize| outline.name(index).into_owned();
     let has_own_names = !file.format.fields.0.is_empty();
     let ends: FxHashMap<usize, usize> = found.starts.windows(2).map(|pair| (pair[0].0, pair[1].0)).collect();
-    let has_numbers = |index: &usize| targets.numbered.binary_search_by_key(index, |(_, at)| *at).is_ok();
+    let has_numbers =
+        |index: &usize| phases.contains(index) || targets.numbered.binary_search_by_key(index, |(_, at)| *at).is_ok();
     for item in found.items_mut() {
         let end = ends.get(&item.at).copied().unwrap_or(file.source.len());
         let text = if item.layout == LayoutName::Table { item.text } else { &file.source[item.at..end] };

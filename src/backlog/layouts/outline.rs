@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use crate::backlog::document::LeftOut;
-use crate::backlog::fields::FieldLine;
+use crate::backlog::fields::{FieldBlock, FieldLine};
 use crate::backlog::format::Meaning;
 use crate::backlog::label::{Label, numbering};
 use crate::backlog::markdown::{Kind, Line, Lines};
@@ -135,6 +135,8 @@ impl<'a> Outline<'a> {
             });
             let meaning = words.named(&name).or_else(|| Some(words.marked(&name[label.words.clone()])?.0));
             let meaning = meaning.or((is_ticked || label.is_struck).then_some(Meaning::Done));
+            let stated = || words.said_by(&self.status_under(index).filter(|_| !self.is_title(index))?);
+            let meaning = meaning.or_else(stated);
             let by = heading.span.start + heading.words.start..heading.span.start + heading.words.end;
             let level = outer.as_ref().map_or(heading.level, |outer| outer.level);
             let (meaning, by) = match numbering(&name).and_then(|part| finished.get(&part)) {
@@ -152,6 +154,13 @@ impl<'a> Outline<'a> {
                 self.lists.extend(said.map(|said| (by.end..end, said)));
             }
         }
+    }
+
+    /// The Status line straight under a heading.
+    pub fn status_under(&self, index: usize) -> Option<String> {
+        let fields = FieldBlock::parse(&self.file.source[self.below(index)], self.file.words(false));
+        // An indented Status is that of the bullet above it.
+        Some(fields.get(Field::Status).filter(|own| !own.line[0].is_ascii_whitespace())?.value().into_owned())
     }
 
     /// The parts such as `Phase 2` that a ticked box or a row of a table of phases calls done, and where it does.

@@ -272,3 +272,70 @@ fn a_testing_checklist_does_not_hide_the_plan_that_it_checks() {
     let text = "# Plan\n## Phase 1: Sow\n## Phase 2: Reap\n## Manual testing checklist\n1. [ ] It grows\n";
     assert_eq!(ids(text), ["Phase 1: Sow", "Phase 2: Reap"]);
 }
+
+#[test]
+fn a_status_counts_beside_another_field_and_under_a_heading_of_its_own() {
+    for stated in ["**Priority:** High | **Status:** Todo", "Owner: ben · Status: Todo", "### Status\nTodo"] {
+        let text = format!("## W-1: Sow\n{stated}\n## W-2: Reap\n");
+        let done = set(&text, "W-1", Status::Done);
+        assert_eq!(
+            (done.clone(), statuses(&done)),
+            (text.replace("Todo", "Done"), vec!["done".into(), "ready".into()])
+        );
+    }
+    assert_eq!(entries_in(PATH, "## W-1: Sow\n**Status:** todo | **Owner:** ben\n")[0].assignees, ["ben"]);
+}
+
+#[test]
+fn work_is_set_aside_with_its_section_its_file_or_its_parent() {
+    for (text, expected) in [
+        ("## Beds\nStatus: Complete\n### W-1: Sow\n## Paths\n**Status:** Deferred\n### W-2: Rake\n", "done backlog"),
+        ("# Plan\nStatus: Parked\n\n- [ ] Sow\n", "backlog"),
+        ("- [ ] Orchard (deferred)\n  - [ ] Dig\n    - [ ] Deep\n- [ ] Sow\n", "backlog backlog backlog ready"),
+        (
+            "## Done this week\n### W-1: Sow\n## Done in January\n### W-2: Dig\n## Later\n### W-3: Reap\n",
+            "done done backlog",
+        ),
+        (
+            "- [ ] Sow\n\nThis is done when:\n- [ ] It grows\n## Release acceptance criteria\n- [ ] It is ripe\n",
+            "ready",
+        ),
+    ] {
+        assert_eq!(statuses(text).join(" "), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_done_that_is_taken_back_is_work_in_progress() {
+    for stated in ["Done (partially)", "Implemented, not tested", "Done: 3 of 7", "~~Done~~ Reopened"] {
+        let text = format!("## W-1: Sow\n**Status:** {stated}\n");
+        assert_eq!(
+            [statuses(&text), statuses(&set(&text, "W-1", Status::Done))],
+            [["in-progress"], ["done"]],
+            "{stated}"
+        );
+    }
+    assert_eq!(statuses("## W-1: Sow\n**Status:** Done: 7 of 7, and not late\n"), ["done"]);
+}
+
+#[test]
+fn a_dependency_is_read_however_it_is_set_out() {
+    for stated in [
+        "**Dependencies:**\n\n- W-1",
+        "### Depends on\n\n- W-1",
+        "**Depends on**\n- W-1",
+        "Depends on:\n1. W-1",
+        "Needs a bed; depends on W-1.",
+    ] {
+        let text = format!("## W-1: Dig\n## W-2: Sow\n{stated}\n");
+        for text in [text.replace('\n', "\r\n"), text] {
+            assert_eq!(entries_in(PATH, &text)[1].deps, [ItemId::new("W-1")], "{text}");
+        }
+    }
+    let text = "## Phase 1\n- [ ] Dig\n## Phase 2 (depends on Phase 1)\n- [ ] Sow\n";
+    assert_eq!(entries_in(PATH, text)[1].turn.after, ["Phase 1"]);
+    for last in ["Phase N: Polish", "Final Phase: Polish"] {
+        let text = format!("## Phase 1: Setup\n- [ ] T001 Dig\n## {last}\n- [ ] T002 [P] Sweep\n");
+        assert_eq!(entries_in("specs/001-a/tasks.md", &text)[1].turn.after, ["Phase 1: Setup"]);
+    }
+}

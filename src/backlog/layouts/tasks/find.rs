@@ -154,6 +154,7 @@ fn bullets(
     is_free: &dyn Fn(usize) -> bool,
     lines: &[Line],
     known: &FxHashSet<&ItemId>,
+    left_out: &mut Vec<LeftOut>,
 ) -> FxHashSet<usize> {
     let file = outline.file;
     let bullet = |line: &Line| {
@@ -183,7 +184,9 @@ fn bullets(
         boxes.first().is_none_or(|first| first.words.start > at) && above.all(is_free)
     };
     let are_the_list = found.len() > 2 * others + 2 || (found.len() > 1 && comes_first(found[0].0));
-    found.iter().filter(|(_, id, _)| are_the_list || goes_on(id)).map(|(at, ..)| *at).collect()
+    let (tasks, others): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, id, _)| are_the_list || goes_on(id));
+    left_out.extend(others.into_iter().map(|(at, ..)| LeftOut { at, why: "with an ID but no box".into() }));
+    tasks.into_iter().map(|(at, ..)| at).collect()
 }
 
 /// The tasks at the offsets that are free for items. `known` has the IDs of the file's other items.
@@ -194,7 +197,8 @@ pub fn items<'a>(outline: &Outline<'a>, is_free: &dyn Fn(usize) -> bool, known: 
         |line: &Line| (line.kind != Kind::Blank || line.depth > line.inherited) && !lines::is_blank(line.text);
     let lines = Lines::from(file.source, file.body()).filter(has_text);
     let lines: Vec<Line> = lines.collect();
-    let (bullets, (left_out, tasks, open, starts)) = (bullets(outline, is_free, &lines, known), Default::default());
+    let (mut left_out, tasks, open, starts) = Default::default();
+    let bullets = bullets(outline, is_free, &lines, known, &mut left_out);
     let mut scan = Scan { outline, is_free, bullets, left_out, tasks, open, starts, section: b"" };
     lines.into_iter().for_each(|line| scan.read(line));
     let Scan { mut tasks, starts, left_out, .. } = scan;
