@@ -34,7 +34,7 @@ const PHRASES: [(Meaning, &str); 5] = [
     (Meaning::Dropped, "dropped cancelled canceled rejected abandoned obsolete superseded wontfix won't-fix won't-do"),
     (
         Meaning::Deferred,
-        "deferred parked postponed shelved skipped archived someday maybe later future ideas icebox wishlist \
+        "deferred parked postponed shelved skipped archived someday maybe future ideas icebox wishlist \
         parking-lot not-now out-of-scope post-mvp",
     ),
     (Meaning::Blocked, "blocked on-hold"),

@@ -77,17 +77,30 @@ pub fn with_work(repo: &Repo, state: &ItemState, tip: Id) -> Result<Found> {
     Ok(Found::Nothing)
 }
 
-/// The worktrees that no command is at work in, chosen by their branches, each with its item.
-pub fn unoccupied(repo: &Repo, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<(ItemId, Worktree, File)>> {
+/// Where a job's brief is. It is there for as long as the job lasts, and after a kill.
+pub fn brief_of(repo: &Repo, branch: &str) -> Utf8PathBuf {
+    repo.common_dir().join(format!("backlock/runs/{branch}.md"))
+}
+
+/// The worktrees whose run was killed in the middle of a job, each with its item.
+pub fn abandoned(repo: &Repo) -> Result<Vec<(ItemId, Worktree, File)>> {
     let mut found = Vec::new();
     for made in repo.other_worktrees() {
-        if let Some(Mark { item, branch, .. }) = mark_of(&made)?.filter(|mark| is_wanted(&mark.branch))
+        if let Some(Mark { item, branch, .. }) = mark_of(&made)?.filter(|mark| brief_of(repo, &mark.branch).exists())
             && let Some(occupied) = occupy(repo, &branch)?
         {
             found.push((item, describe(&made, branch)?, occupied));
         }
     }
     Ok(found)
+}
+
+/// Someone who takes up a killed job's lock in its worktree keeps it.
+pub fn take_over(here: &Repo) -> Result<()> {
+    match mark_of(here)? {
+        Some(Mark { branch, .. }) if occupy(here, &branch)?.is_some() => files::remove(&brief_of(here, &branch)),
+        _ => Ok(()),
+    }
 }
 
 fn describe(made: &Repo, branch: String) -> Result<Worktree> {
@@ -125,6 +138,10 @@ fn judge(snapshot: &Snapshot, made: &Repo, is_wanted: &dyn Fn(&ItemId) -> bool) 
     let branch = if first.is_some() { Some(mark.branch.clone()) } else { renamed(made, &mark.branch)? };
     let (commits, start) = (commits_made(made)?, parse_id(&mark.start));
     let state = snapshot.items().find(|state| state.ids().any(|id| *id == mark.item));
+    let holder = Identity::of_worktree(made)?.holder;
+    if state.is_some_and(|state| state.live(snapshot.view.now).any(|held| held.lock.holder == holder)) {
+        return Ok(None);
+    }
     let has_landed = !commits.is_empty()
         && state.is_none_or(|state| state.status.is_closed())
         && made.is_ancestor(first.unwrap_or(head), head)?

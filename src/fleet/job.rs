@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::time::Instant;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 
 use super::brief::{self, last_lines};
 use super::report::{Job, JobOutcome};
@@ -37,7 +37,7 @@ pub struct Assignment {
 pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Job> {
     let Assignment { worker, item, worktree: made, occupied, stuck } = assignment;
     let (id, title) = (&item.id, &item.title);
-    let log = log_of(home.repo, &made.branch);
+    let log = job_worktrees::brief_of(home.repo, &made.branch).with_extension("log");
     (shared.tell)(Progress::Started { worker, id, title, worktree: &made.path, log: &log });
     let me = Identity { holder: made.holder.clone(), source: Source::Environment };
     let (mut code, mut cut_short) = (None, None);
@@ -112,21 +112,15 @@ pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Jo
     })
 }
 
-/// The command's brief lies beside it, for as long as the job lasts.
-fn log_of(repo: &Repo, branch: &str) -> Utf8PathBuf {
-    repo.common_dir().join(format!("backlock/runs/{branch}.log"))
-}
-
 /// Gives back the items that a killed run in this clone was at work on. Its commands ended with it.
 pub fn release_abandoned(home: &Session) -> Result<()> {
-    let brief = |branch: &str| log_of(home.repo, branch).with_extension("md");
-    for (id, made, _occupied) in job_worktrees::unoccupied(home.repo, &|branch| brief(branch).exists())? {
+    for (id, made, _occupied) in job_worktrees::abandoned(home.repo)? {
         let as_holder = home.acting_as(Identity { holder: made.holder, source: Source::Environment });
         // The lock may have been lost or given up meanwhile.
         if release(&as_holder, &Release { ids: vec![id.clone()], ..Release::default() }).is_ok() {
             home.warn(format!("a run was killed while it worked on {id} in {}, so that is free again", made.path));
         }
-        files::remove(&brief(&made.branch))?;
+        files::remove(&job_worktrees::brief_of(home.repo, &made.branch))?;
     }
     Ok(())
 }

@@ -46,7 +46,7 @@ pub fn complete(session: &Session, request: &Fleet, mut report: FleetReport) -> 
         let reason = match (snapshot.stuck(state)?, standing(&snapshot, state)?) {
             _ if state.status == Status::Blocked => Tries::summary(&record.tries.failures),
             (Some(failure), _) => Some(failure.reason.clone()),
-            (None, Standing::Hindered(reason)) => Some(reason),
+            (None, Standing::Hindered(reason) | Standing::BehindHeld(reason)) => Some(reason),
             (None, Standing::Queued(_)) => Some("it still waits for `backlock land`".into()),
             (None, Standing::Outside(reason)) => (!state.status.is_closed()).then_some(reason),
         };

@@ -7,7 +7,7 @@ use crate::commands::job_worktrees::{self, Found};
 use crate::commands::write::{self, Move, Plan};
 use crate::commands::{Reads, Remarks, Session};
 use crate::git::Id;
-use crate::land::queue;
+use crate::land::queue::{self, Standing};
 use crate::model::hand_in::made_for;
 use crate::model::record::{Failure, Tries};
 use crate::model::{Base, ItemState};
@@ -66,7 +66,11 @@ pub fn survey(session: &Session, snapshot: &Snapshot, request: &Fleet, began: Ti
     }
     let coming = |id: &ItemId| match snapshot.get(id)?.live(now).next() {
         Some(held) => Some(format!("{id}, which {} holds", held.lock.holder)),
-        None => in_rework.contains(&id).then(|| format!("{id}, which has to be reworked")),
+        None if in_rework.contains(&id) => Some(format!("{id}, which has to be reworked")),
+        None => match queue::standing(snapshot, snapshot.get(id)?) {
+            Ok(Standing::BehindHeld(reason)) => Some(format!("{id}, since {reason}")),
+            _ => None,
+        },
     };
     for state in snapshot.items().filter(|state| state.status == Status::Ready && state.trunk.is_some()) {
         if state.live(now).next().is_none()

@@ -36,12 +36,15 @@ pub fn backlog(input: &[u8]) {
     if !input.contains(&b'\r') {
         assert_eq!(meaning(&parse(&input.replace("\n", "\r\n"))), meaning(&document), "CRLF changes the meaning");
     }
+    // A row of a table in a task is that task's text too, so a change to the one is a change to the other.
+    let holds = |outer: &Item, item: &Item| outer.at < item.at && item.at < outer.at + outer.text.len();
+    if document.items().any(|outer| document.items().any(|item| holds(outer, item))) {
+        return;
+    }
     let words = input.lines().next_back().unwrap_or_default().to_str_lossy();
     let can_be_taken = |item: &&Item| {
         let is_alone = document.items().filter(|other| other.id == item.id).count() == 1;
-        // A row of a table in a task is that task's text too.
-        let is_inside = document.items().any(|other| other.at < item.at && item.at < other.at + other.text.len());
-        is_alone && !is_inside && item.standing < Standing::Spent && !matches!(item.unit().lock, LockValue::Unreadable(_))
+        is_alone && item.standing < Standing::Spent && !matches!(item.unit().lock, LockValue::Unreadable(_))
     };
     if let Some(item) = document.items().find(can_be_taken) {
         edit(&document, item, &words);

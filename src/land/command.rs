@@ -8,10 +8,10 @@ use super::queue::{self, Left, Queued, Standing};
 use super::round::{Lander, News};
 use super::test::{self, Test};
 use crate::commands::{Reads, Session, fetch, job_worktrees};
-use crate::git::Repo;
+use crate::git::{FileChange, Repo};
 use crate::observe::{Scope, View};
 use crate::store::settings::GitName;
-use crate::values::text::shell_word;
+use crate::values::text::{is_list_name, shell_word};
 use crate::values::{Error, ItemId, Kind, Result, Span};
 
 pub struct Landing {
@@ -48,8 +48,15 @@ pub fn on_base(session: &Session, typed: Option<&GitName>) -> Result<Repo> {
     let Some(typed) = typed.map(GitName::as_str) else { return Ok(repo) };
     let remote = view.remote.as_deref().unwrap_or("origin");
     for name in [Some(typed), typed.strip_prefix(&format!("{remote}/"))].into_iter().flatten() {
-        if repo.resolve(&format!("refs/remotes/{remote}/{name}"))?.is_some() {
-            let is_trunk = view.settings.find_team_trunk(&repo)?.is_some_and(|trunk| trunk.branch == name);
+        if let Some(tip) = repo.resolve(&format!("refs/remotes/{remote}/{name}"))? {
+            let trunk = view.settings.find_team_trunk(&repo)?;
+            let added = repo.diff(repo.tree_of(trunk.as_ref().map(|trunk| trunk.tip))?, repo.commit(tip)?.tree)?;
+            for FileChange { path, .. } in added.into_iter().filter(|file| file.before.is_none()) {
+                if is_list_name(&path) && !view.settings.is_backlog(&path) {
+                    session.warn(format!("{name} has {path}, which the settings miss; run `backlock init PATH` on that branch, and start from there"));
+                }
+            }
+            let is_trunk = trunk.is_some_and(|trunk| trunk.branch == name);
             return Ok(repo.on_base((!is_trunk).then_some(name)));
         }
     }
@@ -78,7 +85,7 @@ pub fn land(session: &Session, lander: &Lander, ids: &[ItemId], tell: &dyn Fn(Ne
         for state in if ids.is_empty() { snapshot.items().collect() } else { named } {
             let reason = match queue::standing(&snapshot, state)? {
                 Standing::Outside(_) if ids.is_empty() || state.is_landed => continue,
-                Standing::Outside(reason) | Standing::Hindered(reason) => reason,
+                Standing::Outside(reason) | Standing::Hindered(reason) | Standing::BehindHeld(reason) => reason,
                 Standing::Queued(work) => {
                     match blamed.iter().find(|(old, _)| (&old.id, old.tip) == (&work.id, work.tip)) {
                         Some((_, reason)) => reason.clone(),

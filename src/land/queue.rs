@@ -29,6 +29,8 @@ pub enum Standing {
     Queued(Queued),
     /// It waits, but cannot be taken now.
     Hindered(String),
+    /// It waits until someone lets go of the work that it is built on.
+    BehindHeld(String),
     /// It does not wait for this base.
     Outside(String),
 }
@@ -59,7 +61,9 @@ pub fn standing(snapshot: &Snapshot, state: &ItemState) -> Result<Standing> {
         if let Some(why) = holder.or((!lower.is_awaited()).then(|| format!("is {}", lower.status)))
             && versions.any(|work| commits.contains(&work.tip))
         {
-            return Ok(Standing::Hindered(format!("it has the work of {}, which {why}", lower.id)));
+            let standing =
+                if lower.live(view.now).next().is_some() { Standing::BehindHeld } else { Standing::Hindered };
+            return Ok(standing(format!("it has the work of {}, which {why}", lower.id)));
         }
     }
     // Work that was begun on the trunk must not bring the trunk into a release branch.

@@ -236,10 +236,15 @@ fn only_what_a_command_has_handed_in_lands_and_the_exit_code_says_so() {
 }
 
 #[test]
-fn the_next_run_frees_what_a_killed_one_held() {
+fn the_next_run_frees_what_a_killed_one_held_unless_someone_has_taken_it_up() {
     let team = team_with(&chain());
     let ann = team.member("ann");
     let script = "echo $$ >../pid; exec backlock run --next -- sh -c 'kill -9 $(cat ../pid); sleep 60'";
+    ann.cmd("sh -c").arg(script).run().fails();
+    let there = ann.cd("../ann-bl-0001").unnamed();
+    there.backlock("acquire BL-1").ok();
+    run(&ann, "", WRITE).run().ok().says("1 held");
+    there.backlock("release BL-1").ok();
     ann.cmd("sh -c").arg(script).run().fails();
     landing(&ann, "", "true", WRITE).run().ok().says("a run was killed");
     assert_eq!(statuses(&ann), ["done"; 3]);

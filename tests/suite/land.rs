@@ -231,3 +231,11 @@ fn work_that_is_held_or_sent_back_does_not_land_under_other_work() {
     }
     assert!(!team.remote.git("ls-tree main").contains("lower"));
 }
+
+#[test]
+fn a_plan_on_the_base_that_the_settings_miss_is_named() {
+    let ann = team_with(&backlog(1)).worker("ann");
+    ann.write("specs/001-mail/tasks.md", "- [ ] T001 Send it\n").commit("Plan");
+    ann.git("push -q origin ann");
+    land(&ann, "--base ann", "true").run().ok().warns("specs/001-mail/tasks.md");
+}

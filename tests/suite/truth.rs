@@ -344,11 +344,30 @@ fn done_asks_about_work_that_only_another_clone_has() {
 }
 
 #[test]
+fn a_release_for_review_notes_whether_it_left_anything_unpushed() {
+    for (has_work, code) in [(true, 2), (false, 0)] {
+        let team = team();
+        let ann = team.member("ann");
+        ann.backlock("acquire BL-1").ok();
+        ann.git("switch -qc later");
+        if has_work {
+            ann.write(CODE, "v2\n").commit("Work");
+        }
+        ann.backlock("release BL-1 --status under-review").ok();
+        let ben = team.member("ben");
+        ben.backlock("acquire BL-1").ok();
+        ben.backlock("done BL-1").exits(code);
+    }
+}
+
+#[test]
 fn a_stash_and_code_under_backlocks_prefix_are_work() {
     let ann = team().worker("ann");
     ann.backlock("acquire BL-1").ok();
     ann.write(CODE, "v2\n").git("stash -q");
+    ann.git("switch -q main");
     ann.backlock("done BL-1").exits(2).warns("stash@{0}");
+    ann.git("switch -q ann");
     ann.git("stash pop -q");
     ann.commit("chore(backlog): add the import script");
     ann.backlock("done BL-1").ok().says("under-review");

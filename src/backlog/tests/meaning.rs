@@ -293,7 +293,7 @@ fn work_is_set_aside_with_its_section_its_file_or_its_parent() {
         ("# Plan\nStatus: Parked\n\n- [ ] Sow\n", "backlog"),
         ("- [ ] Orchard (deferred)\n  - [ ] Dig\n    - [ ] Deep\n- [ ] Sow\n", "backlog backlog backlog ready"),
         (
-            "## Done this week\n### W-1: Sow\n## Done in January\n### W-2: Dig\n## Later\n### W-3: Reap\n",
+            "## Done this week\n### W-1: Sow\n## Done in January\n### W-2: Dig\n## Explicitly deferred\n### W-3: Reap\n",
             "done done backlog",
         ),
         (

@@ -8,7 +8,7 @@ use crate::git::Repo;
 use crate::model::hand_in::{self, Candidate, HandIn, Tie, made_for, slug};
 use crate::model::record::{Finish, Work};
 use crate::model::{ItemState, Place, StatusReason};
-use crate::observe::{Branch, PastHold, Snapshot, Traces, Tracker, work};
+use crate::observe::{Branch, Snapshot, Traces, Tracker, work};
 use crate::store::identity;
 use crate::values::message::SUBJECT;
 use crate::values::text::{shell_word, some_of};
@@ -103,20 +103,25 @@ pub fn find_work(
     }
 }
 
-/// A holder whose work may be in their clone alone, and its branch. That is one who has not given the item back, or
-/// who has released it for review.
+/// A holder whose work may be in their clone alone, and its branch. That is one who has released the item for review
+/// without pushing, or has not given it back and took it on a branch that this clone lacks.
 fn out_of_sight(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Result<Option<(Holder, String)>> {
-    let (repo, mut holds) = (session.repo, Vec::new());
-    let is_here = identity::clone_tag(repo).map(|own| state.record.iter().all(|record| record.is_of_clone(&own)))?;
-    if let Some(held) = state.locks.first().filter(|_| !is_here) {
-        holds.push(snapshot.as_past(state, held, held.lock.expires)?);
-    }
-    if state.status.is_handed_in() && state.record.as_ref().is_some_and(|record| record.finish().is_none()) {
-        holds.extend(snapshot.past_holds(state)?);
-    }
-    let (branches, mut found) = (repo.branches()?, None);
-    for PastHold { end, traces: Traces { branch, author, trunk, .. } } in holds {
-        let Some((branch, then)) = branch.zip(trunk.filter(|then| repo.has_object(*then))) else { continue };
+    let (repo, Some(record)) = (session.repo, &state.record) else { return Ok(None) };
+    let unpushed = record.outcome.as_ref().and_then(|outcome| outcome.unpushed.as_ref());
+    let (holds, branch) = match (unpushed.filter(|_| state.status.is_handed_in()), state.locks.first(), &record.branch)
+    {
+        (Some(branch), ..) => (snapshot.past_holds(state)?, branch),
+        (None, Some(held), Some(branch))
+            if !record.is_of_clone(&identity::clone_tag(repo)?)
+                && repo.branches()?.iter().all(|each| each.branch_name() != branch) =>
+        {
+            (vec![snapshot.as_past(state, held, held.lock.expires)?], branch)
+        }
+        _ => return Ok(None),
+    };
+    // It may since have been pushed, squashed and deleted.
+    for Traces { author, trunk, .. } in holds.iter().map(|hold| &hold.traces) {
+        let Some(then) = trunk.filter(|then| repo.has_object(*then)) else { continue };
         for id in repo.commits_between(&[then], snapshot.base.as_slice())? {
             let commit = repo.commit(id)?;
             let names_it = commit.message.split([' ', '/', '\'', '\n']).any(|word| word == branch);
@@ -124,11 +129,8 @@ fn out_of_sight(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Re
                 return Ok(None);
             }
         }
-        if branches.iter().all(|each| each.branch_name() != branch) {
-            found = Some((end.lock.holder, branch));
-        }
     }
-    Ok(found)
+    Ok(holds.last().map(|first| (first.end.lock.holder.clone(), branch.clone())))
 }
 
 /// What the commits up to `tip` have that the trunk lacks.
@@ -221,7 +223,7 @@ fn uncommitted(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Res
     };
     let mut paths = changes(repo)?;
     let Some(held) = state.locks.first() else { return Ok(paths) };
-    paths.extend(held.acquired.map_or(Ok(None), |acquired| stashed_since(repo, acquired))?);
+    paths.extend(held.acquired.map_or(Ok(None), |acquired| stashed_since(repo, state, acquired))?);
     for other in repo.other_worktrees() {
         let (branch, recorded) =
             (other.current_branch()?, state.record.as_ref().and_then(|record| record.branch.as_ref()));
@@ -239,13 +241,16 @@ fn uncommitted(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Res
     Ok(paths)
 }
 
-/// The name of a stash that was made on this branch since then.
-fn stashed_since(repo: &Repo, since: Time) -> Result<Option<Utf8PathBuf>> {
-    let (Some(branch), Some(_)) = (repo.current_branch()?, repo.resolve("refs/stash")?) else { return Ok(None) };
+/// The name of a stash that was made since then, on this branch or on the item's.
+fn stashed_since(repo: &Repo, state: &ItemState, since: Time) -> Result<Option<Utf8PathBuf>> {
+    if repo.resolve("refs/stash")?.is_none() {
+        return Ok(None);
+    }
+    let branches = [repo.current_branch()?, state.record.as_ref().and_then(|record| record.branch.clone())];
     let stashes = repo.git(["stash", "list", "--format=%gd %ct %gs"]).run()?.text();
     Ok(stashes.lines().find_map(|line| {
         let (name, at, subject) = line.splitn(3, ' ').collect_tuple()?;
-        (Time::from_seconds(at.parse().ok()?) >= since && subject.contains(&format!("n {branch}: ")))
-            .then(|| name.into())
+        let is_its = branches.iter().flatten().any(|branch| subject.contains(&format!("n {branch}: ")));
+        (is_its && Time::from_seconds(at.parse().ok()?) >= since).then(|| name.into())
     }))
 }

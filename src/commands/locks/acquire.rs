@@ -8,8 +8,8 @@ use super::takeover::{self, EarlierHold};
 use super::waiting;
 use super::worktree::{NewWorktree, Worktree};
 use crate::backlog::StatusChange;
-use crate::commands::Session;
 use crate::commands::write::{self, Move, Onto, Plan, grants, race};
+use crate::commands::{Session, job_worktrees};
 use crate::git::Id;
 use crate::model::{ItemReport, ItemState, Place};
 use crate::observe::{Scope, Snapshot, View};
@@ -72,6 +72,7 @@ enum Step {
 pub fn acquire(session: &Session, request: &Acquire) -> Result<Acquired> {
     let ids = distinct(&request.ids);
     warn_if_shallow(session);
+    job_worktrees::take_over(session.repo)?;
     waiting::retry_while_held(session, &some_of(&ids, 10), request.wait, || {
         take(session, Scope::Only(&ids), request.terms, &|snapshot, holder| {
             ids.iter().map(|id| snapshot.check_filed(id, holder).map(|()| id.clone())).collect()

@@ -5,8 +5,9 @@ use serde::Serialize;
 use super::release;
 use super::targets::targets;
 use crate::backlog::StatusChange;
+
 use crate::commands::write::{self, Move, Onto, Plan, race};
-use crate::commands::{ClaimReport, Session, Targets, claims};
+use crate::commands::{ClaimReport, Session, Targets, claims, job_worktrees};
 use crate::git::is_in_hook;
 use crate::model::{ItemReport, ItemState, Place};
 use crate::observe::{Scope, Snapshot};
@@ -30,6 +31,7 @@ pub struct Changed {
 
 /// What can be refreshed is, even if something else has been lost; the loss is then the answer.
 pub fn refresh(session: &Session, request: &Refresh) -> Result<Changed> {
+    job_worktrees::take_over(session.repo)?;
     session.with_clone_lock(|| {
             let ids: Vec<ItemId> = request.names.iter().map(|name| ItemId::new(name)).collect();
             let scope = if ids.is_empty() { Scope::All } else { Scope::Only(&ids) };

@@ -154,6 +154,11 @@ fn record_of(
                 new.files.clear();
             }
         }
+        let unpushed = match record.outcome.as_ref().filter(|_| change.state.status.is_handed_in()) {
+            _ if finish.is_some() || !status.is_handed_in() || status.is_closed() => None,
+            Some(earlier) => earlier.unpushed.clone(),
+            None => unpushed_branch(session, view)?.filter(|_| change.former.is_some()),
+        };
         let mut replaced = record.outcome.map_or(Vec::new(), |old| [old.replaced, vec![old.status]].concat());
         replaced.retain(|old| ![Some(&status), on_trunk, Some(&Status::Unset)].contains(&Some(old)));
         record.outcome = Some(Outcome {
@@ -164,6 +169,7 @@ fn record_of(
             replaced,
             expected: change.deferred.expected.clone(),
             finish,
+            unpushed,
             ..Outcome::default()
         });
     }
@@ -178,6 +184,13 @@ fn record_of(
         record.outcome = Some(Outcome { test, note, blocker, trunk, ..old });
     }
     Ok(record)
+}
+
+/// The checked-out branch, if it has commits that the team cannot see.
+fn unpushed_branch(session: &Session, view: &View) -> Result<Option<String>> {
+    let (repo, pushed) = (session.repo, work::pushed_tips(session.repo, view)?);
+    let has_any = !pushed.is_empty() && !repo.commits_between(&pushed, repo.head()?.as_slice())?.is_empty();
+    Ok(if has_any { repo.current_branch()? } else { None })
 }
 
 fn working_updates(session: &Session, settings: &Settings, plan: &Plan) -> Result<Vec<FileUpdate>> {

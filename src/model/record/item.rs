@@ -62,6 +62,8 @@ pub struct Outcome {
     pub blocker: Option<String>,
     /// The work that `done` handed in. It stays the item's work when a reviewer sends it back.
     pub finish: Option<Finish>,
+    /// The branch on which it was released for review, if that had commits which the remote lacked.
+    pub unpushed: Option<String>,
 }
 
 impl Outcome {
@@ -125,6 +127,7 @@ impl<'a> Lines<'a> {
             note: self.text("Note"),
             blocker: self.text("Blocker"),
             finish: self.finish(),
+            unpushed: self.text("Unpushed"),
         };
         (outcome != Outcome::default()).then_some(outcome)
     }
@@ -266,6 +269,7 @@ impl fmt::Display for Record {
             line("Test", outcome.test.clone())?;
             line("Note", outcome.note.clone())?;
             line("Blocker", outcome.blocker.clone())?;
+            line("Unpushed", outcome.unpushed.clone())?;
             if let Some(finish) = &outcome.finish {
                 line("Done", Some(finish.at.rfc3339()))?;
                 line("Work-Branch", finish.branch.clone())?;
