@@ -301,4 +301,5 @@ test("with 10,000 items, no key of a search stalls the page", { skip: isFirefox 
     await inspect(page, "large");
     await page.locator(".column[data-status=ready]").getByRole("button", { name: "Show 100 more" }).click();
     assert.equal(await page.locator(".column[data-status=ready] .card").count(), 108);
-  }));
+  }),
+);
