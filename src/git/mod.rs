@@ -31,7 +31,7 @@ use gix::odb::pack::cache::lru::StaticLinkedList;
 pub use merge_tree::{FileMerge, PlainMerger};
 pub use network::{Cause, Push, PushFailure, Remote};
 pub use objects::Signature;
-pub use refs::{Ref, Trunk, is_ref_name};
+pub use refs::{Ref, Trunk, USUAL_TRUNKS, is_ref_name};
 pub use requests::{Advance, Pushed};
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use trees::{FileChange, TreeFile};

@@ -5,7 +5,7 @@ use crate::system::files;
 use crate::values::{Context, Error, Result};
 
 const REMOTE_HEAD: &str = "backlock/remote-head";
-const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
+pub const USUAL_TRUNKS: [&str; 3] = ["main", "master", "trunk"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ref {

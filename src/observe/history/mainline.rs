@@ -4,7 +4,7 @@
 //! `git pull`. The graph is the same either way, so only the merge's subject tells.
 
 use super::History;
-use crate::git::{Commit, Id};
+use crate::git::{Commit, Id, USUAL_TRUNKS};
 use crate::values::Result;
 
 impl History<'_> {
@@ -61,9 +61,19 @@ impl History<'_> {
     }
 }
 
-/// Whether this is the message that git or a host writes for a merge of the team's `branch` into something else.
+/// Whether this is the message that git or a host writes for a merge of the trunk into something else. The trunk is
+/// `branch` now, and may have had one of the usual names then, as before `master` became `main`.
 fn merges(message: &str, branch: &str, is_teams: impl Fn(&str) -> bool) -> bool {
     let subject = message.lines().next().unwrap_or_default();
+    let is_elsewhere = match subject.rsplit_once(" into ") {
+        Some((_, target)) => target != branch && !USUAL_TRUNKS.contains(&target),
+        None => subject.contains("' of "),
+    };
+    merges_named(subject, branch, &is_teams)
+        || (is_elsewhere && USUAL_TRUNKS.iter().any(|former| merges_named(subject, former, &is_teams)))
+}
+
+fn merges_named(subject: &str, branch: &str, is_teams: &dyn Fn(&str) -> bool) -> bool {
     let quoted = |start: &str| subject.strip_prefix(start)?.split_once('\'');
     // Git names the target unless that is the main branch, and whatever is merged into other work is not landing.
     let is_trunk = |source: &str, rest: &str| {
@@ -96,11 +106,15 @@ mod tests {
             "Merge remote-tracking branch 'origin/main'",
             "Merge remote-tracking branch 'refs/remotes/upstream/main' into export",
             "Merged main into export",
+            "Merge branch 'master' of example.org:shop/api",
+            "Merge branch 'master' into export",
         ] {
             assert!(merges(of_it, "main", is_teams), "{of_it}");
         }
         for into_it in [
             "Merge branch 'export' into main",
+            "Merge branch 'master' into main",
+            "Merge branch 'master'",
             "Merge branch 'export' of example.org:shop/api",
             "Merge remote-tracking branch 'origin/fix/main'",
             "Merge branch 'main' into 'main'",

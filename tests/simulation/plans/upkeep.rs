@@ -55,8 +55,9 @@ impl Episode<'_, Oracle> {
 
     /// The host makes a new branch the default. The old one is deleted, or stays behind. No clone's `origin/HEAD` is told.
     pub fn change_default_branch(&mut self) {
-        let (new, how) = (format!("trunk{}", self.step), if self.rng.bool() { "--move" } else { "--copy" });
-        self.team.remote.git(&format!("branch {how} {} {new}", self.trunk));
+        let next = ["main", "master", "trunk"].into_iter().skip_while(|name| *name != self.trunk).nth(1);
+        let (new, how) = (next.unwrap_or("main").to_owned(), if self.rng.bool() { "--move" } else { "--copy" });
+        self.team.remote.git(&format!("branch --force {how} {} {new}", self.trunk));
         self.team.remote.git(&format!("symbolic-ref HEAD refs/heads/{new}"));
         self.record("default branches changed", &format!("{how} {new}"));
         for desk in &self.oracle.desks {
