@@ -70,6 +70,9 @@ impl<'a> Snapshot<'a> {
             let all = snapshot.gather(scope, typed)?;
             snapshot.decide(all)?;
         }
+        if matches!(scope, Scope::All) {
+            snapshot.history.cache.saw_all();
+        }
         Ok(snapshot)
     }
 

@@ -27,6 +27,8 @@ const WORTH_KEEPING: usize = 200;
 const BYTES_PER_COMMIT: usize = 4096;
 const CHECKPOINT: Duration = Duration::from_secs(3);
 const MOST_BYTES: usize = 8 << 20;
+/// Room for answers that a look at every item does not need, such as those of `log`.
+const SPARE_BYTES: usize = 256 << 10;
 /// A longer answer would crowd out many, and is no quicker to read than the backlog itself.
 const LONGEST_ANSWER: usize = 256 << 10;
 
@@ -35,6 +37,7 @@ pub struct Cache {
     file: Option<CacheFile>,
     answers: OnceCell<RefCell<Answers>>,
     work: Cell<usize>,
+    has_seen_all: Cell<bool>,
     /// When the work that is not saved yet began.
     unsaved_since: Cell<Option<Instant>>,
 }
@@ -55,12 +58,9 @@ struct Line {
 impl Cache {
     /// A default one keeps nothing.
     pub fn open(repo: &Repo, settings: &Settings, name: &str) -> Self {
-        Cache {
-            file: CacheFile::new(repo, settings, name),
-            answers: OnceCell::new(),
-            work: Cell::new(0),
-            unsaved_since: Cell::new(None),
-        }
+        let mut cache = Cache::default();
+        cache.file = CacheFile::new(repo, settings, name);
+        cache
     }
 
     fn answers(&self) -> Option<RefMut<'_, Answers>> {
@@ -104,6 +104,11 @@ impl Cache {
         self.count(bytes / BYTES_PER_COMMIT);
     }
 
+    /// Notes that all that the open work needs has been asked. Every command reads the whole file, so the rest may go.
+    pub fn saw_all(&self) {
+        self.has_seen_all.set(true);
+    }
+
     /// Saves every few seconds, so that a long run which is interrupted keeps what it has read. True if it was time to.
     pub fn checkpoint(&self) -> bool {
         let since = self.unsaved_since.get().unwrap_or_else(Instant::now);
@@ -128,7 +133,11 @@ impl Cache {
 
 impl Drop for Cache {
     fn drop(&mut self) {
-        self.save();
+        let answers = self.answers.get().map(RefCell::borrow).filter(|_| self.has_seen_all.get());
+        match (&self.file, answers.and_then(|answers| answers.without_the_past())) {
+            (Some(file), Some(text)) => file.write(&text),
+            _ => self.save(),
+        }
     }
 }
 
@@ -157,6 +166,12 @@ impl Answers {
             self.text.extend([&question, "\t", &json, "\n"]);
             self.lines.insert(question.into(), Line { span: start..self.text.len(), is_used: true });
         }
+    }
+
+    /// The used lines and a few more, if the others are most of the file.
+    fn without_the_past(&self) -> Option<String> {
+        let used: usize = self.lines.values().filter(|line| line.is_used).map(|line| line.span.len()).sum();
+        (self.stored_bytes > 2 * (used + SPARE_BYTES)).then(|| self.latest(used + SPARE_BYTES))
     }
 
     /// As many of the last used lines as fit.
@@ -238,6 +253,16 @@ mod tests {
         killed.answer(format_args!("late"), || Ok(2)).unwrap();
         std::mem::forget(killed);
         assert_eq!(["early", "late"].map(|question| open().recall(question)), [Some(1), None]);
+    }
+
+    #[test]
+    fn what_no_item_needs_any_more_goes_once_it_is_most_of_the_file() {
+        let stored = |lines| String::from_iter((0..lines).map(|number| format!("{number}\t\"{:1000}\"\n", "")));
+        assert_eq!(Answers::parse(stored(400)).without_the_past(), None);
+        let mut answers = Answers::parse(stored(2000));
+        answers.get::<String>("1999").unwrap();
+        let kept = answers.without_the_past().unwrap();
+        assert!(kept.starts_with("1999\t") && kept.len() < 2 * SPARE_BYTES);
     }
 
     #[test]
