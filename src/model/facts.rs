@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::holds::{Event, Hold, Timeline};
 use super::identity::Listed;
 use super::record::Record;
-use super::trunk::{Position, TrunkEvent};
+use super::trunk::{Arrival, Position, TrunkEvent};
 use crate::backlog::Placed;
 use crate::values::{Id, ItemId, Lock, Span, Status, Time};
 
@@ -30,7 +30,7 @@ pub struct Facts {
     /// What commits on the branches and on the trunk did to its lock.
     pub lock_events: Vec<Event>,
     /// The trunk's commits that said `Closes`, whatever came of them.
-    pub closings: Vec<Closing>,
+    pub closings: Vec<Arrival>,
     pub writes: Vec<StatusWrite>,
     /// Oldest first, and as far back as the writes and the landings make them matter.
     pub trunk_events: Vec<TrunkEvent>,
@@ -105,12 +105,6 @@ pub struct SeenLock {
     pub copy: LockCopy,
     /// The hold behind a lock in a file, and the events that do not precede it. It is traced only if it is in doubt.
     pub traced: Option<(Hold, Timeline)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Closing {
-    pub commit: Id,
-    pub at: Time,
 }
 
 /// A Status that a branch or the ledger has set.

@@ -30,6 +30,13 @@ pub struct Candidate {
     pub is_spoken_for: bool,
 }
 
+impl Candidate {
+    /// Whether more than chance, or being checked out, ties its commits to the item.
+    pub fn is_its_own(&self) -> bool {
+        matches!(self.tie, Tie::Earlier | Tie::Worked) && !self.is_spoken_for
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum HandIn {
     /// The index of the branch to wait for.

@@ -3,9 +3,10 @@
 
 use std::cmp::Reverse;
 
-use super::facts::{Closing, Context, Facts, LockCopy, Place, SeenLock};
+use super::facts::{Context, Facts, LockCopy, Place, SeenLock};
 use super::holds::{End, Event, Hold, How, Timeline, rank};
 use super::record::Record;
+use super::trunk::Arrival;
 use crate::values::message::Ended;
 use crate::values::{Lock, Time};
 
@@ -18,7 +19,7 @@ pub struct Decision {
     /// The copies that look live though their holds have ended.
     pub lingering: Vec<Ended>,
     /// The locks that were live when a commit closed the item.
-    pub closed: Vec<(Lock, Closing)>,
+    pub closed: Vec<(Lock, Arrival)>,
     pub timeline: Timeline,
 }
 
@@ -79,7 +80,7 @@ fn ranked(mut copies: Vec<LockCopy>, &Context { now, is_shared, .. }: &Context) 
 
 /// The first of an item's closing commits that came after the hold began, and the release that it amounts to. A revert
 /// does not give the lock back.
-pub fn end_by_closing(hold: &Hold, closings: &[Closing], now: Time) -> Option<(End, Closing)> {
+pub fn end_by_closing(hold: &Hold, closings: &[Arrival], now: Time) -> Option<(End, Arrival)> {
     let later = closings.iter().filter(|closing| (hold.acquired..=now).contains(&closing.at));
     let closing = *later.min_by_key(|closing| closing.at)?;
     let end = End::new(hold.lock.clone(), closing.at, hold.holder().clone(), How::Release);

@@ -5,10 +5,11 @@ use std::rc::Rc;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
-use super::facts::{Closing, Context, Facts, LockCopy, Missing, Place};
+use super::facts::{Context, Facts, LockCopy, Missing, Place};
 use super::holds::Timeline;
 use super::record::Record;
 use super::status::{Question, StatusReason};
+use super::trunk::Arrival;
 use super::{holder, status};
 use crate::backlog::{Content, Placed, StatusChange};
 use crate::values::message::Ended;
@@ -68,7 +69,7 @@ pub struct ItemState {
     pub lingering: Vec<Ended>,
     /// When a commit last closed it, and the live locks that such commits ended.
     pub closed_at: Option<Time>,
-    pub closed_locks: Vec<(Lock, Closing)>,
+    pub closed_locks: Vec<(Lock, Arrival)>,
 }
 
 pub fn decide(id: ItemId, facts: Facts, context: &Context) -> ItemState {

@@ -50,7 +50,7 @@ pub struct Decision {
 /// `in_file` is the Status in the trunk's file or, for an item that the trunk lacks, in the version that has it.
 pub fn decide(facts: &Facts, in_file: &Status, context: &Context) -> Decision {
     let landing = standing_landing(facts);
-    let (on_trunk, trunk_reason) = match landing.map(|event| (&event.effect, event.commit)) {
+    let (on_trunk, trunk_reason) = match landing.map(|event| (&event.effect, event.arrival.commit)) {
         _ if *in_file == Status::Rejected => (Status::Rejected, StatusReason::TrunkFile),
         Some((Effect::Lands, commit)) => (Status::Done, StatusReason::Landed(commit)),
         Some((Effect::Closes, commit)) => (Status::Done, StatusReason::Closed(commit)),
@@ -111,7 +111,7 @@ pub fn decide(facts: &Facts, in_file: &Status, context: &Context) -> Decision {
         awaits_trunk: on_trunk != *in_file
             || has_revert
             || writes.iter().any(|write| facts.trunk_status().is_none() || write.status != on_trunk),
-        since: last_said.map(|write| write.at).or(landing.map(|event| event.at)),
+        since: last_said.map(|write| write.at).or(landing.map(|event| event.arrival.at)),
         stale: stale
             .iter()
             .filter(|write| write.status != *status)
@@ -147,7 +147,7 @@ fn overrules(later: &TrunkEvent, landing: &TrunkEvent) -> bool {
             (Effect::Reverts, _) | (_, Cause::Command { reopens: true, .. }) => true,
             (Effect::Lands, _) if *after == Status::UnderReview => false,
             (_, Cause::Command { .. }) => after.is_finished(),
-            (_, Cause::BareLock(acquired)) => *acquired >= landing.at,
+            (_, Cause::BareLock(acquired)) => *acquired >= landing.arrival.at,
             // A file that catches up leaves the reason as it is.
             _ => *after != Status::Done,
         }
@@ -180,12 +180,16 @@ fn knew_of(write: &StatusWrite, event: &TrunkEvent) -> bool {
         // When the trunk really set it is unknown, so the ledger's progress stands.
         Effect::Sets { after, cause: Cause::FirstCommit, .. } => {
             let is_progress = write.reopens || progress(&write.status) >= progress(after);
-            write.at > event.at || write.replaced.contains(after) || (write.place == Place::Ledger && is_progress)
+            write.at > event.arrival.at
+                || write.replaced.contains(after)
+                || (write.place == Place::Ledger && is_progress)
         }
         _ if write.is_seen_exact => false,
         // Within one second, finished work stays finished unless the trunk has had it and moved on.
-        Effect::Sets { before, .. } if write.at == event.at => write.status.is_finished() && !before.is_finished(),
-        _ => write.at > event.at,
+        Effect::Sets { before, .. } if write.at == event.arrival.at => {
+            write.status.is_finished() && !before.is_finished()
+        }
+        _ => write.at > event.arrival.at,
     }
 }
 

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use Status::{Blocked, Done, Ready, Rejected, UnderReview};
 
-use super::facts::{Closing, Context, Missing, SeenLock, StatusWrite, Unlanded};
+use super::facts::{Context, Missing, SeenLock, StatusWrite, Unlanded};
 use super::family::Family;
 use super::hand_in::{self, Candidate, HandIn, Signs, Tie};
 use super::identity::Listed;
 use super::record::{Finish, Outcome, Record};
-use super::trunk::{Cause, Effect, TrunkEvent};
+use super::trunk::{Arrival, Cause, Effect, TrunkEvent};
 use super::*;
 use crate::backlog::BacklogFile;
 use crate::values::{Holder, Id, ItemId, Lock, Span, Status, Time};
@@ -22,6 +22,10 @@ fn day(number: i64) -> Time {
 
 fn commit(number: u8) -> Id {
     Id::from_bytes_or_panic(&[number; 20])
+}
+
+fn arrival() -> Arrival {
+    Arrival { commit: commit(1), origin: commit(1), at: day(1) }
 }
 
 /// An item of the trunk with this Status, and the first item as its Deps if it is not that one.
@@ -52,8 +56,7 @@ fn write(status: Status, place: Place) -> StatusWrite {
 /// A ready item that the ledger has given a Status. `under-review` comes with work that is on a branch.
 fn recorded(status: Status) -> Facts {
     let (mut facts, mut record) = (listed("BL-1", &Ready), Record::new(ItemId::new("BL-1")));
-    let finish =
-        (status == UnderReview).then(|| Finish { at: day(0), branch: Some("export".into()), versions: Vec::new() });
+    let finish = (status == UnderReview).then(|| Finish { branch: Some("export".into()), ..Finish::at(day(0)) });
     facts.unlanded = finish.as_ref().map(|_| Unlanded { has_branch: true, is_in_checkout: false });
     facts.writes.push(StatusWrite { awaits_landing: finish.is_some(), ..write(status.clone(), Place::Ledger) });
     record.outcome = Some(Outcome { status, finish, ..Outcome::default() });
@@ -62,12 +65,8 @@ fn recorded(status: Status) -> Facts {
 
 /// The same facts, with these as the trunk's last commits.
 fn after(facts: Facts, effects: &[Effect]) -> Facts {
-    let event = |(position, effect): (i64, &Effect)| TrunkEvent {
-        position,
-        commit: commit(1),
-        at: day(1),
-        effect: effect.clone(),
-    };
+    let event =
+        |(position, effect): (i64, &Effect)| TrunkEvent { position, arrival: arrival(), effect: effect.clone() };
     let unlanded = if effects.contains(&Effect::Lands) { None } else { facts.unlanded };
     Facts { trunk_events: (1 - effects.len() as i64..).zip(effects).map(event).collect(), unlanded, ..facts }
 }
@@ -160,11 +159,7 @@ fn a_branchs_status_stops_counting_after_thirty_days_but_handed_in_work_is_asked
 
 #[test]
 fn a_closing_commit_ends_the_lock_and_leaves_word_for_its_holder() {
-    let state = on(
-        2,
-        "BL-1",
-        Facts { closings: vec![Closing { commit: commit(1), at: day(1) }], ..held(listed("BL-1", &Ready)) },
-    );
+    let state = on(2, "BL-1", Facts { closings: vec![arrival()], ..held(listed("BL-1", &Ready)) });
     assert_eq!((state.locks.len(), state.closed_locks.len()), (0, 1));
 }
 

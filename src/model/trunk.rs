@@ -7,11 +7,19 @@ use crate::values::{Id, Status, Time};
 /// A commit's place in that line: 0 for the tip, -1 for the commit before it, and so on.
 pub type Position = i64;
 
+/// How and when the trunk got the commit `origin`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Arrival {
+    /// The merge that brought it, or else that commit itself.
+    pub commit: Id,
+    pub origin: Id,
+    pub at: Time,
+}
+
 #[derive(Clone, Debug)]
 pub struct TrunkEvent {
     pub position: Position,
-    pub commit: Id,
-    pub at: Time,
+    pub arrival: Arrival,
     pub effect: Effect,
 }
 

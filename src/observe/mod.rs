@@ -7,6 +7,7 @@ mod found;
 mod gathered;
 mod handed_in;
 pub mod history;
+mod landed;
 mod locks;
 mod lookup;
 mod losses;

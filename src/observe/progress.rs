@@ -57,21 +57,19 @@ impl Reader<'_> {
         let since = writes.iter().map(|each| each.write.seen).chain(landed).min().unwrap_or(0);
         let last = facts.missing.as_ref().map(|missing| (missing.last.name.clone(), missing.removed - 1));
         if let Some((name, until)) = last.or_else(|| Some((name(facts)?, 0))) {
-            for (event, origin) in self.trunk.status_events(&name, since, until)? {
-                // A branch that is stacked on another knew that one's change before the trunk did.
-                for UnplacedWrite { write, commit, .. } in
-                    writes.iter_mut().filter(|each| each.write.seen < event.position)
-                {
-                    if origin != event.commit
-                        && commit.map_or(Ok(false), |commit| self.trunk.history.repo.is_ancestor(origin, commit))?
-                    {
+            facts.trunk_events.extend(self.trunk.status_events(&name, since, until)?);
+        }
+        facts.trunk_events.sort_by_key(|event| event.position);
+        // To have the work is not to know that it has landed.
+        for event in facts.trunk_events.iter().filter(|event| event.effect != Effect::Lands) {
+            for UnplacedWrite { write, commit, fetched } in writes.iter_mut() {
+                for known in [*commit, *fetched].into_iter().flatten() {
+                    if write.seen < event.position && self.trunk.had_already(known, event.arrival)? {
                         write.seen = event.position;
                     }
                 }
-                facts.trunk_events.push(event);
             }
         }
-        facts.trunk_events.sort_by_key(|event| event.position);
         if let Some(missing) = &mut facts.missing {
             missing.is_known_to_ledger =
                 writes.iter().any(|each| each.commit.is_none() && each.write.seen >= missing.removed);
@@ -81,14 +79,13 @@ impl Reader<'_> {
     }
 
     fn add_landing(&self, facts: &mut Facts, record: &Record, is_caught_up: bool) -> Result<()> {
-        let (repo, Some(finish)) =
-            (self.trunk.history.repo, record.finish().filter(|finish| !finish.versions.is_empty()))
-        else {
+        let (repo, Some(finish)) = (self.trunk.history.repo, record.finish()) else { return Ok(()) };
+        let Some(first) = finish.versions.first() else {
+            facts.trunk_events.extend(self.trunk.landing(self.mentions, record, None)?);
             return Ok(());
         };
-        let is_later = |arrival: &String| {
-            repo.commit_named(arrival).is_ok_and(|commit| commit.committed >= finish.versions[0].authored)
-        };
+        let is_later =
+            |arrival: &String| repo.commit_named(arrival).is_ok_and(|commit| commit.committed >= first.authored);
         if is_caught_up && !self.mentions.reverts().any(|revert| is_later(&revert.arrival)) {
             return Ok(());
         }

@@ -21,10 +21,11 @@ use crate::model::facts::{Context, Missing};
 use crate::model::family::Family;
 use crate::model::holds::Timeline;
 use crate::model::identity::{Followed, Listed, Lost, Sought};
+use crate::model::record::{Anchor, Record};
 use crate::model::trunk::Effect;
 use crate::model::{self, Facts, ItemState, LockCopy, orphans};
 use crate::store::settings::WriteBack;
-use crate::values::{Id, ItemId, Result, Status};
+use crate::values::{Id, ItemId, Result, Span, Status};
 
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
@@ -198,12 +199,20 @@ impl<'a> Snapshot<'a> {
             let is_reopened =
                 recorded.chain(writes.iter().map(|each| &each.write.status)).any(|status| !status.is_handed_in());
             let event = match (event, closings.last()) {
-                (None, Some(last)) if is_reopened => {
-                    Some(naming.trunk.event(&*self.history.repo.commit(last.commit)?, Effect::Closes)?)
-                }
+                (None, Some(last)) if is_reopened => Some(naming.trunk.event(*last, Effect::Closes)?),
                 (event, _) => event,
             };
-            facts.closings.extend(closings);
+            for mut closing in closings {
+                // A hold that began with that commit on the trunk is the later, whatever a merge makes of the order.
+                if let Some(Record { anchor: Some(Anchor { trunk: Some(seen), .. }), acquired: Some(at), .. }) =
+                    facts.record
+                    && at <= closing.at
+                    && naming.trunk.had_already(seen, closing)?
+                {
+                    closing.at = at - Span::from_seconds(1);
+                }
+                facts.closings.push(closing);
+            }
             facts.trunk_events.extend(event);
         }
         Ok(())

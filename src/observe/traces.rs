@@ -12,7 +12,7 @@ use crate::git::Commit;
 use crate::model::ItemState;
 use crate::model::hand_in::{Signs, made_for, slug};
 use crate::values::message::LockMessage;
-use crate::values::{Id, ItemId, Result, Time};
+use crate::values::{Id, ItemId, Result, Time, parse_id};
 
 /// What is known of where a hold was worked.
 #[derive(Clone, Default)]
@@ -24,6 +24,14 @@ pub struct Traces {
     pub trunk: Option<Id>,
     /// The commit that wrote the lock into a file.
     pub written_in: Option<Id>,
+}
+
+impl Traces {
+    /// Whether the holder made this commit during the hold.
+    fn covers(&self, commit: &Commit) -> bool {
+        self.period.as_ref().is_some_and(|period| period.contains(&commit.authored))
+            && self.author.as_ref().is_none_or(|author| *author == commit.author)
+    }
 }
 
 /// Reads branches for one item.
@@ -69,6 +77,19 @@ impl<'s> Tracker<'s> {
         Ok(fresh)
     }
 
+    /// The last commit of work that was made in this worktree during the hold, unless it was for another item.
+    pub fn last_commit_here(&self, hold: &Traces) -> Result<Option<Id>> {
+        let (repo, settings) = (self.snapshot.history.repo, &self.snapshot.view.settings);
+        let log = repo.git(["log", "--walk-reflogs", "--grep-reflog=^commit", "--no-show-signature", "--format=%H"]);
+        for id in log.args(["--max-count=100", "HEAD", "--"]).output()?.text().lines().filter_map(parse_id) {
+            let commit = repo.commit(id)?;
+            if hold.covers(&commit) && commit.parents.len() < 2 && !is_bookkeeping(repo, settings, &commit)? {
+                return Ok((!self.other_work.contains(&id)).then_some(id));
+            }
+        }
+        Ok(None)
+    }
+
     pub fn signs(&self, branch: &Branch, hold: &Traces) -> Result<Signs> {
         let (name, commits) = (&branch.plain_name, self.fresh_commits(branch)?);
         let mentioned =
@@ -85,10 +106,6 @@ impl<'s> Tracker<'s> {
             || self.other_branches.contains(name)
             || in_name.iter().chain(&in_commits).any(|id| !is_own(id) && self.snapshot.naming.trunk.has(id))
             || branch.commits.iter().any(has_other_lock);
-        let is_holders = |commit: &Rc<Commit>| {
-            hold.period.as_ref().is_some_and(|period| period.contains(&commit.authored))
-                && hold.author.as_ref().is_none_or(|author| *author == commit.author)
-        };
         Ok(Signs {
             is_checked_out: branch.is_current,
             has_hold: hold.branch.as_ref() == Some(name)
@@ -96,7 +113,7 @@ impl<'s> Tracker<'s> {
             names_item: is_made_for_it
                 .unwrap_or(in_name.iter().any(is_own) || (!is_anothers && in_commits.iter().any(is_own))),
             is_anothers,
-            was_worked_on: commits.iter().any(is_holders),
+            was_worked_on: commits.iter().any(|commit| hold.covers(commit)),
         })
     }
 }

@@ -115,6 +115,20 @@ fn a_merge_of_the_trunk_does_not_close_it_again() {
 }
 
 #[test]
+fn a_merge_of_the_trunk_under_any_subject_undoes_nothing_that_was_said_since() {
+    let team = Protocol::Shared.team_with(&[(SETTINGS, "write-back = \"sync\"\n")]);
+    let (behind, ann) = (team.member("cy"), team.worker("ann"));
+    team.world.at("09:10");
+    say(&team, "Closes BL-1");
+    team.edit_trunk(|host| host.set(TWO, &[("Status", "blocked")]));
+    ann.at("09:20").backlock("acquire BL-1 --reopen").ok();
+    ann.backlock("set BL-2 --status rejected").ok();
+    merge_the_trunk_and_push(&behind, "merge -q -m 'Catch up' origin/main");
+    let ben = team.newcomer("ben");
+    assert_eq!([ben.status_of(ONE), ben.holder_of(ONE), ben.status_of(TWO)], ["in-progress", "ann-1", "rejected"]);
+}
+
+#[test]
 fn one_that_was_reverted_ends_no_later_lock_however_the_trunk_is_merged() {
     for merge in [MERGES_OF_THE_TRUNK[0], "merge -q -m 'Catch up' origin/main"] {
         for team in teams() {

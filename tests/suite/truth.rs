@@ -335,12 +335,88 @@ fn done_asks_about_work_that_only_another_clone_has() {
         ann.backlock("acquire BL-1").ok();
         ann.write("src/new.txt", "one\ntwo\nthree\n").commit("Work");
         ann.backlock(ending).ok();
+        ann.git("switch -q main");
+        ann.write("other.txt", "other\n").commit("Other work");
+        ann.git("push -q");
         ben.at("15:00").backlock("done BL-1").exits(2).warns("on the branch ann");
         ann.git("push -q --no-verify origin ann");
-        team.press(Button::Squash, "ann", "Work");
+        team.press(Button::Merge, "ann", "Merge pull request #7 from shop/ann");
         ben.backlock("done BL-1").ok();
         assert_eq!(ben.status_of(ONE), "done");
     }
+}
+
+#[test]
+fn a_push_ends_the_doubt_about_work_that_was_released_unpushed() {
+    let team = team();
+    let (ann, ben) = (team.worker("ann"), team.member("ben"));
+    ann.backlock("acquire BL-1").ok();
+    ann.write("src/new.txt", "one\ntwo\nthree\n").commit("Work");
+    ann.backlock("release BL-1 --status under-review").ok();
+    ann.git("push -q origin ann");
+    team.press(Button::Squash, "ann", "Work");
+    ben.backlock("done BL-1").ok();
+    assert_eq!(ben.status_of(ONE), "done");
+}
+
+/// Ann's work on the item lands at 09:20 with no `done`, and its branch is deleted. With no button she pushes to the trunk.
+fn landed_early(team: &Team, button: Option<Button>) -> Repo {
+    let ann = team.member("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").work_on("export").at("09:20");
+    match button {
+        Some(button) => team.press(button, "export", "Export"),
+        None => drop(ann.git("push -q origin export:main :export")),
+    }
+    ann.catch_up().git("branch -qD export");
+    ann
+}
+
+fn revert_the_last_commit(repo: &Repo) {
+    repo.git("revert --no-edit -m 1 HEAD");
+    repo.git("push -q");
+}
+
+#[test]
+fn a_revert_reopens_an_item_whose_done_came_after_the_landing() {
+    for button in [None, Some(Button::Merge), Some(Button::Rebase), Some(Button::Squash)] {
+        for is_synced in [false, true] {
+            let team = team();
+            let ann = landed_early(&team, button);
+            let landing = ann.head();
+            ann.at("09:30").backlock("done BL-1").ok().never_says("under-review");
+            team.newcomer("cy").backlock("show BL-1").ok().says("Status: done").says("its work landed in");
+            if is_synced {
+                ann.backlock("sync --push").ok();
+                assert_eq!(team.records(), "");
+            }
+            ann.catch_up().at("11:00").git(&format!("revert --no-edit -m 1 {landing}"));
+            ann.git("push -q");
+            assert_eq!(team.newcomer("ben").offered(), ONE, "{button:?}");
+        }
+    }
+}
+
+#[test]
+fn done_asks_about_work_that_has_landed_and_been_reverted() {
+    let team = team();
+    let ann = landed_early(&team, Some(Button::Merge));
+    revert_the_last_commit(&ann);
+    ann.at("09:30").backlock("done BL-1").exits(2).says("reverts it");
+    assert_eq!(ann.holder_of(ONE), "ann-1");
+}
+
+#[test]
+fn a_revert_of_what_a_holder_only_pulled_reopens_nothing() {
+    let team = team();
+    let ann = team.worker("ann");
+    ann.backlock("acquire BL-1").ok();
+    team.host.at("09:10").write(CODE, "v2\n").commit("Other work");
+    team.host.git("push -q --no-verify");
+    ann.git("pull -q --ff-only origin main");
+    ann.backlock("done BL-1").ok();
+    revert_the_last_commit(ann.catch_up().at("11:00"));
+    assert_eq!(ann.status_of(ONE), "done");
 }
 
 #[test]

@@ -58,9 +58,9 @@ pub fn finishing(
     }
     let finish = match find_work(session, snapshot, state, branch, is_in_ledger)? {
         Found::Here(finish) => finish,
-        Found::Nothing => {
+        Found::Nothing { landed } => {
             session.note(format!("no unlanded work was found for {id}, so there is nothing to wait for"));
-            Finish { at: now, branch: None, versions: Vec::new() }
+            Finish { landed, ..Finish::at(now) }
         }
         Found::Elsewhere(finish) => {
             let name = finish.branch.as_deref().unwrap_or("HEAD of another worktree");

@@ -100,9 +100,21 @@ fn with_fixes(session: &Session, view: &View, records: Vec<Record>, pushed: &[Pu
                 finish.versions.remove(1);
             }
         }
+        if let Some(outcome) = &mut record.outcome
+            && let Some(name) = &outcome.unpushed
+            && is_pushed(session, name, &tips)?
+        {
+            outcome.unpushed = None;
+        }
         fixed.extend((record != before).then_some(record));
     }
     Ok(fixed)
+}
+
+/// Whether these tips have all of a local branch.
+fn is_pushed(session: &Session, branch: &str, tips: &[Id]) -> Result<bool> {
+    let Some(local) = session.repo.resolve(&format!("refs/heads/{branch}"))? else { return Ok(false) };
+    Ok(session.repo.commits_between(tips, &[local])?.is_empty())
 }
 
 fn record_fixes(session: &Session, fixed: &[Record], pushed: &[Pushed]) -> Result<()> {
@@ -111,7 +123,7 @@ fn record_fixes(session: &Session, fixed: &[Record], pushed: &[Pushed]) -> Resul
         let snapshot = session.snapshot(view, Scope::Only(&ids))?;
         let awaited = snapshot
             .items()
-            .filter(|state| state.is_awaited() || state.has_unlanded_work)
+            .filter(|state| state.status.is_handed_in() || state.has_unlanded_work)
             .filter_map(|state| state.record.clone());
         let records = with_fixes(session, view, awaited.collect(), pushed)?;
         let message =

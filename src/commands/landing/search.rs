@@ -7,17 +7,20 @@ use crate::commands::Session;
 use crate::git::Repo;
 use crate::model::hand_in::{self, Candidate, HandIn, Tie, made_for, slug};
 use crate::model::record::{Finish, Work};
+use crate::model::trunk::Effect;
 use crate::model::{ItemState, Place, StatusReason};
-use crate::observe::{Branch, Snapshot, Traces, Tracker, work};
+use crate::observe::{Branch, PastHold, Snapshot, Traces, Tracker, work};
 use crate::store::identity;
-use crate::values::message::SUBJECT;
 use crate::values::text::{shell_word, some_of};
 use crate::values::{Error, Holder, Id, Result, Time, short};
 
 pub enum Found {
     Here(Finish),
     Elsewhere(Finish),
-    Nothing,
+    /// Nothing to wait for, and the commit by which the trunk has had the work, if that is known.
+    Nothing {
+        landed: Option<Id>,
+    },
 }
 
 /// Fails where the facts do not decide. Without `is_in_ledger`, a commit on the trunk takes the earlier ones along.
@@ -42,6 +45,7 @@ pub fn find_work(
         Some(name) => named(session.repo, &branches, name)?,
         None => tied(session, snapshot, state, &branches)?,
     };
+    let own_tips = Vec::from_iter(tied.iter().filter(|each| each.is_its_own()).map(|each| each.tip));
     let mut works = Vec::new();
     for each in std::mem::take(&mut tied) {
         if let Some(work) = unlanded_work(snapshot, each.tip)? {
@@ -60,26 +64,24 @@ pub fn find_work(
     }
 
     let uncommitted = uncommitted(session, snapshot, state)?;
+    let overrule = format!("`backlock set {} --status done`", id.typed());
     match hand_in::decide(&tied, !uncommitted.is_empty()) {
-        HandIn::NoWork => match if chosen.is_none() { out_of_sight(session, snapshot, state)? } else { None } {
-            None => Ok(Found::Nothing),
-            Some((holder, branch)) => Err(Error::input(format!(
-                "{holder} had {id} on the branch {branch}, which has not been pushed or is gone, and the trunk has \
-                 nothing of theirs since"
-            ))
-            .hint(format!(
-                "Have them push it. If it has landed, or needs no work: `backlock set {} --status done`.",
-                id.typed()
-            ))),
-        },
+        HandIn::NoWork => {
+            let landed = landed(snapshot, state, own_tips)?;
+            match if chosen.is_none() && landed.is_none() { out_of_sight(session, snapshot, state)? } else { None } {
+                None => Ok(Found::Nothing { landed }),
+                Some((holder, branch)) => Err(Error::input(format!(
+                    "{holder} had {id} on the branch {branch}, which has not been pushed or is gone, and no merge on \
+                     the trunk names it"
+                ))
+                .hint(format!("Have them push it. If it has landed, or needs no work: {overrule}."))),
+            }
+        }
         HandIn::Uncommitted => Err(Error::input(format!(
             "no work is committed for {id}, but there are changes: {}",
             some_of(&uncommitted, 3)
         ))
-        .hint(format!(
-            "Commit them and run `done` again. If {id} needs no work: `backlock set {} --status done`.",
-            id.typed()
-        ))),
+        .hint(format!("Commit them and run `done` again. If {id} needs no work: {overrule}."))),
         HandIn::Several(all) => {
             let names =
                 all.into_iter().map(|index| tied[index].branch.clone().unwrap_or_else(|| short(tied[index].tip)));
@@ -96,11 +98,38 @@ pub fn find_work(
             let Candidate { branch, tip, .. } = tied.swap_remove(index);
             let finish = match awaited.filter(|finish| finish.versions.iter().any(|work| work.tip == tip)) {
                 Some(same) => same.clone(),
-                None => Finish { at: now, branch, versions: vec![works.swap_remove(index)] },
+                None => Finish { branch, versions: vec![works.swap_remove(index)], ..Finish::at(now) },
             };
             Ok(if Some(tip) == snapshot.head { Found::Here(finish) } else { Found::Elsewhere(finish) })
         }
     }
+}
+
+/// The item's holds, the present one first.
+fn holds(snapshot: &Snapshot, state: &ItemState) -> Result<Vec<PastHold>> {
+    let until = snapshot.view.now + snapshot.view.settings.max_ttl;
+    let present = state.locks.first().map(|held| snapshot.as_past(state, held, until)).transpose()?;
+    Ok(present.into_iter().chain(snapshot.past_holds(state)?).collect())
+}
+
+/// The work's last commit on the trunk, if that has had it already. `tips` are those of the item's branches. Fails if it has been reverted.
+fn landed(snapshot: &Snapshot, state: &ItemState, tips: Vec<Id>) -> Result<Option<Id>> {
+    let tracker = Tracker::new(snapshot, state)?;
+    for PastHold { traces, .. } in holds(snapshot, state)? {
+        let merge = traces.branch.as_ref().map_or(Ok(None), |branch| snapshot.merge_of(branch, &traces))?;
+        let made_here = tracker.last_commit_here(&traces)?;
+        for tip in made_here.into_iter().chain(tips.iter().copied()).chain(merge.map(|merge| merge.id)) {
+            let Some((commit, event)) = snapshot.landed_during(&traces, tip)? else { continue };
+            if event.effect == Effect::Reverts {
+                let (id, revert) = (&state.id, short(event.arrival.commit));
+                return Err(Error::input(format!("the work for {id} has landed, but {revert} reverts it")).hint(
+                    format!("Commit it anew. If {id} is done without it: `backlock set {} --status done`.", id.typed()),
+                ));
+            }
+            return Ok(Some(commit));
+        }
+    }
+    Ok(None)
 }
 
 /// A holder whose work may be in their clone alone, and its branch. That is one who has released the item for review
@@ -119,18 +148,8 @@ fn out_of_sight(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Re
         }
         _ => return Ok(None),
     };
-    // It may since have been pushed, squashed and deleted.
-    for Traces { author, trunk, .. } in holds.iter().map(|hold| &hold.traces) {
-        let Some(then) = trunk.filter(|then| repo.has_object(*then)) else { continue };
-        for id in repo.commits_between(&[then], snapshot.base.as_slice())? {
-            let commit = repo.commit(id)?;
-            let names_it = commit.message.split([' ', '/', '\'', '\n']).any(|word| word == branch);
-            if !commit.message.starts_with(SUBJECT) && (names_it || Some(&commit.author) == author.as_ref()) {
-                return Ok(None);
-            }
-        }
-    }
-    Ok(holds.last().map(|first| (first.end.lock.holder.clone(), branch.clone())))
+    let Some(first) = holds.last() else { return Ok(None) };
+    Ok(snapshot.merge_of(branch, &first.traces)?.is_none().then(|| (first.end.lock.holder.clone(), branch.clone())))
 }
 
 /// What the commits up to `tip` have that the trunk lacks.

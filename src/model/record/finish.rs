@@ -14,6 +14,15 @@ pub struct Finish {
     pub branch: Option<String>,
     /// The work as it was at `done`, and after review fixes. Empty if the trunk had it all.
     pub versions: Vec<Work>,
+    /// The work's last commit as the trunk has it, if it was there before `done`. A revert is known by that.
+    pub landed: Option<Id>,
+}
+
+impl Finish {
+    /// With no work to wait for.
+    pub fn at(at: Time) -> Self {
+        Finish { at, branch: None, versions: Vec::new(), landed: None }
+    }
 }
 
 /// A branch's last commit, and samples of what the branch changes.

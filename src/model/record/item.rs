@@ -134,7 +134,8 @@ impl<'a> Lines<'a> {
 
     fn finish(&mut self) -> Option<Finish> {
         let (at, branch) = (self.time("Done")?, self.text("Work-Branch"));
-        Some(Finish { at, branch, versions: self.take_all("Work").into_iter().filter_map(Work::parse).collect() })
+        let versions = self.take_all("Work").into_iter().filter_map(Work::parse).collect();
+        Some(Finish { at, branch, versions, landed: self.take("Landed").and_then(parse_id) })
     }
 
     fn ending(&mut self) -> Option<End> {
@@ -274,6 +275,7 @@ impl fmt::Display for Record {
                 line("Done", Some(finish.at.rfc3339()))?;
                 line("Work-Branch", finish.branch.clone())?;
                 finish.versions.iter().try_for_each(|work| line("Work", Some(work.to_string())))?;
+                line("Landed", finish.landed.map(|commit| commit.to_string()))?;
             }
         }
         if let Some(ending) = &self.ending {

@@ -3,16 +3,15 @@
 use rustc_hash::FxHashSet;
 
 use super::items::Trunk;
-use super::mentions::{Mentions, Statement};
-use crate::model::facts::Closing;
+use super::mentions::{Mentions, Statement, arrival};
 use crate::model::identity::{Followed, Name, Sought};
-use crate::model::trunk::{Cause, Effect, TrunkEvent};
+use crate::model::trunk::{Arrival, Cause, Effect, TrunkEvent};
 use crate::values::{ItemId, Result};
 
 pub struct Closed {
     pub sought: Sought,
     pub item: Followed,
-    pub closings: Vec<Closing>,
+    pub closings: Vec<Arrival>,
     /// `None` if the file says all that there is to say.
     pub event: Option<TrunkEvent>,
 }
@@ -61,23 +60,23 @@ impl Trunk<'_> {
         {
             return Ok(Some(Closed { sought, item: Followed::Listed(name), closings, event: None }));
         }
-        let arrival = self.event(&*repo.commit_named(&statement.mention.arrival)?, Effect::Closes)?.position;
+        let position = self.event(arrival(history, statement.mention)?, Effect::Closes)?.position;
         let item = match named_in {
             Some(commit) => self.locate(&sought, &*self.fork_at(repo.commit_named(&commit)?.id)?)?.certainly,
             // An item that is added later is another, unless `sync` adds it: then it was waiting in the ledger.
             None => {
                 let birth =
-                    self.lineage(arrival - 1)?.birth(&sought, arrival - 1).map(|(at, each)| (at, each.cause.clone()));
+                    self.lineage(position - 1)?.birth(&sought, position - 1).map(|(at, each)| (at, each.cause.clone()));
                 let is_later =
-                    birth.is_some_and(|(at, cause)| at > arrival && !matches!(cause, Some((Cause::Sync, _))));
-                if is_later && !self.was_listed(&sought, arrival - 1)? {
+                    birth.is_some_and(|(at, cause)| at > position && !matches!(cause, Some((Cause::Sync, _))));
+                if is_later && !self.was_listed(&sought, position - 1)? {
                     return Ok(None);
                 }
-                self.follow(&sought, arrival - 1)?
+                self.follow(&sought, position - 1)?
             }
         };
         let effect = if statement.is_reverted { Effect::Reverts } else { Effect::Closes };
-        let event = self.event(&*repo.commit_named(&statement.last.arrival)?, effect)?;
+        let event = self.event(arrival(history, statement.last)?, effect)?;
         Ok(Some(Closed { sought, item, closings, event: Some(event) }))
     }
 }

@@ -8,9 +8,8 @@ use rustc_hash::FxHashMap;
 use super::line::Line;
 use super::steps;
 use crate::backlog::{BacklogFile, Item};
-use crate::git::Commit;
 use crate::model::identity::{BacklogFiles, Followed, Lineage, Listed, Lost, Name, Sought, Step, step};
-use crate::model::trunk::{Effect, Position, TrunkEvent};
+use crate::model::trunk::{Arrival, Effect, Position, TrunkEvent};
 use crate::observe::history::{History, order_of};
 use crate::values::{Id, ItemId, Result, Status, parse_id};
 
@@ -132,8 +131,8 @@ impl<'a> Trunk<'a> {
         Ok(self.lineage(from)?.was_listed(sought, from, &|sought| self.name_of(sought)))
     }
 
-    /// Each change of Status after `since` of the item that has this name at `until`, and the commit that made it.
-    pub fn status_events(&self, name: &Name, since: Position, until: Position) -> Result<Vec<(TrunkEvent, Id)>> {
+    /// Each change of Status after `since` of the item that has this name at `until`.
+    pub fn status_events(&self, name: &Name, since: Position, until: Position) -> Result<Vec<TrunkEvent>> {
         let (lineage, mut events) = (self.lineage(since)?, Vec::new());
         for (position, each) in lineage.past(name, since, until) {
             if let (Some(after), Some((cause, origin)), Some(commit)) =
@@ -141,17 +140,22 @@ impl<'a> Trunk<'a> {
             {
                 let before = each.before.as_ref().map(|before| before.status.clone()).unwrap_or_default();
                 let effect = Effect::Sets { before, after: after.status.clone(), cause: *cause };
-                let event =
-                    TrunkEvent { position, commit: commit.id, at: commit.committed.max(order_of(&commit)), effect };
-                events.push((event, parse_id(origin).unwrap_or(commit.id)));
+                let (origin, at) = (parse_id(origin).unwrap_or(commit.id), commit.committed.max(order_of(&commit)));
+                events.push(TrunkEvent { position, arrival: Arrival { commit: commit.id, origin, at }, effect });
             }
         }
         Ok(events)
     }
 
-    pub fn event(&self, commit: &Commit, effect: Effect) -> Result<TrunkEvent> {
-        let position = self.line.seen(Some(commit.id), commit.committed)?.0;
-        Ok(TrunkEvent { position, commit: commit.id, at: commit.committed, effect })
+    pub fn event(&self, arrival: Arrival, effect: Effect) -> Result<TrunkEvent> {
+        Ok(TrunkEvent { position: self.line.seen(Some(arrival.commit), arrival.at)?.0, arrival, effect })
+    }
+
+    /// Whether `known` has a commit that a merge brought to the trunk. A branch that is stacked on another has that
+    /// one's commits early. So has an earlier trunk, if it was merged into other work under a subject that hides this.
+    pub fn had_already(&self, known: Id, Arrival { commit, origin, .. }: Arrival) -> Result<bool> {
+        let repo = self.history.repo;
+        Ok(origin != commit && repo.has_object(origin) && repo.has_object(known) && repo.is_ancestor(origin, known)?)
     }
 
     /// The position and the commit at which `commit` left the trunk.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::items::Trunk;
-use super::mentions::Mentions;
+use super::mentions::{Mentions, arrival};
 use crate::git::Commit;
 use crate::model::mention::Mention;
 use crate::model::record::{Record, Work};
@@ -37,29 +37,46 @@ impl Trunk<'_> {
         on_branch: Option<&[Work]>,
     ) -> Result<Option<TrunkEvent>> {
         let Some((outcome, finish)) = record.outcome.as_ref().zip(record.finish()) else { return Ok(None) };
+        if let Some(landed) = finish.landed {
+            return self.landing_of(mentions, landed);
+        }
         let versions = finish.versions.iter().chain(on_branch.unwrap_or_default());
         // While the branch is there it shows its review fixes itself.
         let likenesses =
             if on_branch.is_some() { &[Likeness::Whole][..] } else { &[Likeness::Whole, Likeness::Reviewed] };
-        let start = self.line.seen(outcome.trunk, finish.at - DAY)?.0;
+        let seen = self.line.seen(outcome.trunk, finish.at - DAY)?.0;
         for (work, likeness) in likenesses.iter().flat_map(|each| versions.clone().map(move |work| (work, *each))) {
-            let Some(landed) = self.search(work, likeness, start)? else { continue };
-            let (repo, mut later) = (self.history.repo, Vec::new());
-            for revert in mentions.reverts() {
-                let arrival = repo.commit_named(&revert.arrival)?;
-                let is_later = arrival.committed >= landed.committed && !repo.is_ancestor(arrival.id, landed.id)?;
-                later.extend(is_later.then_some(revert));
+            if let Some(landed) = self.search(work, likeness, seen)? {
+                return self.last_word_on(mentions, work, &landed).map(Some);
             }
-            let first = Mention::of(work.tip, &landed.message, landed.id);
-            let (last, is_reverted) = first.last_word(later);
-            let effect = if is_reverted { Effect::Reverts } else { Effect::Lands };
-            return self.event(&*repo.commit_named(&last.arrival)?, effect).map(Some);
         }
         Ok(None)
     }
 
+    /// The same for a commit of the trunk's history.
+    pub fn landing_of(&self, mentions: &Mentions, tip: Id) -> Result<Option<TrunkEvent>> {
+        let repo = self.history.repo;
+        let Some(fork) = (if repo.has_object(tip) { self.line.fork_of(tip)? } else { None }) else { return Ok(None) };
+        let work = Work { tip, authored: repo.commit(tip)?.authored, files: Vec::new() };
+        let landed = self.search(&work, Likeness::Whole, fork - 1)?;
+        landed.map(|landed| self.last_word_on(mentions, &work, &landed)).transpose()
+    }
+
+    /// The landing, or the last of its reverts and their reverts.
+    fn last_word_on(&self, mentions: &Mentions, work: &Work, landed: &Commit) -> Result<TrunkEvent> {
+        let (repo, mut later) = (self.history.repo, Vec::new());
+        for revert in mentions.reverts() {
+            let arrival = repo.commit_named(&revert.arrival)?;
+            let is_later = arrival.committed >= landed.committed && !repo.is_ancestor(arrival.id, landed.id)?;
+            later.extend(is_later.then_some(revert));
+        }
+        let first = Mention::of(work.tip, &landed.message, landed.id);
+        let (last, is_reverted) = first.last_word(later);
+        self.event(arrival(&self.history, last)?, if is_reverted { Effect::Reverts } else { Effect::Lands })
+    }
+
     /// The first commit after `start` that has the work's own commits, or else its samples. Each is tried once.
-    fn search(&self, work: &Work, likeness: Likeness, start: Position) -> Result<Option<Rc<Commit>>> {
+    pub fn search(&self, work: &Work, likeness: Likeness, start: Position) -> Result<Option<Rc<Commit>>> {
         let (repo, cache, since) = (self.history.repo, &self.history.cache, self.line.at(start)?);
         let since_id = since.as_ref().map(|commit| commit.id);
         let question = format!("search {likeness:?} {:x} {since_id:?}", samples::hash(work.to_string().as_bytes()));
@@ -129,10 +146,10 @@ impl Trunk<'_> {
         let earlier = ledger.changes_since(self.history.settings, since)?.into_iter().filter(RecordChange::drops);
         for record in ledger.records()?.into_iter().chain(earlier.filter_map(|change| change.before)) {
             let record = work::with_samples(&self.history, &record)?;
-            if record
-                .finish()
-                .is_some_and(|finish| finish.at <= commit.committed + DAY && finish.versions.iter().any(is_undone))
-                && self.landing(mentions, &record, None)?.is_some_and(|event| is_revert(event.commit))
+            if let Some(finish) = record.finish()
+                && finish.at <= commit.committed + DAY
+                && (finish.landed.is_some() || finish.versions.iter().any(is_undone))
+                && self.landing(mentions, &record, None)?.is_some_and(|event| is_revert(event.arrival.commit))
             {
                 found.push((record.id.clone(), record.to_string()));
             }

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::Commit;
 use crate::model::end_by_closing;
-use crate::model::facts::Closing;
 use crate::model::holds::{End, How, Timeline};
 use crate::model::identity::Name;
 use crate::model::mention::Mention;
+use crate::model::trunk::Arrival;
 use crate::observe::history::History;
 use crate::values::{Id, ItemId, Result, Time, parse_id};
 
@@ -77,15 +77,13 @@ impl Statement<'_> {
     }
 
     /// The commits with which it took effect. One that came with its own revert never did.
-    pub fn closings(&self, history: &History) -> Result<Vec<Closing>> {
-        let closing = |mention: &Mention| {
-            history
-                .repo
-                .commit_named(&mention.arrival)
-                .map(|commit| Closing { commit: commit.id, at: commit.committed })
-        };
-        let (first, last) = (closing(self.mention)?, closing(self.last)?);
-        Ok(if self.is_reverted { Vec::from_iter((first != last).then_some(first)) } else { vec![first, last] })
+    pub fn closings(&self, history: &History) -> Result<Vec<Arrival>> {
+        let (first, last) = (arrival(history, self.mention)?, arrival(history, self.last)?);
+        Ok(if self.is_reverted {
+            Vec::from_iter((first.commit != last.commit).then_some(first))
+        } else {
+            vec![first, last]
+        })
     }
 
     /// The one task that a word such as `T002` named for the commit's author, and a commit that has it under that name.
@@ -105,6 +103,11 @@ impl Statement<'_> {
             Ok(None)
         })
     }
+}
+
+pub fn arrival(history: &History, mention: &Mention) -> Result<Arrival> {
+    let commit = history.repo.commit_named(&mention.arrival)?;
+    Ok(Arrival { commit: commit.id, origin: parse_id(&mention.commit).unwrap_or(commit.id), at: commit.committed })
 }
 
 /// The ends that closing commits put to the holds of a timeline that were still running. `id` is the one that the
