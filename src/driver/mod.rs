@@ -88,7 +88,7 @@ fn merge_file(
     let may_be_gits = texts.resolved().is_none() && inquiry.is_none() && !is_known_conflict;
     let gits = may_be_gits.then(|| by_git(texts).ok()).flatten().filter(|(_, is_clean)| *is_clean);
     Ok(match gits.filter(|(text, _)| merge::can_stand(text, texts, path, &settings.format)) {
-        Some((text, _)) => (Merged::from(&text[..]), Vec::new()),
+        Some((text, _)) => (Merged::clean(text), Vec::new()),
         None => (merged, decisions),
     })
 }

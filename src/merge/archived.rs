@@ -37,11 +37,10 @@ pub fn archived_alike(texts: Sides<&[u8]>, path: &Utf8Path, archive: &[u8], form
     if archived.is_empty() {
         return None;
     }
-    let moved = documents.as_ref().zip(items).try_map(|(document, items)| {
+    let moved = documents.as_ref().zip(items).map(|(document, items)| {
         let own: Vec<ItemId> = archived.iter().filter(|id| items.contains_key(id)).cloned().collect();
-        let others = archive::without(&archive, &own);
-        archive::moved(document, &Document::parse(&others, &beside, format).map_err(drop)?, &own).ok_or(())
+        archive::moved(document, &Document::parse(&archive::without(&archive, &own), &beside, format).ok()?, &own)
     });
-    let moved = moved.ok()?;
+    let moved = moved.transpose()?;
     Some(Alike { files: moved.clone().map(|each| each.rest), archives: moved.map(|each| each.archive), changed })
 }

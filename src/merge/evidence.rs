@@ -67,11 +67,8 @@ impl SideLog {
 
     /// The hold that brought the item to its finished Status. Holds that were given up before it do not count.
     pub(super) fn finishing_stint(&self) -> Option<&Stint> {
-        let given_up = self
-            .stints
-            .iter()
-            .position(|stint| matches!(stint.left, Status::Backlog | Status::Ready | Status::Blocked));
-        let run = &self.stints[..given_up.unwrap_or(self.stints.len())];
+        let is_given_up = |stint: &Stint| matches!(stint.left, Status::Backlog | Status::Ready | Status::Blocked);
+        let run = self.stints.split(is_given_up).next()?;
         run.iter().rfind(|stint| stint.left.is_finished()).or(run.first())
     }
 }

@@ -3,9 +3,8 @@
 
 use std::borrow::Cow;
 
-use bstr::ByteSlice;
+use bstr::{ByteSlice, ByteVec};
 
-use super::merged::Chunk;
 use super::{Merged, Sides};
 use crate::backlog::lines;
 use crate::values::text::{self, BOM};
@@ -23,22 +22,17 @@ impl Ends {
         if memchr::memchr(b'\r', text).is_none() {
             return text.contains(&b'\n').then_some(Ends::Lf);
         }
-        let mut each = memchr::memchr_iter(b'\n', text).map(|at| text[..at].ends_with(b"\r"));
-        let first = each.next()?;
-        Some(match (each.all(|other| other == first), first) {
-            (false, _) => Ends::Mixed,
-            (true, true) => Ends::Crlf,
-            (true, false) => Ends::Lf,
-        })
+        let kind = |at| if text[..at].ends_with(b"\r") { Ends::Crlf } else { Ends::Lf };
+        memchr::memchr_iter(b'\n', text).map(kind).reduce(|all, next| if all == next { all } else { Ends::Mixed })
     }
 }
 
 pub struct Form {
     has_bom: bool,
-    has_last_newline: bool,
+    pub has_last_newline: bool,
     /// The line ends that every side is given, where the sides differ.
     common_ends: Option<Ends>,
-    line_end: &'static str,
+    pub line_end: &'static str,
 }
 
 impl Form {
@@ -58,10 +52,6 @@ impl Form {
         }
     }
 
-    pub fn line_end(&self) -> &'static str {
-        self.line_end
-    }
-
     /// A side with no BOM, the result's line ends and a last newline.
     pub fn level<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         let mut text = Cow::from(text::without_bom(text));
@@ -74,19 +64,13 @@ impl Form {
         text
     }
 
-    pub fn keeping_last_newline(self) -> Self {
-        Form { has_last_newline: true, ..self }
-    }
-
     pub fn restore(&self, mut merged: Merged) -> Merged {
-        if let (false, Some(Chunk::Clean(last))) = (self.has_last_newline, merged.chunks.last_mut()) {
-            last.truncate(lines::without_end(last).len());
+        if !self.has_last_newline {
+            merged.end.truncate(lines::without_end(&merged.end).len());
         }
-        if !self.has_bom {
-            return merged;
+        if self.has_bom {
+            merged.conflicts.first_mut().map_or(&mut merged.end, |(before, _)| before).insert_str(0, BOM);
         }
-        let mut whole = Merged::from(BOM);
-        whole.append(merged);
-        whole
+        merged
     }
 }

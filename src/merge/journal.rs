@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 use chrono::DateTime;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::form::Form;
@@ -16,24 +17,21 @@ type Stamp = (Time, u32);
 pub fn merge_journal(texts: Sides<&[u8]>) -> Result<Merged, NotText> {
     texts.try_map(text::check)?;
     // Without a last newline, the next line that a tool appends would be torn.
-    let form = Form::of(texts).keeping_last_newline();
+    let mut form = Form::of(texts);
+    form.has_last_newline = true;
     let texts = texts.map(|text| form.level(text));
     let lines = texts.as_ref().map(|text| lines::split(text));
     let shared = lines.base.iter().zip(&lines.ours).zip(&lines.theirs);
     let shared = shared.take_while(|((base, ours), theirs)| base == ours && base == theirs).count();
-    let mut merged = Merged::from(&lines.base[..shared].concat()[..]);
-    in_order(lines.as_ref().map(|lines| &lines[shared..])).into_iter().for_each(|line| merged.push(line));
-    Ok(form.restore(merged))
+    let new = in_order(lines.as_ref().map(|lines| &lines[shared..]));
+    Ok(form.restore(Merged::clean(bstr::concat(lines.base[..shared].iter().chain(&new)))))
 }
 
 fn in_order<'a>(lines: Sides<&[&'a [u8]]>) -> Vec<&'a [u8]> {
-    let mut counts: FxHashMap<&[u8], [usize; 3]> = FxHashMap::default();
-    for (version, lines) in lines.all().into_iter().enumerate() {
-        lines.iter().for_each(|line| counts.entry(line).or_default()[version] += 1);
-    }
+    let counts = lines.map(|lines| lines.iter().counts());
     // A line that both sides added is one event, seen twice.
-    let mut wanted: FxHashMap<&[u8], usize> =
-        counts.into_iter().map(|(line, [base, ours, theirs])| (line, Sides { base, ours, theirs }.either())).collect();
+    let wanted = |line| counts.as_ref().map(|counts| counts.get(line).copied().unwrap_or(0)).either();
+    let mut unwritten = FxHashMap::default();
     let last = Side::with_greatest(|side| lines[side]);
     let mut stamped = Vec::new();
     for side in [last.other(), last] {
@@ -41,7 +39,7 @@ fn in_order<'a>(lines: Sides<&[&'a [u8]]>) -> Vec<&'a [u8]> {
         let mut at = None;
         for line in lines[side] {
             at = stamp(line).or(at);
-            if let Some(left @ 1..) = wanted.get_mut(line) {
+            if let left @ 1.. = unwritten.entry(line).or_insert_with(|| wanted(line)) {
                 *left -= 1;
                 stamped.push((at, *line));
             }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::merged::Chunk;
 use super::{Merged, Sides};
 use crate::backlog::lines;
 use crate::values::text::{BOM, line_end, one_line};
@@ -27,14 +26,11 @@ impl Default for Markers {
 impl Markers {
     pub fn draw(&self, merged: Merged) -> Vec<u8> {
         let mut out = Vec::new();
-        for chunk in merged.chunks {
-            match chunk {
-                Chunk::Clean(text) if out.is_empty() => out = text,
-                Chunk::Clean(text) => out.extend(text),
-                Chunk::Conflict(texts) => self.draw_conflict(&texts, &mut out),
-            }
+        for (before, texts) in merged.conflicts {
+            out.extend(before);
+            self.draw_conflict(&texts, &mut out);
         }
-        out
+        if out.is_empty() { merged.end } else { [out, merged.end].concat() }
     }
 
     fn draw_conflict(&self, texts: &Sides<Vec<u8>>, out: &mut Vec<u8>) {
@@ -106,11 +102,5 @@ pub fn read(text: &[u8]) -> Merged {
 
 /// The text with bare markers, so that two drawings of the same conflicts are equal.
 pub fn plain(text: &[u8]) -> Vec<u8> {
-    let mut merged = read(text);
-    for chunk in &mut merged.chunks {
-        if let Chunk::Conflict(texts) = chunk {
-            texts.base.clear();
-        }
-    }
-    Markers::default().draw(merged)
+    Markers::default().draw(read(text))
 }

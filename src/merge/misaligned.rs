@@ -2,12 +2,14 @@
 //! another part; merged part by part, such a line would be doubled, or would come back after the other side deleted it.
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Side, Sides};
 use crate::backlog::lines;
 use crate::backlog::lookup::looks_like_an_id;
 use crate::backlog::summary::SummaryRow;
+use crate::values::ItemId;
 
 /// Whether a line has passed from one part to another on one side, while the other side removed or changed it. A line
 /// that `is_delicate` need only have passed.
@@ -41,33 +43,33 @@ pub fn is_misaligned(parts: &[Sides<&[u8]>], is_delicate: impl Fn(&[u8]) -> bool
 /// that to what a side has moved.
 pub fn has_surplus(result: &[u8], texts: Sides<&[u8]>) -> bool {
     let counts = |text: &[u8]| {
-        let mut counts: FxHashMap<Vec<u8>, usize> = FxHashMap::default();
-        for line in text.lines().filter(|line| line.iter().any(u8::is_ascii_alphanumeric)) {
-            let row = line.starts_with(b"|").then(|| SummaryRow { at: 0, line }.id()).filter(looks_like_an_id);
-            *counts.entry(row.map_or(line.to_vec(), |id| id.to_string().into())).or_default() += 1;
-        }
-        counts
+        let lines = text.lines().filter(|line| line.iter().any(u8::is_ascii_alphanumeric));
+        lines.counts_by(|line| row_id(line).map_or(line.to_vec(), |id| id.to_string().into()))
     };
     let (before, after) = (texts.map(counts), counts(result));
-    let has = |counts: &FxHashMap<Vec<u8>, usize>, key| counts.get(key).copied().unwrap_or(0);
-    let mut once = before.base.iter().filter(|(_, count)| **count == 1).map(|(key, _)| key);
-    once.any(|key| has(&after, key) + 1 > (has(&before.ours, key) + has(&before.theirs, key)).max(1))
+    before.base.iter().filter(|(_, count)| **count == 1).any(|(key, _)| {
+        let [ours, theirs, merged] = [&before.ours, &before.theirs, &after].map(|each| *each.get(key).unwrap_or(&0));
+        merged >= (ours + theirs).max(1)
+    })
+}
+
+/// The ID that a table's row starts with.
+pub fn row_id(line: &[u8]) -> Option<ItemId> {
+    line.starts_with(b"|").then(|| SummaryRow { at: 0, line }.id()).filter(looks_like_an_id)
 }
 
 /// How many more times each line is in `new` than in `old`.
 fn gains<'a>(old: &'a [u8], new: &'a [u8]) -> FxHashMap<&'a [u8], isize> {
-    let (mut gains, mut old, mut new) = (FxHashMap::default(), old, new);
     // What they start and end with alike needs no counting.
     let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
     let start = old[..same].rfind_byte(b'\n').map_or(0, |at| at + 1);
-    (old, new) = (&old[start..], &new[start..]);
-    let same = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    let same = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(old, new)| old == new).count();
     let end = old[old.len() - same..].find_byte(b'\n').map_or(0, |at| same - at - 1);
-    (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
+    let mut gains = FxHashMap::default();
     for (text, sign) in [(old, -1), (new, 1)] {
-        text.lines()
-            .filter(|line| !lines::is_blank(line))
-            .for_each(|line| *gains.entry(line.trim_ascii()).or_default() += sign);
+        for line in text[start..text.len() - end].lines().filter(|line| !lines::is_blank(line)) {
+            *gains.entry(line.trim_ascii()).or_default() += sign;
+        }
     }
     gains
 }

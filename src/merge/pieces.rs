@@ -1,20 +1,23 @@
 //! The blocks of a file's three versions, and which of them are the same one.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
 use camino::Utf8Path;
 use rustc_hash::FxHashSet;
 
 use super::Sides;
-use super::keyed::{self, Pairing, Rules, Slot};
-use crate::backlog::lookup::looks_like_an_id;
-use crate::backlog::summary::SummaryRow;
+use super::keyed::{self, Pairing, Versions};
+use super::misaligned::row_id;
 use crate::backlog::{Document, Item, lines};
 use crate::model::identity::{Features, successors};
 use crate::values::ItemId;
 
 /// A block of one version.
+#[derive(Default)]
 pub struct Piece<'a> {
+    /// Its place in that version.
+    pub index: usize,
     pub lead: &'a [u8],
     pub text: &'a [u8],
     pub item: Option<&'a Item<'a>>,
@@ -25,18 +28,17 @@ pub struct Piece<'a> {
     section: &'a [u8],
 }
 
-pub type Pieces<'p, 'a> = Sides<Option<&'p Piece<'a>>>;
+pub type Pieces<'p, 'a> = Versions<'p, Piece<'a>>;
 
 pub fn texts<'a>(pieces: Pieces<'_, 'a>) -> Sides<&'a [u8]> {
-    pieces.map(|piece| piece.map_or(&b""[..], |piece| piece.text))
+    pieces.or_default(|piece| piece.text)
 }
 
 pub fn of<'a>(documents: Sides<&'a Document<'a>>) -> Sides<Vec<Piece<'a>>> {
-    let first_items = documents.map(|document| document.items().next()).all();
-    let file_item = first_items.into_iter().flatten().next();
-    match file_item.filter(|_| first_items.into_iter().flatten().all(Item::is_file)) {
-        Some(item) => documents.map(|document| Piece::whole(document, item)),
-        None => documents.map(Piece::all_in),
+    let mut first_items = documents.all().into_iter().filter_map(|document| document.items().next());
+    match first_items.clone().next() {
+        Some(item) if first_items.all(Item::is_file) => documents.map(|document| Piece::whole(document, item)),
+        _ => documents.map(Piece::all_in),
     }
 }
 
@@ -44,19 +46,13 @@ impl<'a> Piece<'a> {
     fn all_in(document: &'a Document<'a>) -> Vec<Self> {
         let mut pieces = Vec::with_capacity(document.blocks.len());
         let (mut follows, mut section, mut open) = (None, &b""[..], Vec::new());
-        for block in &document.blocks {
+        for (index, block) in document.blocks.iter().enumerate() {
             let item = block.part.item();
             open.truncate(item.map_or(open.len(), Item::depth));
-            let piece = Piece {
-                lead: block.lead,
-                text: block.part.text(),
-                item,
-                follows,
-                outer: item.and(open.last().copied()),
-                section,
-            };
+            let outer = item.and(open.last().copied());
+            let piece = Piece { index, lead: block.lead, text: block.part.text(), item, follows, outer, section };
             section = if item.is_none() && !piece.halves().0.is_empty() { piece.halves().0 } else { section };
-            open.extend(item.map(|_| pieces.len()));
+            open.extend(item.map(|_| index));
             follows = item.or(follows);
             pieces.push(piece);
         }
@@ -67,14 +63,7 @@ impl<'a> Piece<'a> {
     fn whole(document: &'a Document<'a>, item: &'a Item<'a>) -> Vec<Self> {
         let text = &document.source[..document.source.len() - document.tail.len()];
         let item = document.items().next().or(Some(item));
-        Vec::from_iter((!text.is_empty()).then_some(Piece {
-            lead: b"",
-            text,
-            item,
-            follows: None,
-            outer: None,
-            section: b"",
-        }))
+        if text.is_empty() { Vec::new() } else { vec![Piece { text, item, ..Piece::default() }] }
     }
 
     /// The heading that it starts with, if any, and what is below that.
@@ -85,8 +74,8 @@ impl<'a> Piece<'a> {
 
     /// Whether it is text with more than a heading, and with no row of an item.
     pub fn is_note(&self) -> bool {
-        let is_row = |line: &[u8]| line.starts_with(b"|") && looks_like_an_id(&SummaryRow { at: 0, line }.id());
-        self.item.is_none() && !lines::is_blank(self.halves().1) && !lines::split(self.text).into_iter().any(is_row)
+        let has_row = || lines::split(self.text).into_iter().any(|line| row_id(line).is_some());
+        self.item.is_none() && !lines::is_blank(self.halves().1) && !has_row()
     }
 
     pub fn id(&self) -> Option<&'a ItemId> {
@@ -118,42 +107,37 @@ impl<'a> Piece<'a> {
     }
 }
 
-fn pair_with_base(pairing: &mut Pairing<Piece>) {
-    let name = |piece: &Piece| piece.item.map(|item| Features::of(item, piece.follows, Utf8Path::new("")));
-    let was_or_is_loose = pairing.singles().iter().flatten().any(|piece| piece.is_loose());
-    pairing.by(|piece| piece.item.is_some_and(Item::is_file).then_some(()));
-    pairing.by_rule(|piece| piece.is_loose().then(|| name(piece))?, successors);
-    let by = |piece: &Piece| !piece.is_loose();
-    pairing
-        .by(|piece| by(piece).then_some((piece.item.is_some(), piece.text)))
-        .by(|piece| by(piece).then(|| piece.name()));
-    pairing.by(|piece| piece.substance().filter(|_| by(piece)));
+fn pair_with_base<'l, 'a>(pairing: Pairing<'l, Piece<'a>>) -> Pairing<'l, Piece<'a>> {
+    let features = |piece: &Piece| piece.item.map(|item| Features::of(item, piece.follows, Utf8Path::new("")));
+    let was_or_is_loose = pairing.singles().into_iter().flatten().any(|(_, piece)| piece.is_loose());
+    let pairing = pairing
+        .by(|piece| piece.item.is_some_and(Item::is_file).then_some(()))
+        .by_rule(|piece| piece.is_loose().then(|| features(piece))?, successors)
+        .by(|piece| (!piece.is_loose()).then_some((piece.item.is_some(), piece.text)))
+        .by(|piece| (!piece.is_loose()).then(|| piece.name()))
+        .by(|piece| (!piece.is_loose()).then(|| piece.substance())?);
     // An item whose ID now names other work, and whose title now has another ID, made way for that work.
-    let [old, new] = pairing.singles();
-    let taken: FxHashSet<&ItemId> = new.iter().filter_map(|piece| piece.id()).collect();
-    let displaced = old.iter().filter_map(|piece| piece.item).filter(|item| taken.contains(&item.id));
-    let displaced: FxHashSet<Cow<str>> = displaced.map(Item::title).collect();
-    pairing.by(|piece| piece.item.map(Item::title).filter(|title| displaced.contains(title)));
-    // A task may have been given an ID.
-    pairing.by(Piece::id).by_rule(|piece| was_or_is_loose.then(|| name(piece))?, successors);
-    pairing.by(|piece| piece.item.is_none().then(|| piece.follows.map(|item| &item.id)));
+    let [old, new] = pairing.singles().map(|singles| Vec::from_iter(singles.filter_map(|(_, piece)| piece.item)));
+    let taken: FxHashSet<&ItemId> = new.iter().map(|item| &item.id).collect();
+    let displaced = FxHashSet::from_iter(old.into_iter().filter(|item| taken.contains(&item.id)).map(Item::title));
+    pairing
+        .by(|piece| piece.item.map(Item::title).filter(|title| displaced.contains(title)))
+        .by(Piece::id)
+        // A task may have been given an ID.
+        .by_rule(|piece| was_or_is_loose.then(|| features(piece))?, successors)
+        .by(|piece| piece.item.is_none().then(|| piece.follows.map(|item| &item.id)))
 }
 
-pub fn align(lists: Sides<&[Piece]>) -> Vec<Slot> {
-    let indent = |piece: &Piece| piece.text.iter().take_while(|byte| b" \t".contains(byte)).count();
-    let rules = Rules {
-        with_base: &pair_with_base,
-        added: &|pairing| {
-            pairing.by(|piece| Some((piece.name(), piece.place()))).by(|piece| Some((piece.id()?, piece.place())));
-        },
-        // What is indented stays with what is above it, and a new item does not end up under a new heading.
-        rank: &|one, other| {
-            let by_kind = (one.item.is_none(), one.id(), one.text).cmp(&(other.item.is_none(), other.id(), other.text));
-            indent(other)
-                .cmp(&indent(one))
-                .then(by_kind)
-                .then((one.section, one.lead).cmp(&(other.section, other.lead)))
-        },
+pub fn align<'p, 'a>(lists: Sides<&'p [Piece<'a>]>) -> Vec<Pieces<'p, 'a>> {
+    let added = |pairing: Pairing<'p, Piece<'a>>| {
+        pairing.by(|piece| Some((piece.name(), piece.place()))).by(|piece| Some((piece.id()?, piece.place())))
     };
-    keyed::align(lists, &rules)
+    // What is indented stays with what is above it, and a new item does not end up under a new heading.
+    keyed::align(lists, pair_with_base, added, |piece| {
+        (Reverse(indent(piece.text).len()), piece.item.is_none(), piece.id(), piece.text, piece.section, piece.lead)
+    })
+}
+
+pub fn indent(text: &[u8]) -> &[u8] {
+    &text[..text.iter().take_while(|byte| b" \t".contains(byte)).count()]
 }

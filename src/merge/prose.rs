@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
-use similar::{Algorithm, DiffTag};
+use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
 use super::{Merged, Side, Sides};
 use crate::backlog::{lines, markdown, table};
@@ -50,7 +50,7 @@ fn without_padding(line: &[u8]) -> Cow<'_, [u8]> {
         let alignment = |cell: &[u8]| [b'|', u8::from(cell.starts_with(b":")), u8::from(cell.ends_with(b":"))];
         cells().flat_map(alignment).collect::<Vec<u8>>().into()
     } else if line.trim_ascii_start().starts_with(b"|") {
-        cells().flat_map(|cell| [b"|", cell]).collect::<Vec<_>>().concat().into()
+        bstr::concat(cells().flat_map(|cell| [b"|", cell])).into()
     } else if let Some(at) = lines::task_text(line).and_then(|_| line.find_byte(b'[')) {
         [&line[..at + 2].to_ascii_lowercase(), line[at + 2..].trim_ascii_end()].concat().into()
     } else {
@@ -60,32 +60,32 @@ fn without_padding(line: &[u8]) -> Cow<'_, [u8]> {
 
 /// Whether two texts differ in nothing but padding.
 pub fn is_same(one: &[u8], other: &[u8]) -> bool {
-    one == other || same_lines(&read(one), &read(other))
+    one == other || keys(&read(one)) == keys(&read(other))
 }
 
-fn same_lines(one: &[Line], other: &[Line]) -> bool {
-    one.iter().map(|line| &line.key).eq(other.iter().map(|line| &line.key))
+fn keys<'l>(lines: &'l [Line]) -> Vec<&'l [u8]> {
+    lines.iter().map(|line| &*line.key).collect()
+}
+
+fn text(lines: &[Line]) -> Vec<u8> {
+    bstr::concat(lines.iter().map(|line| line.text))
 }
 
 pub fn merge(texts: Sides<&[u8]>) -> Merged {
     if let Some(text) = texts.resolved() {
-        return Merged::from(text);
+        return Merged::clean(text);
     }
     let mut lines = texts.map(read);
     share_ticks(&mut lines);
-    let lines = lines.as_ref().map(Vec::as_slice);
+    let lines = lines.as_deref();
     let mut hunks: Vec<Hunk> = Side::BOTH.into_iter().flat_map(|side| hunks(lines, side)).collect();
     hunks.sort_by_key(|hunk| (hunk.old.start, hunk.old.end));
-    let mut out = Merged::default();
-    let mut done = Sides::<usize>::default();
-    let mut rest = &hunks[..];
+    let (mut out, mut done, mut rest) = (Merged::default(), Sides::<usize>::default(), &hunks[..]);
     loop {
         let start = rest.first().map_or(lines.base.len(), |hunk| hunk.old.start);
         let unchanged = start - done.base;
         push_alike(lines.zip(done).map(|(lines, done)| &lines[done..done + unchanged]), &mut out);
-        let Some((group, later)) = rest.split_at_checked(clashing(rest)).filter(|_| !rest.is_empty()) else {
-            return out;
-        };
+        let (group @ [_, ..], later) = rest.split_at(clashing(rest)) else { return out };
         let from = done.map(|done| done + unchanged);
         let covered = group.iter().map(|hunk| hunk.old.end).max().unwrap_or(start) - start;
         done = from.map(|from| from + covered);
@@ -108,11 +108,9 @@ fn share_ticks(lines: &mut Sides<Vec<Line>>) {
     for [base, ours, theirs] in tasks.into_values().filter(|[a, b, c]| a.len() == b.len() && b.len() == c.len()) {
         for ((base, ours), theirs) in base.into_iter().zip(ours).zip(theirs) {
             let mut task = lines.as_mut().zip(Sides { base, ours, theirs }).map(|(lines, index)| &mut lines[index]);
-            let keys = task.as_ref().map(|line| &line.key);
-            if let Some(side) = keys.prevailing().filter(|_| keys.ours != keys.theirs) {
-                let merged = task[side].clone();
-                *task[side.other()] = merged.clone();
-                *task.base = merged;
+            if let Some(side) = task.as_ref().map(|line| &line.key).only_changer() {
+                *task.base = task[side].clone();
+                *task[side.other()] = task[side].clone();
             }
         }
     }
@@ -127,13 +125,8 @@ struct Hunk {
 }
 
 fn hunks(lines: Sides<&[Line]>, side: Side) -> Vec<Hunk> {
-    let [old, new] = [lines.base, lines[side]].map(|lines| lines.iter().map(|line| &*line.key).collect::<Vec<_>>());
-    let mut hunks = Vec::new();
-    for (tag, old, new) in similar::capture_diff_slices(Algorithm::Myers, &old, &new).iter().map(|op| op.as_tag_tuple())
-    {
-        if tag == DiffTag::Equal {
-            continue;
-        }
+    let (diff, mut hunks) = (capture_diff_slices(Algorithm::Myers, &keys(lines.base), &keys(lines[side])), Vec::new());
+    for (_, old, new) in diff.iter().map(DiffOp::as_tag_tuple).filter(|(tag, ..)| *tag != DiffTag::Equal) {
         let mut both = lines.base[old.clone()].iter().chain(&lines[side][new.clone()]);
         let is_tasks = both.all(|line| line.kind != Kind::Prose);
         if is_tasks && (new.is_empty() || new.len() == old.len()) {
@@ -163,14 +156,13 @@ fn clashing(hunks: &[Hunk]) -> usize {
 /// Lines that every version has, perhaps padded in its own way.
 fn push_alike(lines: Sides<&[Line]>, out: &mut Merged) {
     for index in 0..lines.ours.len() {
-        out.push(lines.map(|lines| lines.get(index).map_or(&b""[..], |line| line.text)).either());
+        out.push(lines.map(|lines| lines.get(index)).or_default(|line| line.text).either());
     }
 }
 
 fn push_region(mut lines: Sides<&[Line]>, out: &mut Merged) {
-    let keys = lines.map(|lines| lines.iter().map(|line| &line.key).collect::<Vec<_>>());
-    if let Some(side) = keys.prevailing().filter(|_| keys.ours != keys.theirs) {
-        return lines[side].iter().for_each(|line| out.push(line.text));
+    if let Some(side) = lines.map(keys).only_changer() {
+        return out.push(&text(lines[side]));
     }
     let is_alike = |(ours, theirs): &(&Line, &Line)| ours.key == theirs.key;
     let first = lines.ours.iter().zip(lines.theirs).take_while(is_alike).count();
@@ -180,17 +172,13 @@ fn push_region(mut lines: Sides<&[Line]>, out: &mut Merged) {
     let [ours, theirs] = [lines.ours, lines.theirs].map(|lines| lines.split_at(lines.len() - last));
     let differing = Sides { base: lines.base, ours: ours.0, theirs: theirs.0 };
     if !ours.0.is_empty() || !theirs.0.is_empty() {
-        match added_tasks(differing) {
-            Some(lines) => lines.into_iter().for_each(|line| out.push(line.text)),
-            None => out
-                .push_conflict(differing.map(|lines| lines.iter().map(|line| line.text).collect::<Vec<_>>().concat())),
-        }
+        out.append(added_tasks(differing).map_or_else(|| Merged::conflict(differing.map(text)), Merged::clean));
     }
     push_alike(Sides { base: &[], ours: ours.1, theirs: theirs.1 }, out);
 }
 
 /// Where both sides added lines in one place: the tasks of both, and then the prose of one.
-fn added_tasks<'l, 'a>(lines: Sides<&'l [Line<'a>]>) -> Option<Vec<&'l Line<'a>>> {
+fn added_tasks<'a>(lines: Sides<&[Line<'a>]>) -> Option<Vec<u8>> {
     let parts = lines.map(|lines| {
         let starts_with_task = lines.first().is_some_and(|line| line.kind == Kind::Task);
         lines.split_at(lines.iter().take_while(|line| starts_with_task && line.kind != Kind::Prose).count())
@@ -203,11 +191,10 @@ fn added_tasks<'l, 'a>(lines: Sides<&'l [Line<'a>]>) -> Option<Vec<&'l Line<'a>>
     let last = Side::with_greatest(|side| tasks[side].iter().map(|line| line.text).collect::<Vec<_>>());
     let entries = |side: Side| tasks[side].chunk_by(|_, next| next.kind != Kind::Task);
     let name = |entry: &[Line<'a>]| lines::task_text(entry[0].text);
-    let keys = |entry: &'l [Line<'a>]| entry.iter().map(|line| &line.key).collect::<Vec<_>>();
     let names: FxHashSet<_> = entries(last.other()).map(name).collect();
     let known: FxHashSet<_> = entries(last.other()).map(keys).collect();
     let further: Vec<&[Line]> = entries(last).filter(|entry| !known.contains(&keys(entry))).collect();
     let is_disputed = further.iter().any(|entry| names.contains(&name(entry)));
-    let all = tasks[last.other()].iter().chain(further.into_iter().flatten()).chain(prose.ours).chain(prose.theirs);
-    (!is_disputed).then(|| all.collect())
+    let all = [tasks[last.other()]].into_iter().chain(further).chain(prose.both());
+    (!is_disputed).then(|| all.flat_map(text).collect())
 }

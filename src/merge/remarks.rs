@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Merged, Side, Sides, prose};
 use crate::backlog::summary::remarked;
-use crate::backlog::{Notice, is_notice, lines, markdown};
+use crate::backlog::{Notice, lines, markdown};
 use crate::values::{Holder, ItemId, Time};
 
 /// What makes two remarks the same one.
@@ -31,49 +31,39 @@ fn subject(line: &[u8]) -> Subject<'_> {
     }
 }
 
-/// Where remarks stand, and how.
-pub struct Posting<'a> {
-    pub is_remark: fn(&[u8]) -> bool,
-    /// What a remark is indented with. With none, a blank line sets it off.
-    pub margin: Option<&'a [u8]>,
-    pub eol: &'a str,
-}
-
-impl<'a> Posting<'a> {
-    pub fn of_notices(margin: Option<&'a [u8]>, eol: &'a str) -> Self {
-        Posting { is_remark: is_notice, margin, eol }
+/// The merged text, with the `fresh` notices that it lacks. A remark is indented by `margin` or, with none, set off by
+/// a blank line.
+pub fn merge(
+    bodies: Sides<&[u8]>,
+    is_remark: fn(&[u8]) -> bool,
+    fresh: &[String],
+    margin: Option<&[u8]>,
+    eol: &str,
+) -> Merged {
+    let mut posted = bodies.map(|body| {
+        let remarks = markdown::structural(body).filter(|(_, line)| is_remark(line));
+        Vec::from_iter(remarks.map(|(at, line)| Posted { at, line, subject: subject(line) }))
+    });
+    let old: FxHashSet<Subject> = posted.base.drain(..).map(|each| each.subject).collect();
+    Side::BOTH.into_iter().for_each(|side| posted[side].retain(|each| !old.contains(&each.subject)));
+    let mut new: BTreeMap<&Subject, &[u8]> = BTreeMap::new();
+    for each in posted.ours.iter().chain(&posted.theirs) {
+        new.entry(&each.subject).and_modify(|line| *line = each.line.min(line)).or_insert(each.line);
     }
-
-    fn posted<'b>(&self, body: &'b [u8]) -> Vec<Posted<'b>> {
-        let remarks = markdown::structural(body).filter(|(_, line)| (self.is_remark)(line));
-        remarks.map(|(at, line)| Posted { at, line, subject: subject(line) }).collect()
+    let gap = if margin.is_some() { "" } else { eol }.as_bytes();
+    let mut out = prose::merge(bodies);
+    let are_rivals = !posted.ours.is_empty() && !posted.theirs.is_empty() && bodies.ours != bodies.theirs;
+    // Every remark is appended in the same place, where it would clash with whatever the other side appended.
+    if are_rivals || (!new.is_empty() && !out.is_clean()) {
+        out = prose::merge(bodies.zip(posted.as_ref()).map(|(body, posted)| without(body, posted)).as_deref());
+        new.values().for_each(|line| out.push(&[gap, line].concat()));
     }
-
-    /// The merged text, with the `fresh` notices that it lacks.
-    pub fn merge(&self, bodies: Sides<&[u8]>, fresh: &[String]) -> Merged {
-        let mut posted = bodies.map(|body| self.posted(body));
-        let old: FxHashSet<Subject> = posted.base.drain(..).map(|each| each.subject).collect();
-        Side::BOTH.into_iter().for_each(|side| posted[side].retain(|each| !old.contains(&each.subject)));
-        let mut new: BTreeMap<&Subject, &[u8]> = BTreeMap::new();
-        for each in posted.ours.iter().chain(&posted.theirs) {
-            new.entry(&each.subject).and_modify(|line| *line = each.line.min(line)).or_insert(each.line);
+    for line in fresh.iter().map(String::as_bytes) {
+        if !old.contains(&subject(line)) && !new.contains_key(&subject(line)) {
+            out.push(&[margin.unwrap_or(gap), line, eol.as_bytes()].concat());
         }
-        let gap = if self.margin.is_some() { "" } else { self.eol }.as_bytes();
-        let mut out = prose::merge(bodies);
-        let are_rivals = !posted.ours.is_empty() && !posted.theirs.is_empty() && bodies.ours != bodies.theirs;
-        // Every remark is appended in the same place, where it would clash with whatever the other side appended.
-        if are_rivals || (!new.is_empty() && !out.is_clean()) {
-            let bare = bodies.zip(posted.as_ref()).map(|(body, posted)| without(body, posted));
-            out = prose::merge(bare.as_ref().map(Vec::as_slice));
-            new.values().for_each(|line| out.push(&[gap, line].concat()));
-        }
-        for line in fresh.iter().map(String::as_bytes) {
-            if !old.contains(&subject(line)) && !new.contains_key(&subject(line)) {
-                out.push(&[self.margin.unwrap_or(gap), line, self.eol.as_bytes()].concat());
-            }
-        }
-        out
     }
+    out
 }
 
 /// The body without these remarks and the blank line above each.

@@ -35,15 +35,13 @@ impl Renumbering {
             for row in table.rows.iter().filter(|row| !document.has_row_at(row.at)) {
                 let is_dependent = self.dependents.iter().any(|(id, _)| *id == row.id());
                 let columns = [(own == Some(row.at)).then_some(0), table.column(Field::Deps).filter(|_| is_dependent)];
-                let mend =
-                    |line: Vec<u8>, column| match table.cell(&line, column).map(|cell| (cell, self.respelled(cell))) {
-                        Some((old, new)) if old != new => table.with_cell(&line, column, &new),
-                        _ => line,
-                    };
-                edits.replace(
-                    row.at..row.at + row.line.len(),
-                    columns.into_iter().flatten().fold(row.line.to_vec(), mend),
-                );
+                let mut line = row.line.to_vec();
+                for column in columns.into_iter().flatten() {
+                    if let Some(old) = table.cell(&line, column).filter(|old| self.respelled(old) != *old) {
+                        line = table.with_cell(&line, column, &self.respelled(old));
+                    }
+                }
+                edits.replace(row.at..row.at + row.line.len(), line);
             }
         }
         edits.apply(document.source)

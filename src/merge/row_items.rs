@@ -3,77 +3,57 @@
 
 use rustc_hash::FxHashMap;
 
-use super::item::Versions;
-use super::keyed::{self, Pairing, Rules, Slot};
+use super::keyed::{self, Pairing};
+use super::outcomes::{Inquire, Outcome, Outcomes};
+use super::pieces::Pieces;
+use super::sides::VERSIONS;
 use super::{Side, Sides};
-use crate::backlog::summary::Table;
+use crate::backlog::summary::{SummaryRow, Table};
 use crate::backlog::{Document, Item, Part};
 
-pub enum Case<'d, 'a> {
-    /// Both sides changed it where it stands.
-    Changed(Versions<'d, 'a>),
-    FiledTwice(Versions<'d, 'a>),
-    /// One side moved it to another table, and the other changed it, removed it or moved it elsewhere.
-    Moved(Versions<'d, 'a>),
-    Renumbered(Versions<'d, 'a>),
-}
-
-/// Each row's table, as the slot of its section and its place among that section's tables, by the row's offset.
-fn tables(
-    document: &Document,
-    slots: &[Slot],
-    index: impl Fn(&Slot) -> Option<usize>,
-) -> FxHashMap<usize, (usize, usize)> {
+/// Each row's table, as the place of its section in `blocks` and its own in that section, by the row's offset.
+fn tables(document: &Document, blocks: &[Pieces], version: usize) -> FxHashMap<usize, (usize, usize)> {
     let mut found = FxHashMap::default();
-    for (slot, block) in
-        slots.iter().enumerate().filter_map(|(at, slot)| Some((at, document.blocks.get(index(slot)?)?)))
-    {
-        let Part::Text { at, text } = block.part else { continue };
+    for (section, pieces) in blocks.iter().enumerate() {
+        let block = pieces.all()[version].and_then(|piece| document.blocks.get(piece.index));
+        let Some(&Part::Text { at, text }) = block.map(|block| &block.part) else { continue };
         for (ordinal, table) in Table::all_in(text, at, document.words()).iter().enumerate() {
-            found.extend(table.rows.iter().map(|row| (row.at, (slot, ordinal))));
+            found.extend(table.rows.iter().map(|row| (row.at, (section, ordinal))));
         }
     }
     found
 }
 
-/// The rows that need more than a merge of their cells. `slots` are those of the file's sections.
-pub fn cases<'d, 'a>(documents: Sides<&'d Document<'a>>, slots: &[Slot]) -> Vec<Case<'d, 'a>> {
+fn pair_with_base<'l, 'a>(pairing: Pairing<'l, Item<'a>>) -> Pairing<'l, Item<'a>> {
+    let pairing = pairing.by(|row| Some(row.text)).by(|row| Some((&row.id, row.title())));
+    pairing.by(|row| Some(row.title()).filter(|title| !title.is_empty())).by(|row| Some(&row.id))
+}
+
+/// Decides on the rows that need more than a merge of their cells.
+pub fn decide(documents: Sides<&Document>, blocks: &[Pieces], outcomes: &mut Outcomes, inquire: Inquire) {
     let lists = documents.map(|document| &document.rows[..]);
     if lists.ours.is_empty() && lists.theirs.is_empty() {
-        return Vec::new();
+        return;
     }
-    let tables = Sides {
-        base: tables(documents.base, slots, |slot| slot.base),
-        ours: tables(documents.ours, slots, |slot| slot.ours),
-        theirs: tables(documents.theirs, slots, |slot| slot.theirs),
-    };
-    let with_base = |pairing: &mut Pairing<Item>| {
-        pairing.by(|row| Some(row.text)).by(|row| Some((&row.id, row.title())));
-        pairing.by(|row| Some(row.title()).filter(|title| !title.is_empty())).by(|row| Some(&row.id));
-    };
-    let added = |pairing: &mut Pairing<Item>| {
-        pairing.by(|row| Some(&row.id));
-    };
-    let case = |rows: Versions<'d, 'a>| {
-        let texts = rows.map(|row| row.map(|row| row.text));
+    let tables = documents.zip(VERSIONS).map(|(document, version)| tables(document, blocks, version));
+    for rows in keyed::align(lists, pair_with_base, |added| added.by(|row| Some(&row.id)), |row| &row.id) {
+        let Some(Item { id, .. }) = rows.kept() else { continue };
+        let (texts, titles) = (rows.map(|row| Some(row?.text)), || rows.or_default(Item::title).both());
+        let names = texts.all().into_iter().flatten().map(|line| SummaryRow { at: 0, line }.id());
         let places = rows.zip(tables.as_ref()).map(|(row, tables)| tables.get(&row?.at));
-        let differs = |one: Option<_>, other: Option<_>| one.is_some() && other.is_some() && one != other;
-        let has_moved = differs(places.ours, places.theirs)
-            || Side::BOTH.into_iter().any(|side| differs(places.base, places[side]));
-        let ids = rows.map(|row| row.map(|row| &row.id));
-        match (rows.base, rows.ours, rows.theirs) {
-            (None, Some(ours), Some(theirs)) if has_moved || ours.title() != theirs.title() => {
-                Some(Case::FiledTwice(rows))
-            }
-            _ if has_moved && texts.zip(places).prevailing().is_none() => Some(Case::Moved(rows)),
-            (Some(_), ..) if Side::BOTH.into_iter().any(|side| ids[side].is_some() && ids.changed(side)) => {
-                Some(Case::Renumbered(rows))
-            }
-            (_, Some(_), Some(_)) if texts.prevailing().is_none() => Some(Case::Changed(rows)),
-            _ => None,
+        let has_moved = places.all().into_iter().flatten().any(|place| Some(place) != places.kept().or(places.base));
+        let is_on_both = rows.ours.is_some() && rows.theirs.is_some();
+        if rows.base.is_none() && is_on_both && (has_moved || titles()[0] != titles()[1]) {
+            outcomes.filed_twice(id, titles());
+            outcomes.disputed.extend(names);
+        } else if has_moved && texts.zip(places).clash() {
+            outcomes.leave_open(id, "one side moved it to another table, and the other changed or removed it");
+            outcomes.disputed.extend(names);
+        } else if rows.base.is_some_and(|old| Side::any(|side| rows[side].is_some_and(|new| new.id != old.id))) {
+            outcomes.renumbered.extend(names);
+        } else if is_on_both && texts.clash() {
+            let verdict = outcomes.verdict(rows.map(|_| id), &rows.or_default(Item::unit), inquire);
+            outcomes.verdicts.extend(names.zip(verdict.map(|verdict| Outcome { verdict, statuses: None })));
         }
-    };
-    let aligned =
-        keyed::align(lists, &Rules { with_base: &with_base, added: &added, rank: &|one, other| one.id.cmp(&other.id) });
-    aligned.into_iter().map(|slot| keyed::members(slot, lists)).filter_map(case).collect()
+    }
 }

@@ -191,7 +191,7 @@ fn every_line_of_a_clean_merge_comes_from_a_side_or_is_a_notice_a_merged_field_o
 
 #[test]
 fn markers_read_back_as_the_conflicts_that_they_stand_for() {
-    let mut conflict = Merged::from(&b"Title\n=======\n"[..]);
+    let mut conflict = Merged::clean("Title\n=======\n");
     conflict.push_conflict(Sides { base: "old\n", ours: "", theirs: "new\n" });
     conflict.push(b"<<<<<<< never closed\n");
     let drawn = Markers { size: 9, shows_base: true, ..Markers::default() }.draw(conflict.clone());

@@ -8,9 +8,10 @@ use crate::model::holds::{Basis, Hold, How, Reason, winner};
 use crate::values::{Holder, Lock, LockValue, Status};
 
 /// Where one field's value comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Pick {
     /// The three-way rule.
+    #[default]
     Ordinary,
     /// The three-way rule, with this side's value in place of a conflict.
     Favouring(Side),
@@ -31,11 +32,11 @@ impl Pick {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Verdict {
-    lock: Pick,
-    status: Pick,
-    test: Pick,
+    pub lock: Pick,
+    pub status: Pick,
+    pub test: Pick,
     pub notice: Option<Notice>,
     pub reason: String,
 }
@@ -49,15 +50,22 @@ impl Verdict {
         Verdict::whole(Pick::From(side), reason)
     }
 
+    /// `side` has won a race, and the loser gets a notice.
+    fn awards(side: Side, lost: &Hold, won: &Hold, reason: String) -> Self {
+        let (loser, winner) = (lost.holder().clone(), won.holder().clone());
+        let notice = Some(Notice { loser, lost_acquired: lost.acquired, winner, won_acquired: won.acquired });
+        Verdict { notice, ..Verdict::stands(side, reason) }
+    }
+
     fn lock_only(side: Side, reason: String) -> Self {
         Verdict { lock: Pick::From(side), ..Verdict::whole(Pick::Ordinary, reason) }
     }
 
-    pub fn pick(&self, field: Field) -> Pick {
+    pub fn pick(&self, field: Option<Field>) -> Pick {
         match field {
-            Field::Lock => self.lock,
-            Field::Status => self.status,
-            Field::Test => self.test,
+            Some(Field::Lock) => self.lock,
+            Some(Field::Status) => self.status,
+            Some(Field::Test) => self.test,
             _ => Pick::Ordinary,
         }
     }
@@ -69,10 +77,8 @@ impl Verdict {
 
 /// `None` where the fields merge as any others do. `inquire` is called only if a side holds a lock.
 pub fn decide(units: Sides<&Unit>, inquire: impl FnOnce() -> Evidence) -> Option<Verdict> {
-    if units.prevailing().is_some() {
-        return None;
-    }
     match (&units.ours.lock, &units.theirs.lock) {
+        _ if !units.clash() => None,
         (LockValue::Unreadable(_), _) | (_, LockValue::Unreadable(_)) => None,
         (LockValue::Free, LockValue::Free) => both_free(units),
         _ => {
@@ -94,10 +100,8 @@ fn both_free(units: Sides<&Unit>) -> Option<Verdict> {
         return Some(Verdict::stands(side, reason));
     }
     // With no lock involved, two testers who disagree need a person.
-    let tests_agree = units.map(|unit| &unit.test).prevailing().is_some();
-    let statuses_clash = units.map(|unit| &unit.status).prevailing().is_none();
-    (tests_agree && statuses_clash)
-        .then(|| Verdict { status: Pick::From(side), ..Verdict::whole(Pick::Ordinary, reason) })
+    let is_status_alone = units.map(|unit| &unit.status).clash() && !units.map(|unit| &unit.test).clash();
+    is_status_alone.then(|| Verdict { status: Pick::From(side), reason, ..Verdict::default() })
 }
 
 #[derive(Clone, Copy)]
@@ -108,12 +112,8 @@ struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    fn lock(&self, side: Side) -> Option<&'a Lock> {
-        self.units[side].lock.held()
-    }
-
     fn verdict(&self) -> Option<Verdict> {
-        Some(match (self.lock(Side::Ours), self.lock(Side::Theirs)) {
+        Some(match (self.units.ours.lock.held(), self.units.theirs.lock.held()) {
             (None, None) => return both_free(self.units),
             (Some(ours), Some(theirs)) if ours == theirs => return None,
             (Some(ours), Some(theirs)) => self.two_locks(Sides { base: ours, ours, theirs }),
@@ -156,10 +156,8 @@ impl<'a> Case<'a> {
         if lasts && ours.is_some() && ours != replayed {
             return end;
         }
-        let is_given_up =
-            whole.logs.theirs.stints.iter().any(|stint| {
-                Some(&stint.holder) == replayed && stint.acquired == acquired && !stint.left.is_finished()
-            });
+        let mut stints = whole.logs.theirs.stints.iter().filter(|stint| !stint.left.is_finished());
+        let is_given_up = stints.any(|stint| Some(&stint.holder) == replayed && stint.acquired == acquired);
         let competes = now.is_open() || now.notice.is_some();
         // Once the sides agree on the lock, git applies the later commits without asking.
         let must_stay = ours != whole.holder(Side::Theirs) && last_holder.map_or(ours.is_some(), |last| last == ours);
@@ -205,7 +203,7 @@ impl<'a> Case<'a> {
             How::Outraced => format!("was lost to {}", end.by),
             How::Reported | How::Replaced => "had ended on another branch".to_owned(),
         };
-        let now = self.lock(side.other()).map_or("it is free".into(), |lock| format!("{} holds it", lock.holder));
+        let now = self.holder(side.other()).map_or("it is free".into(), |holder| format!("{holder} holds it"));
         Some(self.ended(side, format!("{}'s lock {how}; {now}", lock.holder)))
     }
 
@@ -226,23 +224,18 @@ impl<'a> Case<'a> {
             let Lock { holder, expires } = locks[side];
             return Verdict::lock_only(side, format!("{holder} holds it on both sides, until {expires}"));
         }
-        let (ours, theirs) = match Side::BOTH.map(|side| self.exact_hold(side)) {
-            [Some(ours), Some(theirs)] => (ours, theirs),
-            [None, _] => return self.unknown_acquire(&locks.ours.holder),
-            [_, None] => return self.unknown_acquire(&locks.theirs.holder),
-        };
+        let Some(ours) = self.exact_hold(Side::Ours) else { return self.unknown_acquire(&locks.ours.holder) };
+        let Some(theirs) = self.exact_hold(Side::Theirs) else { return self.unknown_acquire(&locks.theirs.holder) };
         let (won, why) = winner(ours, theirs);
         let (side, lost) = if won == ours { (Side::Ours, theirs) } else { (Side::Theirs, ours) };
-        if let Some(verdict) = self.if_squashed(side.other(), won).filter(|_| why != Reason::TookOver) {
-            return verdict;
-        }
-        let why = match why {
+        let how = match why {
             Reason::TookOver => format!("whose lock had expired at {}", lost.lock.expires),
             Reason::Name => "acquired at the same moment, whose name sorts later".to_owned(),
             Reason::AcquiredFirst => format!("who acquired later, at {}", lost.acquired),
         };
-        let reason = format!("{} (acquired {}) keeps it over {}, {why}", won.holder(), won.acquired, lost.holder());
-        Verdict { notice: Some(notice(lost, won)), ..Verdict::stands(side, reason) }
+        let reason = format!("{} (acquired {}) keeps it over {}, {how}", won.holder(), won.acquired, lost.holder());
+        let verdict = Verdict::awards(side, lost, won, reason);
+        if why == Reason::TookOver { verdict } else { self.if_squashed(side.other(), won).unwrap_or(verdict) }
     }
 
     /// A conflict, if the hold of `side` loses to `rival` only by a date that may be a squash's.
@@ -331,12 +324,6 @@ impl<'a> Case<'a> {
                 format!("{finisher} made it `{status}` while {holder}'s lock of {acquired} had the better claim");
             return Verdict::whole(Pick::Open, reason);
         };
-        let reason = format!("`{status}` stands over {holder}'s lock: {why}");
-        Verdict { notice: Some(notice(hold, &work)), ..Verdict::stands(free, reason) }
+        Verdict::awards(free, hold, &work, format!("`{status}` stands over {holder}'s lock: {why}"))
     }
-}
-
-fn notice(lost: &Hold, won: &Hold) -> Notice {
-    let (loser, winner) = (lost.holder().clone(), won.holder().clone());
-    Notice { loser, lost_acquired: lost.acquired, winner, won_acquired: won.acquired }
 }
