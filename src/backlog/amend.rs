@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use rustc_hash::FxHashMap;
 
 use super::lines::inline;
-use super::{Document, Edits, Field, Format, Item, LayoutName, Rewrite, Spelled, Standing, table};
+use super::{Document, Edits, Field, Format, Item, LayoutName, Rewrite, Spelled, Standing, SummaryRow, Table, table};
 use crate::values::text::{NotText, line_end};
 use crate::values::{ItemId, LockValue, Status};
 
@@ -62,13 +62,12 @@ pub enum Unwritable {
 impl Amendment {
     /// An item with the same title is the same one. So is one with the same ID, unless that is another's by now.
     fn item_in<'d, 'a>(&self, by_id: &FxHashMap<&ItemId, Vec<&'d Item<'a>>>) -> Option<&'d Item<'a>> {
-        let named = self
-            .names
-            .iter()
-            .flat_map(|(id, title)| by_id.get(id).into_iter().flatten().map(move |item| (*item, title)));
         let is_kept = self.names.len() > 1 && self.names.iter().all(|(id, _)| *id == self.names[0].0);
-        let found = named.filter(|(item, title)| is_kept || item.id.is_numbered() || item.title() == **title);
-        found.min_by_key(|(item, _)| item.standing).map(|(item, _)| item)
+        let found = self.names.iter().flat_map(|(id, title)| {
+            let with_id = by_id.get(id).into_iter().flatten().copied();
+            with_id.filter(move |item| is_kept || item.id.is_numbered() || item.title() == **title)
+        });
+        found.min_by_key(|item| item.standing)
     }
 
     fn for_item(&self, item: &Item, document: &Document) -> Rewrite {
@@ -101,15 +100,13 @@ pub fn amend(
     for turn in 0..amendments.iter().map(|each| each.fields.len()).max().unwrap_or(0) {
         let document = Document::parse(&closed, path, format)?;
         let by_id = document.by_id();
-        let values: Vec<_> =
-            amendments.iter().filter_map(|each| each.item_in(&by_id).zip(each.fields.get(turn))).collect();
-        closed = with_values(&document, &values)?;
+        let values = amendments.iter().filter_map(|each| each.item_in(&by_id).zip(each.fields.get(turn)));
+        closed = with_values(&document, values.collect())?;
     }
     let document = Document::parse(&closed, path, format)?;
     let by_id = document.by_id();
-    let found =
-        amendments.iter().filter_map(|each| each.item_in(&by_id).map(|item| (item, each.for_item(item, &document))));
-    let rewrites: Vec<(&Item, Rewrite)> = found.collect();
+    let found = amendments.iter().filter_map(|each| Some((each.item_in(&by_id)?, each)));
+    let rewrites: Vec<(&Item, Rewrite)> = found.map(|(item, each)| (item, each.for_item(item, &document))).collect();
     let mut edits = Edits::default();
     rewrites.iter().for_each(|(item, rewrite)| item.write(rewrite, &closed, &mut edits));
     follow_in_summaries(&document, &rewrites, &mut edits);
@@ -124,21 +121,19 @@ pub fn amend(
 /// A new line can change what the lines around it are, so the result is read before it is believed.
 fn verify(before: &Document, after: &Document, rewrites: &[(&Item, Rewrite)]) -> Result<(), Unwritable> {
     // A box under "Done when" is a task only while it has a holder.
-    let is_freed =
-        |item: &Item| rewrites.iter().any(|(own, rewrite)| own.at == item.at && rewrite.lock == Some(LockValue::Free));
-    let has_fewer = after.items().count() < before.items().count();
-    let kept = || {
-        before.items().filter(|item| {
-            !(has_fewer && item.layout == LayoutName::Tasks && is_freed(item) && after.find(&item.id).is_none())
-        })
-    };
-    let has_same_items = kept().map(|item| &item.id).eq(after.items().map(|item| &item.id));
-    let new: FxHashMap<usize, &Item> = kept().map(|item| item.at).zip(after.items()).collect();
-    let is_garbled = |(item, rewrite): &&(&Item, Rewrite)| {
-        !has_same_items
-            || rewrite.lock.as_ref().zip(new.get(&item.at)).is_some_and(|(lock, new)| new.unit().lock != *lock)
-    };
-    rewrites.iter().find(is_garbled).map_or(Ok(()), |(item, _)| Err(Unwritable::Garbled(item.id.clone())))
+    let freed =
+        rewrites.iter().filter(|(item, new)| item.layout == LayoutName::Tasks && new.lock == Some(LockValue::Free));
+    let gone: Vec<usize> = freed.filter(|(item, _)| after.find(&item.id).is_none()).map(|(item, _)| item.at).collect();
+    let kept = before.items().filter(|item| !gone.contains(&item.at));
+    let has_same_items = kept.clone().map(|item| &item.id).eq(after.items().map(|item| &item.id));
+    let new: FxHashMap<usize, &Item> = kept.map(|item| item.at).zip(after.items()).collect();
+    for (item, rewrite) in rewrites {
+        let lock = rewrite.lock.as_ref().zip(new.get(&item.at));
+        if !has_same_items || lock.is_some_and(|(lock, new)| new.unit().lock != *lock) {
+            return Err(Unwritable::Garbled(item.id.clone()));
+        }
+    }
+    Ok(())
 }
 
 /// Gives the summary's row of each item its new Status.
@@ -147,43 +142,51 @@ fn follow_in_summaries(document: &Document, rewrites: &[(&Item, Rewrite)], edits
         Some((&item.id, (item.words(), rewrite.status.as_ref().filter(|new| new.status != item.unit().status)?)))
     });
     let statuses: FxHashMap<&ItemId, _> = changed.collect();
-    for summary in if statuses.is_empty() { Vec::new() } else { document.summaries() } {
-        let Some(column) = summary.column(Field::Status) else { continue };
+    if !statuses.is_empty() {
+        edit_summaries(document, edits, |summary, row| {
+            let (column, (words, new)) = (summary.column(Field::Status)?, statuses.get(&row.id())?);
+            let example = words.commonest(&new.status, summary.statuses());
+            Some((column, words.respelled(summary.cell(row.line, column)?, &new.status, example)))
+        });
+    }
+}
+
+/// Asks `new_cell` for a column and its value, for each row that only sums up an item.
+fn edit_summaries(
+    document: &Document,
+    edits: &mut Edits,
+    new_cell: impl Fn(&Table, &SummaryRow) -> Option<(usize, Vec<u8>)>,
+) {
+    for summary in document.summaries() {
         for row in summary.rows.iter().filter(|row| !document.has_row_at(row.at)) {
-            let Some(((words, new), old)) = statuses.get(&row.id()).zip(summary.cell(row.line, column)) else {
-                continue;
-            };
-            let example = words.commonest(&new.status, summary.values(column));
-            let value = table::escape(&words.respelled(old, &new.status, example));
-            edits.replace(row.at..row.at + row.line.len(), summary.with_cell(row.line, column, &value));
+            if let Some((column, value)) = new_cell(&summary, row) {
+                edits.replace(row.span(), summary.with_cell(row.line, column, &table::escape(&value)));
+            }
         }
     }
 }
 
 /// The document with one field of each of these items set, in its summary's row too.
-fn with_values(document: &Document, values: &[(&Item, &(String, String))]) -> Result<Vec<u8>, Unwritable> {
+fn with_values(document: &Document, values: Vec<(&Item, &(String, String))>) -> Result<Vec<u8>, Unwritable> {
     let mut edits = Edits::default();
-    let summaries = document.summaries();
-    for (item, (name, value)) in values {
+    for (item, (name, value)) in &values {
         if !item.layout.syntax().set(item, name, value, document.source, &mut edits) {
             return Err(Unwritable::NoColumn(item.id.clone(), name.clone()));
         }
-        for summary in &summaries {
-            let column = summary.columns.iter().position(|column| item.is_named(column, name));
-            let column = column.filter(|column| *column > 0 && Some(*column) != summary.title);
-            for (row, column) in
-                summary.rows.iter().filter(|row| !document.has_row_at(row.at) && row.id() == item.id).zip(column)
-            {
-                let cell = table::escape(inline(value).as_bytes());
-                edits.replace(row.at..row.at + row.line.len(), summary.with_cell(row.line, column, &cell));
-            }
-        }
     }
+    edit_summaries(document, &mut edits, |summary, row| {
+        let id = row.id();
+        let (item, (name, value)) = values.iter().find(|(item, _)| item.id == id)?;
+        let column = item.column_named(summary, name).filter(|column| Some(*column) != summary.title)?;
+        Some((column, inline(value).into()))
+    });
     let result = edits.apply(document.source);
     let after = Document::parse(&result, document.file.path, document.file.format)?;
     let outline = |item: &Item| (item.id.clone(), item.title().into_owned(), item.unit());
-    match values.first().filter(|_| !document.items().map(outline).eq(after.items().map(outline))) {
-        Some((item, _)) => Err(Unwritable::Garbled(item.id.clone())),
-        None => Ok(result),
+    match values.first() {
+        Some((item, _)) if document.items().map(outline).ne(after.items().map(outline)) => {
+            Err(Unwritable::Garbled(item.id.clone()))
+        }
+        _ => Ok(result),
     }
 }

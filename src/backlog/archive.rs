@@ -4,9 +4,8 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::summary::Table;
-use super::{Document, Edits, Item, LayoutName, lines};
-use crate::values::text::line_end;
+use super::{Document, Edits, Item, LayoutName, Table, lines};
+use crate::values::text::{line_end, sibling};
 use crate::values::{FREE, ItemId, Status};
 
 const TITLE: &str = "# Archive";
@@ -19,8 +18,7 @@ pub struct Moved {
 }
 
 pub fn beside(path: &Utf8Path) -> Utf8PathBuf {
-    // Paths in git have slashes on every system.
-    path.as_str().rsplit_once('/').map_or("ARCHIVE.md".into(), |(folder, _)| format!("{folder}/ARCHIVE.md").into())
+    sibling(path, "ARCHIVE.md")
 }
 
 /// Why an archive, which is read as headings only, cannot take an item.
@@ -41,7 +39,7 @@ pub fn without(document: &Document, ids: &[ItemId]) -> Vec<u8> {
     let ids: FxHashSet<&ItemId> = ids.iter().collect();
     let mut edits = Edits::default();
     for row in document.summaries().iter().flat_map(|table| &table.rows).filter(|row| ids.contains(&row.id())) {
-        edits.replace(row.at..row.at + row.line.len(), "");
+        edits.replace(row.span(), "");
     }
     let mut start = None;
     for (index, block) in document.blocks.iter().enumerate() {
@@ -51,7 +49,7 @@ pub fn without(document: &Document, ids: &[ItemId]) -> Vec<u8> {
         match document.blocks.get(index + 1).and_then(|next| next.part.item()) {
             Some(next) if ids.contains(&next.id) => continue,
             Some(next) => edits.replace(first..next.at, ""),
-            None => edits.replace(first - lead..item.at + item.text.len(), ""),
+            None => edits.replace(first - lead..item.end(), ""),
         }
         start = None;
     }
@@ -98,22 +96,17 @@ fn with(archive: &Document, from: &Document, items: &[&Item]) -> Vec<u8> {
     };
     let by_id: FxHashMap<&ItemId, &Item> = items.iter().map(|item| (&item.id, *item)).collect();
     let (summaries, mut edits, mut new_tables) = (archive.summaries(), Edits::default(), Vec::new());
-    let mut new_rows: Vec<Vec<u8>> = vec![Vec::new(); summaries.len()];
     for table in from.summaries() {
         let mut unplaced = Vec::new();
         for (row, item) in table.rows.iter().filter_map(|row| Some((row.line, *by_id.get(&row.id())?))) {
-            let fitted = |(index, other)| Some((index, fitted(row, item, &table, other)?));
-            match summaries.iter().enumerate().rev().find_map(fitted) {
-                Some((index, row)) => new_rows[index].extend(with_line_ends(&row, eol)),
+            match summaries.iter().rev().find_map(|other| Some((other, fitted(row, item, &table, other)?))) {
+                Some((other, row)) => edits.insert_below(source, other.span().end, &with_line_ends(&row, eol)),
                 None => unplaced.extend(closed(row)),
             }
         }
         if !unplaced.is_empty() {
             new_tables.extend([eol.into(), closed(table.header), closed(table.delimiter), unplaced].concat());
         }
-    }
-    for (table, rows) in summaries.iter().zip(&new_rows).filter(|(_, rows)| !rows.is_empty()) {
-        edits.insert_below(source, table.span().end, rows);
     }
     let mut below = Vec::new();
     let first = archive.blocks.iter().enumerate().find_map(|(index, block)| Some((index, block, block.part.item()?)));
@@ -127,7 +120,7 @@ fn with(archive: &Document, from: &Document, items: &[&Item]) -> Vec<u8> {
         let is_set_off = block.lead.lines().next().is_some_and(lines::is_blank);
         below.extend([if is_set_off { closed(block.lead) } else { eol.into() }, closed(block.part.text())].concat());
     }
-    match source.len() - archive.tail.len() {
+    match archive.end() {
         _ if below.is_empty() => {}
         end if is_new => edits.replace(end..end, [TITLE.as_bytes(), eol.as_bytes(), &below].concat()),
         end => edits.insert_below(source, end, &below),
@@ -140,9 +133,8 @@ fn fitted(row: &[u8], item: &Item, table: &Table, other: &Table) -> Option<Vec<u
     if table.columns == other.columns {
         return Some(row.to_vec());
     }
-    let mut fitted = (0..other.columns.len())
-        .fold(other.header.to_vec(), |row, column| other.with_cell(&row, column, FREE.as_bytes()));
     let mut free: Vec<usize> = (0..other.columns.len()).collect();
+    let mut fitted = other.new_row(|_| FREE.into());
     for (column, name) in table.columns.iter().enumerate() {
         let cell = table.cell(row, column).unwrap_or_default();
         let in_item = table.fields[column].and_then(|field| item.written(field));

@@ -2,8 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::markdown::{Line, Lines};
-use super::{BacklogFile, Content, Document, Entry, Filed, Item, lines, markdown};
+use super::{BacklogFile, Content, Document, Edits, Entry, Filed, Item, Line, Lines, lines, markdown};
 
 /// The file with `body` added to the item at this offset. `None` if no way of writing it reads back.
 pub fn with_body(document: &Document, at: usize, body: &str) -> Option<Filed> {
@@ -22,7 +21,9 @@ pub fn with_body(document: &Document, at: usize, body: &str) -> Option<Filed> {
         lines.map(|(line, text)| if is_escaped(&line) { escaped(text) } else { text.clone() }).collect()
     };
     ways.into_iter().map(written).filter(|lines| is_closed(lines)).find_map(|lines| {
-        let text = item.layout.syntax().with_body(item, &lines, document.source);
+        let mut edits = Edits::default();
+        item.layout.syntax().add_body(item, &lines, document.source, &mut edits);
+        let text = edits.apply(document.source);
         let after = Document::parse(&text, document.file.path, document.file.format).ok()?;
         let last = lines.last()?.trim();
         let has_all = |new: &Item| {
@@ -47,10 +48,7 @@ pub fn has_body(file: &BacklogFile, item: &Item, body: &str) -> bool {
 
 /// Without control characters, and without blank lines at either end.
 fn lines_of(body: &str) -> Vec<String> {
-    let clean = |line: &str| {
-        let parts: Vec<&str> = line.split(|c: char| c.is_control() && c != '\t').collect();
-        parts.join(" ").trim_end().to_owned()
-    };
+    let clean = |line: &str| line.replace(|c: char| c.is_control() && c != '\t', " ").trim_end().to_owned();
     let mut lines: Vec<String> = body.lines().map(clean).skip_while(String::is_empty).collect();
     while lines.pop_if(|line| line.is_empty()).is_some() {}
     lines

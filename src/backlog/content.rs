@@ -26,8 +26,7 @@ pub struct Content {
 
 impl Content {
     pub fn of(file: &BacklogFile, item: &Item) -> Self {
-        let end = item.at + item.context.as_ref().map_or(0, |context| context.end);
-        let below = file.source.get(item.at + item.text.len()..end).unwrap_or_default();
+        let below = file.source.get(item.end()..item.at + item.context.end).unwrap_or_default();
         // The board's page does this for every item, so each is read as few times as can be.
         let (reading, parts) = item.layout.syntax().read_and_split(item);
         let closes_front_matter = usize::from(!parts.keys.is_empty());
@@ -39,30 +38,25 @@ impl Content {
             blocker: item.notes(BLOCKER).last(),
         };
         for field in Field::ALL {
-            content.put(item, Some(field), field.name(), &item.known_value(&reading, field));
+            content.put(item, field.name(), &item.known_value(&reading, field));
         }
         // Of two with one name, the first counts.
         for (name, value) in item.layout.syntax().other_fields(item, &parts).into_iter().rev() {
-            content.set(item, &name, &value);
+            content.set(item, &name.to_str_lossy(), &value);
         }
         content
     }
 
     /// Gives a field a value, under backlock's own name for it if there is one.
     pub fn set(&mut self, item: &Item, name: &str, value: &str) {
-        let field = item.words().field(name.as_bytes());
-        let own_name = field.map_or(name, |field| field.name()).to_lowercase();
-        self.fields.retain(|each, _| each.to_lowercase() != own_name);
-        self.put(item, field, name, value);
+        let name = own_name(item, name);
+        self.fields.retain(|each, _| each.to_lowercase() != name.to_lowercase());
+        self.put(item, name, value);
     }
 
-    fn put(&mut self, item: &Item, field: Option<Field>, name: &str, value: &str) {
-        let name = match field {
-            Some(Field::Lock | Field::Status) => return,
-            Some(field) => field.name(),
-            None => name,
-        };
-        if !name.is_empty() && !is_nothing(value) && value != item.title() && value != item.id.as_str() {
+    fn put(&mut self, item: &Item, name: &str, value: &str) {
+        let is_shown = !name.is_empty() && name != Field::Lock.name() && name != Field::Status.name();
+        if is_shown && !is_nothing(value) && value != item.title() && value != item.id.as_str() {
             self.fields.insert(name.to_owned(), value.to_owned());
         }
     }
@@ -83,7 +77,7 @@ impl Content {
     /// Whether a field has this value, or lists it among others. Case does not matter.
     pub fn has(&self, item: &Item, name: &str, wanted: &str) -> bool {
         let (words, field) = (item.words(), item.words().field(name.as_bytes()));
-        let name = field.map_or(name, |field| field.name()).to_lowercase();
+        let name = own_name(item, name).to_lowercase();
         let value = self.fields.iter().find(|(each, _)| each.to_lowercase() == name).map(|(_, value)| value);
         // A field may also be a line of the body.
         let value = &value.cloned().or_else(|| field.is_none().then(|| item.value(&name))).unwrap_or_default();
@@ -95,6 +89,10 @@ impl Content {
         let is_it = |text: &str| same_value(&text.trim().to_lowercase(), &wanted.trim().to_lowercase());
         is_it(value) || value.split(',').any(is_it) || (rank(wanted).is_some() && rank(wanted) == rank(value))
     }
+}
+
+fn own_name<'n>(item: &Item, name: &'n str) -> &'n str {
+    item.words().field(name.as_bytes()).map_or(name, |field| field.name())
 }
 
 /// Without the indent that all lines share, and without blank lines at either end.

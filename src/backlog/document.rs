@@ -4,9 +4,7 @@ use bstr::ByteSlice;
 use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
 
-use super::markdown::{Line, Lines};
-use super::source::File;
-use super::{Item, LayoutName, Vocabulary, lines};
+use super::{File, Item, LayoutName, Line, Lines, Vocabulary, lines};
 use crate::values::ItemId;
 
 /// The BOM, each block's lead and text in order, and the tail add up to the source, byte for byte.
@@ -58,13 +56,11 @@ impl<'a> Part<'a> {
 /// Where `text` ends once blank lines are taken off its end, and rules that lie past its first `own` bytes.
 fn content_length(text: &[u8], own: usize) -> usize {
     let mut end = text.len();
-    while end > 0 {
-        let start = text[..end - 1].rfind_byte(b'\n').map_or(0, |at| at + 1);
-        let line = &text[start..end];
-        if !(lines::is_blank(line) || (start >= own && lines::is_rule(line))) {
+    for line in text.lines_with_terminator().rev() {
+        if !(lines::is_blank(line) || (end - line.len() >= own && lines::is_rule(line))) {
             break;
         }
-        end = start;
+        end -= line.len();
     }
     end
 }
@@ -119,12 +115,21 @@ impl<'a> Document<'a> {
 
     /// The offsets of the outermost list entries that have no box, and are no part of an item.
     pub fn other_entries(&self) -> Vec<usize> {
-        let texts = self.blocks.iter().filter_map(|block| match block.part {
-            Part::Text { at, text } => Some(Lines::of(text).map(move |line| (at + line.at, line))),
-            Part::Item(_) => None,
-        });
         let is_plain = |line: &Line| line.opens_entry() && line.text.first() != Some(&b' ') && line.task().is_none();
-        texts.flatten().filter(|(_, line)| is_plain(line)).map(|(at, _)| at).collect()
+        self.texts().flat_map(|(at, text)| Lines::of(text).filter(is_plain).map(move |line| at + line.at)).collect()
+    }
+
+    /// What lies outside items, each stretch with its offset.
+    pub(super) fn texts(&self) -> impl Iterator<Item = (usize, &'a [u8])> {
+        self.blocks.iter().filter_map(|block| match block.part {
+            Part::Text { at, text } => Some((at, text)),
+            Part::Item(_) => None,
+        })
+    }
+
+    /// Where the last block ends.
+    pub(super) fn end(&self) -> usize {
+        self.source.len() - self.tail.len()
     }
 
     /// Whether a table's row is an item, and not the summary of one.
@@ -163,6 +168,11 @@ pub struct Found<'a> {
 }
 
 impl<'a> Found<'a> {
+    /// An item that is the whole file.
+    pub fn only(item: Item<'a>) -> Self {
+        Found { starts: vec![(item.at, Some(item))], ..Found::default() }
+    }
+
     pub fn items(&self) -> impl Iterator<Item = &Item<'a>> {
         self.starts.iter().filter_map(|(_, item)| item.as_ref()).chain(&self.rows)
     }

@@ -29,6 +29,13 @@ impl From<Status> for Spelled {
     }
 }
 
+impl Spelled {
+    /// The value that says it in a field of the item, with the remarks of the `old` one.
+    pub(super) fn in_place_of(&self, old: &[u8], item: &Item) -> Vec<u8> {
+        item.words().respelled(old, &self.status, self.spelling.as_deref())
+    }
+}
+
 /// What a layout is asked to write. Whatever is `None` stays as it is.
 #[derive(Clone, Debug, Default)]
 pub struct Rewrite {
@@ -42,24 +49,19 @@ pub struct Rewrite {
 }
 
 impl Rewrite {
-    /// Whether the item has a Lock with a holder afterwards.
-    pub(super) fn leaves_held(&self, item: &Item) -> bool {
-        self.lock.clone().unwrap_or_else(|| item.unit().lock) != LockValue::Free
+    /// Whether the item will be taken to have this Status with none written.
+    pub(super) fn assumes(&self, status: &Status, item: &Item) -> bool {
+        *status == item.assumed_status(self.lock.clone().unwrap_or_else(|| item.unit().lock) != LockValue::Free)
     }
 
-    /// The notes as `**Label:** text`, with `name` before the text. A command that is run again after a crash finds
-    /// its notes among the `last` lines, and adds them once.
-    pub(super) fn new_notes<'a>(&self, name: &str, last: impl Iterator<Item = &'a [u8]> + Clone) -> Vec<String> {
-        let notes = self.notes.iter().map(|(label, text)| format!("{} {name}{}", note_start(label), inline(text)));
-        let last = last.filter(|line| !lines::is_blank(line)).take(self.notes.len());
+    /// The notes as `**Label:** text`, with `name` before the text. A Test that has no field comes first. A command that
+    /// is run again after a crash finds its notes among the last lines `above`, and adds them once.
+    pub(super) fn new_notes(&self, has_test_field: bool, name: &str, above: &[&[u8]]) -> Vec<String> {
+        let test = if has_test_field { None } else { self.test.clone().map(|test| ("Test", test)) };
+        let notes = test.iter().chain(&self.notes);
+        let last = above.iter().rev().filter(|line| !lines::is_blank(line)).take(notes.clone().count());
+        let notes = notes.map(|(label, text)| format!("{} {name}{}", note_start(label), inline(text)));
         notes.filter(|note| !last.clone().any(|line| lines::without_end(line).ends_with(note.as_bytes()))).collect()
-    }
-
-    /// Adds the notes to the end of an item, each as a paragraph.
-    pub(super) fn append_notes(&self, item: &Item, source: &[u8], edits: &mut Edits) {
-        for note in self.new_notes("", lines::split(item.text).into_iter().rev()) {
-            edits.insert_below(source, item.at + item.text.len(), format!("{}{note}", line_end(source)).as_bytes());
-        }
     }
 }
 
@@ -80,10 +82,9 @@ impl Edits {
         self.replace(end..end, if is_closed { [text, eol].concat() } else { [eol, text].concat() });
     }
 
-    /// Only those that lie in the first `length` bytes.
-    pub(super) fn within(mut self, length: usize) -> Self {
-        self.0.retain(|(range, _)| range.end <= length);
-        self
+    /// Replaces `old`, which starts at an offset.
+    pub(super) fn replace_at(&mut self, at: usize, old: &[u8], new: impl Into<Vec<u8>>) {
+        self.replace(at..at + old.len(), new);
     }
 
     pub fn apply(mut self, source: &[u8]) -> Vec<u8> {
@@ -123,6 +124,7 @@ impl Item<'_> {
     pub fn rewritten(&self, rewrite: &Rewrite) -> Vec<u8> {
         let mut edits = Edits::default();
         Item { at: 0, ..self.clone() }.write(rewrite, self.text, &mut edits);
-        edits.within(self.text.len()).apply(self.text)
+        edits.0.retain(|(range, _)| range.end <= self.text.len());
+        edits.apply(self.text)
     }
 }

@@ -5,9 +5,10 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::{Field, Item, LayoutName, Standing, Turn, Unit, markdown};
+use super::label::outside;
+use super::{Field, Item, LayoutName, Reading, Standing, Turn, Unit, markdown};
 use crate::values::id::{code_length, is_local};
-use crate::values::{Holder, ItemId, Status};
+use crate::values::{Holder, ItemId, Status, is_nothing};
 
 /// Keeps the copies of an item that count. Several are left only if the ID was filed twice.
 pub fn foremost<T>(copies: &mut Vec<T>, standing: impl Fn(&T) -> Standing) {
@@ -59,82 +60,69 @@ impl Entry {
     }
 
     pub fn of(item: &Item) -> Self {
-        let (reading, words, context) = (item.read(), item.words(), item.context.as_deref());
-        let is_question = |line: &[u8]| {
-            let words =
-                line.trim_ascii_start().strip_prefix(b">").unwrap_or_default().trim_start_with(|c| " *_".contains(c));
-            words.get(..19).is_some_and(|words| words.eq_ignore_ascii_case(b"needs clarification"))
-        };
+        let (reading, words) = (item.read(), item.words());
         let has_lock = reading.get(Field::Lock).is_some();
         let mut text = item.text.replace("\r\n", "\n");
         item.annex().for_each(|line| text.extend(line.trim_ascii_end()));
+        text.extend(item.implied().map_or("", Status::as_str).bytes());
         // Only where IDs are local does a word such as `T002` name one.
         let scope = item.id.local_part().and_then(|own| item.id.as_str().strip_suffix(own));
         let local = |word: &str| Some(ItemId::new(&format!("{}{word}", scope?))).filter(|_| is_local(word));
-        let said = context.and_then(|context| context.said.as_ref());
-        let is_open = matches!(reading.status, Status::Ready | Status::InProgress);
-        // A task has a Status entry only where someone has said more than its box can.
-        let is_answered = item.layout == LayoutName::Tasks && reading.get(Field::Status).is_some();
-        text.extend(item.implied().map_or("", Status::as_str).bytes());
         Entry {
             id: item.id.clone(),
             title: item.title().into_owned(),
             unit: Unit::of(&reading),
             priority: words.priority(&item.known_value(&reading, Field::Priority)),
             effort: words.effort(&item.known_value(&reading, Field::Effort)),
-            deps: context
-                .and_then(|context| context.deps.clone())
-                .unwrap_or_else(|| deps(reading.text(Field::Deps), local)),
-            turn: context.map(|context| context.turn.clone()).unwrap_or_default(),
+            deps: item.context.deps.clone().unwrap_or_else(|| deps(reading.text(Field::Deps), local)),
+            turn: item.context.turn.clone(),
             assignees: item.assignees(),
-            doubt: said
-                .filter(|(status, _)| {
-                    is_open
-                        && !is_answered
-                        && !matches!(status, Status::Ready | Status::InProgress)
-                        && *status != reading.status
-                })
-                .map(|(status, place)| format!("it looks open, but is {status} according to {place}")),
+            doubt: doubt(item, &reading),
             standing: item.standing,
             has_no_id: item.has_no_id(),
-            is_file: item.is_file(),
+            is_file: item.is_file,
             is_strict: item.is_strict,
-            is_in_order: !item.is_strict && !item.is_file(),
-            takes_lock: has_lock || reading.can_add_lock,
+            is_in_order: !item.is_strict && !item.is_file,
+            takes_lock: has_lock || matches!(item.layout, LayoutName::Headings | LayoutName::Tasks),
             is_someones_work: reading.status == Status::InProgress && !has_lock && !item.is_strict,
-            needs_clarification: item.text.contains(&b'>')
-                && markdown::structural(item.text).any(|(_, line)| is_question(line)),
+            needs_clarification: item.text.contains(&b'>') && markdown::structural(item.text).any(is_question),
             fingerprint: BuildHasherDefault::<DefaultHasher>::default().hash_one(text),
         }
     }
 }
 
+/// Whether a line is a quote that starts with `Needs clarification`.
+fn is_question((_, line): (usize, &[u8])) -> bool {
+    let words = line.trim_ascii_start().strip_prefix(b">").unwrap_or_default().trim_start_with(|c| " *_".contains(c));
+    words.get(..19).is_some_and(|words| words.eq_ignore_ascii_case(b"needs clarification"))
+}
+
+fn doubt(item: &Item, reading: &Reading) -> Option<String> {
+    let (said, place) = item.context.said.as_ref()?;
+    let is_open = |status: &Status| matches!(status, Status::Ready | Status::InProgress);
+    // A task has a Status entry only where someone has said more than its box can.
+    let is_answered = item.layout == LayoutName::Tasks && reading.get(Field::Status).is_some();
+    (is_open(&reading.status) && !is_open(said) && !is_answered).then(|| doubted(said, place))
+}
+
+pub(super) fn doubted(said: &Status, place: &str) -> String {
+    format!("it looks open, but is {said} according to {place}")
+}
+
 /// Each comma-separated part names the IDs in it or, with none, is a name itself. `local` reads a word as a local ID.
 pub(super) fn deps(value: &str, local: impl Fn(&str) -> Option<ItemId>) -> Vec<ItemId> {
-    let mut found = Vec::new();
+    let is_mark = |c: char| !c.is_alphanumeric();
+    let is_code = |word: &&str| code_length(word.as_bytes()).is_some() && ItemId::leading(word.as_bytes()).is_none();
+    let named_in = |part: &str| {
+        let ways: [Vec<ItemId>; 3] = [
+            part.split(' ').map(|word| word.trim_matches(is_mark)).filter(is_code).filter_map(&local).collect(),
+            ItemId::mentioned(part.as_bytes()).into_iter().map(|(id, _)| id).collect(),
+            part.split([' ', '-', '–']).filter_map(|word| local(word.trim_matches(is_mark))).collect(),
+        ];
+        ways.into_iter().find(|ids| !ids.is_empty()).unwrap_or_else(|| vec![ItemId::new(part)])
+    };
     // A remark in brackets, or a link's target, names nothing new.
-    let outside_brackets: String = value
-        .split('(')
-        .enumerate()
-        .map(|(index, part)| part.split_once(')').filter(|_| index > 0).map_or(part, |(_, after)| after))
-        .collect();
-    for part in outside_brackets.split([',', ';']).map(|part| part.trim().trim_matches('`')) {
-        let numbered = ItemId::mentioned(part.as_bytes()).into_iter().map(|(id, _)| id);
-        let words = part.split([' ', '-', '–']).map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-        let codes = part.split(' ').map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
-        let codes =
-            codes.filter(|word| code_length(word.as_bytes()).is_some() && ItemId::leading(word.as_bytes()).is_none());
-        let mut named: Vec<ItemId> = codes.filter_map(&local).collect();
-        if named.is_empty() {
-            named.extend(numbered);
-        }
-        if named.is_empty() {
-            named.extend(words.filter_map(&local));
-        }
-        if named.is_empty() && !crate::values::is_nothing(part) {
-            named.push(ItemId::new(part));
-        }
-        found.extend(named);
-    }
-    found
+    let value = outside(value, "(", ")").concat();
+    let parts = value.split([',', ';']).map(|part| part.trim().trim_matches('`'));
+    parts.filter(|part| !is_nothing(part)).flat_map(named_in).collect()
 }

@@ -51,15 +51,8 @@ pub fn bare_name(text: &[u8], range: Range<usize>) -> Range<usize> {
 
 impl<'a> FieldLine<'a> {
     fn new(at: usize, line: &'a [u8], [name, value]: [Range<usize>; 2], shape: Shape, words: Vocabulary) -> Self {
-        FieldLine {
-            at,
-            line,
-            rest: b"",
-            field: words.field_with(&line[name.clone()], &line[value.clone()]),
-            name,
-            value,
-            shape,
-        }
+        let field = words.field_with(&line[name.clone()], &line[value.clone()]);
+        FieldLine { at, line, rest: b"", field, name, value, shape }
     }
 
     pub(super) fn row(at: usize, line: &'a [u8], words: Vocabulary) -> Option<Self> {
@@ -102,13 +95,14 @@ impl<'a> FieldLine<'a> {
 
     /// The fields of a line that has several, as in `**Priority:** High | **Status:** Done`.
     pub(super) fn side_by_side(at: usize, line: &'a [u8], words: Vocabulary) -> Vec<Self> {
-        let parts = line.split_str(" | ").flat_map(|part| part.split_str(" · ")).filter(|_| !words.is_strict);
+        let parts = line.split_str(" | ").flat_map(|part| part.split_str(" · "));
         let field = |part: &'a [u8]| {
             let (own, start) = (FieldLine::labelled(at, part, words)?, part.as_ptr().addr() - line.as_ptr().addr());
             let [name, value] = [&own.name, &own.value].map(|span| start + span.start..start + span.end);
             Some(FieldLine { line, name, value, ..own })
         };
-        Some(parts.filter_map(field).collect::<Vec<_>>()).filter(|all| all.len() > 1).unwrap_or_default()
+        let all: Vec<Self> = if words.is_strict { Vec::new() } else { parts.filter_map(field).collect() };
+        if all.len() > 1 { all } else { Vec::new() }
     }
 
     /// A line that is a Status from an offset on, with no name beside it.
@@ -145,6 +139,14 @@ impl<'a> FieldLine<'a> {
         }
     }
 
+    fn end(&self) -> usize {
+        self.at + self.line.len()
+    }
+
+    pub(super) fn is_quoted(&self) -> bool {
+        self.line.trim_ascii_start().starts_with(b">")
+    }
+
     pub fn is_row(&self) -> bool {
         self.shape != Shape::Line
     }
@@ -172,13 +174,12 @@ impl<'a> FieldBlock<'a> {
     /// Reads the block that `text` starts with, after blank lines and comments.
     pub fn parse(text: &'a [u8], words: Vocabulary) -> Self {
         let mut in_comment = false;
-        let from_first = lines::with_offsets(text).skip_while(|(_, line)| {
-            let skipped = in_comment || line.trim_ascii_start().starts_with(b"<!--");
-            in_comment = skipped && !line.contains_str("-->");
-            skipped || lines::is_blank(line)
+        let first = lines::with_offsets(text).find(|(_, line)| {
+            let is_comment = in_comment || line.trim_ascii_start().starts_with(b"<!--");
+            in_comment = is_comment && !line.contains_str("-->");
+            !is_comment && !lines::is_blank(line)
         });
-        let Some(start) = from_first.map(|(at, _)| at).next() else { return FieldBlock::default() };
-        FieldBlock::at(text, start, words)
+        first.map_or_else(FieldBlock::default, |(start, _)| FieldBlock::at(text, start, words))
     }
 
     /// Reads the block that starts at an offset.
@@ -191,14 +192,10 @@ impl<'a> FieldBlock<'a> {
             || first_two.next().is_some_and(table::is_delimiter);
         let mut found = if is_table { table_rows(following, words) } else { labelled_lines(following, words) };
         let hides_lock = hides_lock(&text[start..], &found, words);
-        let Some(end) = found.last().map(|last| last.at + last.line.len()) else {
-            return FieldBlock { hides_lock, ..FieldBlock::default() };
-        };
         for index in 1..found.len() {
-            let (next, line) = (found[index].at, &mut found[index - 1]);
-            line.rest = &text[line.at + line.line.len()..next];
+            found[index - 1].rest = &text[found[index - 1].end()..found[index].at];
         }
-        FieldBlock { span: start..end, lines: found, hides_lock }
+        FieldBlock { span: found.last().map_or(0..0, |last| start..last.end()), lines: found, hides_lock }
     }
 
     pub fn get(&self, field: Field) -> Option<&FieldLine<'a>> {
@@ -206,11 +203,8 @@ impl<'a> FieldBlock<'a> {
     }
 
     fn column_width(&self, column: usize) -> Option<usize> {
-        table::column_width(
-            self.lines
-                .iter()
-                .filter_map(|line| table::cells_in(line.line, 2, 1).get(column).map(|cell| &line.line[cell.clone()])),
-        )
+        let rows = self.lines.iter().map(|line| line.line);
+        table::column_width(rows.filter_map(|row| Some(&row[table::cells_in(row, 2, 1).get(column)?.clone()])))
     }
 
     /// One of the block's lines with another value, given as it is to be written.
@@ -222,24 +216,18 @@ impl<'a> FieldBlock<'a> {
     /// `text` is what the block was read from.
     pub fn end_for_new_line(&self, text: &[u8]) -> usize {
         let goes_on = |line: &&FieldLine| {
-            let next = text[line.at + line.line.len()..].lines().next().unwrap_or_default();
-            let is_last = line.at + line.line.len() == self.span.end;
+            let (next, is_last) = (lines::first(&text[line.end()..]), line.end() == self.span.end);
             let is_wrapped = is_last && !lines::is_blank(next) && (line.field.is_none() || next.starts_with(b" "));
-            !line.is_row()
-                && (is_wrapped
-                    || (line.value.is_empty()
-                        && (line.field.is_none() || (is_last && lines::after_bullet(next).is_some()))))
+            let has_list = line.field.is_none() || (is_last && lines::after_bullet(next).is_some());
+            !line.is_row() && (is_wrapped || (line.value.is_empty() && has_list))
         };
         self.lines.iter().find(goes_on).map_or(self.span.end, |line| line.at)
     }
 
     /// A line for a new field, in the style of the block's last known field.
     pub fn new_line(&self, name: &[u8], value: &[u8]) -> Option<Vec<u8>> {
-        let model = self
-            .lines
-            .iter()
-            .rfind(|line| line.field.is_some())
-            .or(self.lines.iter().rfind(|line| !line.is_delimiter()))?;
+        let known = self.lines.iter().rfind(|line| line.field.is_some());
+        let model = known.or(self.lines.iter().rfind(|line| !line.is_delimiter()))?;
         let line = self.with_value(model, value);
         Some(match &model.shape {
             Shape::Row(cell, _) => {
@@ -257,10 +245,8 @@ fn hides_lock(text: &[u8], found: &[FieldLine], vocabulary: Vocabulary) -> bool 
     let own_line = found.iter().find(|line| line.field == Some(Field::Lock));
     let paragraph = || text.lines().take_while(|line| !lines::is_blank(line) && lines::heading(line).is_none());
     let opens_as_fields = |line: &[u8]| line.starts_with(b"|") || FieldLine::labelled(0, line, vocabulary).is_some();
-    if own_line.is_some_and(|line| !line.written().is_empty()) || !paragraph().next().is_some_and(opens_as_fields) {
-        return false;
-    }
-    if !text.contains_str("Lock") {
+    let has_value = own_line.is_some_and(|line| !line.written().is_empty());
+    if has_value || !paragraph().next().is_some_and(opens_as_fields) || !text.contains_str("Lock") {
         return false;
     }
     let words: Vec<&[u8]> = paragraph().flat_map(|line| line.fields()).collect();
@@ -281,11 +267,11 @@ fn hides_lock(text: &[u8], found: &[FieldLine], vocabulary: Vocabulary) -> bool 
 }
 
 fn table_rows<'a>(following: impl Iterator<Item = (usize, &'a [u8])> + Clone, words: Vocabulary) -> Vec<FieldLine<'a>> {
-    let wide = following.clone().take(2).any(|(_, line)| table::is_delimiter(line) && table::cells(line).len() != 2);
-    let following = following.take_while(|_| !wide);
-    let rows: Vec<_> = following
-        .map_while(|(at, line)| FieldLine::row(at, line, words).filter(|_| lines::heading(line).is_none()))
-        .collect();
+    if following.clone().take(2).any(|(_, line)| table::is_delimiter(line) && table::count_cells(line) != 2) {
+        return Vec::new();
+    }
+    let below = following.take_while(|(_, line)| lines::heading(line).is_none());
+    let rows: Vec<_> = below.map_while(|(at, line)| FieldLine::row(at, line, words)).collect();
     let is_fields = rows.iter().any(|row| row.field.is_some() || row.name().eq_ignore_ascii_case(b"field"));
     if is_fields { rows } else { Vec::new() }
 }
@@ -294,7 +280,6 @@ fn table_rows<'a>(following: impl Iterator<Item = (usize, &'a [u8])> + Clone, wo
 /// between fields, which Markdown needs to show them on separate lines.
 fn labelled_lines<'a>(following: impl Iterator<Item = (usize, &'a [u8])>, words: Vocabulary) -> Vec<FieldLine<'a>> {
     let mut found: Vec<FieldLine> = Vec::new();
-    let mut seen = Vec::new();
     let mut accepted = 0;
     let (mut in_paragraph, mut in_last_paragraph) = (0, 1);
     let mut unbroken = false;
@@ -305,8 +290,7 @@ fn labelled_lines<'a>(following: impl Iterator<Item = (usize, &'a [u8])>, words:
             }
             continue;
         }
-        let Some(field) = FieldLine::labelled(at, line, words).filter(|_| !line.trim_ascii_start().starts_with(b">"))
-        else {
+        let Some(field) = FieldLine::labelled(at, line, words).filter(|field| !field.is_quoted()) else {
             let content = lines::after_bullet(line).unwrap_or(line.trim_ascii_start());
             let starts_block =
                 ["<!--", "#", "|", ">", "<<<<<<<", "======="].iter().any(|mark| content.starts_with_str(mark));
@@ -316,11 +300,10 @@ fn labelled_lines<'a>(following: impl Iterator<Item = (usize, &'a [u8])>, words:
             (in_paragraph, unbroken) = (in_paragraph + 1, false);
             continue;
         };
-        let is_new = field.field.is_some_and(|known| !seen.contains(&known));
+        let is_new = field.field.is_some() && found.iter().all(|earlier| earlier.field != field.field);
         if in_paragraph == 0 && in_last_paragraph > 1 && !is_new {
             break;
         }
-        seen.extend(field.field.filter(|_| is_new));
         found.push(field);
         in_paragraph += 1;
         unbroken |= is_new;

@@ -4,14 +4,12 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::label::{Label, plain_words};
-use super::markdown::{Line, Lines};
-use super::unread::{in_html, unspaced};
-use super::{Document, Entry, Format, Item, Standing, Unread, foremost};
+use super::entry::doubted;
+use super::{Document, Entry, Format, Item, Part, Standing, foremost};
 use crate::values::text::NotText;
 use crate::values::{ItemId, Status};
 
@@ -51,16 +49,15 @@ impl Placed {
             && only.entry.unit.status == Status::Ready
             && !only.entry.is_strict
         {
-            let doubt =
-                format!("it looks open, but is {} according to {}:{}", row.entry.unit.status, row.file, row.line);
-            Rc::make_mut(only).entry.doubt = Some(doubt);
+            let place = format!("{}:{}", row.file, row.line);
+            Rc::make_mut(only).entry.doubt = Some(doubted(&row.entry.unit.status, &place));
         }
     }
 }
 
 impl BacklogFile {
     pub fn new(path: &Utf8Path, source: Vec<u8>, format: &Arc<Format>) -> Self {
-        match Document::parse(&source, path, format).map(Document::into_outlines) {
+        match Document::parse(&source, path, format).map(outlines) {
             Ok(outlines) => BacklogFile { source, outlines, ..BacklogFile::empty(path, None, format) },
             Err(why) => BacklogFile::empty(path, Some(why), format),
         }
@@ -80,16 +77,6 @@ impl BacklogFile {
 
     pub fn document(&self) -> Result<Document<'_>, NotText> {
         self.fault.map_or_else(|| Document::parse(&self.source, &self.path, &self.format), Err)
-    }
-
-    /// What to tell of a file that has no item, or something that only looks like one.
-    pub fn unread(&self) -> Option<Unread> {
-        let hidden = |(at, id): &(usize, ItemId)| Unread::in_html(&self.path, self.line_at(*at), id);
-        in_html(&self.source)
-            .first()
-            .map(hidden)
-            .or_else(|| unspaced(&self.source).map(|at| Unread::unspaced(&self.path, self.line_at(at))))
-            .or_else(|| self.outlines.is_empty().then(|| Unread::of(&self.document().ok()?))?)
     }
 
     pub fn count(&self) -> usize {
@@ -122,18 +109,6 @@ impl BacklogFile {
         self.outlines.iter().map(|(outline, _)| &outline.id)
     }
 
-    /// The IDs that its summary tables list, since an item may have no more than its row, and those that HTML hides.
-    pub fn listed_ids(&self) -> Vec<ItemId> {
-        let document = self.source.contains(&b'|').then(|| self.document().ok()).flatten();
-        document
-            .iter()
-            .flat_map(Document::summaries)
-            .flat_map(|table| table.rows)
-            .map(|row| row.id())
-            .chain(in_html(&self.source).into_iter().map(|(_, id)| id))
-            .collect()
-    }
-
     /// Each item that has a parent, and that parent.
     pub fn children(&self) -> impl Iterator<Item = (&ItemId, &ItemId)> {
         self.outlines.iter().filter_map(|(outline, _)| Some((&outline.id, outline.parent()?)))
@@ -142,30 +117,10 @@ impl BacklogFile {
     /// The items with this ID, the foremost first: one, unless the ID was filed twice or has been struck through.
     pub fn find(&self, id: &ItemId) -> impl Iterator<Item = Item<'_>> {
         let id_at = |index: &usize| &self.outlines[*index].0.id;
-        let by_id = self.by_id.get_or_init(|| {
-            let mut indexes: Vec<usize> = (0..self.outlines.len()).collect();
-            indexes.sort_by_key(|index| (id_at(index), self.outlines[*index].0.standing));
-            indexes
-        });
+        let order = |index: &usize| (id_at(index), self.outlines[*index].0.standing);
+        let by_id = self.by_id.get_or_init(|| (0..self.count()).sorted_by_key(order).collect());
         let from = &by_id[by_id.partition_point(|index| id_at(index) < id)..];
         from.iter().take_while(move |index| id_at(index) == id).map(|index| self.item(*index))
-    }
-
-    /// The line of a box that has this title and is no item, such as one under "Done when" or in a story.
-    pub fn line_of_other_box(&self, title: &str) -> Option<usize> {
-        let words = plain_words(title);
-        let has_title = |line: &Line| {
-            line.task().is_some_and(|(_, own)| {
-                let start = Label::read(line.text, own, "").title.start;
-                let first = |lines| {
-                    plain_words(&bstr::join(" ", self.source[line.at + start..].lines().take(lines)).to_str_lossy())
-                };
-                // A title may be wrapped.
-                words.starts_with(&first(1)) && first(8).starts_with(&words)
-            })
-        };
-        let is_item = |line: &Line| self.outlines.iter().any(|(outline, _)| outline.at == line.at);
-        Lines::of(&self.source).find(|line| has_title(line) && !is_item(line)).map(|line| self.line_at(line.at))
     }
 
     /// The item that starts at an offset.
@@ -176,7 +131,7 @@ impl BacklogFile {
     /// The item that has a 1-based line.
     pub fn item_on_line(&self, line: usize) -> Option<Item<'_>> {
         let index = self.outlines.partition_point(|(outline, _)| self.line_at(outline.at) <= line).checked_sub(1)?;
-        Some(self.item(index)).filter(|item| line <= self.line_at(item.at + item.text.len() - 1))
+        Some(self.item(index)).filter(|item| line <= self.line_at(item.end() - 1))
     }
 
     /// The 1-based number of the line at an offset.
@@ -194,16 +149,14 @@ impl BacklogFile {
     }
 }
 
-impl Document<'_> {
-    fn into_outlines(self) -> Vec<(Item<'static>, usize)> {
-        let items = self.blocks.into_iter().filter_map(|block| match block.part {
-            super::Part::Item(item) => Some(item),
-            super::Part::Text { .. } => None,
-        });
-        items
-            .chain(self.rows)
-            .map(|item| (item.text.len(), item))
-            .map(|(length, item)| (item.with_text(b""), length))
-            .collect()
-    }
+fn outlines(document: Document) -> Vec<(Item<'static>, usize)> {
+    let items = document.blocks.into_iter().filter_map(|block| match block.part {
+        Part::Item(item) => Some(item),
+        Part::Text { .. } => None,
+    });
+    let outline = |item: Item| {
+        let length = item.text.len();
+        (Item { text: b"", ..item }, length)
+    };
+    items.chain(document.rows).map(outline).collect()
 }

@@ -1,11 +1,10 @@
 //! Adding a new item, in the style of those that its file or folder already has.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
 use super::body::with_body;
 use super::lines::inline;
-use super::summary::Table;
-use super::{Document, Entry, Field, Filed, Item, Placed, Vocabulary, table};
+use super::{Document, Entry, Field, Filed, Item, Placed, Table, Vocabulary, table};
 use crate::values::text::{may_hold_markdown, one_line};
 use crate::values::{FREE, ItemId, LockValue, Serial, Status, Time};
 
@@ -81,14 +80,9 @@ impl Document<'_> {
 
     /// The last item of the file's main series: of the prefix that most have, since a short list of bugs may follow it.
     pub(super) fn last_counted(&self) -> Option<&Item<'_>> {
-        let counted = self
-            .items_in(self.layout())
-            .filter(|item| item.parent().is_none() && !item.has_no_id() && item.id.serial().is_some());
-        let mut counts: BTreeMap<Option<&[u8]>, usize> = BTreeMap::new();
-        counted
-            .clone()
-            .filter(|item| !item.is_strict)
-            .for_each(|item| *counts.entry(item.id.prefix()).or_default() += 1);
+        let is_counted = |item: &&Item| item.parent().is_none() && !item.has_no_id() && item.id.serial().is_some();
+        let counted = self.items_in(self.layout()).filter(is_counted);
+        let counts = counted.clone().filter(|item| !item.is_strict).counts_by(|item| item.id.prefix());
         counted.max_by_key(|item| counts.get(&item.id.prefix()).copied().unwrap_or(usize::MAX))
     }
 
@@ -106,22 +100,16 @@ impl Draft {
 
     /// `None` where the user gave no value.
     pub(super) fn given(&self, field: Field) -> Option<String> {
-        let ids = || self.deps.iter().map(ItemId::as_str).collect::<Vec<_>>().join(", ");
         Some(inline(&match field {
             Field::Priority => self.priority.clone()?,
             Field::Effort => self.effort.clone()?,
-            Field::Deps if !self.deps.is_empty() => ids(),
+            Field::Deps if !self.deps.is_empty() => self.deps.iter().map(ItemId::as_str).join(", "),
             _ => return None,
         }))
     }
 
     /// A field's value in a table or a block of fields. `statuses` are those that the file has there.
-    pub(super) fn value<'v>(
-        &self,
-        field: Field,
-        words: Vocabulary,
-        statuses: impl Iterator<Item = &'v [u8]> + Clone,
-    ) -> Vec<u8> {
+    pub(super) fn value(&self, field: Field, words: Vocabulary, statuses: &[&[u8]]) -> Vec<u8> {
         table::escape(&match field {
             Field::Status => words.spelled_among(&self.status(words), statuses),
             Field::Test => "not-tested".into(),
@@ -131,23 +119,16 @@ impl Draft {
 
     /// A row for the item in this table.
     pub(super) fn row(&self, table: &Table, id: &ItemId, words: Vocabulary) -> Vec<u8> {
-        let statuses: Vec<&[u8]> =
-            table.column(Field::Status).into_iter().flat_map(|column| table.values(column)).collect();
-        let mut row = table.header.to_vec();
-        for (column, field) in table.fields.iter().enumerate() {
-            let value = match field {
-                _ if column == 0 && table.title.is_none() => {
-                    // A bare number is an ID only with its dot.
-                    let dot = if id.unscoped().bytes().all(|byte| byte.is_ascii_digit()) { "." } else { "" };
-                    table::escape(format!("{}{dot} {}", id.unscoped(), inline(&self.title)).as_bytes())
-                }
-                _ if column == 0 => id.unscoped().into(),
-                Some(field) => self.value(*field, words, statuses.iter().copied()),
-                None if table.title == Some(column) => table::escape(inline(&self.title).as_bytes()),
-                None => FREE.into(),
-            };
-            row = table.with_cell(&row, column, &value);
-        }
-        row
+        let statuses: Vec<&[u8]> = table.statuses().collect();
+        let (id, title) = (id.unscoped(), inline(&self.title));
+        // A bare number is an ID only with its dot.
+        let dot = if id.bytes().all(|byte| byte.is_ascii_digit()) { "." } else { "" };
+        table.new_row(|column| match (column, table.fields[column]) {
+            (0, _) if table.title.is_none() => table::escape(format!("{id}{dot} {title}").as_bytes()),
+            (0, _) => id.into(),
+            (_, Some(field)) => self.value(field, words, &statuses),
+            _ if table.title == Some(column) => table::escape(title.as_bytes()),
+            _ => FREE.into(),
+        })
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
+use itertools::Itertools;
 use serde::de::{Deserialize, Deserializer, Error};
 
 use super::lines::inline;
@@ -23,7 +24,7 @@ pub struct Format {
 
 /// A table of the settings, with a list for some of a fixed set of keys.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Choices<K, V>(pub(super) Vec<(K, Vec<V>)>);
+pub struct Choices<K, V>(Vec<(K, Vec<V>)>);
 
 /// The fields that mean something to backlock. Any other is ordinary text with a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,14 +41,7 @@ impl Field {
     pub const ALL: [Field; 6] = [Field::Priority, Field::Effort, Field::Status, Field::Test, Field::Deps, Field::Lock];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Field::Priority => "Priority",
-            Field::Effort => "Effort",
-            Field::Status => "Status",
-            Field::Test => "Test",
-            Field::Deps => "Deps",
-            Field::Lock => "Lock",
-        }
+        ["Priority", "Effort", "Status", "Test", "Deps", "Lock"][self as usize]
     }
 
     pub fn named(name: &[u8]) -> Option<Field> {
@@ -121,6 +115,13 @@ impl Key for LayoutName {
     }
 }
 
+impl<K, V> Choices<K, V> {
+    /// Each value with its key.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.0.iter().flat_map(|(key, values)| values.iter().map(move |value| (key, value)))
+    }
+}
+
 impl<K, V> Default for Choices<K, V> {
     fn default() -> Self {
         Choices(Vec::new())
@@ -129,12 +130,10 @@ impl<K, V> Default for Choices<K, V> {
 
 impl<'de, K: Key, V: Deserialize<'de>> Deserialize<'de> for Choices<K, V> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let known = |(name, values): (String, Vec<V>)| match K::all().into_iter().find(|(each, _)| *each == name) {
-            Some((_, key)) => Ok((key, values)),
-            None => {
-                let names: Vec<String> = K::all().into_iter().map(|(name, _)| name).collect();
-                Err(Error::custom(format!("unknown key `{name}`, expected one of `{}`", names.join("`, `"))))
-            }
+        let known = |(name, values): (String, Vec<V>)| {
+            let names = K::all().into_iter().map(|(name, _)| name).join("`, `");
+            let key = K::all().into_iter().find(|(each, _)| *each == name).map(|(_, key)| (key, values));
+            key.ok_or_else(|| Error::custom(format!("unknown key `{name}`, expected one of `{names}`")))
         };
         BTreeMap::deserialize(input)?.into_iter().map(known).collect::<Result<_, _>>().map(Choices)
     }
@@ -144,9 +143,9 @@ impl Format {
     /// Field names and Status words get written into files, so each must be a plain piece of one line.
     pub fn checked(self) -> Result<Self, String> {
         let lists = self.fields.0.iter().map(|(_, names)| names).chain(self.statuses.0.iter().map(|(_, words)| words));
-        let words = lists.chain(self.words.0.iter().map(|(_, words)| words)).flatten();
+        let mut words = lists.chain(self.words.0.iter().map(|(_, words)| words)).flatten();
         let is_plain = |word: &&String| !word.is_empty() && inline(word) == **word && !word.contains(['|', ':']);
-        match words.into_iter().find(|word| !is_plain(word)) {
+        match words.find(|word| !is_plain(word)) {
             Some(word) => Err(format!(
                 "{word:?} cannot be a field's name or a Status: it is empty, or has a `|`, a `:`, a line break or spaces around it"
             )),

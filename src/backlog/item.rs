@@ -9,12 +9,9 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::fields::FieldBlock;
-use super::reading::{Reading, Value};
-use super::source::File;
 use super::yaml::Key;
-use super::{Field, Format, LayoutName, Unit, Vocabulary, lines};
-use crate::values::text::{breaks_a_line, one_line};
+use super::{Field, FieldBlock, File, Format, LayoutName, Reading, Unit, Value, Vocabulary, lines};
+use crate::values::text::{breaks_a_line, one_line, sibling};
 use crate::values::{BadLock, ItemId, Status};
 
 #[derive(Clone, Debug)]
@@ -27,17 +24,16 @@ pub struct Item<'a> {
     /// Where the ID and the title lie in `text`.
     pub(super) id_span: Range<usize>,
     pub(super) title: Range<usize>,
-    pub(super) extent: Extent,
+    pub(super) is_file: bool,
     pub(super) is_strict: bool,
     pub layout: LayoutName,
     pub(super) format: Arc<Format>,
-    pub(super) context: Option<Rc<Context>>,
+    pub(super) context: Rc<Context>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Extent {
-    PartOfFile,
-    File,
+thread_local! {
+    /// Shared by all items that take nothing from their file, since a large backlog has thousands.
+    static NO_CONTEXT: Rc<Context> = Rc::default();
 }
 
 /// Of several items with one ID, the first of these is the item, and the others are no duplicates of it.
@@ -144,12 +140,22 @@ impl<'a> Item<'a> {
             standing: Standing::Own,
             id_span: 0..0,
             title: 0..0,
-            extent: Extent::PartOfFile,
+            is_file: false,
             is_strict: false,
             layout,
             format: Arc::clone(file.format),
-            context: None,
+            context: NO_CONTEXT.with(Rc::clone),
         }
+    }
+
+    /// An item that is the whole file.
+    pub(super) fn whole(file: File<'a>, layout: LayoutName, id: ItemId) -> Self {
+        Item { is_file: true, ..Item::new(file, layout, id, file.start..file.source.len()) }
+    }
+
+    /// Where its text ends in the source.
+    pub(super) fn end(&self) -> usize {
+        self.at + self.text.len()
     }
 
     pub fn words(&self) -> Vocabulary<'_> {
@@ -163,16 +169,16 @@ impl<'a> Item<'a> {
 
     /// Whether it is a list entry that starts with an ID and has no box. A Status entry says what a box would.
     pub fn is_bullet(&self) -> bool {
-        self.context.as_ref().is_some_and(|context| context.is_bullet)
+        self.context.is_bullet
     }
 
     /// Whether it is, or stands in, a section such as `Phase 2`.
     pub fn is_in_numbered_part(&self) -> bool {
-        self.context.as_ref().is_some_and(|context| !context.turn.within.is_empty())
+        !self.context.turn.within.is_empty()
     }
 
     pub fn is_file(&self) -> bool {
-        self.extent == Extent::File
+        self.is_file
     }
 
     /// Whether it is a task that is named by its file and its words.
@@ -181,7 +187,7 @@ impl<'a> Item<'a> {
     }
 
     pub fn title(&self) -> Cow<'_, str> {
-        let title = match self.context.as_ref().and_then(|context| context.title.as_deref()) {
+        let title = match self.context.title.as_deref() {
             Some(title) => title.into(),
             None => self.text.get(self.title.clone()).unwrap_or_default().to_str_lossy(),
         };
@@ -190,17 +196,17 @@ impl<'a> Item<'a> {
     }
 
     pub fn parent(&self) -> Option<&ItemId> {
-        self.context.as_ref()?.parent.as_ref()
+        self.context.parent.as_ref()
     }
 
     /// The words of the task or heading that it stands under.
     pub fn under(&self) -> &str {
-        self.context.as_ref().map_or("", |context| &context.under)
+        &self.context.under
     }
 
     /// How many items it is indented under.
     pub fn depth(&self) -> usize {
-        self.context.as_ref().map_or(0, |context| context.depth)
+        self.context.depth
     }
 
     /// Where the ID is written in the source.
@@ -210,45 +216,55 @@ impl<'a> Item<'a> {
 
     /// Its first line, without the marks of a heading.
     pub fn heading_words(&self) -> Cow<'a, str> {
-        let line = self.text.lines().next().unwrap_or_default();
+        let line = lines::first(self.text);
         lines::heading(line).map_or(line, |(_, words)| &line[words]).to_str_lossy()
     }
 
     pub(super) fn context_mut(&mut self) -> &mut Context {
-        Rc::make_mut(self.context.get_or_insert_default())
+        Rc::make_mut(&mut self.context)
     }
 
     /// The Status that its surroundings give it, for as long as it states none.
     pub fn implied(&self) -> Option<&Status> {
-        self.context.as_ref()?.implied.as_ref()
-    }
-
-    /// The level of the section around it, if a new item there would count as finished or deferred.
-    pub(super) fn set_aside(&self) -> Option<usize> {
-        self.context.as_ref()?.set_aside
+        self.context.implied.as_ref()
     }
 
     /// A field's value in the row that a table has for it. Empty if there is none.
     pub(super) fn in_row(&self, field: Field) -> &str {
-        let mut cells = self.context.iter().flat_map(|context| &context.in_row);
-        cells.find(|(each, _)| *each == field).map_or("", |(_, value)| value)
+        self.context.in_row.iter().find(|(each, _)| *each == field).map_or("", |(_, value)| value)
     }
 
     /// What it has from the rest of its file, which can change while its own text does not.
-    pub(super) fn surroundings(&self) -> Option<impl PartialEq> {
-        let Context { turn, deps, implied, said, in_row, assignees, .. } = self.context.as_deref()?;
-        Some((turn, deps, implied, said, in_row, assignees))
+    pub(super) fn surroundings(&self) -> impl PartialEq {
+        let Context { turn, deps, implied, said, in_row, assignees, .. } = &*self.context;
+        (turn, deps, implied, said, in_row, assignees)
     }
 
     pub(super) fn read(&self) -> Reading<'_> {
         let mut reading = self.layout.syntax().read(self);
-        if self.in_row(Field::Lock).contains('@') && !reading.text(Field::Lock).contains('@') {
+        let is_held = reading.text(Field::Lock).contains('@');
+        if self.in_row(Field::Lock).contains('@') && !is_held {
             reading.hidden_lock = Some(BadLock::Misplaced);
         }
+        if reading.status == Status::Unset && !self.is_strict {
+            reading.status = self.assumed_status(is_held);
+        }
         if self.standing == Standing::Struck && !reading.status.is_closed() {
-            reading.status = self.layout.syntax().struck_status();
+            // A finished task would have been ticked.
+            reading.status = if self.layout == LayoutName::Tasks { Status::Rejected } else { Status::Done };
         }
         reading
+    }
+
+    /// The Status of an item that states none: what its surroundings imply, or else `ready`, and `in-progress` while it
+    /// has a holder. An empty box says that the work is not finished, whatever stands around it.
+    pub(super) fn assumed_status(&self, is_held: bool) -> Status {
+        let has_box = self.layout == LayoutName::Tasks && !self.is_bullet();
+        match self.implied().filter(|status| !(has_box && status.is_closed())) {
+            Some(status) if !(is_held && status.is_unstarted()) => status.clone(),
+            _ if is_held => Status::InProgress,
+            _ => Status::Ready,
+        }
     }
 
     pub fn unit(&self) -> Unit {
@@ -276,8 +292,7 @@ impl<'a> Item<'a> {
 
     /// The lines that are its own, but lie after its text.
     pub(super) fn annex(&self) -> impl Iterator<Item = &[u8]> {
-        let lines = self.context.iter().flat_map(|context| &context.lines);
-        lines.filter(|(at, _)| *at >= self.text.len()).map(|(_, line)| &**line)
+        self.context.lines.iter().filter(|(at, _)| *at >= self.text.len()).map(|(_, line)| &**line)
     }
 
     /// The lines of the body that are no fields.
@@ -294,12 +309,7 @@ impl<'a> Item<'a> {
 
     /// The same item, over another copy of its text.
     pub fn over<'b>(&self, text: &'b [u8]) -> Item<'b> {
-        self.clone().with_text(text)
-    }
-
-    pub(super) fn with_text(self, text: &[u8]) -> Item<'_> {
-        let Item { id, at, standing, id_span, title, extent, is_strict, layout, format, context, .. } = self;
-        Item { id, at, text, standing, id_span, title, extent, is_strict, layout, format, context }
+        Item { text, ..self.clone() }
     }
 
     /// Where its file belongs once it has another ID, if the file's name has the ID in it.
@@ -307,6 +317,6 @@ impl<'a> Item<'a> {
         let (start, rest) = path.file_name()?.split_at_checked(self.id.as_str().len())?;
         let is_named = self.is_file() && self.id.is_numbered() && ItemId::new(start) == self.id;
         let new = if start.contains(char::is_lowercase) { id.as_str().to_lowercase() } else { id.to_string() };
-        is_named.then(|| crate::values::text::sibling(path, &(new + rest)))
+        is_named.then(|| sibling(path, &(new + rest)))
     }
 }

@@ -6,20 +6,18 @@ use bstr::ByteSlice;
 
 use super::Meaning;
 use super::lines::{trim_start, trimmed};
-use super::vocabulary::{TICKS, Vocabulary, is_among};
+use super::vocabulary::{STEPS, TICKS, Vocabulary, is_among, words_in};
 use crate::values::id::{code_length, local_length};
 use crate::values::{ItemId, Status};
 
 /// Names that are built like IDs.
 const STANDARDS: [&str; 12] = ["UTF", "SHA", "ISO", "RFC", "HTTP", "TLS", "AES", "GPT", "X86", "IPV", "ES", "PEP"];
 
-/// What plans call the parts that they number.
-const STEPS: &str = "phase stage step task story milestone sprint epic part wave week iteration slice checkpoint";
-
 /// Ranges count from the start of the text that was read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Label {
-    pub id: Option<(ItemId, Range<usize>)>,
+    pub id: Option<ItemId>,
+    pub id_span: Range<usize>,
     /// Whether a dash or a colon sets the ID off from the title.
     pub is_set_off: bool,
     /// With no ID, all the words.
@@ -44,26 +42,38 @@ impl Label {
             Some(tick) => words.end = tick.start,
             None => {}
         }
-        let id = leading_id(text, words.clone(), scope);
-        let (mut title, is_set_off) =
-            id.as_ref().map_or((words.clone(), false), |(_, _, title, is_so)| (title.clone(), *is_so));
-        let id = id.map(|(id, span, ..)| (id, span));
-        let is_id_struck =
-            id.as_ref().is_some_and(|(_, span)| text[words.start..span.start].windows(2).any(|pair| pair == b"~~"));
-        let struck = struck(text, title.clone());
-        if let Some(inner) = &struck {
-            words = if id.is_none() { inner.clone() } else { words };
-            title = inner.clone();
-        } else if is_id_struck {
-            title.end = text[title.clone()].find("~~").map_or(title.end, |at| title.start + at);
+        let plain = Label { title: words.clone(), words: words.clone(), checkbox, tick, ..Label::default() };
+        let with_id = leading_id(text, words.clone(), scope).and_then(|(id, span)| plain.with_id(text, id, span));
+        let mut label = with_id.unwrap_or(plain);
+        if let Some(inner) = struck(text, label.title.clone()) {
+            label.words = if label.id.is_none() { inner.clone() } else { words };
+            (label.title, label.is_struck) = (inner, true);
+        } else if label.id.is_some() && text[words.start..label.id_span.start].contains_str("~~") {
+            label.title.end = text[label.title.clone()].find("~~").map_or(label.title.end, |at| label.title.start + at);
+            label.is_struck = true;
         }
-        Label { id, is_set_off, title, words, checkbox, tick, is_struck: is_id_struck || struck.is_some() }
+        label
+    }
+
+    /// `None` if the ID runs on, as in `BL-1's`.
+    fn with_id(&self, text: &[u8], id: ItemId, id_span: Range<usize>) -> Option<Self> {
+        let (title, is_set_off) = title_after(text, id_span.end..self.words.end)?;
+        Some(Label { id: Some(id), id_span, title, is_set_off, ..self.clone() })
+    }
+
+    /// Takes back an ID that turns out to be none, and so is part of the title.
+    pub fn drop_id(&mut self) {
+        (self.id, self.id_span, self.title) = (None, 0..0, self.words.clone());
+    }
+
+    pub fn is_standard(&self) -> bool {
+        self.id.as_ref().is_some_and(ItemId::is_standard)
     }
 
     /// The same for a heading, where `— done` after the title is as good as a tick.
     pub fn read_heading(text: &[u8], words: Range<usize>, scope: &str, vocabulary: Vocabulary) -> Self {
         let label = Label::read(text, words.clone(), scope);
-        if vocabulary.is_strict || label.tick.is_some() || label.id.as_ref().is_some_and(|(id, _)| id.is_standard()) {
+        if vocabulary.is_strict || label.tick.is_some() || label.is_standard() {
             return label;
         }
         match text[label.title.clone()].to_str().ok().and_then(|title| vocabulary.marked(title)) {
@@ -80,15 +90,15 @@ impl Label {
         let label = Label::read(text, words, scope);
         let own = text[label.words.clone()].trim_start_with(|c| "*_`".contains(c));
         let start = label.words.end - own.len();
-        let coded =
-            local_length(own).filter(|_| label.id.is_none() && !own[0].is_ascii_lowercase()).and_then(|length| {
-                let (title, is_set_off) = title_after(text, start + length..label.words.end)?;
-                let id = Some((ItemId::local(scope, own[..length].to_str().ok()?), start..start + length));
-                let is_marked = own[length..].starts_with(b"*")
-                    || (start > label.words.start && text[title.start..].starts_with(b"("));
-                (is_set_off || is_marked).then(|| Label { id, title, is_set_off: true, ..label.clone() })
-            });
-        coded.unwrap_or(label)
+        let coded = || {
+            let code = &own[..local_length(own)?];
+            let coded = label.with_id(text, ItemId::local(scope, code.to_str().ok()?), start..start + code.len())?;
+            let is_marked = own[code.len()..].starts_with(b"*")
+                || (start > label.words.start && text[coded.title.start..].starts_with(b"("));
+            (!code[0].is_ascii_lowercase() && (coded.is_set_off || is_marked))
+                .then_some(Label { is_set_off: true, ..coded })
+        };
+        if label.id.is_some() { label } else { coded().unwrap_or(label) }
     }
 
     pub fn is_ticked(&self, text: &[u8]) -> bool {
@@ -97,7 +107,7 @@ impl Label {
 
     /// Whether the ID is more than a word that is built like one, such as the `UTF-8` of `UTF-8 support`.
     pub fn has_plain_id(&self) -> bool {
-        self.id.as_ref().is_some_and(|(id, _)| {
+        self.id.as_ref().is_some_and(|id| {
             let prefix = id.unscoped().split(['-', '_']).next().unwrap_or_default();
             let is_word = (id.is_numbered() && prefix.contains(char::is_lowercase)) || STANDARDS.contains(&prefix);
             self.is_set_off || !is_word
@@ -129,24 +139,18 @@ fn struck(text: &[u8], words: Range<usize>) -> Option<Range<usize>> {
     is_whole.then_some(start..start + length)
 }
 
-/// The ID, where it and the title lie, and whether they are set apart. A symbol may come first.
-fn leading_id(text: &[u8], words: Range<usize>, scope: &str) -> Option<(ItemId, Range<usize>, Range<usize>, bool)> {
-    let is_decoration =
-        |c: char| matches!(c, '*' | '_' | '`' | '[' | '~' | ' ') || !(c.is_ascii() || c.is_alphanumeric());
+/// The ID and where it lies. A symbol may come first.
+fn leading_id(text: &[u8], words: Range<usize>, scope: &str) -> Option<(ItemId, Range<usize>)> {
+    let is_decoration = |c: char| "*_`[~ ".contains(c) || !(c.is_ascii() || c.is_alphanumeric());
     let own = text[words.clone()].trim_start_with(is_decoration);
     let (is_hashed, own) = own.strip_prefix(b"#").map_or((false, own), |number| (true, number));
     let start = words.end - own.len();
-    let (id, length) = match ItemId::leading(own).filter(|_| !is_hashed) {
-        Some((id, span)) => (id, span.end),
-        None => {
-            let length = local_length(own).filter(|length| {
-                (is_hashed && own[0].is_ascii_digit()) || is_local_id(&own[..*length], &own[*length..])
-            })?;
-            (ItemId::local(scope, own[..length].to_str().ok()?), length)
-        }
-    };
-    let (title, is_set_off) = title_after(text, start + length..words.end)?;
-    Some((id, start..start + length, title, is_set_off))
+    if !is_hashed && let Some((id, span)) = ItemId::leading(own) {
+        return Some((id, start..start + span.end));
+    }
+    let (word, after) = own.split_at(local_length(own)?);
+    let is_id = (is_hashed && word[0].is_ascii_digit()) || is_local_id(word, after);
+    is_id.then(|| (ItemId::local(scope, &word.to_str_lossy()), start..start + word.len()))
 }
 
 /// `T1`, `CHK001`, `US01`, `F1.1`, `2.1` and `2.` are IDs. The `S3` of `S3 bucket` and the `3` of `3 retries` are not.
@@ -162,7 +166,7 @@ fn is_local_id(word: &[u8], after: &[u8]) -> bool {
     }
 }
 
-/// The title that follows an ID, and whether it is set off. `None` if the ID runs on, as in `BL-1's`.
+/// The title that follows an ID, and whether it is set off.
 fn title_after(line: &[u8], rest: Range<usize>) -> Option<(Range<usize>, bool)> {
     let mut text = &line[rest.clone()];
     text = &text[text.iter().take_while(|byte| b"*_`]~".contains(byte)).count()..];
@@ -179,9 +183,14 @@ fn title_after(line: &[u8], rest: Range<usize>) -> Option<(Range<usize>, bool)> 
     (title.len() < text.len() || text.is_empty()).then(|| (rest.end - title.len()..rest.end, is_set_off))
 }
 
-/// The kind and the number of a part of a plan, in lower case: `("stage", "3")` for `Stage 3: Mail`. `3. Mail` and
-/// `M3: Mail` have no kind.
-pub fn numbering(name: &str) -> Option<(String, String)> {
+/// A numbered part of a plan, in lower case: `stage` and `3` for `Stage 3: Mail`. `3. Mail` and `M3: Mail` have no kind.
+#[derive(PartialEq, Eq, Hash)]
+pub struct PlanPart {
+    pub kind: String,
+    pub number: String,
+}
+
+pub fn numbering(name: &str) -> Option<PlanPart> {
     let name = name.trim_start_matches(|c: char| !c.is_alphanumeric());
     let (kind, rest) =
         name.split_once(char::is_whitespace).filter(|(kind, _)| is_among(STEPS, kind)).unwrap_or(("", name));
@@ -189,26 +198,25 @@ pub fn numbering(name: &str) -> Option<(String, String)> {
     let is_set_off =
         after.trim_start_matches([' ', '*']).starts_with(['.', ')', ':', '—', '–']) || after.starts_with(" - ");
     (!kind.is_empty() || is_set_off || number.contains('.'))
-        .then(|| (kind.to_lowercase(), number.trim_start_matches('0').to_lowercase()))
+        .then(|| PlanPart { kind: kind.to_lowercase(), number: number.trim_start_matches('0').to_lowercase() })
 }
 
 /// The ID and the title in words that start with a code such as `TSK-SUM-001`.
 pub fn split_code(words: &str, scope: &str) -> Option<(ItemId, String)> {
     let label = Some(Label::read(words.as_bytes(), 0..words.len(), scope)).filter(Label::has_plain_id)?;
-    let (id, _) =
-        label.id.filter(|(id, _)| id.local_part().is_some_and(|own| code_length(own.as_bytes()).is_some()))?;
+    let id = label.id.filter(|id| id.local_part().is_some_and(|own| code_length(own.as_bytes()).is_some()))?;
     Some((id, words.get(label.title)?.to_owned()))
 }
 
 /// The words of a title in lower case, without markup, comments and the targets of links.
 pub fn plain_words(title: &str) -> Vec<String> {
-    let mut shown = title.to_lowercase();
-    for (open, close) in [("](", ")"), ("<!--", "-->")] {
-        let mut parts = shown.split(open);
-        let first = parts.next().unwrap_or_default();
-        let rest = parts.map(|part| part.split_once(close).map_or(part, |(_, after)| after));
-        shown = [first].into_iter().chain(rest).collect::<Vec<_>>().join(" ");
-    }
-    let words = shown.split(|c: char| !c.is_alphanumeric() && !"'’".contains(c));
-    words.map(|word| word.replace(['\'', '’'], "")).filter(|word| !word.is_empty()).collect()
+    let shown = outside(&outside(&title.to_lowercase(), "](", ")").join(" "), "<!--", "-->").join(" ");
+    words_in(&shown).map(|word| word.replace(['\'', '’'], "")).filter(|word| !word.is_empty()).collect()
+}
+
+/// The pieces of a text around what stands between `open` and `close`.
+pub fn outside<'t>(text: &'t str, open: &str, close: &str) -> Vec<&'t str> {
+    let mut pieces = text.split(open);
+    let first = pieces.next();
+    first.into_iter().chain(pieces.map(|piece| piece.split_once(close).map_or(piece, |(_, after)| after))).collect()
 }

@@ -19,6 +19,11 @@ pub fn split(text: &[u8]) -> Vec<&[u8]> {
     text.lines_with_terminator().collect()
 }
 
+/// The first line, without its line end.
+pub fn first(text: &[u8]) -> &[u8] {
+    text.lines().next().unwrap_or_default()
+}
+
 pub fn without_end(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\n").map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line))
 }
@@ -108,6 +113,14 @@ pub fn fence(line: &[u8]) -> Option<(u8, usize, &[u8])> {
 pub fn may_open_opaque(line: &[u8]) -> bool {
     let content = line.trim_ascii_start();
     content.starts_with(b"<!--") || fence(after_bullet(content).unwrap_or(content)).is_some()
+}
+
+/// Whether a text has this piece of a word, in any letter case. A quick look, which spares most items a closer one.
+pub fn mentions(text: &[u8], piece: &str) -> bool {
+    let first = piece.as_bytes()[0];
+    let is_it =
+        |at: usize| text.get(at..at + piece.len()).is_some_and(|own| own.eq_ignore_ascii_case(piece.as_bytes()));
+    memchr::memchr2_iter(first, first.to_ascii_uppercase(), text).any(is_it)
 }
 
 /// A user's text as part of a line of Markdown, where it can neither open nor close a comment.

@@ -1,6 +1,8 @@
 //! Which items a user's words name, short of a full ID.
 
-use super::label::plain_words;
+use itertools::Itertools;
+
+use super::plain_words;
 use crate::values::ItemId;
 use crate::values::id::is_local;
 
@@ -20,40 +22,29 @@ pub fn matching(typed: &ItemId, candidates: &[Candidate]) -> Vec<usize> {
     let (scope, last) = text.rsplit_once('/').unwrap_or(("", &text));
     let (last, words) = (unpadded(last), plain_words(&text).join(" "));
     let is_id = looks_like_an_id(typed);
-    let split = |candidate: &Candidate| {
+    let is_by_words = !is_id && !words.is_empty();
+    let closeness = |candidate: &Candidate| {
         let id = candidate.id.as_str().to_lowercase();
-        id.rsplit_once('/').map_or((String::new(), id.clone()), |(scope, last)| (scope.to_owned(), last.to_owned()))
+        let (own_scope, own_last) = id.rsplit_once('/').unwrap_or(("", &id));
+        let (own_last, is_in_scope) = (unpadded(own_last), !scope.is_empty() && own_scope.contains(scope));
+        // The number alone will do for `BL-0428`, and for a heading that starts with it.
+        let number = match id.split_once('-') {
+            Some((_, number)) if candidate.id.is_numbered() => number,
+            _ => id.split([' ', ':']).next().unwrap_or_default().trim_end_matches('.'),
+        };
+        let title = if is_by_words { plain_words(candidate.title).join(" ") } else { String::new() };
+        let ways = [
+            own_last == last && (scope.is_empty() || format!("/{own_scope}").ends_with(&format!("/{scope}"))),
+            own_last == last && is_in_scope,
+            is_id && unpadded(number) == unpadded(&text),
+            is_by_words && title == words,
+            is_by_words && title.contains(&words),
+            !is_id && own_last.starts_with(&last) && is_in_scope,
+        ];
+        ways.into_iter().position(|fits| fits)
     };
-    // The number alone will do for `BL-0428`, and for a heading that starts with it.
-    let number = |candidate: &Candidate| match candidate.id.as_str().split_once('-') {
-        Some((_, number)) if candidate.id.is_numbered() => number.to_lowercase(),
-        _ => candidate.id.as_str().split([' ', ':']).next().unwrap_or_default().trim_end_matches('.').to_lowercase(),
-    };
-    let by_id = |candidate: &Candidate, fits: &dyn Fn(&str, &str) -> bool| {
-        let (own_scope, own_last) = split(candidate);
-        fits(&own_scope, &unpadded(&own_last))
-    };
-    let title = |candidate: &Candidate| plain_words(candidate.title).join(" ");
-    let ways: [&dyn Fn(&Candidate) -> bool; 5] = [
-        &|each| {
-            by_id(each, &|own, own_last| {
-                own_last == last && (scope.is_empty() || format!("/{own}").ends_with(&format!("/{scope}")))
-            })
-        },
-        &|each| !scope.is_empty() && by_id(each, &|own, own_last| own_last == last && own.contains(scope)),
-        &|each| {
-            if is_id { unpadded(&number(each)) == unpadded(&text) } else { !words.is_empty() && title(each) == words }
-        },
-        &|each| !is_id && !words.is_empty() && title(each).contains(&words),
-        &|each| {
-            !is_id
-                && !scope.is_empty()
-                && by_id(each, &|own, own_last| own_last.starts_with(&last) && own.contains(scope))
-        },
-    ];
-    let found =
-        |way: &dyn Fn(&Candidate) -> bool| (0..candidates.len()).filter(|index| way(&candidates[*index])).collect();
-    ways.into_iter().map(found).find(|found: &Vec<usize>| !found.is_empty()).unwrap_or_default()
+    let found = candidates.iter().enumerate().filter_map(|(index, each)| Some((index, closeness(each)?)));
+    found.min_set_by_key(|(_, way)| *way).into_iter().map(|(index, _)| index).collect()
 }
 
 /// Without the zeros that pad its numbers.

@@ -33,6 +33,12 @@ pub enum Kind {
     Html,
 }
 
+impl From<Html> for Kind {
+    fn from(open: Html) -> Self {
+        if open == Html::Comment { Kind::Comment } else { Kind::Html }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
     pub at: usize,
@@ -49,6 +55,11 @@ pub struct Line<'a> {
 impl<'a> Line<'a> {
     pub fn content(&self) -> &'a [u8] {
         &self.text[self.start..]
+    }
+
+    /// Where the text lies in the line, without white space.
+    pub fn words(&self) -> Range<usize> {
+        lines::trimmed(self.text, self.start..self.text.len())
     }
 
     pub fn end(&self) -> usize {
@@ -116,8 +127,8 @@ struct Cursor {
 impl Cursor {
     fn past_spaces(mut self, line: &[u8]) -> Cursor {
         while let Some(space @ (b' ' | b'\t')) = line.get(self.at) {
-            self =
-                Cursor { at: self.at + 1, column: self.column + if *space == b' ' { 1 } else { 4 - self.column % 4 } };
+            self.column += if *space == b' ' { 1 } else { 4 - self.column % 4 };
+            self.at += 1;
         }
         self
     }
@@ -194,7 +205,7 @@ impl<'a> Lines<'a> {
                 (closing_fence(line, cursor, mark).is_some_and(|closing| closing >= length), Kind::Fenced)
             }
             Leaf::Html(open) if !(open.ends_at_a_blank() && lines::is_blank(&line[cursor.at..])) => {
-                (open.ends_in(&line[cursor.at..]), kind_of(open))
+                (open.ends_in(&line[cursor.at..]), open.into())
             }
             _ => return None,
         };
@@ -274,7 +285,7 @@ impl<'a> Lines<'a> {
             b'<' => {
                 let open = html::starting(rest).filter(|open| !in_paragraph || open.interrupts())?;
                 let leaf = if open.ends_in(rest) { Leaf::None } else { Leaf::Html(open) };
-                (leaf == Leaf::None || kept > 0 || self.html_closes(open)).then_some((kind_of(open), leaf))
+                (leaf == Leaf::None || kept > 0 || self.html_closes(open)).then_some((open.into(), leaf))
             }
             _ => None,
         }
@@ -296,16 +307,11 @@ impl<'a> Lines<'a> {
 
     fn html_closes(&mut self, open: Html) -> bool {
         let ends = || self.text[self.next..].lines().any(|line| open.ends_in(line));
-        let closes = open.ends_at_a_blank() || (!self.endless.contains(&open) && ends());
-        if !closes && !self.endless.contains(&open) {
+        if !open.ends_at_a_blank() && !self.endless.contains(&open) && !ends() {
             self.endless.push(open);
         }
-        closes
+        !self.endless.contains(&open)
     }
-}
-
-fn kind_of(open: Html) -> Kind {
-    if open == Html::Comment { Kind::Comment } else { Kind::Html }
 }
 
 /// The length of the fence, if the line could close one.

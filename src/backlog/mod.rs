@@ -49,5 +49,15 @@ pub use unread::Unread;
 pub use values::{is_field_name, same_value};
 pub use vocabulary::Vocabulary;
 
+// What the files of this folder share among themselves.
+use document::{Found, LeftOut};
+use fields::{FieldBlock, FieldLine};
+use item::Context;
+use label::{Label, numbering};
+use markdown::{Kind, Line, Lines};
+use reading::{Reading, Value};
+use source::File;
+use summary::{SummaryRow, Table};
+
 #[cfg(test)]
 mod tests;

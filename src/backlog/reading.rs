@@ -4,8 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::fields::FieldLine;
-use super::{Field, Vocabulary};
+use super::{Field, FieldLine, Vocabulary};
 use crate::values::{BadLock, LockValue, Status};
 
 /// One field as an item has it.
@@ -26,8 +25,6 @@ pub(super) struct Reading<'a> {
     pub spelling: &'a [u8],
     /// A Lock that stands where no field does.
     pub hidden_lock: Option<BadLock>,
-    /// Whether a Lock can be added if there is none.
-    pub can_add_lock: bool,
 }
 
 impl<'a> Value<'a> {
@@ -48,8 +45,8 @@ impl<'a> Reading<'a> {
     }
 
     /// With the Status that its field gives.
-    pub fn of(values: Vec<Value<'a>>, words: Vocabulary) -> Self {
-        let reading = Reading { values, ..Reading::default() };
+    pub fn of(values: impl Iterator<Item = Value<'a>>, words: Vocabulary) -> Self {
+        let reading = Reading { values: values.collect(), ..Reading::default() };
         let spelling = reading.get(Field::Status).map_or(&b""[..], |value| value.written);
         Reading { status: words.status(reading.text(Field::Status)), spelling, ..reading }
     }

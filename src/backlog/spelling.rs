@@ -1,9 +1,9 @@
 //! Writing a Status as its file writes them.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use itertools::Itertools;
 
 use super::Vocabulary;
 use super::lines::inline;
@@ -12,9 +12,7 @@ use crate::values::Status;
 impl Vocabulary<'_> {
     /// How these values most often spell a status. A value with a remark gives only its name.
     pub fn commonest<'v>(self, status: &Status, values: impl Iterator<Item = &'v [u8]>) -> Option<&'v [u8]> {
-        let mut counts: BTreeMap<&[u8], usize> = BTreeMap::new();
-        values.for_each(|value| *counts.entry(value).or_default() += 1);
-        let spelled = counts.into_iter().filter_map(|(value, count)| {
+        let spelled = values.counts().into_iter().filter_map(|(value, count)| {
             let (_, name) = self.find_status(value).filter(|(found, _)| found == status)?;
             Some((count, if has_remark(value, &name) { &value[name] } else { value }))
         });
@@ -22,8 +20,9 @@ impl Vocabulary<'_> {
     }
 
     /// A new value for `status`, like these others.
-    pub fn spelled_among<'v>(self, status: &Status, values: impl Iterator<Item = &'v [u8]> + Clone) -> Vec<u8> {
+    pub fn spelled_among(self, status: &Status, values: &[&[u8]]) -> Vec<u8> {
         let is_bare = |value: &&[u8]| self.find_status(value).is_some_and(|(_, name)| !has_remark(value, &name));
+        let values = values.iter().copied();
         self.respelled(values.clone().find(is_bare).unwrap_or_default(), status, self.commonest(status, values))
     }
 
@@ -65,7 +64,7 @@ impl Vocabulary<'_> {
             (true, true) => word[..1].to_uppercase() + &word[1..],
             (false, _) => word.to_owned(),
         };
-        status.as_str().split('-').map(cased).collect::<Vec<_>>().join(&joint)
+        status.as_str().split('-').map(cased).join(&joint)
     }
 }
 

@@ -2,9 +2,8 @@
 
 use bstr::ByteSlice;
 
-use super::fields::{FieldBlock, FieldLine, bare_name};
-use super::markdown::{Kind, Line, Lines};
-use super::{Field, Vocabulary, table};
+use super::fields::bare_name;
+use super::{Field, FieldBlock, FieldLine, Kind, Line, Lines, Vocabulary, table};
 use crate::values::{BadLock, LockValue};
 
 pub const LOCK_LABELS: [&str; 3] = ["Lock:", "**Lock:**", "**Lock**:"];
@@ -51,9 +50,9 @@ fn is_status(line: &FieldLine, words: Vocabulary) -> bool {
 
 /// The lines that speak for the item itself, and whether each comes before its first section. Those under a box speak
 /// for that.
-fn own_lines(text: &[u8], from: usize) -> impl Iterator<Item = (Line<'_>, bool)> {
+fn own_lines(text: &[u8]) -> impl Iterator<Item = (Line<'_>, bool)> {
     let (mut is_first_section, mut in_task) = (true, false);
-    Lines::from(text, from).filter(|line| !line.is_hidden()).filter_map(move |line| {
+    Lines::of(text).filter(|line| !line.is_hidden()).filter_map(move |line| {
         is_first_section &= line.kind != Kind::Heading;
         // `[!]` may be a warning sign in the item's text, so a Lock under it is still the item's.
         in_task = (in_task && line.inherited > 0) || line.task().is_some_and(|(mark, _)| mark != b'!');
@@ -68,14 +67,16 @@ pub fn field_block<'a>(text: &'a [u8], words: Vocabulary) -> FieldBlock<'a> {
     if !first.lines.is_empty() || first.hides_lock {
         return first;
     }
+    // Where the fields above this line start, and whether they are rows.
     let mut run: Option<(usize, bool)> = None;
-    for (line, is_first_section) in own_lines(text, 0) {
-        let field = as_field(&line, words).filter(|_| !line.text.trim_ascii_start().starts_with(b">"));
-        run =
-            field.as_ref().map(|field| run.filter(|run| run.1 == field.is_row()).unwrap_or((line.at, field.is_row())));
-        if let Some(((start, _), field)) = run.zip(field)
-            && (is_lock(&field) || (is_first_section && is_status(&field, words)))
-        {
+    for (line, is_first_section) in own_lines(text) {
+        let Some(field) = as_field(&line, words).filter(|field| !field.is_quoted()) else {
+            run = None;
+            continue;
+        };
+        run.take_if(|(_, are_rows)| *are_rows != field.is_row());
+        let (start, _) = *run.get_or_insert((line.at, field.is_row()));
+        if is_lock(&field) || (is_first_section && is_status(&field, words)) {
             return FieldBlock::at(text, start, words);
         }
     }
@@ -93,10 +94,10 @@ pub fn outside<'a>(text: &'a [u8], block: &FieldBlock, words: Vocabulary) -> Vec
         found.extend(lines.filter_map(|line| as_field(&line, words)).filter(|line| is_lock(line) && counts(line)));
     }
     if block.get(Field::Status).is_none() {
-        let lines = own_lines(text, 0).filter(|(line, is_first_section)| *is_first_section && is_outside(line));
-        let alone = lines.filter_map(|(line, _)| as_field(&line, words));
-        let first = own_lines(text, 0).take_while(|(_, is_first_section)| *is_first_section);
-        let beside = first.flat_map(|(line, _)| FieldLine::side_by_side(line.at, line.text, words));
+        let first: Vec<Line> =
+            own_lines(text).map_while(|(line, is_first_section)| is_first_section.then_some(line)).collect();
+        let alone = first.iter().filter(|line| is_outside(line)).filter_map(|line| as_field(line, words));
+        let beside = first.iter().flat_map(|line| FieldLine::side_by_side(line.at, line.text, words));
         found.extend(alone.chain(beside).find(|line| is_status(line, words)));
     }
     found
@@ -104,10 +105,8 @@ pub fn outside<'a>(text: &'a [u8], block: &FieldBlock, words: Vocabulary) -> Vec
 
 /// A lock that is on no line of its own: after a `label` within a sentence, or in a table's Lock column.
 pub fn hidden_lock(text: &[u8], labels: &[&str]) -> Option<BadLock> {
-    let is_held = |word: &[u8]| {
-        let word = word.trim_end_with(|c| ".,;)".contains(c));
-        LockValue::parse(&word.to_str_lossy()).held().is_some()
-    };
+    let is_held =
+        |word: &[u8]| LockValue::parse(&word.trim_end_with(|c| ".,;)".contains(c)).to_str_lossy()).held().is_some();
     // What `release` was told to note down may quote a lock.
     let is_note = |line: &Line| {
         ["**Notes:**", "**Blocker:**", "**Test:**", "Test:"].iter().any(|label| line.content().starts_with_str(label))
@@ -118,9 +117,8 @@ pub fn hidden_lock(text: &[u8], labels: &[&str]) -> Option<BadLock> {
         let cells = table::cells(line.text);
         let under_header = column.and_then(|column| cells.get(column)).filter(|_| line.kind == Kind::Row);
         if line.kind != Kind::Row {
-            column = cells
-                .iter()
-                .position(|cell| line.text[bare_name(line.text, cell.clone())].eq_ignore_ascii_case(b"lock"));
+            let mut names = cells.iter().map(|cell| &line.text[bare_name(line.text, cell.clone())]);
+            column = names.position(|name| name.eq_ignore_ascii_case(b"lock"));
         }
         let words: Vec<&[u8]> = line.text.fields().collect();
         let is_label = |word: &[u8]| labels.iter().any(|label| word.trim_start_with(|c| c == '(') == label.as_bytes());

@@ -6,11 +6,9 @@ use bstr::ByteSlice;
 
 use super::fields::bare_name;
 use super::lines::trimmed;
-use super::markdown::Lines;
-use super::{Document, Field, Part, Vocabulary, table};
+use super::vocabulary::TITLES;
+use super::{Document, Field, File, Lines, Vocabulary, table};
 use crate::values::ItemId;
-
-const TITLES: [&str; 9] = ["title", "task", "name", "summary", "feature", "story", "user story", "item", "description"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Table<'a> {
@@ -34,6 +32,10 @@ pub struct SummaryRow<'a> {
 }
 
 impl SummaryRow<'_> {
+    pub fn span(&self) -> Range<usize> {
+        self.at..self.at + self.line.len()
+    }
+
     /// The ID in the first cell: a numbered one, or else the cell's text.
     pub fn id(&self) -> ItemId {
         let line = self.line.trim_ascii_start();
@@ -79,18 +81,18 @@ impl<'a> Table<'a> {
     }
 
     pub fn span(&self) -> Range<usize> {
-        self.at
-            ..self
-                .rows
-                .last()
-                .map_or(self.at + self.header.len() + self.delimiter.len(), |last| last.at + last.line.len())
+        self.at..self.rows.last().map_or(self.at + self.header.len() + self.delimiter.len(), |last| last.span().end)
+    }
+
+    /// Whether its first column is named `ID`.
+    pub(super) fn has_ids(&self) -> bool {
+        self.columns.first().is_some_and(|name| name == b"id")
     }
 
     /// Whether the table lists items, as far as it shows by itself.
     pub fn is_summary(&self) -> bool {
-        self.columns.first().is_some_and(|name| name == b"id")
-            || self.column(Field::Status).is_some()
-            || self.rows.first().is_some_and(|row| row.id().is_numbered())
+        let starts_numbered = || self.rows.first().is_some_and(|row| row.id().is_numbered());
+        self.has_ids() || self.column(Field::Status).is_some() || starts_numbered()
     }
 
     /// Whether a row has more cells than the header, with no second column to give them back to.
@@ -119,18 +121,26 @@ impl<'a> Table<'a> {
         table::with_cell(line, cell, value, table::column_width(sample))
     }
 
-    /// The values of a column, as they are written.
-    pub fn values(&self, column: usize) -> impl Iterator<Item = &'a [u8]> {
-        self.rows.iter().filter_map(move |row| self.cell(row.line, column))
+    /// A row that is padded as the header is, with a value for each column.
+    pub(super) fn new_row(&self, value: impl Fn(usize) -> Vec<u8>) -> Vec<u8> {
+        (0..self.columns.len()).fold(self.header.to_vec(), |row, column| self.with_cell(&row, column, &value(column)))
+    }
+
+    /// The cells of the Status column, as they are written.
+    pub fn statuses(&self) -> impl Iterator<Item = &'a [u8]> {
+        let column = self.column(Field::Status);
+        self.rows.iter().filter_map(move |row| self.cell(row.line, column?))
+    }
+}
+
+impl<'a> File<'a> {
+    pub fn tables(&self) -> Vec<Table<'a>> {
+        Table::all_in(&self.source[self.body()..], self.body(), self.words(false))
     }
 }
 
 impl<'a> Document<'a> {
     pub fn summaries(&self) -> Vec<Table<'a>> {
-        let tables = self.blocks.iter().flat_map(|block| match block.part {
-            Part::Text { at, text } => Table::all_in(text, at, self.words()),
-            Part::Item(_) => Vec::new(),
-        });
-        tables.filter(Table::is_summary).collect()
+        self.texts().flat_map(|(at, text)| Table::all_in(text, at, self.words())).filter(Table::is_summary).collect()
     }
 }

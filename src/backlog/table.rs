@@ -105,3 +105,8 @@ pub fn with_cell(line: &[u8], cell: Range<usize>, value: &[u8], column: Option<u
 pub fn escape(text: &[u8]) -> Vec<u8> {
     text.replace("\\|", "|").replace("|", "\\|")
 }
+
+/// The text that a cell shows.
+pub fn unescape(cell: &[u8]) -> String {
+    cell.to_str_lossy().replace("\\|", "|")
+}

@@ -2,24 +2,8 @@
 
 use std::ops::Range;
 
-use super::format::Meaning;
-use super::vocabulary::{TICKS, Vocabulary, is_among};
-
-/// Words that leave a section's name meaning the same, as in `Recently completed tasks`.
-const FILLERS: &str = "task tasks item items work story stories feature features issue issues bugs log list recently \
-    already previously phase phases milestone milestones sprint stage mvp status entry new backlog enhancements \
-    improvements ideas plans considerations the this file checklist all overall global manual explicitly release is \
-    today yesterday last week month so far";
-const MONTHS: &str = "january february march april may june july august september october november december";
-/// Words that lead a remark, as in `deferred to Phase 5`.
-const LINKS: &str = "in on to for by via until from pending";
-/// Words after which even `DONE` is part of the sentence, as in `Mark it as DONE`.
-const GOVERNING: &str = "as is are be to when if not or and it them the a of for from until once status state \
-    mostly partly partially nearly almost half yet";
-
-fn words_in(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && !"'’".contains(c)).filter(|word| !word.is_empty())
-}
+use super::Meaning;
+use super::vocabulary::{FILLERS, GOVERNING, LINKS, MONTHS, PARTLY, TICKS, Vocabulary, is_among, words_in};
 
 fn has_digit(text: &str) -> bool {
     text.contains(|c: char| c.is_ascii_digit())
@@ -105,7 +89,7 @@ impl Vocabulary<'_> {
         };
         let is_plain =
             !is_stressed && ((!is_bracketed && !word.contains(char::is_lowercase)) || rest.starts_with(" by "));
-        if meaning.closes() && words_in(rest).any(|word| is_among("partly partially mostly except", word)) {
+        if meaning.closes() && words_in(rest).any(|word| is_among(PARTLY, word)) {
             return None;
         }
         let is_last =

@@ -5,13 +5,10 @@ use bstr::ByteSlice;
 use super::edit::note_start;
 use super::fields::without_backticks;
 use super::lines::{self, inline};
-use super::reading::Reading;
-use super::vocabulary::is_among;
-use super::{Field, Item};
+use super::vocabulary::{ASSIGNEE, NOBODY, is_among};
+use super::{Field, Item, Reading, Table};
 use crate::values::is_nothing;
 
-const ASSIGNEE: [&str; 4] = ["assignee", "assignees", "assigned to", "owner"];
-const NOBODY: &str = "unassigned unclaimed unowned nobody anyone any tbd open available";
 /// The longest name that is still read as a field's label.
 const LONGEST_NAME: usize = 48;
 
@@ -40,6 +37,11 @@ impl Item<'_> {
         }
     }
 
+    /// The first column holds the ID, whatever it is called.
+    pub(super) fn column_named(&self, table: &Table, name: &str) -> Option<usize> {
+        table.columns.iter().position(|column| self.is_named(column, name)).filter(|column| *column > 0)
+    }
+
     /// The name that a new field gets.
     pub(super) fn name_for<'n>(&'n self, name: &'n str) -> &'n str {
         self.words().field(name.as_bytes()).map_or(name, |field| self.words().name_of(field))
@@ -54,32 +56,25 @@ impl Item<'_> {
     }
 
     pub(super) fn known_value(&self, reading: &Reading, field: Field) -> String {
-        match field {
-            Field::Test if reading.get(field).is_none() => self.notes(field.name()).last().unwrap_or_default(),
-            Field::Priority | Field::Effort | Field::Deps if reading.get(field).is_none() => {
-                self.in_row(field).to_owned()
-            }
-            _ => reading.text(field).to_owned(),
+        match (reading.get(field), field) {
+            (Some(value), _) => value.text.to_string(),
+            (None, Field::Test) => self.notes(field.name()).last().unwrap_or_default(),
+            (None, Field::Priority | Field::Effort | Field::Deps) => self.in_row(field).to_owned(),
+            (None, Field::Status | Field::Lock) => String::new(),
         }
     }
 
     /// Those whom an `Assignee` or `Owner` field names. A strict item has no such field.
     pub fn assignees(&self) -> Vec<String> {
-        let context = self.context.as_deref();
-        let has_word = |text: &[u8]| {
-            let starts =
-                |at: usize, part: &[u8]| text.get(at..at + 4).is_some_and(|own| own.eq_ignore_ascii_case(part));
-            memchr::memchr2_iter(b'w', b'W', text).any(|at| starts(at, b"wner"))
-                || memchr::memchr2_iter(b'i', b'I', text).any(|at| starts(at, b"igne"))
-        };
-        let header = context.and_then(|context| context.table.lines().next()).unwrap_or(self.text);
-        let names = if !self.is_strict && has_word(header) { &ASSIGNEE[..] } else { &[] }.iter();
-        let value = names.filter_map(|name| self.layout.syntax().other_value(self, name)).next().unwrap_or_default();
+        let header = self.context.table.lines().next().unwrap_or(self.text);
+        let may_have_one = !self.is_strict && (lines::mentions(header, "wner") || lines::mentions(header, "gne"));
+        let names = if may_have_one { &ASSIGNEE[..] } else { &[] };
+        let value = names.iter().find_map(|name| self.layout.syntax().other_value(self, name)).unwrap_or_default();
         let value = value.split('(').next().unwrap_or_default().replace(" and ", ",");
         let named = value.split([',', '/', '+', '&']).map(|name| name.trim_matches(|c: char| !c.is_alphanumeric()));
         let own: Vec<String> =
             named.filter(|name| !is_nothing(name) && !is_among(NOBODY, name)).map(String::from).collect();
-        if own.is_empty() { context.map(|context| context.assignees.clone()).unwrap_or_default() } else { own }
+        if own.is_empty() { self.context.assignees.clone() } else { own }
     }
 
     pub fn has_note(&self, label: &str, text: &str) -> bool {

@@ -1,4 +1,5 @@
-//! What an item's words mean: the names of its fields, and its Status and Priority in each spelling.
+//! What an item's words mean: the names of its fields, and its Status and Priority in each spelling. Every list of
+//! English words that a file is read by is here.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -60,6 +61,28 @@ const PRIORITIES: [&[&str]; 5] = [
     &["P4", "lowest"],
 ];
 const EFFORTS: [&str; 6] = ["XS", "S", "M", "L", "XL", "XXL"];
+/// The names of a table's column of titles, the likeliest first.
+pub(super) const TITLES: [&str; 9] =
+    ["title", "task", "name", "summary", "feature", "story", "user story", "item", "description"];
+pub(super) const ASSIGNEE: [&str; 4] = ["assignee", "assignees", "assigned to", "owner"];
+pub(super) const NOBODY: &str = "unassigned unclaimed unowned nobody anyone any tbd open available";
+/// What plans call the parts that they number.
+pub(super) const STEPS: &str =
+    "phase stage step task story milestone sprint epic part wave week iteration slice checkpoint";
+/// Words that leave a section's name meaning the same, as in `Recently completed tasks`.
+pub(super) const FILLERS: &str = "task tasks item items work story stories feature features issue issues bugs log list \
+    recently already previously phase phases milestone milestones sprint stage mvp status entry new backlog \
+    enhancements improvements ideas plans considerations the this file checklist all overall global manual explicitly \
+    release is today yesterday last week month so far";
+pub(super) const MONTHS: &str = "january february march april may june july august september october november december";
+/// Words that lead a remark, as in `deferred to Phase 5`.
+pub(super) const LINKS: &str = "in on to for by via until from pending";
+/// Words after which even `DONE` is part of the sentence, as in `Mark it as DONE`.
+pub(super) const GOVERNING: &str = "as is are be to when if not or and it them the a of for from until once status \
+    state mostly partly partially nearly almost half yet";
+/// Words that take back a `done` before them. The second list counts only straight after a Status.
+pub(super) const PARTLY: &str = "partly partially mostly except";
+const OBJECTIONS: &str = "partial but not untested reopened";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Vocabulary<'a> {
@@ -71,7 +94,7 @@ pub struct Vocabulary<'a> {
 impl<'a> Vocabulary<'a> {
     pub fn field(self, name: &[u8]) -> Option<Field> {
         let is_it = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
-        let own = self.format.fields.0.iter().find(|(_, names)| names.iter().any(|name| is_it(name)));
+        let own = self.format.fields.entries().find(|(_, name)| is_it(name));
         let common = || FIELD_NAMES.iter().find(|(_, names)| !self.is_strict && names.iter().copied().any(is_it));
         own.map(|(field, _)| *field).or_else(|| Field::named(name)).or_else(|| common().map(|(field, _)| *field))
     }
@@ -83,13 +106,12 @@ impl<'a> Vocabulary<'a> {
 
     /// The name that a new field gets.
     pub fn name_of(self, field: Field) -> &'a str {
-        let own = self.format.fields.0.iter().find(|(each, _)| *each == field);
-        own.and_then(|(_, names)| names.first()).map_or(field.name(), String::as_str)
+        self.format.fields.entries().find(|(each, _)| **each == field).map_or(field.name(), |(_, name)| name)
     }
 
     /// The team's first word for a status, if its settings have one.
     pub fn word_for(self, status: &Status) -> Option<&'a str> {
-        self.format.statuses.0.iter().find(|(each, _)| each == status)?.1.first().map(String::as_str)
+        self.format.statuses.entries().find(|(each, _)| *each == status).map(|(_, word)| word.as_str())
     }
 
     pub fn status(self, text: &str) -> Status {
@@ -98,9 +120,11 @@ impl<'a> Vocabulary<'a> {
 
     /// A known status and where its name lies, apart from the decoration and remarks around it.
     pub fn find_status(self, text: &[u8]) -> Option<(Status, Range<usize>)> {
-        let own = self.format.statuses.0.iter().flat_map(|(status, words)| {
-            words.iter().filter_map(move |word| Some((status.clone(), find_own_word(text, word)?)))
-        });
+        let own = self
+            .format
+            .statuses
+            .entries()
+            .filter_map(|(status, word)| Some((status.clone(), find_own_word(text, word)?)));
         own.max_by_key(|(_, name)| name.len())
             .or_else(|| if self.is_strict { None } else { find_among(&WORDS, text) })
             .or_else(|| Status::find(text))
@@ -136,8 +160,7 @@ impl<'a> Vocabulary<'a> {
         });
         let first = text.first()?.to_ascii_lowercase();
         let usual = USUAL.iter().copied().filter(|(_, phrase)| phrase.as_bytes()[0] == first);
-        let own =
-            self.format.words.0.iter().flat_map(|(meaning, all)| all.iter().map(|each| (*meaning, each.as_str())));
+        let own = self.format.words.entries().map(|(meaning, phrase)| (*meaning, phrase.as_str()));
         let folded = |text: &str| text.to_lowercase().replace('-', " ");
         let is_there = |(_, phrase): &(Meaning, &str)| {
             text.split_at_checked(phrase.len()).is_some_and(|(start, rest)| {
@@ -150,10 +173,8 @@ impl<'a> Vocabulary<'a> {
 
     /// 0 for the most urgent.
     pub fn priority(self, text: &str) -> Option<u8> {
-        let word = first_word(text)?;
-        let is_it = |words: &&[&str]| {
-            words.iter().take(if self.is_strict { 1 } else { usize::MAX }).any(|each| word.eq_ignore_ascii_case(each))
-        };
+        let (word, known) = (first_word(text)?, if self.is_strict { 1 } else { usize::MAX });
+        let is_it = |words: &[&str]| words.iter().take(known).any(|each| word.eq_ignore_ascii_case(each));
         (0..).zip(PRIORITIES).find(|(_, words)| is_it(words)).map(|(rank, _)| rank)
     }
 
@@ -172,13 +193,18 @@ fn is_taken_back(text: &[u8], name: &Range<usize>) -> bool {
         _ if text[..name.start].ends_with(b"~~") => true,
         [some, "of", all] => matches!((some.parse::<u32>(), all.parse()), (Ok(some), Ok(all)) if some < all),
         ["not", "needed", ..] | [] => false,
-        [first, ..] => is_among("partly partially partial mostly except but not untested reopened", first),
+        [first, ..] => is_among(PARTLY, first) || is_among(OBJECTIONS, first),
     }
 }
 
 /// Whether a word is one of those in a list, in any letter case.
 pub(super) fn is_among(list: &str, word: &str) -> bool {
     list.split(' ').any(|each| each.eq_ignore_ascii_case(word))
+}
+
+/// An apostrophe does not end a word.
+pub(super) fn words_in(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && !"'’".contains(c)).filter(|word| !word.is_empty())
 }
 
 fn first_word(text: &str) -> Option<&str> {

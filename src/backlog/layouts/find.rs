@@ -5,15 +5,10 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::front_matter::{self, Keys};
 use super::outline::Outline;
-use super::{front_matter, headings, order, rows, tasks};
-use crate::backlog::document::Found;
-
-use crate::backlog::format::Meaning;
-use crate::backlog::item::Item;
-use crate::backlog::label::plain_words;
-use crate::backlog::source::File;
-use crate::backlog::{Field, LayoutName, Standing, is_archive, strays, yaml};
+use super::{headings, order, rows, tasks};
+use crate::backlog::{Field, File, Found, Item, LayoutName, Meaning, Standing, is_archive, plain_words, strays};
 use crate::values::{ItemId, Status};
 
 /// With `only`, the items of just those layouts, even if they may be a chance likeness.
@@ -28,8 +23,7 @@ pub fn items<'a>(file: File<'a>, only: Option<&[LayoutName]>) -> Found<'a> {
     }
     let mut outline = Outline::of(file);
     let mut found = if wants(LayoutName::Headings) { headings::find::items(&mut outline) } else { Found::default() };
-    let is_strict = is_archive(file.path) || found.items().any(|item| item.is_strict);
-    if is_strict || found.items().any(Item::is_file) {
+    if is_archive(file.path) || found.items().any(|item| item.is_strict || item.is_file) {
         // A file that is in backlock's own format says everything in its fields.
         return found;
     }
@@ -68,9 +62,8 @@ pub fn items<'a>(file: File<'a>, only: Option<&[LayoutName]>) -> Found<'a> {
 
 /// A finished or deferred Status in a file's front matter, or under its title.
 fn own_status(outline: &Outline) -> Option<Status> {
-    let (text, words) = (&outline.file.source[outline.file.start..], outline.file.words(false));
-    let keys = yaml::front_matter(text).map(|(span, _)| yaml::keys(text, span)).unwrap_or_default();
-    let in_keys = keys.iter().find(|key| words.field(key.name) == Some(Field::Status)).map(|key| key.words());
+    let (file, words) = (outline.file, outline.file.words(false));
+    let in_keys = Keys::of(&file.source[file.start..], words).status();
     let under_title = || (!outline.headings.is_empty() && outline.is_title(0)).then(|| outline.status_under(0))?;
     words.said_by(&in_keys.or_else(under_title)?)?.status()
 }
@@ -91,7 +84,7 @@ fn beside<'a>(outline: &Outline<'a>, headings: &Found, only: Option<&[LayoutName
     let spans = spans(headings, outline.file);
     let is_free = |at: usize| !is_inside(&spans, at);
     let mut found = Found::default();
-    if wants(LayoutName::Table) && outline.has_table {
+    if wants(LayoutName::Table) {
         found = rows::items(outline, &is_free, only.is_some());
     }
     let has_standard_rows = only.is_none() && found.rows.iter().any(|row| row.id.is_standard());
@@ -109,43 +102,43 @@ fn beside<'a>(outline: &Outline<'a>, headings: &Found, only: Option<&[LayoutName
 
 /// Notes what the item's title, its label or its section says of it, and whether all its boxes are ticked.
 fn take_surroundings(outline: &Outline, item: &mut Item) {
-    let heading = outline.enclosing(item.at).next().filter(|_| item.layout == LayoutName::Headings);
-    let around = match heading {
-        Some(own) => outline.headings[own].outer.and_then(|outer| outline.headings[outer].said.as_ref()),
-        None => outline.said_at(item.at),
+    let (mut title, mut around) = (item.title(), outline.said_at(item.at));
+    let (mut nearest, mut boxes) = (around, &[][..]);
+    if item.layout == LayoutName::Headings
+        && let Some(index) = outline.enclosing(item.at).next()
+    {
+        let (heading, words) = (&outline.headings[index], item.heading_words());
+        // With any mark that was cut off its end.
+        title = words[words.find(&*title).unwrap_or(0)..].to_owned().into();
+        around = outline.said_around(heading);
+        // A numbered heading may be called done by the row that sums it up.
+        nearest = heading.said.as_ref().filter(|said| !heading.span.contains(&said.by.start)).or(around);
+        boxes = outline.boxes_in(outline.section(index));
+    }
+    let by_tick = item.implied().map(|_| Meaning::Done);
+    let said = match by_tick.or_else(|| Some(item.words().marked(&title)?.0)) {
+        Some(meaning) => meaning.status().map(|status| (status, "its title".to_owned())),
+        None => nearest.and_then(|said| Some((said.meaning.status()?, outline.quote(said)))),
     };
-    let title = if heading.is_some() { item.heading_words() } else { item.title() };
-    let title =
-        heading.and_then(|_| title.split_once(&*item.title())).map_or(&*title, |(before, _)| &title[before.len()..]);
-    let by_tick = (item.layout == LayoutName::Tasks && item.implied().is_some()).then_some(Meaning::Done);
-    let by_title =
-        by_tick.or_else(|| Some(item.words().marked(title)?.0)).map(|meaning| (meaning, "its title".to_owned()));
-    // A numbered heading may be called done by the row that sums it up.
-    let own = heading
-        .and_then(|own| outline.headings[own].said.as_ref())
-        .filter(|said| !(item.at..item.at + item.text.len()).contains(&said.by.start));
-    let said = by_title.or_else(|| own.or(around).map(|said| (said.meaning, format!("\"{}\"", outline.quote(said)))));
-    let boxes = heading.map_or(&[][..], |own| outline.boxes_in(outline.section(own)));
-    let is_ticked = !boxes.is_empty() && boxes.iter().all(|each| each.is_ticked);
     let context = item.context_mut();
     context.set_aside = around.map(|said| said.level);
-    context.said = said.and_then(|(meaning, by)| Some((meaning.status()?, by)));
-    context.implied = context.said.as_ref().map(|(status, _)| status.clone());
-    if is_ticked && context.implied != Meaning::Dropped.status() {
+    context.implied = said.as_ref().map(|(status, _)| status.clone());
+    context.said = said;
+    if !boxes.is_empty() && boxes.iter().all(|each| each.is_ticked) && context.implied != Some(Status::Rejected) {
         context.implied = Some(Status::Done);
     }
 }
 
 /// The parts of a task that is deferred or dropped are so too.
 fn follow_parents(found: &mut Found) {
-    let mut set_aside: FxHashMap<ItemId, (Status, String)> = FxHashMap::default();
+    let mut set_aside: FxHashMap<ItemId, Status> = FxHashMap::default();
     for item in found.items_mut() {
-        let (id, context) = (item.id.clone(), item.context_mut());
-        if let (None, Some((status, _))) = (&context.said, context.parent.as_ref().and_then(|id| set_aside.get(id))) {
-            context.state(status.clone(), "the task above it");
+        if let (None, Some(status)) = (&item.context.said, item.parent().and_then(|id| set_aside.get(id))) {
+            item.context_mut().state(status.clone(), "the task above it");
         }
-        let said = context.said.clone().filter(|(status, _)| matches!(status, Status::Backlog | Status::Rejected));
-        set_aside.extend(said.map(|said| (id, said)));
+        if let Some((status @ (Status::Backlog | Status::Rejected), _)) = &item.context.said {
+            set_aside.insert(item.id.clone(), status.clone());
+        }
     }
 }
 

@@ -4,17 +4,12 @@ pub mod find;
 
 use bstr::ByteSlice;
 
-use super::layout::{Layout, assumed_status, in_new_section, is_assumed, new_values, quoted_like, written_statuses};
-use crate::backlog::fields::{FieldBlock, FieldLine};
-use crate::backlog::item::Parts;
-use crate::backlog::label::Label;
-use crate::backlog::lines::inline;
-use crate::backlog::reading::{Reading, Value};
-use crate::backlog::summary::Table;
+use super::layout::{Layout, insert_item, lines_to_set, new_values, quoted_like, written_statuses};
+use crate::backlog::lines::{self, inline};
 use crate::backlog::vocabulary::TICKS;
 use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, LayoutName, Rewrite, Spelled, Vocabulary, lines, markdown, strays,
-    table,
+    Document, Draft, Edits, Field, FieldBlock, FieldLine, Filed, Item, Label, LayoutName, Parts, Reading, Rewrite,
+    Spelled, Table, Value, Vocabulary, is_archive, markdown, strays, table,
 };
 use crate::values::text::line_end;
 use crate::values::{BadLock, FREE, ItemId, Status, Time};
@@ -23,65 +18,68 @@ pub struct Headings;
 
 /// An item's heading and fields. The fields' offsets count from the heading's end.
 struct Shape<'a> {
+    item: &'a Item<'a>,
     heading: &'a [u8],
+    below: &'a [u8],
     block: FieldBlock<'a>,
     strays: Vec<FieldLine<'a>>,
 }
 
+/// A field's name, the lines that it has, and the value that they are to get.
+type NewValue<'a> = (&'a str, Vec<FieldLine<'a>>, Vec<u8>);
+
 impl<'a> Shape<'a> {
     fn of(item: &'a Item) -> Self {
-        let (heading, below) = item.text.split_at(heading_length(item));
-        let block = strays::field_block(below, item.words());
-        let mut strays = strays::outside(below, &block, item.words());
-        if !item.is_strict() && !block.lines.iter().chain(&strays).any(|line| line.field == Some(Field::Status)) {
-            let stated = strays::under_heading(below, item.words());
-            strays.extend(stated.filter(|line| is_story(item) || item.words().status(&line.value()).is_known()));
+        let ((heading, below), words) = (item.text.split_at(heading_length(item)), item.words());
+        let block = strays::field_block(below, words);
+        let mut shape = Shape { item, heading, below, strays: strays::outside(below, &block, words), block };
+        if !item.is_strict && shape.get(Field::Status).is_none() {
+            let stated = strays::under_heading(below, words);
+            shape.strays.extend(stated.filter(|line| is_story(item) || words.status(&line.value()).is_known()));
         }
-        Shape { heading, strays, block }
+        shape
     }
 
-    fn lines(&self, field: Field) -> impl Iterator<Item = &FieldLine<'a>> {
-        self.block.lines.iter().chain(&self.strays).filter(move |line| line.field == Some(field))
+    fn lines(&self) -> impl Iterator<Item = &FieldLine<'a>> {
+        self.block.lines.iter().chain(&self.strays)
+    }
+
+    fn get(&self, field: Field) -> Option<&FieldLine<'a>> {
+        self.lines().find(|line| line.field == Some(field))
     }
 
     /// A field by any name. One that backlock does not know makes no block by itself, so it may stand alone, in bold.
-    fn named(&self, item: &Item<'a>, name: &str) -> Option<FieldLine<'a>> {
-        let is_it = |line: &FieldLine| item.is_named(line.name(), name);
-        let bold = markdown::structural(&item.text[self.heading.len()..]).filter(|(_, line)| line.starts_with(b"**"));
-        let mut alone = bold.filter_map(|(at, line)| FieldLine::labelled(at, line, item.words()));
-        let lines = || self.block.lines.iter().chain(&self.strays);
-        let beside = lines().flat_map(|line| FieldLine::side_by_side(line.at, line.line, item.words()));
-        let in_block = beside.chain(lines().cloned()).find(is_it);
-        in_block.or_else(|| alone.find(|line| (line.field.is_none() || !item.is_strict()) && is_it(line)))
+    fn named(&self, name: &str) -> Option<FieldLine<'a>> {
+        let words = self.item.words();
+        let beside = self.lines().flat_map(|line| FieldLine::side_by_side(line.at, line.line, words));
+        let bold = markdown::structural(self.below).filter(|(_, line)| line.starts_with(b"**"));
+        let alone = bold.filter_map(|(at, line)| FieldLine::labelled(at, line, words));
+        let alone = alone.filter(|line| line.field.is_none() || !words.is_strict);
+        beside.chain(self.lines().cloned()).chain(alone).find(|line| self.item.is_named(line.name(), name))
     }
 
-    fn read(&self, item: &'a Item) -> Reading<'a> {
-        let lines = self.block.lines.iter().chain(&self.strays);
-        let mut reading =
-            Reading::of(lines.filter_map(|line| Value::of(line, self.heading.len())).collect(), item.words());
-        reading.can_add_lock = true;
-        reading.hidden_lock = match reading.get(Field::Lock) {
-            _ if self.block.hides_lock => Some(BadLock::RunTogether),
-            Some(_) => None,
-            None => strays::hidden_lock(item.text, &["**Lock:**", "**Lock**:"]),
-        };
-        if is_backlocks_todo(reading.spelling, reading.get(Field::Lock).is_some()) {
+    fn read(&self) -> Reading<'a> {
+        let values = self.lines().filter_map(|line| Value::of(line, self.heading.len()));
+        let (mut reading, has_lock) = (Reading::of(values, self.item.words()), self.get(Field::Lock).is_some());
+        if self.block.hides_lock {
+            reading.hidden_lock = Some(BadLock::RunTogether);
+        } else if !has_lock {
+            reading.hidden_lock = strays::hidden_lock(self.item.text, &["**Lock:**", "**Lock**:"]);
+        }
+        if is_backlocks_todo(reading.spelling, has_lock) {
             reading.status = Status::Backlog;
-        } else if is_story(item) && reading.text(Field::Status).trim_matches('*').eq_ignore_ascii_case("approved") {
+        } else if is_story(self.item) && reading.text(Field::Status).trim_matches('*').eq_ignore_ascii_case("approved")
+        {
             reading.status = Status::Ready;
-        } else if reading.status == Status::Unset && self.label(item).is_ticked(self.heading) {
+        } else if reading.status == Status::Unset && self.label().is_ticked(self.heading) {
             reading.status = Status::Done;
-        } else if reading.status == Status::Unset && !item.is_strict() {
-            reading.status = assumed_status(item, &reading);
         }
         reading
     }
 
-    fn split(self, item: &'a Item) -> Parts<'a> {
-        let Shape { heading, block, strays } = self;
-        let below = &item.text[heading.len()..];
-        let has_status =
-            block.get(Field::Status).is_some() || (item.is_strict() && item.unit().status == Status::Unset);
+    fn split(self) -> Parts<'a> {
+        let Shape { item, heading, below, block, strays } = self;
+        let has_status = block.get(Field::Status).is_some() || (item.is_strict && item.unit().status == Status::Unset);
         Parts {
             heading,
             above_fields: &below[..block.span.start],
@@ -92,15 +90,63 @@ impl<'a> Shape<'a> {
         }
     }
 
-    fn label(&self, item: &Item) -> Label {
-        let line = self.heading.lines().next().unwrap_or_default();
+    fn label(&self) -> Label {
+        let line = lines::first(self.heading);
         let words = lines::heading(line).map_or(lines::trimmed(line, 0..line.len()), |(_, words)| words);
-        Label::read_heading(line, words, "", item.words())
+        Label::read_heading(line, words, "", self.item.words())
+    }
+
+    /// Ticks or unticks the heading, and says whether that is all that the new Status needs.
+    fn mark_heading(&self, new: &Spelled, rewrite: &Rewrite, edits: &mut Edits) -> bool {
+        let (item, label, is_done) = (self.item, self.label(), new.status == Status::Done);
+        let has_field = self.get(Field::Status).is_some();
+        let mut is_ticked = label.is_ticked(self.heading);
+        if is_ticked != is_done
+            && let Some(at) = label.checkbox
+        {
+            edits.replace_at(item.at + at, b"[ ]", if is_done { "[x]" } else { "[ ]" });
+            is_ticked = is_done;
+        }
+        match (label.tick, new.spelling.as_deref()) {
+            (Some(old), _) if !new.status.is_closed() => edits.replace(item.at + old.start..item.at + old.end, ""),
+            (None, Some(tick)) if is_tick(tick) && is_done && !is_ticked && !has_field && !item.is_file => {
+                let at = item.at + if tick.starts_with(b" ") { label.words.end } else { label.words.start };
+                edits.replace(at..at, tick);
+                is_ticked = true;
+            }
+            _ => {}
+        }
+        let is_blank = if item.is_strict { new.status == Status::Unset } else { rewrite.assumes(&new.status, item) };
+        // A Status that is stated in the item's row is changed there.
+        let is_in_row = !item.in_row(Field::Status).is_empty();
+        !has_field && (is_in_row || (is_done && is_ticked) || is_blank)
+    }
+
+    /// Gives each field's lines a value, or adds a line with its name if it has none.
+    fn set<'v>(&self, values: impl IntoIterator<Item = NewValue<'v>>, source: &[u8], edits: &mut Edits) {
+        let (start, block, eol) = (self.item.at + self.heading.len(), &self.block, line_end(source).as_bytes());
+        let mut new_block = Vec::new();
+        for (name, lines, value) in values {
+            let written = |is_row: bool| if is_row { table::escape(&value) } else { value.clone() };
+            if lines.is_empty() {
+                match block.new_line(name.as_bytes(), &written(block.lines.iter().any(FieldLine::is_row))) {
+                    Some(line) => edits.insert_below(source, start + block.end_for_new_line(self.below), &line),
+                    None => new_block.extend([eol, b"**", name.as_bytes(), b":** ", &value].concat()),
+                }
+            }
+            for line in lines {
+                edits.replace_at(start + line.at, line.line, block.with_value(&line, &written(line.is_row())));
+            }
+        }
+        if !new_block.is_empty() {
+            let touches_body = !lines::is_blank(lines::first(&source[start..]));
+            edits.insert_below(source, start, &[new_block, eol.repeat(if touches_body { 2 } else { 0 })].concat());
+        }
     }
 }
 
 fn is_story(item: &Item) -> bool {
-    item.is_file() && !item.is_strict()
+    item.is_file && !item.is_strict
 }
 
 /// Whether a spelling is a heading's tick, which has a space beside it, and not a field's value such as `✅ Done`.
@@ -110,23 +156,35 @@ fn is_tick(text: &[u8]) -> bool {
 
 /// A file with a Lock at its top has no heading, but may open with the `---` of front matter.
 fn heading_length(item: &Item) -> usize {
-    let mut ends = lines::with_offsets(item.text).map(|(at, line)| (at + line.len(), line));
-    let last = match ends.next() {
-        _ if is_story(item) => lines::with_offsets(item.text)
-            .map(|(at, line)| (at + line.len(), line))
-            .find(|(end, _)| *end > item.title.end),
-        first if item.is_file() => first.filter(|(_, line)| lines::is_rule(line)),
-        Some((_, line)) if lines::heading(line.trim_ascii_start()).is_none() => {
-            ends.find(|(_, line)| lines::is_underline(line))
-        }
-        first => first,
+    let (mut all, first) = (lines::with_offsets(item.text), lines::first(item.text));
+    let last = if is_story(item) {
+        all.find(|(at, line)| at + line.len() > item.title.end)
+    } else if item.is_file {
+        all.next().filter(|(_, line)| lines::is_rule(line))
+    } else if lines::heading(first.trim_ascii_start()).is_none() {
+        all.skip(1).find(|(_, line)| lines::is_underline(line))
+    } else {
+        all.next()
     };
-    last.map_or(0, |(end, _)| end)
+    last.map_or(0, |(at, line)| at + line.len())
 }
 
 impl Layout for Headings {
     fn read<'i>(&self, item: &'i Item) -> Reading<'i> {
-        Shape::of(item).read(item)
+        Shape::of(item).read()
+    }
+
+    fn split<'i>(&self, item: &'i Item) -> Parts<'i> {
+        Shape::of(item).split()
+    }
+
+    fn read_and_split<'i>(&self, item: &'i Item) -> (Reading<'i>, Parts<'i>) {
+        let shape = Shape::of(item);
+        (shape.read(), shape.split())
+    }
+
+    fn other_value(&self, item: &Item, name: &str) -> Option<String> {
+        Some(Shape::of(item).named(name)?.value().into_owned())
     }
 
     fn spelling(&self, document: &Document, item: &Item, status: &Status) -> Option<Vec<u8>> {
@@ -134,92 +192,58 @@ impl Layout for Headings {
         if item.written(Field::Status).is_some() {
             return item.words().commonest(status, values.into_iter()).map(<[u8]>::to_vec);
         }
-        let tick = |other: &Item| {
-            let shape = Shape::of(other);
-            shape.label(other).tick.map(|tick| shape.heading[tick].to_vec()).filter(|tick| is_tick(tick))
-        };
-        let tick = (values.is_empty() && *status == Status::Done)
-            .then(|| document.items_in(LayoutName::Headings).find_map(tick))
-            .flatten();
-        tick.or_else(|| Some(item.words().spelled_among(status, values.iter().copied())))
+        let shapes = document.items_in(LayoutName::Headings).map(Shape::of);
+        let mut ticks = shapes.filter_map(|shape| Some(shape.heading[shape.label().tick?].to_vec()));
+        let tick = if values.is_empty() && *status == Status::Done { ticks.find(|tick| is_tick(tick)) } else { None };
+        tick.or_else(|| Some(item.words().spelled_among(status, &values)))
     }
 
     fn write(&self, item: &Item, rewrite: &Rewrite, source: &[u8], edits: &mut Edits) {
         let shape = Shape::of(item);
-        let old = |field| shape.lines(field).next().map_or(&b""[..], |line| line.written());
-        let status =
-            rewrite.status.as_ref().filter(|new| !mark_heading(item, &shape, new, rewrite, edits)).map(|new| {
-                let value = item.words().respelled(old(Field::Status), &new.status, new.spelling.as_deref());
-                let has_lock = rewrite.lock.is_some() || shape.lines(Field::Lock).next().is_some();
-                if new.status == Status::Ready && is_backlocks_todo(&value, has_lock) {
-                    b"ready".to_vec()
-                } else {
-                    value
-                }
-            });
-        // A Lock typed twice is one lock; a second Status or Test may be someone's own text.
-        let lines = |field| shape.lines(field).take(if field == Field::Lock { usize::MAX } else { 1 }).collect();
-        let values =
-            new_values(rewrite, status, old).map(|(field, value)| (item.words().name_of(field), lines(field), value));
-        set_fields(source, item, &shape, values, edits);
-        rewrite.append_notes(item, source, edits);
-    }
-
-    fn other_value(&self, item: &Item, name: &str) -> Option<String> {
-        Some(Shape::of(item).named(item, name)?.value().into_owned())
+        let old = |field| shape.get(field).map_or(&b""[..], FieldLine::written);
+        let has_lock = rewrite.lock.is_some() || shape.get(Field::Lock).is_some();
+        let status = rewrite.status.as_ref().filter(|new| !shape.mark_heading(new, rewrite, edits)).map(|new| {
+            let value = new.in_place_of(old(Field::Status), item);
+            if new.status == Status::Ready && is_backlocks_todo(&value, has_lock) { "ready".into() } else { value }
+        });
+        let placed = |(field, value)| (item.words().name_of(field), lines_to_set(shape.lines().cloned(), field), value);
+        shape.set(new_values(rewrite, status, old).map(placed), source, edits);
+        for note in rewrite.new_notes(true, "", &lines::split(item.text)) {
+            edits.insert_below(source, item.end(), format!("{}{note}", line_end(source)).as_bytes());
+        }
     }
 
     fn set(&self, item: &Item, name: &str, value: &str, source: &[u8], edits: &mut Edits) -> bool {
         let shape = Shape::of(item);
-        let old = shape.named(item, name);
+        let old = shape.named(name);
         let value = quoted_like(old.as_ref().map_or(b"", FieldLine::written), inline(value));
-        set_fields(source, item, &shape, [(item.name_for(name), old.iter().collect(), value)].into_iter(), edits);
+        shape.set([(item.name_for(name), Vec::from_iter(old), value)], source, edits);
         true
     }
 
     fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, _: Time) -> Filed {
-        let (source, eol) = (document.source, line_end(document.source));
+        let (source, eol, mut edits) = (document.source, line_end(document.source).as_bytes(), Edits::default());
         let id = id.cloned().unwrap_or_else(|| ItemId::new(&draft.title));
-        let words = document.file.words(id.is_standard() || crate::backlog::is_archive(document.file.path));
-        let mut edits = Edits::default();
-        let mut headed = document
-            .blocks
-            .iter()
-            .filter(|block| block.part.item().is_some_and(|item| item.layout == LayoutName::Headings));
-        let open = headed.clone().rfind(|block| block.part.item().is_some_and(|item| item.set_aside().is_none()));
-        let last = open.or(headed.next_back());
-        let last_item = last.and_then(|block| block.part.item());
+        let words = document.file.words(id.is_standard() || is_archive(document.file.path));
+        let blocks = document.blocks.iter().filter_map(|block| Some((block.lead, block.part.item()?)));
+        let mut headed = blocks.filter(|(_, item)| item.layout == LayoutName::Headings);
+        let (lead, model) =
+            headed.clone().rfind(|(_, item)| item.context.set_aside.is_none()).or(headed.next_back()).unzip();
         let summaries = document.summaries();
-        let lists_last =
-            |summary: &&Table| last_item.is_some_and(|item| summary.rows.iter().any(|row| row.id() == item.id));
-        let has_ids = |summary: &&Table| summary.columns.first().is_some_and(|name| name == b"id");
-        if let Some(summary) = summaries.iter().find(lists_last).or(summaries.iter().find(has_ids)) {
+        let lists_model = |table: &&Table| model.is_some_and(|item| table.rows.iter().any(|row| row.id() == item.id));
+        if let Some(summary) = summaries.iter().find(lists_model).or(summaries.iter().find(|table| table.has_ids())) {
             edits.insert_below(source, summary.span().end, &draft.row(summary, &id, words));
         }
-        let end = last_item.map_or(source.len() - document.tail.len(), |item| item.at + item.text.len());
-        let item = [new_heading(last_item, &id, &inline(&draft.title)), eol.into(), new_block(document, draft, words)]
-            .concat();
+        let end = model.map_or(document.end(), Item::end);
+        let mut text = [new_heading(model, &id, &inline(&draft.title)), new_block(document, draft, words)].join(eol);
         // An underlined heading straight below would otherwise go on with the new item's last field.
-        let is_touched =
-            source[end..].lines().next().is_some_and(|next| !lines::is_blank(next) && lines::heading(next).is_none());
-        let item = [item, eol.repeat(usize::from(is_touched)).into_bytes()].concat();
-        match last.map(|block| block.lead).filter(|lead| !lead.is_empty()) {
-            _ if document.blocks.is_empty() => edits.replace(end..end, item),
-            lead => match last_item.and_then(Item::set_aside) {
-                Some(level) => in_new_section(document, level, &item, &mut edits),
-                None => edits.insert_below(source, end, &[lead.unwrap_or(eol.as_bytes()), &item].concat()),
-            },
+        let next = lines::first(&source[end..]);
+        if !lines::is_blank(next) && lines::heading(next).is_none() {
+            text.extend(eol);
         }
+        let gap = lead.filter(|lead| !lead.is_empty()).unwrap_or(eol);
+        insert_item(document, model, end, gap, &text, &mut edits);
         document.filed(edits.apply(source))
-    }
-
-    fn split<'i>(&self, item: &'i Item) -> Parts<'i> {
-        Shape::of(item).split(item)
-    }
-
-    fn read_and_split<'i>(&self, item: &'i Item) -> (Reading<'i>, Parts<'i>) {
-        let shape = Shape::of(item);
-        (shape.read(item), shape.split(item))
     }
 }
 
@@ -228,70 +252,10 @@ fn is_backlocks_todo(status: &[u8], has_lock: bool) -> bool {
     has_lock && status == b"todo"
 }
 
-/// Ticks or unticks the heading, and says whether that is all that the new Status needs.
-fn mark_heading(item: &Item, shape: &Shape, new: &Spelled, rewrite: &Rewrite, edits: &mut Edits) -> bool {
-    let (label, is_done) = (shape.label(item), new.status == Status::Done);
-    let has_field = shape.lines(Field::Status).next().is_some();
-    let tick = new.spelling.as_deref().filter(|text| !has_field && is_tick(text));
-    let mut is_ticked = label.is_ticked(shape.heading);
-    if let Some(at) = label.checkbox.filter(|_| is_ticked != is_done).map(|at| item.at + at + 1) {
-        edits.replace(at..at + 1, if is_done { "x" } else { " " });
-        is_ticked = is_done;
-    }
-    match (label.tick, tick) {
-        (Some(old), _) if !new.status.is_closed() => edits.replace(item.at + old.start..item.at + old.end, ""),
-        (None, Some(tick)) if is_done && !is_ticked && !item.is_file() => {
-            let at = item.at + if tick.starts_with(b" ") { label.words.end } else { label.words.start };
-            edits.replace(at..at, tick);
-            is_ticked = true;
-        }
-        _ => {}
-    }
-    let is_blank = if item.is_strict() { new.status == Status::Unset } else { is_assumed(&new.status, item, rewrite) };
-    // A Status that is stated in the item's row is changed there.
-    let is_in_row = !item.in_row(Field::Status).is_empty();
-    !has_field && (is_in_row || (is_done && is_ticked) || (is_blank && (!is_done || !item.is_strict())))
-}
-
-/// Gives each field's lines a value, or adds a line with its name if it has none.
-fn set_fields<'v>(
-    source: &[u8],
-    item: &Item,
-    shape: &Shape,
-    values: impl Iterator<Item = (&'v str, Vec<&'v FieldLine<'v>>, Vec<u8>)>,
-    edits: &mut Edits,
-) {
-    let (start, block) = (item.at + shape.heading.len(), &shape.block);
-    let eol = line_end(source).as_bytes();
-    let mut new_block = Vec::new();
-    for (name, lines, value) in values {
-        let name = name.as_bytes();
-        let in_cell = |is_row: bool| if is_row { table::escape(&value) } else { value.clone() };
-        if lines.is_empty() {
-            match block.new_line(name, &in_cell(block.lines.iter().any(FieldLine::is_row))) {
-                Some(line) => {
-                    edits.insert_below(source, start + block.end_for_new_line(&item.text[shape.heading.len()..]), &line)
-                }
-                None => new_block.extend([eol, b"**", name, b":** ", &value].concat()),
-            }
-        }
-        for line in lines {
-            edits.replace(
-                start + line.at..start + line.at + line.line.len(),
-                block.with_value(line, &in_cell(line.is_row())),
-            );
-        }
-    }
-    if !new_block.is_empty() {
-        let touches_body = source[start..].lines().next().is_some_and(|line| !lines::is_blank(line));
-        edits.insert_below(source, start, &[&new_block[..], &eol.repeat(if touches_body { 2 } else { 0 })].concat());
-    }
-}
-
 fn new_heading(model: Option<&Item>, id: &ItemId, title: &str) -> Vec<u8> {
     // A trailing `#` would close the heading.
     let title = title.strip_suffix('#').map_or(title.to_owned(), |open| format!("{open}\\#"));
-    let level = model.map_or(3, |item| match lines::heading(item.text.lines().next().unwrap_or_default()) {
+    let level = model.map_or(3, |item| match lines::heading(lines::first(item.text)) {
         Some((level, _)) => level,
         None => 1 + usize::from(!item.text[..heading_length(item)].trim_ascii_end().ends_with(b"=")),
     });
@@ -308,28 +272,25 @@ fn new_heading(model: Option<&Item>, id: &ItemId, title: &str) -> Vec<u8> {
 /// The block, after the blank line above it if the file has those.
 fn new_block(document: &Document, draft: &Draft, words: Vocabulary) -> Vec<u8> {
     let (eol, statuses) = (line_end(document.source).as_bytes(), written_statuses(document));
-    let value = |field| draft.value(field, words, statuses.iter().copied());
+    let value = |field| draft.value(field, words, &statuses);
     let is_needed =
         |field| field == Field::Status || (field == Field::Lock && words.is_strict) || draft.given(field).is_some();
-    let shapes = document.items_in(LayoutName::Headings).rev().map(|item| (item, Shape::of(item)));
-    let Some((model, Shape { heading, block: fields, .. })) =
-        shapes.into_iter().find(|(_, shape)| !shape.block.lines.is_empty())
-    else {
+    let mut shapes = document.items_in(LayoutName::Headings).rev().map(Shape::of);
+    let Some(Shape { below, block: fields, .. }) = shapes.find(|shape| !shape.block.lines.is_empty()) else {
         let line = |field| [b"- **", words.name_of(field).as_bytes(), b":** ", &value(field), eol].concat();
         let fields = Field::ALL.into_iter().filter(|field| words.is_strict || is_needed(*field));
         return eol.iter().copied().chain(fields.flat_map(line)).collect();
     };
-    let mut block = eol.repeat(usize::from(model.text[heading.len()..].first().is_some_and(u8::is_ascii_whitespace)));
-    let header_lines = fields.lines.iter().position(|line| line.is_delimiter()).map_or(0, |delimiter| delimiter + 1);
+    let mut block = eol.repeat(usize::from(below.first().is_some_and(u8::is_ascii_whitespace)));
+    let header_lines = fields.lines.iter().position(FieldLine::is_delimiter).map_or(0, |delimiter| delimiter + 1);
     for (index, line) in fields.lines.iter().enumerate() {
         let written = match line.field {
             Some(field) => fields.with_value(line, &value(field)),
             None if index < header_lines || line.name().eq_ignore_ascii_case(b"epic") => line.line.to_vec(),
             None => fields.with_value(line, FREE.as_bytes()),
         };
-        block.extend(
-            [lines::without_end(&written), eol, if lines::is_blank(line.rest) { line.rest } else { b"" }].concat(),
-        );
+        let gap = if lines::is_blank(line.rest) { line.rest } else { b"" };
+        block.extend([lines::without_end(&written), eol, gap].concat());
     }
     for field in Field::ALL.into_iter().filter(|field| fields.get(*field).is_none() && is_needed(*field)) {
         if let Some(line) = fields.new_line(words.name_of(field).as_bytes(), &value(field)) {

@@ -14,9 +14,9 @@ mod tasks;
 use std::sync::Arc;
 
 use camino::Utf8Path;
+use itertools::Itertools;
 
-use super::source::File;
-use super::{Document, Format, LayoutName, is_archive};
+use super::{Document, File, Format, LayoutName, is_archive};
 use crate::values::text::{self, NotText};
 
 impl LayoutName {
@@ -41,12 +41,9 @@ impl<'a> Document<'a> {
 
     /// Versions of one file, each read in the layouts that any of them has, so that they can be compared part by part.
     pub fn read_alike<const N: usize>(versions: [Self; N]) -> [Self; N] {
-        let own = versions.each_ref().map(Document::layouts);
-        let mut all: Vec<_> =
-            LayoutName::ALL.into_iter().filter(|each| own.iter().any(|own| own.contains(each))).collect();
+        let mut all: Vec<LayoutName> = versions.iter().flat_map(Document::layouts).sorted().dedup().collect();
         // Such a version has nothing but headings, or its front matter.
-        let stands_alone =
-            |version: &Self| version.items().next().is_some_and(|item| item.is_strict() || item.is_file());
+        let stands_alone = |version: &Self| version.items().next().is_some_and(|item| item.is_strict || item.is_file);
         all.truncate(if versions.iter().any(stands_alone) { 1 } else { usize::MAX });
         versions.map(|version| match version.layouts() == all {
             true => version,

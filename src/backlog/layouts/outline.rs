@@ -1,31 +1,30 @@
 //! A file's sections and boxes, and what the headings and labels above a place say of the work there.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use crate::backlog::document::LeftOut;
-use crate::backlog::fields::{FieldBlock, FieldLine};
-use crate::backlog::format::Meaning;
-use crate::backlog::label::{Label, numbering};
-use crate::backlog::markdown::{Kind, Line, Lines};
-use crate::backlog::source::File;
-use crate::backlog::summary::{SummaryRow, Table};
-use crate::backlog::{Field, lines};
+use crate::backlog::label::PlanPart;
+use crate::backlog::{
+    Field, FieldBlock, FieldLine, File, Kind, Label, LeftOut, Line, Lines, Meaning, Table, lines, numbering,
+};
 use crate::values::Status;
 
 /// A heading outside quotes and lists.
 pub struct Heading {
     pub span: Range<usize>,
     pub level: usize,
-    /// Where its words lie in its own text.
+    /// Where its words lie in the file.
     pub words: Range<usize>,
     pub is_underlined: bool,
     /// Whether it is underlined with the `---` that also stands between items.
     pub may_be_text: bool,
     /// The index of the heading that it stands under.
     pub outer: Option<usize>,
+    /// The part of a plan that it heads, such as `Phase 2`.
+    pub part: Option<PlanPart>,
     /// What it says of its section, or else what an outer heading does.
     pub said: Option<Said>,
 }
@@ -52,19 +51,20 @@ pub struct Outline<'a> {
     labels: Vec<(Range<usize>, usize)>,
     /// The lists whose label has a meaning. None is inside another.
     lists: Vec<(Range<usize>, Said)>,
-    pub has_table: bool,
+    pub tables: Vec<Table<'a>>,
+    has_pipe: bool,
     pub has_list: bool,
 }
 
 impl<'a> Outline<'a> {
     pub fn of(file: File<'a>) -> Self {
-        let (headings, boxes, labels, lists) = Default::default();
-        let mut outline = Outline { file, headings, boxes, labels, lists, has_table: false, has_list: false };
+        let (headings, boxes, labels, lists, tables) = Default::default();
+        let mut outline = Outline { file, headings, boxes, labels, lists, tables, has_pipe: false, has_list: false };
         let (mut paragraph, mut in_conflict) = (None, false);
         // The labels whose lists are still open, each with its depth.
         let mut open: Vec<(usize, usize)> = Vec::new();
         for line in Lines::from(file.source, file.body()) {
-            outline.has_table |= line.kind == Kind::Row || (!outline.has_table && line.text.contains(&b'|'));
+            outline.has_pipe = outline.has_pipe || line.text.contains(&b'|');
             if matches!(line.kind, Kind::Row | Kind::Blank) {
                 continue;
             }
@@ -78,7 +78,8 @@ impl<'a> Outline<'a> {
             match (line.kind, paragraph, line.task()) {
                 (Kind::Heading, ..) if line.is_unmarked() => {
                     let (level, words) = lines::heading(line.content()).unwrap_or_default();
-                    outline.add(&line, line.at, level, line.start + words.start..line.start + words.end);
+                    let start = line.at + line.start;
+                    outline.add(&line, line.at, level, start + words.start..start + words.end);
                 }
                 (Kind::Underline, Some((at, length)), _) if !in_conflict => outline.add_underlined(&line, at, length),
                 (.., Some((mark, words))) => {
@@ -103,7 +104,7 @@ impl<'a> Outline<'a> {
         let may_be_text = is_underlined && line.text.trim_ascii() == b"---";
         let outer = self.enclosing(start).find(|index| self.headings[*index].level < level);
         let span = start..line.end();
-        self.headings.push(Heading { span, level, words, is_underlined, may_be_text, outer, said: None });
+        self.headings.push(Heading { span, level, words, is_underlined, may_be_text, outer, part: None, said: None });
     }
 
     fn add_underlined(&mut self, line: &Line, at: usize, length: usize) {
@@ -111,49 +112,51 @@ impl<'a> Outline<'a> {
         let is_field = |line| FieldLine::labelled(0, line, words).is_some_and(|line| line.field.is_some());
         if !text.lines().any(|line| is_field(line) || line.starts_with(b"|")) {
             let level = 1 + usize::from(line.text.trim_ascii()[0] == b'-');
-            self.add(line, at, level, lines::trimmed(text, 0..length));
+            self.add(line, at, level, lines::trimmed(self.file.source, at..at + length));
         }
     }
 
-    /// Reads what the headings and labels mean. A file of `BL-` items is spared this, and so is a heading that
-    /// `is_item` and has none under it, since it speaks for nothing else.
+    /// Reads the tables, and what the headings and labels mean. A file of `BL-` items is spared this, and so is a
+    /// heading that `is_item` and has none under it, since it speaks for nothing else.
     pub fn interpret(&mut self, is_item: impl Fn(usize) -> bool) {
-        let words = self.file.words(false);
-        let has_parts = (0..self.headings.len()).any(|index| numbering(&self.name(index)).is_some());
+        if self.has_pipe {
+            self.tables = self.file.tables();
+        }
+        for index in 0..self.headings.len() {
+            self.headings[index].part = numbering(&self.name(index));
+        }
+        let has_parts = self.headings.iter().any(|heading| heading.part.is_some());
         let finished = if has_parts { self.finished_parts() } else { FxHashMap::default() };
         for index in 0..self.headings.len() {
-            let (name, heading) = (self.name(index), &self.headings[index]);
-            let outer = heading.outer.and_then(|outer| self.headings[outer].said.clone());
-            if is_item(index) && self.headings.get(index + 1).is_none_or(|next| next.level <= heading.level) {
-                self.headings[index].said = outer;
-                continue;
-            }
-            let label = Label::read(name.as_bytes(), 0..name.len(), self.file.scope);
-            // The tick of `✅ To do` is decoration, and that of `✅ Phase 1` is not.
-            let is_ticked = label.tick.is_some_and(|tick| {
-                !self.is_title(index) && (tick.start > 0 || numbering(&name[label.words.clone()]).is_some())
-            });
-            let meaning = words.named(&name).or_else(|| Some(words.marked(&name[label.words.clone()])?.0));
-            let meaning = meaning.or((is_ticked || label.is_struck).then_some(Meaning::Done));
-            let stated = || words.said_by(&self.status_under(index).filter(|_| !self.is_title(index))?);
-            let meaning = meaning.or_else(stated);
-            let by = heading.span.start + heading.words.start..heading.span.start + heading.words.end;
-            let level = outer.as_ref().map_or(heading.level, |outer| outer.level);
-            let (meaning, by) = match numbering(&name).and_then(|part| finished.get(&part)) {
-                Some(line) if meaning.is_none() => (Some(Meaning::Done), line.clone()),
-                _ => (meaning, by),
-            };
-            self.headings[index].said = innermost(meaning.map(|meaning| Said { meaning, by, level }), outer);
+            let heading = &self.headings[index];
+            let by_name = || Some((self.meaning_of(index)?, heading.words.clone()));
+            let by_summary = || Some((Meaning::Done, finished.get(heading.part.as_ref()?)?.clone()));
+            let is_spared =
+                is_item(index) && self.headings.get(index + 1).is_none_or(|next| next.level <= heading.level);
+            let own = if is_spared { None } else { by_name().or_else(by_summary) };
+            self.headings[index].said = innermost(own, heading.level, self.said_around(heading));
         }
-        for (by, end) in std::mem::take(&mut self.labels) {
-            if end > by.end && self.lists.last().is_none_or(|(list, _)| list.end <= by.start) {
-                let meaning = words.named(&self.file.source[by.clone()].to_str_lossy());
-                let outer = self.said_at(by.start).cloned();
-                let level = outer.as_ref().map_or(2, |outer| outer.level);
-                let said = meaning.and_then(|meaning| innermost(Some(Said { meaning, by: by.clone(), level }), outer));
-                self.lists.extend(said.map(|said| (by.end..end, said)));
+        for (label, end) in std::mem::take(&mut self.labels) {
+            if end > label.end
+                && self.lists.last().is_none_or(|(list, _)| list.end <= label.start)
+                && let Some(meaning) = self.file.words(false).named(&self.text(&label))
+            {
+                let said = innermost(Some((meaning, label.clone())), 2, self.said_at(label.start));
+                self.lists.extend(said.map(|said| (label.end..end, said)));
             }
         }
+    }
+
+    /// What a heading's own words or Status say.
+    fn meaning_of(&self, index: usize) -> Option<Meaning> {
+        let (name, words, is_title) = (self.name(index), self.file.words(false), self.is_title(index));
+        let label = Label::read(name.as_bytes(), 0..name.len(), self.file.scope);
+        let bare = &name[label.words];
+        // The tick of `✅ To do` is decoration, and that of `✅ Phase 1` is not.
+        let is_ticked = !is_title && label.tick.is_some_and(|tick| tick.start > 0 || numbering(bare).is_some());
+        let meaning = words.named(&name).or_else(|| Some(words.marked(bare)?.0));
+        let meaning = meaning.or((is_ticked || label.is_struck).then_some(Meaning::Done));
+        if is_title { meaning } else { meaning.or_else(|| words.said_by(&self.status_under(index)?)) }
     }
 
     /// The Status line straight under a heading.
@@ -164,32 +167,31 @@ impl<'a> Outline<'a> {
     }
 
     /// The parts such as `Phase 2` that a ticked box or a row of a table of phases calls done, and where it does.
-    fn finished_parts(&self) -> FxHashMap<(String, String), Range<usize>> {
-        let (source, words) = (self.file.source, self.file.words(false));
-        let ticked = self.boxes.iter().filter(|each| each.is_ticked);
-        let mut named: Vec<_> =
-            ticked.map(|each| (numbering(&source[each.words.clone()].to_str_lossy()), each.words.clone())).collect();
-        // `Task 1` and `Step 1` start again in each phase, and may be the boxes themselves.
-        named.retain(|(part, _)| part.as_ref().is_some_and(|(kind, _)| kind == "phase" || kind == "milestone"));
-        for table in Table::all_in(if self.has_table { source } else { b"" }, 0, words) {
+    fn finished_parts(&self) -> FxHashMap<PlanPart, Range<usize>> {
+        let mut parts = FxHashMap::default();
+        for words in self.boxes.iter().filter(|each| each.is_ticked).map(|each| &each.words) {
+            // `Task 1` and `Step 1` start again in each phase, and may be the boxes themselves.
+            let part = numbering(&self.text(words)).filter(|part| part.kind == "phase" || part.kind == "milestone");
+            parts.extend(part.map(|part| (part, words.clone())));
+        }
+        for (table, row) in self.tables.iter().flat_map(|table| table.rows.iter().map(move |row| (table, row))) {
+            let cell = |column| table.cell(row.line, column).unwrap_or_default().to_str_lossy();
             // A tick beside a phase needs no column name, so it is read in any language.
-            let column = table.column(Field::Status).unwrap_or(1);
-            let is_done = |row: &&SummaryRow| {
-                words.status(&table.cell(row.line, column).unwrap_or_default().to_str_lossy()) == Status::Done
-            };
-            for row in table.rows.iter().filter(is_done) {
-                let cell = table.cell(row.line, 0).unwrap_or_default().trim_with(|c| c == '*').to_str_lossy();
-                let part =
-                    numbering(&format!("{} {cell}", table.columns[0].to_str_lossy())).or_else(|| numbering(&cell));
-                named.push((part.filter(|(kind, _)| !kind.is_empty()), row.at..row.at + row.line.len()));
+            if self.file.words(false).status(&cell(table.column(Field::Status).unwrap_or(1))) == Status::Done {
+                let first = cell(0).trim_matches('*').to_owned();
+                let part = numbering(&format!("{} {first}", table.columns[0].as_bstr())).or_else(|| numbering(&first));
+                parts.extend(part.filter(|part| !part.kind.is_empty()).map(|part| (part, row.span())));
             }
         }
-        named.into_iter().filter_map(|(part, line)| Some((part?, line))).collect()
+        parts
     }
 
-    pub fn name(&self, index: usize) -> std::borrow::Cow<'a, str> {
-        let heading = &self.headings[index];
-        self.file.source[heading.span.clone()][heading.words.clone()].to_str_lossy()
+    fn text(&self, span: &Range<usize>) -> Cow<'a, str> {
+        self.file.source[span.clone()].to_str_lossy()
+    }
+
+    pub fn name(&self, index: usize) -> Cow<'a, str> {
+        self.text(&self.headings[index].words)
     }
 
     /// Whether the heading is the first, and the only one of level 1.
@@ -209,6 +211,10 @@ impl<'a> Outline<'a> {
         labelled.or_else(|| self.headings[self.enclosing(at).next()?].said.as_ref())
     }
 
+    pub fn said_around(&self, heading: &Heading) -> Option<&Said> {
+        self.headings[heading.outer?].said.as_ref()
+    }
+
     /// Whether an offset is outside templates, legends and lists of criteria.
     pub fn is_work(&self, at: usize) -> bool {
         self.said_at(at).is_none_or(|said| said.meaning != Meaning::NotATask)
@@ -217,19 +223,13 @@ impl<'a> Outline<'a> {
     /// Why what stands at an offset is no item, if its section or its label says that.
     pub fn left_out(&self, at: usize) -> Option<LeftOut> {
         let said = self.said_at(at).filter(|said| said.meaning == Meaning::NotATask)?;
-        Some(LeftOut { at, why: format!("under \"{}\"", self.quote(said)) })
+        Some(LeftOut { at, why: format!("under {}", self.quote(said)) })
     }
 
     pub fn quote(&self, said: &Said) -> String {
-        format!(
-            "{:.40}",
-            self.file.source[said.by.clone()]
-                .to_str_lossy()
-                .trim_matches(|c: char| "*_:|".contains(c) || c.is_whitespace())
-                .split(" |")
-                .next()
-                .unwrap_or_default()
-        )
+        let text = self.text(&said.by);
+        let words = text.trim_matches(|c: char| "*_:|".contains(c) || c.is_whitespace());
+        format!("\"{:.40}\"", words.split(" |").next().unwrap_or_default())
     }
 
     /// What stands between a heading and the next.
@@ -244,15 +244,25 @@ impl<'a> Outline<'a> {
         self.headings[index].span.end..next.map_or(self.file.source.len(), |next| next.span.start)
     }
 
+    /// The boxes in a range that stand for work.
+    pub fn tasks_in(&self, range: Range<usize>) -> impl Iterator<Item = &Checkbox> {
+        self.boxes_in(range).iter().filter(|each| self.is_work(each.words.start))
+    }
+
     pub fn boxes_in(&self, range: Range<usize>) -> &[Checkbox] {
         let [start, end] = [range.start, range.end].map(|at| self.boxes.partition_point(|each| each.words.start < at));
         &self.boxes[start..end]
     }
 }
 
-/// Nothing inside a template is work, whatever it says itself.
-fn innermost(own: Option<Said>, outer: Option<Said>) -> Option<Said> {
-    if outer.as_ref().is_some_and(|outer| outer.meaning == Meaning::NotATask) { outer } else { own.or(outer) }
+/// What holds at a heading or label of this level. Nothing inside a template is work, whatever it says itself.
+fn innermost(own: Option<(Meaning, Range<usize>)>, level: usize, outer: Option<&Said>) -> Option<Said> {
+    match own {
+        Some((meaning, by)) if outer.is_none_or(|outer| outer.meaning != Meaning::NotATask) => {
+            Some(Said { meaning, by, level: outer.map_or(level, |outer| outer.level) })
+        }
+        _ => outer.cloned(),
+    }
 }
 
 /// A line that ends in a colon or is all bold, and so has no value of its own.

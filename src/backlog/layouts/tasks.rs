@@ -5,14 +5,11 @@ pub mod find;
 
 use bstr::ByteSlice;
 
-use super::layout::{Layout, assumed_status, in_new_section, is_assumed};
-use crate::backlog::fields::FieldLine;
-use crate::backlog::item::{Context, Parts};
-use crate::backlog::label::Label;
-use crate::backlog::lines::inline;
-use crate::backlog::reading::{Reading, Value};
+use super::layout::{Layout, insert_item, lines_to_set};
+use crate::backlog::lines::{self, inline};
 use crate::backlog::{
-    Document, Draft, Edits, Field, Filed, Item, LayoutName, Numbering, Rewrite, Spelled, lines, markdown, strays,
+    Document, Draft, Edits, Field, FieldLine, Filed, Item, Label, LayoutName, Numbering, Parts, Reading, Rewrite,
+    Spelled, Value, markdown, strays,
 };
 use crate::values::text::line_end;
 use crate::values::{ItemId, Serial, Status, Time, is_nothing};
@@ -41,8 +38,7 @@ fn status_of(mark: &[u8]) -> Option<Status> {
 }
 
 fn entries<'i>(item: &'i Item) -> impl Iterator<Item = FieldLine<'i>> {
-    let lines = item.context.iter().flat_map(|context| &context.lines);
-    lines.filter_map(|(at, line)| FieldLine::labelled(*at, line, item.words()))
+    item.context.lines.iter().filter_map(|(at, line)| FieldLine::labelled(*at, line, item.words()))
 }
 
 /// The entry of a field by any name.
@@ -54,20 +50,24 @@ fn entry_named<'i>(item: &'i Item, name: &str) -> Option<FieldLine<'i>> {
 
 impl Layout for Tasks {
     fn read<'i>(&self, item: &'i Item) -> Reading<'i> {
-        let mut reading = Reading::of(entries(item).filter_map(|line| Value::of(&line, 0)).collect(), item.words());
-        reading.can_add_lock = true;
+        let mut reading = Reading::of(entries(item).filter_map(|line| Value::of(&line, 0)), item.words());
         if reading.get(Field::Lock).is_none() {
             reading.hidden_lock = strays::hidden_lock(item.text, &strays::LOCK_LABELS);
         }
-        let in_box = status_of(mark(item)).filter(|status| *status != Status::Ready);
-        if in_box == Some(Status::Done) || reading.status == Status::Unset {
-            (reading.status, reading.spelling) = (in_box.unwrap_or_else(|| assumed_status(item, &reading)), mark(item));
+        let in_box = status_of(mark(item)).filter(|status| *status != Status::Ready).unwrap_or_default();
+        if in_box == Status::Done || reading.status == Status::Unset {
+            (reading.status, reading.spelling) = (in_box, mark(item));
         }
         reading
     }
 
-    fn struck_status(&self) -> Status {
-        Status::Rejected
+    fn split<'i>(&self, item: &'i Item) -> Parts<'i> {
+        let (heading, body) = item.text.split_at(item.text.lines_with_terminator().next().map_or(0, <[u8]>::len));
+        Parts { heading, body, margin: Some(&item.context.margin), ..Parts::default() }
+    }
+
+    fn other_value(&self, item: &Item, name: &str) -> Option<String> {
+        Some(entry_named(item, name)?.value().into_owned())
     }
 
     fn spelling(&self, document: &Document, _: &Item, status: &Status) -> Option<Vec<u8>> {
@@ -75,123 +75,103 @@ impl Layout for Tasks {
     }
 
     fn write(&self, item: &Item, rewrite: &Rewrite, source: &[u8], edits: &mut Edits) {
-        let Some(context) = &item.context else { return };
-        let mut set = |field: Field, value: Option<Vec<u8>>| {
-            let lines = entries(item).filter(|line| line.field == Some(field));
-            let lines = lines.take(if field == Field::Lock { usize::MAX } else { 1 }).collect();
-            set_entry(item, context, (item.words().name_of(field), lines), value, source, edits);
-        };
-        if let Some(lock) = &rewrite.lock {
-            set(Field::Lock, lock.held().map(|lock| lock.to_string().into_bytes()));
+        let (mark, status) = rewrite.status.as_ref().and_then(|new| spelled(item, new, rewrite)).unzip();
+        let values = [
+            (Field::Lock, rewrite.lock.as_ref().map(|lock| lock.held().map(|lock| lock.to_string().into_bytes()))),
+            (Field::Test, rewrite.test.as_deref().map(inline).map(|test| (!test.is_empty()).then(|| test.into()))),
+            (Field::Deps, rewrite.deps.clone().map(Some)),
+            (Field::Status, status),
+        ];
+        for (field, value) in values.into_iter().filter_map(|(field, value)| Some((field, value?))) {
+            set_entry(item, item.words().name_of(field), lines_to_set(entries(item), field), value, source, edits);
         }
-        rewrite
-            .test
-            .iter()
-            .for_each(|test| set(Field::Test, Some(inline(test).into_bytes()).filter(|test| !test.is_empty())));
-        rewrite.deps.iter().for_each(|deps| set(Field::Deps, Some(deps.clone())));
-        if let Some((mark, entry)) = rewrite.status.as_ref().and_then(|new| spelled(item, new, rewrite)) {
-            set(Field::Status, entry);
-            if !item.is_bullet() {
-                edits.replace(item.at + mark_at(item)..item.at + mark_at(item) + 1, mark);
-            }
+        if !item.is_bullet()
+            && let Some(mark) = mark
+        {
+            edits.replace_at(item.at + mark_at(item), b" ", mark);
         }
-        for note in rewrite.new_notes("", lines::split(item.text).into_iter().rev()) {
-            edits.insert_below(
-                source,
-                item.at + item.text.len(),
-                &[&context.margin, &b"- "[..], note.as_bytes()].concat(),
-            );
+        for note in rewrite.new_notes(true, "", &lines::split(item.text)) {
+            edits.insert_below(source, item.end(), &[&item.context.margin, &b"- "[..], note.as_bytes()].concat());
         }
-    }
-
-    fn other_value(&self, item: &Item, name: &str) -> Option<String> {
-        Some(entry_named(item, name)?.value().into_owned())
     }
 
     fn set(&self, item: &Item, name: &str, value: &str, source: &[u8], edits: &mut Edits) -> bool {
-        let Some(context) = &item.context else { return false };
         let value = (!is_nothing(value)).then(|| inline(value).into_bytes());
-        let is_deps = item.words().field(name.as_bytes()) == Some(Field::Deps);
-        let label = if is_deps { DEPS } else { item.name_for(name) };
-        set_entry(item, context, (label, entry_named(item, name).into_iter().collect()), value, source, edits);
+        let label = if item.words().field(name.as_bytes()) == Some(Field::Deps) { DEPS } else { item.name_for(name) };
+        set_entry(item, label, Vec::from_iter(entry_named(item, name)), value, source, edits);
         true
     }
 
     fn numbering(&self, document: &Document) -> Numbering {
-        let counted = document.items_in(LayoutName::Tasks).filter(|item| item.id.serial().is_some()).count();
-        match document.last_counted().filter(|_| counted * 2 >= document.items_in(LayoutName::Tasks).count()) {
-            Some(last) if last.is_bullet() => Numbering::Like(last.id.serial()),
-            Some(last) => Numbering::Like(last.id.serial().map(with_room_for_a_zero)),
-            None => Numbering::Words,
+        let tasks = document.items_in(LayoutName::Tasks);
+        let are_counted = tasks.clone().filter(|item| item.id.serial().is_some()).count() * 2 >= tasks.count();
+        match document.last_counted() {
+            Some(last) if are_counted && last.is_bullet() => Numbering::Like(last.id.serial()),
+            Some(last) if are_counted => Numbering::Like(last.id.serial().map(with_room_for_a_zero)),
+            _ => Numbering::Words,
         }
     }
 
     fn add(&self, document: &Document, id: Option<&ItemId>, draft: &Draft, _: Time) -> Filed {
-        let (source, words) = (document.source, document.file.words(false));
+        let (source, words, eol) = (document.source, document.file.words(false), line_end(document.source).as_bytes());
         // An ID such as `E3` would not be read after a box.
         let model = document.last_counted().filter(|last| last.is_bullet()).or_else(|| last_of_open_list(document, id));
-        let bullet = model.filter(|item| item.is_bullet());
-        let before_box = model.map_or(&b"- "[..], |item| match bullet {
-            Some(_) => {
-                &item.text[..item.text.len() - lines::after_bullet(item.text).map_or(item.text.len(), <[u8]>::len)]
-            }
-            None => &item.text[..mark_at(item) - 1],
-        });
-        // In a section of its own, an indented entry would be code.
-        let before_box =
-            if model.and_then(Item::set_aside).is_some() { before_box.trim_ascii_start() } else { before_box };
-        let name = id.map_or(Vec::new(), |id| {
-            // A bare number is an ID only with its `#` or its dot.
-            let around = model
-                .filter(|item| !item.has_no_id())
-                .map(|item| (&item.text[..item.id_span.start], &item.text[item.id_span.end..]));
-            let is_bare = id.in_file().is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()));
-            match around {
-                Some(([.., b'#'], _)) if is_bare => format!("#{} ", id.unscoped()),
-                Some((_, [b'.', ..])) => format!("{}. ", id.unscoped()),
-                _ => format!("{}{} ", id.unscoped(), if is_bare { "." } else { "" }),
-            }
-            .into_bytes()
-        });
-        let status = draft.status.as_ref().map_or(Status::Ready, |_| draft.status(words));
-        let mark = commonest_mark(document, &status).or(usual_mark(&status)).unwrap_or(b" ");
-        let start = match bullet.and(id) {
-            Some(id) => format!("**{}:** ", id.unscoped()).into_bytes(),
-            None => [b"[", mark, b"] ", &name].concat(),
+        let (is_bullet, before_box) = (model.is_some_and(Item::is_bullet), model.map_or(&b"- "[..], before_box));
+        let status = draft.status.as_deref().map_or(Status::Ready, |typed| words.status(typed));
+        let mark = commonest_mark(document, &status).or(usual_mark(&status)).unwrap_or(b" ").as_bstr();
+        let start = match id {
+            Some(id) if is_bullet => format!("**{}:**", id.unscoped()),
+            Some(id) => format!("[{mark}] {}", written_like(model, id)),
+            None => format!("[{mark}]"),
         };
-        let mut lines = vec![[before_box, &start, inline(&draft.title).as_bytes()].concat()];
-        let needs_entry = usual_mark(&status).is_none() || (bullet.is_some() && status != Status::Ready);
-        let status = needs_entry.then(|| inline(status.as_str()));
+        let mut text = [before_box, start.as_bytes(), b" ", inline(&draft.title).as_bytes(), eol].concat();
+        let needs_entry = usual_mark(&status).is_none() || (is_bullet && status != Status::Ready);
         for field in Field::ALL {
             let name = if field == Field::Deps { DEPS } else { words.name_of(field) };
-            let value = if field == Field::Status { status.clone() } else { draft.given(field) };
-            lines.extend(
-                value.map(|value| [find::margin(before_box), format!("- {name}: {value}").into_bytes()].concat()),
-            );
-        }
-        let (mut edits, eol) = (Edits::default(), line_end(source).as_bytes());
-        match model.and_then(|item| Some((item.at + item.context.as_ref()?.end, item.set_aside()))) {
-            Some((end, None)) => edits.insert_below(source, end, &lines.join(eol)),
-            Some((_, Some(level))) => in_new_section(document, level, &lines.join(eol), &mut edits),
-            None if document.blocks.is_empty() => {
-                edits.replace(source.len()..source.len(), [&lines.join(eol), eol].concat())
+            let value =
+                if field == Field::Status && needs_entry { Some(inline(status.as_str())) } else { draft.given(field) };
+            if let Some(value) = value {
+                text.extend([&find::margin(before_box), format!("- {name}: {value}").as_bytes(), eol].concat());
             }
-            None => edits.insert_below(source, source.len() - document.tail.len(), &[eol, &lines.join(eol)].concat()),
         }
+        let mut edits = Edits::default();
+        let (end, gap) = model.map_or((document.end(), eol), |item| (item.at + item.context.end, b""));
+        insert_item(
+            document,
+            model,
+            if document.blocks.is_empty() { source.len() } else { end },
+            gap,
+            &text,
+            &mut edits,
+        );
         document.filed(edits.apply(source))
     }
+}
 
-    fn split<'i>(&self, item: &'i Item) -> Parts<'i> {
-        let (heading, body) = item.text.split_at(item.text.lines_with_terminator().next().map_or(0, <[u8]>::len));
-        Parts { heading, body, margin: item.context.as_ref().map(|context| &*context.margin), ..Parts::default() }
+/// The indent and the bullet for a new task that follows this one.
+fn before_box<'i>(model: &Item<'i>) -> &'i [u8] {
+    let after_bullet = lines::after_bullet(model.text).unwrap_or(model.text);
+    let before =
+        &model.text[..if model.is_bullet() { model.text.len() - after_bullet.len() } else { mark_at(model) - 1 }];
+    // In a section of its own, an indented entry would be code.
+    if model.context.set_aside.is_some() { before.trim_ascii_start() } else { before }
+}
+
+/// An ID with the marks that the model has around its own. A bare number is an ID only with its `#` or its dot.
+fn written_like(model: Option<&Item>, id: &ItemId) -> String {
+    let is_bare = id.in_file().is_some_and(|number| number.bytes().all(|byte| byte.is_ascii_digit()));
+    match (model.filter(|item| !item.has_no_id()), id.unscoped()) {
+        (Some(item), id) if is_bare && item.text[..item.id_span.start].ends_with(b"#") => format!("#{id}"),
+        (Some(item), id) if item.text[item.id_span.end..].starts_with(b".") => format!("{id}."),
+        (_, id) if is_bare => format!("{id}."),
+        (_, id) => id.to_owned(),
     }
 }
 
 fn commonest_mark(document: &Document, status: &Status) -> Option<&'static [u8]> {
     let kinds = [&b"X"[..], b"x", b"/", b"~", b"-"].into_iter().filter(|kind| status_of(kind).as_ref() == Some(status));
-    let counted =
-        kinds.map(|kind| (document.items_in(LayoutName::Tasks).filter(|item| mark(item) == kind).count(), kind));
-    counted.filter(|(count, _)| *count > 0).max_by_key(|(count, _)| *count).map(|(_, kind)| kind)
+    let count = |kind: &&[u8]| document.items_in(LayoutName::Tasks).filter(|item| mark(item) == *kind).count();
+    kinds.filter(|kind| count(kind) > 0).max_by_key(count)
 }
 
 fn usual_mark(status: &Status) -> Option<&'static [u8]> {
@@ -201,20 +181,19 @@ fn usual_mark(status: &Status) -> Option<&'static [u8]> {
 /// The mark and the Status entry that say a status. `None` if nothing is to be written.
 fn spelled(item: &Item, new: &Spelled, rewrite: &Rewrite) -> Option<(Vec<u8>, Option<Vec<u8>>)> {
     let old = item.written(Field::Status);
-    let in_words = || item.words().respelled(old.as_deref().unwrap_or_default(), &new.status, new.spelling.as_deref());
-    let is_in_words = item.is_bullet()
-        || (new.status == Status::Ready
-            && item.context.iter().any(|own| own.said.as_ref().is_some_and(|(said, _)| *said != Status::Ready))
-            && item.in_row(Field::Status).is_empty());
+    let in_words = || new.in_place_of(old.as_deref().unwrap_or_default(), item);
+    let is_said_otherwise = item.context.said.as_ref().is_some_and(|(said, _)| *said != Status::Ready);
+    let is_in_words =
+        item.is_bullet() || (new.status == Status::Ready && is_said_otherwise && item.in_row(Field::Status).is_empty());
     let Some(usual) = usual_mark(&new.status).filter(|_| !is_in_words) else {
-        if is_assumed(&new.status, item, rewrite) && (item.is_bullet() || !is_in_words) {
+        if rewrite.assumes(&new.status, item) && (item.is_bullet() || !is_in_words) {
             return Some((b" ".to_vec(), None));
         }
         return (is_in_words || old.is_some() || !rewrite.is_in_ledger).then(|| (b" ".to_vec(), Some(in_words())));
     };
     let says_it = |mark: &&[u8]| status_of(mark).as_ref() == Some(&new.status);
     // GitHub shows no box for `[-]`, so a Lock alone says `in-progress` in a file that has no such mark.
-    let usual = if is_assumed(&new.status, item, rewrite) { b" " } else { usual };
+    let usual = if rewrite.assumes(&new.status, item) { b" " } else { usual };
     let mark = [Some(mark(item)), new.spelling.as_deref()].into_iter().flatten().find(says_it).unwrap_or(usual);
     let is_alone = entries(item).filter(|line| line.field == Some(Field::Status)).count() == 1;
     // An entry in backlock's own words was there only because no box could say it. A tick outweighs any other words.
@@ -227,47 +206,33 @@ fn spelled(item: &Item, new: &Spelled, rewrite: &Rewrite) -> Option<(Vec<u8>, Op
 }
 
 /// Gives a field's entry a value, adding it under the task's words if need be, or with none removes it.
-fn set_entry(
-    item: &Item,
-    context: &Context,
-    (name, lines): (&str, Vec<FieldLine>),
-    value: Option<Vec<u8>>,
-    source: &[u8],
-    edits: &mut Edits,
-) {
+fn set_entry(item: &Item, name: &str, lines: Vec<FieldLine>, value: Option<Vec<u8>>, source: &[u8], edits: &mut Edits) {
     if let (None, Some(value)) = (lines.first(), &value) {
-        let entry = [&context.margin, &b"- "[..], name.as_bytes(), b": ", value].concat();
-        edits.insert_below(source, item.at + context.next_line, &entry);
+        let entry = [&item.context.margin, &b"- "[..], name.as_bytes(), b": ", value].concat();
+        edits.insert_below(source, item.at + item.context.next_line, &entry);
     }
     for line in lines {
         // Below subtasks, a blank line keeps the words that followed the entry from joining the last of them.
-        let next = source.get(item.at + line.at + line.line.len()..).and_then(|rest| rest.lines().next());
-        let is_followed = next.is_some_and(|next| !lines::is_blank(next) && lines::after_bullet(next).is_none());
+        let next = lines::first(source.get(item.at + line.at + line.line.len()..).unwrap_or_default());
+        let is_followed = !lines::is_blank(next) && lines::after_bullet(next).is_none();
         let gap = if line.at >= item.text.len() && is_followed { line_end(source) } else { "" };
         let new = value.as_ref().map_or(gap.into(), |value| line.with_value(value, None));
-        edits.replace(item.at + line.at..item.at + line.at + line.line.len(), new);
+        edits.replace_at(item.at + line.at, line.line, new);
     }
 }
 
 /// The outermost task that a new one follows: the last, or with no IDs to keep in order, the last of a list that still
 /// has an open task, since the last list may be that of finished work.
 fn last_of_open_list<'d, 'a>(document: &'d Document<'a>, id: Option<&ItemId>) -> Option<&'d Item<'a>> {
+    let is_outermost = |item: &&Item| item.layout == LayoutName::Tasks && item.depth() == 0;
+    let is_current = |item: &&Item| item.context.set_aside.is_none();
     let lists = document
         .blocks
         .split(|block| block.part.item().is_none() && block.part.text().trim_ascii_start().starts_with(b"#"));
-    let lists: Vec<Vec<&Item>> = lists
-        .map(|list| {
-            list.iter()
-                .filter_map(|block| block.part.item())
-                .filter(|item| item.layout == LayoutName::Tasks && item.depth() == 0)
-                .collect()
-        })
-        .collect();
-    let is_open = |list: &&Vec<&Item>| id.is_none() && list.iter().any(|item| !item.unit().status.is_closed());
-    let lists = lists.iter().filter(|list| !list.is_empty());
-    let mut current = lists.clone().filter(|list| list.iter().any(|item| item.set_aside().is_none()));
-    let list = current.clone().rfind(is_open).or(current.next_back());
-    list.map_or_else(|| lists.flatten().last(), |list| list.iter().rfind(|item| item.set_aside().is_none())).copied()
+    let lists = lists.rev().map(|list| list.iter().filter_map(|block| block.part.item()).filter(is_outermost));
+    let mut open = lists.filter(|tasks| id.is_none() && tasks.clone().any(|item| !item.unit().status.is_closed()));
+    let mut all = document.items().filter(is_outermost);
+    open.find_map(|mut tasks| tasks.rfind(is_current)).or_else(|| all.clone().rfind(is_current)).or(all.next_back())
 }
 
 /// After a box, `US10` would be a word, like `ES10`. So the one after `US09` is `US010`.

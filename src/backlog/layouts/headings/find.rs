@@ -1,18 +1,15 @@
 //! Which headings are items.
 
 use bstr::ByteSlice;
-use rustc_hash::{FxHashMap, FxHashSet};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
-use crate::backlog::document::Found;
-use crate::backlog::fields::FieldBlock;
-use crate::backlog::item::Extent;
-use crate::backlog::label::{Label, numbering};
-use crate::backlog::layouts::outline::{Heading, Outline};
+use crate::backlog::layouts::outline::{Checkbox, Heading, Outline};
 use crate::backlog::layouts::story;
-use crate::backlog::source::File;
-use crate::backlog::summary::Table;
 use crate::backlog::vocabulary::TICKS;
-use crate::backlog::{Field, Item, LayoutName, Standing, is_archive, lines, markdown, strays};
+use crate::backlog::{
+    Field, FieldBlock, File, Found, Item, Label, LayoutName, Standing, Table, is_archive, lines, markdown, strays,
+};
 use crate::values::ItemId;
 
 /// Why a heading may be an item, the surest reason last.
@@ -34,37 +31,38 @@ struct Candidate {
     label: Label,
 }
 
+/// The candidate that a heading is.
+fn at_heading(candidates: &[Candidate], index: usize) -> Option<&Candidate> {
+    candidates.binary_search_by_key(&index, |each| each.index).ok().map(|at| &candidates[at])
+}
+
 pub fn items<'a>(outline: &mut Outline<'a>) -> Found<'a> {
-    let file = outline.file;
-    let mut candidates = candidates(outline);
-    let is_standard = |each: &Candidate| each.label.id.as_ref().is_some_and(|(id, _)| id.is_standard());
-    let is_strict = is_archive(file.path) || candidates.iter().any(is_standard);
-    if let Some(item) = if is_strict { None } else { story::item(outline) } {
-        return Found { starts: vec![(file.start, Some(item))], ..Found::default() };
-    }
-    let mut left_out = Vec::new();
+    let (file, mut candidates, mut left_out) = (outline.file, candidates(outline), Vec::new());
+    let standard = candidates.iter().find(|each| each.label.is_standard()).map(|each| each.index);
+    let is_strict = is_archive(file.path) || standard.is_some();
     if !is_strict {
-        let candidate = |index| candidates.binary_search_by_key(&index, |each| each.index).map(|at| &candidates[at]);
-        outline.interpret(|index| candidate(index).is_ok_and(|each| each.ground == Ground::IdAndStatus));
-        candidates.retain(|each| {
-            let why =
-                outline.left_out(outline.headings[each.index].span.start).filter(|_| each.ground != Ground::Certain);
-            let is_work = why.is_none();
-            left_out.extend(why);
-            is_work && (each.ground >= Ground::IdAndStatus || !has_rows_of_items(outline, each))
+        if let Some(item) = story::item(outline) {
+            return Found::only(item);
+        }
+        outline
+            .interpret(|index| at_heading(&candidates, index).is_some_and(|each| each.ground == Ground::IdAndStatus));
+        candidates.retain(|each| match outline.left_out(outline.headings[each.index].span.start) {
+            Some(why) if each.ground != Ground::Certain => {
+                left_out.push(why);
+                false
+            }
+            _ => each.ground >= Ground::IdAndStatus || !has_rows_of_items(outline, each),
         });
     }
     let (outline, headings) = (&*outline, &outline.headings);
-    if candidates.iter().all(|each| each.ground != Ground::Certain) {
-        if let Some(item) = whole_file(file) {
-            return Found { starts: vec![(file.start, Some(item))], ..Found::default() };
-        }
-    } else if let Some(level) = candidates.iter().find(|each| is_standard(each)).map(|each| headings[each.index].level)
-    {
+    if let Some(standard) = standard {
         // Among `BL-` items, `## Summary` with a Status line speaks of them all, and `## ADR-12: Title` of something else.
-        candidates.retain(|each| {
-            each.ground > Ground::Id || (each.ground == Ground::Id && headings[each.index].level == level)
-        });
+        let is_level = |each: &Candidate| headings[each.index].level == headings[standard].level;
+        candidates.retain(|each| each.ground > Ground::Id || (each.ground == Ground::Id && is_level(each)));
+    } else if candidates.iter().all(|each| each.ground != Ground::Certain)
+        && let Some(item) = whole_file(file)
+    {
+        return Found::only(item);
     }
     let mut has_series = false;
     if candidates.iter().any(|each| each.ground != Ground::Certain) {
@@ -79,100 +77,84 @@ pub fn items<'a>(outline: &mut Outline<'a>) -> Found<'a> {
     let count = candidates.len();
     let mut candidates = candidates.into_iter().peekable();
     let (mut starts, mut item_level) = (Vec::with_capacity(headings.len()), None);
-    let tasks_in = |range| outline.boxes_in(range).iter().filter(|each| outline.is_work(each.words.start)).count();
-    let mut outer_boxes = tasks_in(0..headings.first().map_or(0, |first| first.span.start));
+    let mut outer_boxes = outline.tasks_in(0..headings.first().map_or(0, |first| first.span.start)).count();
     for (index, heading) in headings.iter().enumerate() {
         let item = candidates.next_if(|each| each.index == index).map(|each| item(file, headings, each));
         if item.is_some() || !item_level.is_some_and(|outer| heading.level > outer || heading.may_be_text) {
             item_level = item.is_some().then_some(heading.level);
             starts.push((heading.span.start, item));
         }
-        outer_boxes += if item_level.is_none() && !is_sure { tasks_in(outline.below(index)) } else { 0 };
+        if item_level.is_none() && !is_sure {
+            outer_boxes += outline.tasks_in(outline.below(index)).count();
+        }
     }
-    let is_doubtful =
-        !is_sure && (has_only_steps || outer_boxes >= count || (count == 1 && outer_boxes == 0 && is_bare(&starts)));
-    Found { starts, rows: Vec::new(), left_out, is_doubtful }
-}
-
-/// Whether the one item has nothing but a space between its ID and its title.
-fn is_bare(starts: &[(usize, Option<Item>)]) -> bool {
-    let mut items = starts.iter().filter_map(|(_, item)| item.as_ref());
-    items.all(|item| item.text.get(item.id_span.end..item.title.start).is_some_and(lines::is_blank))
+    let found = Found { starts, left_out, ..Found::default() };
+    // Nothing but a space stands between its ID and its title.
+    let is_bare = |item: &Item| item.text.get(item.id_span.end..item.title.start).is_some_and(lines::is_blank);
+    let is_stray = outer_boxes >= count || (count == 1 && found.items().all(is_bare));
+    Found { is_doubtful: !is_sure && (has_only_steps || is_stray), ..found }
 }
 
 /// Whether the heading stands over a status table of other items, other than its own criteria or tests.
 fn has_rows_of_items(outline: &Outline, candidate: &Candidate) -> bool {
-    let (below, own) = (outline.below(candidate.index), candidate.label.id.as_ref().map(|(id, _)| id));
-    let text = &outline.file.source[below];
+    let (below, own) = (outline.below(candidate.index), candidate.label.id.as_ref());
     let is_other =
         |id: ItemId| Some(&id) != own && id.prefix().is_some_and(|prefix| prefix != b"AC" && prefix != b"TC");
-    let lists_items =
-        |table: &Table| table.column(Field::Status).is_some() && table.rows.iter().any(|row| is_other(row.id()));
-    text.contains(&b'|') && Table::all_in(text, 0, outline.file.words(false)).iter().any(lists_items)
+    let mut tables = outline.tables.iter().filter(|table| below.contains(&table.at));
+    tables.any(|table| table.column(Field::Status).is_some() && table.rows.iter().any(|row| is_other(row.id())))
 }
 
 /// Adds the headings such as `2. Mail the export` or `Stage 3`, and those with a list of criteria, if the file has no
 /// other items. One that has been given a Status line is still one of them.
 fn add_steps(outline: &Outline, candidates: &mut Vec<Candidate>) {
     let (file, headings) = (outline.file, &outline.headings);
+    let start = |index: usize| headings[index].span.start;
     let has_criteria = |index: usize| {
-        let is_own =
-            |at: usize| outline.enclosing(at).find(|each| outline.is_work(headings[*each].span.start)) == Some(index);
-        outline
-            .boxes_in(outline.section(index))
-            .iter()
-            .any(|each| !outline.is_work(each.words.start) && is_own(each.words.start))
+        let is_own = |at: usize| outline.enclosing(at).find(|each| outline.is_work(start(*each))) == Some(index);
+        let mut boxes = outline.boxes_in(outline.section(index)).iter().map(|each| each.words.start);
+        boxes.any(|at| !outline.is_work(at) && is_own(at))
     };
     // The steps under `Task 3` say how to do that task.
     let is_in_task = |index: usize| {
-        let kind = |index: usize| numbering(&outline.name(index)).map(|(kind, _)| kind).unwrap_or_default();
-        let mut outer = outline.enclosing(headings[index].span.start).skip(1).filter(|each| !outline.is_title(*each));
-        kind(index) == "step" && outer.any(|each| kind(each) == "task")
+        let is = |index: usize, kind: &str| headings[index].part.as_ref().is_some_and(|part| part.kind == kind);
+        is(index, "step") && outline.enclosing(start(index)).any(|outer| is(outer, "task") && !outline.is_title(outer))
     };
     let is_step = |index: usize| {
-        let is_work = !outline.is_title(index) && outline.is_work(headings[index].span.start) && !is_in_task(index);
-        is_work && (numbering(&outline.name(index)).is_some() || has_criteria(index))
+        let is_work = !outline.is_title(index) && outline.is_work(start(index)) && !is_in_task(index);
+        is_work && (headings[index].part.is_some() || has_criteria(index))
     };
-    let is_claimed = |at: usize| {
-        outline.enclosing(at).any(|index| candidates.binary_search_by_key(&index, |each| each.index).is_ok())
-    };
-    let has_tasks =
-        || outline.boxes.iter().any(|each| outline.is_work(each.words.start) && !is_claimed(each.words.start));
-    // Such a table, even one that cannot be read, says more about what is finished than the headings do.
-    let has_progress_table = || {
-        let tables = Table::all_in(if outline.has_table { file.source } else { b"" }, 0, file.words(false));
-        let has_ticks = |table: &Table| file.source[table.span()].chars().any(|c| TICKS.contains(&c));
-        // The Status of a table of HTTP responses is a number.
-        let has_statuses = |table: &Table| {
-            let mut values =
-                table.column(Field::Status).filter(|at| *at > 0).into_iter().flat_map(|at| table.values(at));
-            values.any(|value| !value.first().is_some_and(u8::is_ascii_digit))
-        };
-        tables.iter().any(|table| outline.is_work(table.at) && (has_statuses(table) || has_ticks(table)))
-    };
+    let is_claimed = |at: usize| outline.enclosing(at).any(|index| at_heading(candidates, index).is_some());
     if candidates.iter().any(|each| each.label.id.is_some() || !is_step(each.index))
-        || has_tasks()
-        || has_progress_table()
+        || outline.tasks_in(0..file.source.len()).any(|each| !is_claimed(each.words.start))
+        || outline.tables.iter().any(|table| outline.is_work(table.at) && shows_progress(file, table))
     {
         return;
     }
     let holds_item: FxHashSet<usize> =
-        candidates.iter().flat_map(|each| outline.enclosing(headings[each.index].span.start)).collect();
+        candidates.iter().flat_map(|each| outline.enclosing(start(each.index))).collect();
     let steps = (0..headings.len())
-        .filter(|index| !holds_item.contains(index) && !is_claimed(headings[*index].span.start) && is_step(*index));
-    let steps: Vec<Candidate> =
-        steps.map(|index| Candidate { index, ground: Ground::Step, label: label(file, &headings[index]) }).collect();
-    candidates.extend(steps);
+        .filter(|index| !holds_item.contains(index) && !is_claimed(start(*index)) && is_step(*index));
+    let steps = steps.map(|index| Candidate { index, ground: Ground::Step, label: label(file, &headings[index]) });
+    candidates.extend(steps.collect_vec());
     candidates.sort_by_key(|each| each.index);
     drop_groups(candidates, headings);
 }
 
+/// Such a table, even one that cannot be read, says more about what is finished than the headings do.
+fn shows_progress(file: File, table: &Table) -> bool {
+    // The Status of a table of HTTP responses is a number.
+    let has_statuses = table.statuses().any(|value| !value.first().is_some_and(u8::is_ascii_digit));
+    (has_statuses && table.column(Field::Status) != Some(0))
+        || file.source[table.span()].chars().any(|c| TICKS.contains(&c))
+}
+
 fn label(file: File, heading: &Heading) -> Label {
-    let text = &file.source[heading.span.clone()];
-    let mut label = Label::read_heading(text, heading.words.clone(), file.scope, file.words(is_archive(file.path)));
+    let Heading { span, words, .. } = heading;
+    let (text, words) = (&file.source[span.clone()], words.start - span.start..words.end - span.start);
+    let mut label = Label::read_heading(text, words, file.scope, file.words(is_archive(file.path)));
     // `## 2. Setup` numbers a part of the file, and keeps its number in its name.
-    if label.id.take_if(|(_, span)| text[span.start].is_ascii_digit()).is_some() {
-        label.title = label.words.clone();
+    if label.id.is_some() && text[label.id_span.start].is_ascii_digit() {
+        label.drop_id();
     }
     label
 }
@@ -192,16 +174,13 @@ fn candidates(outline: &Outline) -> Vec<Candidate> {
         }
         let is_nested = certain_level.is_some_and(|outer| heading.level > outer);
         let (label, is_title) = (label(file, heading), outline.is_title(index));
-        let ground = ground(file, &label, below, is_nested, is_title);
-        let first_box = || outline.boxes_in(outline.below(index)).first();
-        let has_tasks =
-            || first_box().is_some_and(|first| Label::read(file.source, first.words.clone(), file.scope).id.is_some());
-        let is_group = |ground: &Ground| match ground {
-            Ground::Certain => false,
-            Ground::StatusLine if has_tasks() => true,
-            _ => is_nested || is_title,
-        };
-        let ground = ground.filter(|ground| !is_group(ground));
+        let has_id = |first: &Checkbox| Label::read(file.source, first.words.clone(), file.scope).id.is_some();
+        // Any other is a group, or part of an item's text.
+        let ground = ground(file, &label, below, is_nested, is_title).filter(|ground| match ground {
+            Ground::Certain => true,
+            Ground::StatusLine if outline.boxes_in(outline.below(index)).first().is_some_and(has_id) => false,
+            _ => !is_nested && !is_title,
+        });
         if ground == Some(Ground::Certain) || !(is_nested || heading.may_be_text) {
             certain_level = (ground == Some(Ground::Certain)).then_some(heading.level);
         }
@@ -211,8 +190,7 @@ fn candidates(outline: &Outline) -> Vec<Candidate> {
 }
 
 fn ground(file: File, label: &Label, below: &[u8], is_nested: bool, is_title: bool) -> Option<Ground> {
-    let id = label.id.as_ref().map(|(id, _)| id);
-    let is_standard = id.is_some_and(ItemId::is_standard);
+    let (id, is_standard) = (&label.id, label.is_standard());
     // `#### BL-12 follow-ups` under an item is one of its sections.
     if is_standard && (label.is_set_off || !is_nested) {
         return Some(Ground::Certain);
@@ -239,12 +217,9 @@ fn ground(file: File, label: &Label, below: &[u8], is_nested: bool, is_title: bo
 
 /// Drops a heading that only starts like an ID, among others that are items. Says whether any two IDs are of one series.
 fn keep_series(candidates: &mut Vec<Candidate>) -> bool {
-    let series = |each: &Candidate| Some(each.label.id.as_ref()?.0.prefix().unwrap_or_default().to_vec());
-    let mut ids: FxHashMap<Vec<u8>, FxHashSet<ItemId>> = FxHashMap::default();
-    for (key, (id, _)) in candidates.iter().filter_map(|each| series(each).zip(each.label.id.as_ref())) {
-        ids.entry(key).or_default().insert(id.clone());
-    }
-    let is_in_series = |each: &Candidate| series(each).is_some_and(|key| ids[&key].len() > 1);
+    let series = |id: &ItemId| id.prefix().unwrap_or_default().to_vec();
+    let sizes = candidates.iter().filter_map(|each| each.label.id.as_ref()).unique().counts_by(series);
+    let is_in_series = |each: &Candidate| each.label.id.as_ref().is_some_and(|id| sizes[&series(id)] > 1);
     if candidates.len() > 1 {
         candidates.retain(|each| each.ground != Ground::Id || each.label.is_set_off || is_in_series(each));
     }
@@ -273,9 +248,10 @@ fn drop_groups(candidates: &mut Vec<Candidate>, headings: &[Heading]) {
 
 fn item<'a>(file: File<'a>, headings: &[Heading], Candidate { index, label, .. }: Candidate) -> Item<'a> {
     let span = headings[index].span.clone();
-    let by_words =
-        || (ItemId::new(&file.source[span.clone()][label.words.clone()].to_str_lossy()), label.words.clone());
-    let (id, id_span) = label.id.unwrap_or_else(by_words);
+    let (id, id_span) = match label.id {
+        Some(id) => (id, label.id_span),
+        None => (ItemId::new(&file.source[span.clone()][label.words.clone()].to_str_lossy()), label.words),
+    };
     let is_strict = id.is_standard() || is_archive(file.path);
     let standing = if label.is_struck { Standing::Struck } else { Standing::Own };
     Item { id_span, title: label.title, is_strict, standing, ..Item::new(file, LayoutName::Headings, id, span) }
@@ -288,6 +264,6 @@ fn whole_file(file: File<'_>) -> Option<Item<'_>> {
     FieldBlock::parse(&text[rule..], file.words(true)).get(Field::Lock)?;
     let title = markdown::structural(text)
         .find_map(|(at, line)| lines::heading(line).map(|(_, words)| at + words.start..at + words.end));
-    let item = Item::new(file, LayoutName::Headings, ItemId::new(file.path.as_str()), file.start..file.source.len());
-    Some(Item { title: title.unwrap_or(0..0), extent: Extent::File, is_strict: true, ..item })
+    let item = Item::whole(file, LayoutName::Headings, ItemId::new(file.path.as_str()));
+    Some(Item { title: title.unwrap_or(0..0), is_strict: true, ..item })
 }
