@@ -4,28 +4,20 @@ use std::collections::BTreeMap;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::archived::with_archive;
-use super::{Origin, merge_file};
+use super::{Origin, merge_file, read_blobs};
 use crate::backlog::archive;
 use crate::git::{FileMerge, Id, PlainMerger};
-use crate::merge::{Decision, DecisionKind, Sides};
+use crate::merge::{Decision, DecisionKind, Sides, merge_with_archive};
 use crate::observe::history::History;
 use crate::values::Result;
 
 pub enum CommitMerge {
     /// Git needs no driver for it.
-    Clean {
-        tree: Id,
-    },
-    Settled {
-        tree: Id,
-        decisions: Vec<Decision>,
-    },
+    Clean { tree: Id },
+    /// The driver has settled what git could not.
+    Settled { tree: Id, decisions: Vec<Decision> },
     /// The files that need a person, and what is open in those that the driver read.
-    Conflicted {
-        files: Vec<Utf8PathBuf>,
-        decisions: Vec<Decision>,
-    },
+    Conflicted { files: Vec<Utf8PathBuf>, decisions: Vec<Decision> },
 }
 
 pub fn merge_commits(history: &History, merger: &PlainMerger, ours: Id, theirs: Id) -> Result<CommitMerge> {
@@ -57,52 +49,36 @@ pub fn merge_commits(history: &History, merger: &PlainMerger, ours: Id, theirs: 
     if !files.is_empty() {
         return Ok(CommitMerge::Conflicted { files, decisions: Vec::new() });
     }
-    let mut merge = Merge { history, tree: plain.tree, settled: BTreeMap::new(), decisions: Vec::new() };
+    let (mut settled, mut decisions) = (BTreeMap::new(), Vec::new());
     // An archive comes first, since changes to the items in it may follow.
     contested.sort_by_key(|(path, ..)| archive::beside(path) != *path);
     for (path, blobs, origin) in contested {
-        if !merge.settle(&path, blobs, origin)? {
+        let texts = read_blobs(repo, &path, blobs)?;
+        let merge = |path: &Utf8Path, texts: Sides<&[u8]>| merge_file(Some(repo), settings, path, texts, origin);
+        let Ok((mut merged, mut made)) = merge(&path, texts.as_deref()) else {
+            files.push(path);
+            continue;
+        };
+        let beside = archive::beside(&path);
+        if !merged.is_clean()
+            && let Some(blob) = settled.get(&beside).copied().or(repo.blob_at(plain.tree, &beside)?)
+            && let Some((followed, archive)) =
+                merge_with_archive(texts.as_deref(), &path, &repo.blob(blob, &path)?, &settings.format, merge)
+        {
+            (merged, made) = followed;
+            settled.insert(beside, repo.write_blob(&archive)?);
+        }
+        decisions.extend(made);
+        if let Some(text) = merged.into_clean() {
+            settled.insert(path, repo.write_blob(&text)?);
+        } else {
             files.push(path);
         }
     }
-    let Merge { tree, settled, mut decisions, .. } = merge;
     if !files.is_empty() {
         decisions.retain(|decision| decision.kind != DecisionKind::Settled);
         return Ok(CommitMerge::Conflicted { files, decisions });
     }
-    let tree = repo.edit_tree(tree, settled.into_iter().map(|(path, blob)| (path, Some(blob))))?;
+    let tree = repo.edit_tree(plain.tree, settled.into_iter().map(|(path, blob)| (path, Some(blob))))?;
     Ok(CommitMerge::Settled { tree, decisions })
-}
-
-struct Merge<'a> {
-    history: &'a History<'a>,
-    /// As git merged it.
-    tree: Id,
-    settled: BTreeMap<Utf8PathBuf, Id>,
-    decisions: Vec<Decision>,
-}
-
-impl Merge<'_> {
-    /// Says whether the file came out clean.
-    fn settle(&mut self, path: &Utf8Path, blobs: Sides<Option<Id>>, origin: Origin) -> Result<bool> {
-        let (repo, settings) = (self.history.repo, self.history.settings);
-        let read = |blob: Option<Id>| blob.map_or(Ok(Vec::new()), |blob| repo.blob(blob, path));
-        let texts = blobs.try_map(read)?;
-        let texts = texts.as_ref().map(Vec::as_slice);
-        let Ok((mut merged, mut decisions)) = merge_file(Some(repo), settings, path, texts, origin) else {
-            return Ok(false);
-        };
-        if !merged.is_clean() {
-            let beside = archive::beside(path);
-            let archive = read(self.settled.get(&beside).copied().or(repo.blob_at(self.tree, &beside)?))?;
-            if let Some(followed) = with_archive(repo, settings, path, texts, &archive, origin) {
-                self.settled.insert(beside, repo.write_blob(&followed.archive)?);
-                (merged, decisions) = (followed.merged, followed.decisions);
-            }
-        }
-        self.decisions.extend(decisions);
-        let Some(text) = merged.into_clean() else { return Ok(false) };
-        self.settled.insert(path.to_owned(), repo.write_blob(&text)?);
-        Ok(true)
-    }
 }

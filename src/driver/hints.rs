@@ -9,15 +9,13 @@ use crate::system::files;
 pub enum Origin<'a> {
     /// Git is merging in this checkout, and may have given the sides labels.
     Git(&'a Sides<Option<String>>),
-    Commits {
-        ours: Id,
-        theirs: Id,
-        /// Whether git has tried its line merge of this file already, and failed.
-        lines_conflict: bool,
-    },
+    /// `lines_conflict` says that git has tried its line merge of this file already, and failed.
+    Commits { ours: Id, theirs: Id, lines_conflict: bool },
 }
 
-#[derive(Default)]
+/// What is known once a merge has stopped.
+pub const STOPPED: Origin = Origin::Git(&Sides { base: None, ours: None, theirs: None });
+
 pub struct Hints {
     pub head: Option<Id>,
     /// The commits that may be coming in, likeliest first.
@@ -50,17 +48,13 @@ impl Hints {
 fn rebase(repo: &Repo) -> Option<Rebase> {
     let first = |file| commits_in(repo, file).first().copied();
     let Some(replaying) = commits_in(repo, "rebase-merge/done").pop() else {
-        return Some(Rebase {
-            replaying: first("rebase-apply/original-commit")?,
-            last: first("rebase-apply/orig-head")?,
-        });
+        let (replaying, last) = first("rebase-apply/original-commit").zip(first("rebase-apply/orig-head"))?;
+        return Some(Rebase { replaying, last });
     };
     // A person may have dropped commits from the list, which never has the merge that a branch may end in.
     let merge = first("rebase-merge/orig-head").filter(|tip| repo.commit(*tip).is_ok_and(|tip| tip.parents.len() > 1));
-    Some(Rebase {
-        replaying,
-        last: commits_in(repo, "rebase-merge/git-rebase-todo").pop().map_or(replaying, |last| merge.unwrap_or(last)),
-    })
+    let listed = commits_in(repo, "rebase-merge/git-rebase-todo").pop();
+    Some(Rebase { replaying, last: listed.map_or(replaying, |last| merge.unwrap_or(last)) })
 }
 
 /// The list starts with the commit being picked. A revert keeps its list there too, and replays nothing.

@@ -18,7 +18,7 @@ use crate::system::clock;
 use crate::values::text::{shell_word, some_of};
 use crate::values::{Error, Kind, Result};
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Report {
     pub trunk: String,
     pub pushed: bool,
@@ -54,13 +54,6 @@ pub struct Left {
     pub denied: bool,
 }
 
-enum Outcome {
-    Clean,
-    Landed,
-    Merged(Merge),
-    Left(Left),
-}
-
 fn as_text<S: serde::Serializer>(id: &Id, out: S) -> Result<S::Ok, S::Error> {
     out.collect_str(id)
 }
@@ -81,37 +74,28 @@ pub fn mend(session: &Session, names: &[String], should_push: bool) -> Result<Re
         None => {}
     }
     let (trunk, settings) = trunk_and_settings(repo, remote, &own)?;
-    let mender = Mender {
-        history: History::new(repo, &settings),
-        merger: PlainMerger::new(repo)?,
-        by: repo.signature(session.me.holder.as_str(), clock::now()?),
-        trunk: &trunk,
-    };
+    let (history, merger) = (History::new(repo, &settings), PlainMerger::new(repo)?);
+    let by = repo.signature(session.me.holder.as_str(), clock::now()?);
+    let by_hand = format!("On that branch, run `git merge {}`", shell_word(trunk.reference.short_name()));
+    let mender = Mender { history, merger, by, trunk: &trunk, by_hand: &by_hand };
     let branches = match (remote, names) {
         (Some(remote), []) => requests::requested(session, remote, &trunk)?,
         _ => requests::named(repo, remote, names)?,
     };
-    let (mut merges, mut clean, mut landed, mut left) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut report = Report { trunk: trunk.branch.clone(), pushed: should_push, ..Report::default() };
     for branch in branches {
-        match mender.merge(&branch) {
-            Ok(Outcome::Clean) => clean.push(branch.name),
-            Ok(Outcome::Landed) => landed.push(branch.name),
-            Ok(Outcome::Merged(merge)) => merges.push(merge),
-            Ok(Outcome::Left(why)) => left.push(why),
-            // One branch that cannot be read does not hold up the others.
-            Err(error) => {
-                left.push(Left::new(&branch.name, error.message, error.hint.unwrap_or(mender.by_hand() + ".")))
-            }
+        // One branch that cannot be read or merged does not hold up the others.
+        if let Err(Error { message, hint, .. }) = mender.mend(&branch, &mut report) {
+            report.left.push(Left::new(&branch.name, message, hint.unwrap_or(format!("{by_hand}."))));
         }
     }
-    if should_push
-        && !merges.is_empty()
-        && let Some(remote) = remote
+    if let Some(remote) = remote
+        && should_push
+        && !report.merges.is_empty()
     {
-        left.extend(push(session, remote, &mut merges)?);
+        push(session, remote, &mut report)?;
     }
-    let mended = merges.iter().map(|merge| merge.branch.clone()).collect();
-    Ok(Report { trunk: trunk.branch.clone(), pushed: should_push, mended, merges, clean, landed, left })
+    Ok(Report { mended: report.merges.iter().map(|merge| merge.branch.clone()).collect(), ..report })
 }
 
 /// The remote's default branch says which is the trunk. Only if it has no settings does the checkout say.
@@ -134,42 +118,46 @@ struct Mender<'a> {
     merger: PlainMerger<'a>,
     by: Signature,
     trunk: &'a Trunk,
+    /// How each hint starts that leaves the merge to a person.
+    by_hand: &'a str,
 }
 
 impl Mender<'_> {
-    fn merge(&self, Branch { name, tip, other_target }: &Branch) -> Result<Outcome> {
-        let (repo, trunk) = (self.history.repo, self.trunk);
-        let merge = match merge_commits(&self.history, &self.merger, *tip, trunk.tip) {
-            Ok(merge) => merge,
-            Err(_) if repo.is_shallow() || repo.merge_base(*tip, trunk.tip)?.is_none() => {
-                return Ok(Outcome::Left(self.unrelated(name)));
+    /// Enters the branch in the report. An error is a reason to leave it.
+    fn mend(&self, Branch { name, tip, other_target }: &Branch, report: &mut Report) -> Result<()> {
+        let (repo, trunk) = (self.history.repo, &self.trunk.branch);
+        let merge = match merge_commits(&self.history, &self.merger, *tip, self.trunk.tip) {
+            Err(_) if repo.is_shallow() || repo.merge_base(*tip, self.trunk.tip)?.is_none() => {
+                let hint = match repo.is_shallow() {
+                    true => "Run `git fetch --unshallow`, then try again.",
+                    false => "Name only branches that were started from the trunk.",
+                };
+                return Err(Error::input(format!("this clone has no commit that it shares with {trunk}")).hint(hint));
             }
-            Err(error) => return Err(error),
+            other => other?,
         };
-        let (tree, decisions) = match (merge, other_target) {
-            (CommitMerge::Clean { .. }, _) => return Ok(Outcome::Clean),
-            (merge, _) if self.has_landed(*tip, &merge)? => return Ok(Outcome::Landed),
+        match (merge, other_target) {
+            (CommitMerge::Clean { .. }, _) => report.clean.push(name.clone()),
+            (merge, _) if self.has_landed(*tip, &merge)? => report.landed.push(name.clone()),
             (_, Some(other)) => {
-                let reason = format!("its request may be aimed at {other}");
-                let hint =
-                    format!("If it is for {}, name it: `backlock mend {} --push`.", trunk.branch, shell_word(name));
-                return Ok(Outcome::Left(Left::new(name, reason, hint)));
+                let hint = format!("If it is for {trunk}, name it: `backlock mend {} --push`.", shell_word(name));
+                report.left.push(Left::new(name, format!("its request may be aimed at {other}"), hint));
             }
-            (CommitMerge::Conflicted { files, decisions }, None) => {
-                return Ok(Outcome::Left(self.conflicted(name, files, &decisions)));
+            (CommitMerge::Conflicted { files, decisions }, _) => {
+                report.left.push(self.conflicted(name, files, &decisions))
             }
-            (CommitMerge::Settled { tree, decisions }, None) => (tree, decisions),
-        };
-        let message = format!("Merge branch '{}' into {name}\n\n{REASON}\n", trunk.branch);
-        let commit = repo.write_commit(tree, [*tip, trunk.tip], &self.by, &message)?;
-        let findings = hooks::check_commit(&self.history, commit)?.findings;
-        Ok(match findings.iter().find(|finding| finding.level == Level::Deny) {
-            Some(broken) => {
-                let reason = format!("the merge would break a rule: {}", broken.message);
-                Outcome::Left(Left::new(name, reason, self.by_hand() + " and follow its hints."))
+            (CommitMerge::Settled { tree, decisions }, _) => {
+                let message = format!("Merge branch '{trunk}' into {name}\n\n{REASON}\n");
+                let commit = repo.write_commit(tree, [*tip, self.trunk.tip], &self.by, &message)?;
+                let findings = hooks::check_commit(&self.history, commit)?.findings;
+                if let Some(broken) = findings.iter().find(|finding| finding.level == Level::Deny) {
+                    let reason = format!("the merge would break a rule: {}", broken.message);
+                    return Err(Error::input(reason).hint(format!("{} and follow its hints.", self.by_hand)));
+                }
+                report.merges.push(Merge { branch: name.clone(), commit, decisions, parent: *tip });
             }
-            None => Outcome::Merged(Merge { branch: name.clone(), commit, decisions, parent: *tip }),
-        })
+        }
+        Ok(())
     }
 
     /// True if the trunk has the branch's work, or if the merge would bring it nothing, as with lock commits alone.
@@ -183,10 +171,6 @@ impl Mender<'_> {
         work::work_of(&self.history, trunk, tip)?.map_or(Ok(false), |work| work::has_landed(repo, trunk, &work))
     }
 
-    fn by_hand(&self) -> String {
-        format!("On that branch, run `git merge {}`", shell_word(self.trunk.reference.short_name()))
-    }
-
     fn conflicted(&self, branch: &str, files: Vec<Utf8PathBuf>, open: &[Decision]) -> Left {
         let mut reason = format!("it conflicts with {} in {}", self.trunk.branch, some_of(&files, 5));
         reason.extend(open.iter().take(5).map(|each| format!("; {}: {}", each.item, each.reason)));
@@ -194,16 +178,7 @@ impl Mender<'_> {
             Some(twice) => format!("`backlock renumber {}`", twice.item.typed()),
             None => "settle the conflict".into(),
         };
-        Left { files, ..Left::new(branch, reason, format!("{}, then {step}, commit and push.", self.by_hand())) }
-    }
-
-    fn unrelated(&self, branch: &str) -> Left {
-        let reason = format!("this clone has no commit that it shares with {}", self.trunk.branch);
-        let hint = match self.history.repo.is_shallow() {
-            true => "Run `git fetch --unshallow`, then try again.",
-            false => "Name only branches that were started from the trunk.",
-        };
-        Left::new(branch, reason, hint)
+        Left { files, ..Left::new(branch, reason, format!("{}, then {step}, commit and push.", self.by_hand)) }
     }
 }
 
@@ -213,11 +188,10 @@ impl Left {
     }
 }
 
-/// Takes out of `merges` those that the remote did not accept, and says why.
-fn push(session: &Session, remote: &str, merges: &mut Vec<Merge>) -> Result<Vec<Left>> {
+/// Takes out of the report's merges those that the remote did not accept, and says why.
+fn push(session: &Session, remote: &str, Report { merges, left, .. }: &mut Report) -> Result<()> {
     let advances = merges.iter().map(|each| Advance { branch: &each.branch, from: each.parent, to: each.commit });
     let results = session.with_remote(remote, |remote| remote.advance(&advances.collect::<Vec<_>>()))?;
-    let mut left = Vec::new();
     for (merge, result) in std::mem::take(merges).into_iter().zip(results) {
         match result {
             Pushed::Accepted => merges.push(merge),
@@ -231,5 +205,5 @@ fn push(session: &Session, remote: &str, merges: &mut Vec<Merge>) -> Result<Vec<
             }
         }
     }
-    Ok(left)
+    Ok(())
 }

@@ -1,6 +1,5 @@
 //! The merge driver, and the commands that finish what a merge left: `resolve` and `renumber`.
 
-mod archived;
 mod commits;
 mod evidence;
 mod hints;
@@ -18,7 +17,7 @@ pub use renumber::{Renumbered, renumber};
 pub use resolve::{Resolution, Resolved, resolve};
 use serde::Serialize;
 
-use crate::git::{Git, Repo};
+use crate::git::{Git, Id, Output, Repo};
 use crate::merge::markers::{Markers, USUAL_SIZE};
 use crate::merge::{self, Decision, Evidence, Merged, Sides};
 use crate::observe::history::History;
@@ -51,20 +50,36 @@ pub fn drive(request: &Request) -> Result<Report> {
     // History and settings only refine the merge, so neither may stop it.
     let repo = Repo::discover().ok();
     let settings = repo.as_ref().and_then(|repo| Settings::in_checkout(repo).ok()).unwrap_or_default();
-    let files = request.files.as_ref();
-    if files.all().iter().any(|file| file.metadata().is_ok_and(|found| found.len() > MAX_FILE_BYTES)) {
-        return merge_lines(request, NotText::TooLarge);
+    let Request { files, marker_size, path, labels } = request;
+    let names = labels.clone().zip(Markers::default().labels).map(|(given, usual)| given.unwrap_or(usual));
+    // Shorter markers would not be recognised as such, by the driver's script or by the rules.
+    let markers = Markers { size: (*marker_size).clamp(USUAL_SIZE, 1024), labels: names, shows_base: false };
+    let is_too_large = |file: &Utf8PathBuf| file.metadata().is_ok_and(|found| found.len() > MAX_FILE_BYTES);
+    let result = if files.as_ref().all().into_iter().any(is_too_large) {
+        Err(NotText::TooLarge)
+    } else {
+        let texts = files.as_ref().try_map(|file| std::fs::read(file).context(format_args!("read {file}")))?;
+        merge_file(repo.as_ref(), &settings, path, texts.as_deref(), Origin::Git(labels))
+    };
+    match result {
+        Ok((merged, decisions)) => {
+            let conflicts = merged.conflicts();
+            crate::system::files::write(&files.ours, &draw(merged, markers))?;
+            Ok(Report { file: path.clone(), conflicts, decisions, fallback: None })
+        }
+        // The exit status is the number of conflicts.
+        Err(why) => match git_merge_file(files, &markers)?.code.and_then(|code| usize::try_from(code).ok()) {
+            Some(conflicts @ 0..128) => {
+                Ok(Report { file: path.clone(), conflicts, decisions: Vec::new(), fallback: Some(why.to_string()) })
+            }
+            _ => Err(Error::input(format!("{path} cannot be merged: {why}"))),
+        },
     }
-    let texts = files.try_map(|file| std::fs::read(file).context(format_args!("read {file}")))?;
-    let texts = texts.as_ref().map(Vec::as_slice);
-    let (merged, decisions) =
-        match merge_file(repo.as_ref(), &settings, &request.path, texts, Origin::Git(&request.labels)) {
-            Ok(result) => result,
-            Err(why) => return merge_lines(request, why),
-        };
-    let conflicts = merged.conflicts();
-    crate::system::files::write(files.ours, &draw(merged, &request.labels, request.marker_size))?;
-    Ok(Report { file: request.path.clone(), conflicts, decisions, fallback: None })
+}
+
+/// A version that has no blob is empty.
+fn read_blobs(repo: &Repo, path: &Utf8Path, blobs: Sides<Option<Id>>) -> Result<Sides<Vec<u8>>> {
+    blobs.try_map(|blob| blob.map_or(Ok(Vec::new()), |blob| repo.blob(blob, path)))
 }
 
 fn merge_file(
@@ -85,12 +100,15 @@ fn merge_file(
     })?;
     // What git settles by itself must come out the same with the driver as without, as it does at a host's button.
     let is_known_conflict = matches!(origin, Origin::Commits { lines_conflict: true, .. });
-    let may_be_gits = texts.resolved().is_none() && inquiry.is_none() && !is_known_conflict;
-    let gits = may_be_gits.then(|| by_git(texts).ok()).flatten().filter(|(_, is_clean)| *is_clean);
-    Ok(match gits.filter(|(text, _)| merge::can_stand(text, texts, path, &settings.format)) {
-        Some((text, _)) => (Merged::clean(text), Vec::new()),
-        None => (merged, decisions),
-    })
+    if texts.clash()
+        && inquiry.is_none()
+        && !is_known_conflict
+        && let Ok((text, true)) = by_git(texts)
+        && merge::can_stand(&text, texts, path, &settings.format)
+    {
+        return Ok((Merged::clean(text), Vec::new()));
+    }
+    Ok((merged, decisions))
 }
 
 /// Git's own line merge, with plain markers, and whether it is clean.
@@ -98,43 +116,23 @@ fn by_git(texts: Sides<&[u8]>) -> Result<(Vec<u8>, bool)> {
     let scratch = tempfile::tempdir().context("make a temporary folder")?;
     let folder = Utf8PathBuf::try_from(scratch.path().to_owned()).context("make a temporary folder")?;
     let copies = Markers::default().labels.map(|name| folder.join(name));
-    copies
-        .as_ref()
-        .zip(texts)
-        .try_map(|(copy, text)| std::fs::write(copy, text).context(format_args!("write {copy}")))?;
-    let output = git_merge_file(copies.as_ref().map(Utf8PathBuf::as_path), &Markers::default()).output()?;
+    for (copy, text) in copies.as_ref().zip(texts).all() {
+        std::fs::write(copy, text).context(format_args!("write {copy}"))?;
+    }
+    let output = git_merge_file(&copies, &Markers::default())?;
     Ok((std::fs::read(&copies.ours).context("read git's merge")?, output.succeeded()))
 }
 
-fn draw(merged: Merged, labels: &Sides<Option<String>>, size: usize) -> Vec<u8> {
+fn draw(merged: Merged, markers: Markers) -> Vec<u8> {
     // Only the git program knows what `git -c` has set.
     let style = || Git::at(".".into()).args(["config", "merge.conflictStyle"]).output();
     let shows_base = !merged.is_clean() && style().is_ok_and(|style| style.text().ends_with("diff3"));
-    Markers { shows_base, ..markers(labels, size) }.draw(merged)
-}
-
-fn markers(labels: &Sides<Option<String>>, size: usize) -> Markers {
-    Markers {
-        // Shorter markers would not be recognised as such, by the driver's script or by the rules.
-        size: size.clamp(USUAL_SIZE, 1024),
-        labels: labels.clone().zip(Markers::default().labels).map(|(given, usual)| given.unwrap_or(usual)),
-        ..Markers::default()
-    }
+    Markers { shows_base, ..markers }.draw(merged)
 }
 
 /// `git merge-file`, on ours, the base and theirs.
-fn git_merge_file(files: Sides<&Utf8Path>, markers: &Markers) -> Git {
+fn git_merge_file(files: &Sides<Utf8PathBuf>, markers: &Markers) -> Result<Output> {
     let Sides { base, ours, theirs } = &markers.labels;
     let git = Git::at(".".into()).args(["merge-file", &format!("--marker-size={}", markers.size)]);
-    git.args(["-L", ours, "-L", base, "-L", theirs, "--"]).args([files.ours, files.base, files.theirs])
-}
-
-fn merge_lines(request: &Request, why: NotText) -> Result<Report> {
-    let markers = &markers(&request.labels, request.marker_size);
-    let output = git_merge_file(request.files.as_ref().map(Utf8PathBuf::as_path), markers).output()?;
-    // The exit status is the number of conflicts.
-    let Some(conflicts @ 0..128) = output.code.and_then(|code| usize::try_from(code).ok()) else {
-        return Err(Error::input(format!("{} cannot be merged: {why}", request.path)));
-    };
-    Ok(Report { file: request.path.clone(), conflicts, decisions: Vec::new(), fallback: Some(why.to_string()) })
+    git.args(["-L", ours, "-L", base, "-L", theirs, "--"]).args([&files.ours, &files.base, &files.theirs]).output()
 }

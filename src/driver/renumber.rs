@@ -8,14 +8,14 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::hints::{Hints, Origin};
+use super::hints::{Hints, STOPPED};
 use super::resolve::{settings_in_a_merge, unmerged};
 use super::{draw, merge_file};
 use crate::backlog::lookup::{Candidate, matching};
 use crate::backlog::{BacklogFile, Entry, Standing};
 use crate::commands::{self, Session};
 use crate::git::{Commit, Id, Repo, Scan};
-use crate::merge::markers::{USUAL_SIZE, read};
+use crate::merge::markers::{Markers, read};
 use crate::merge::{Renumbering, Side, Sides};
 use crate::observe::history::History;
 use crate::store::settings::Settings;
@@ -56,20 +56,14 @@ impl Reading {
     fn new(path: Utf8PathBuf, text: Vec<u8>, settings: &Settings) -> Self {
         let merged = read(&text);
         let sides = &Side::BOTH[..if merged.is_clean() { 1 } else { 2 }];
-        Reading {
-            versions: sides
-                .iter()
-                .map(|side| BacklogFile::new(&path, merged.as_seen_by(*side), &settings.format))
-                .collect(),
-            path,
-            text,
-        }
+        let version = |side: &Side| BacklogFile::new(&path, merged.as_seen_by(*side), &settings.format);
+        Reading { versions: sides.iter().map(version).collect(), path, text }
     }
 }
 
 /// One of the items that share the ID.
 struct Twin<'a> {
-    file: &'a Utf8Path,
+    reading: &'a Reading,
     title: String,
     /// `None` if it is not committed yet.
     filed: Option<Rc<Commit>>,
@@ -92,32 +86,30 @@ pub fn renumber(session: &Session, id: &ItemId) -> Result<Renumbered> {
     let (old, [first, later]) = search.twins(&shared_id(&readings, id)?)?;
     let dependents = search.dependents(&old, &first, &later)?;
     commands::with_fresh_id(session, old.serial().as_ref(), |new| {
+        let from = later.reading.path.as_path();
         let plan = Renumbering { old, new, title: later.title, keepers_title: first.title, dependents };
         let (mut prepared, mut changed, mut conflicted) = (Vec::new(), Vec::new(), Vec::new());
         for reading in &readings {
-            let Some(text) = rewritten(repo, settings, reading, &plan, reading.path == later.file)? else { continue };
+            let Some(text) = rewritten(&search.history, reading, &plan, reading.path == from)? else { continue };
             changed.push(reading.path.clone());
             conflicted.extend((!read(&text).is_clean()).then(|| reading.path.clone()));
             prepared.push(repo.prepare_file(&reading.path, Replacement { old: reading.text.clone(), new: text })?);
         }
         let Renumbering { old, new, title, dependents, .. } = plan;
-        let home = readings
-            .iter()
-            .find(|reading| reading.path == later.file)
-            .and_then(|reading| reading.versions[0].find(&old).next());
-        let file = home.and_then(|item| item.path_as(&new, later.file)).unwrap_or(later.file.to_owned());
-        if file != later.file && repo.read_file(&file)?.is_some() {
+        let home = later.reading.versions[0].find(&old).next();
+        let file = home.and_then(|item| item.path_as(&new, from)).unwrap_or(from.to_owned());
+        if file != from && repo.read_file(&file)?.is_some() {
             return Err(Error::input(format!("the item would be {file}, which exists already"))
                 .hint("Move that file away, then try again."));
         }
         files::put_all_in_place(prepared)?;
-        if file != later.file {
-            std::fs::rename(repo.working_path(later.file)?, repo.working_path(&file)?)
-                .context(format_args!("rename {}", later.file))?;
+        if file != from {
+            std::fs::rename(repo.working_path(from)?, repo.working_path(&file)?)
+                .context(format_args!("rename {from}"))?;
             changed.push(file.clone());
         }
-        let (mentions, dependents) =
-            (mentions(repo, &old, first.file)?, dependents.into_iter().map(|(id, _)| id).collect());
+        let mentions = mentions(repo, &old, &first.reading.path)?;
+        let dependents = dependents.into_iter().map(|(id, _)| id).collect();
         Ok(Renumbered { old, new, title, file, dependents, changed, conflicted, mentions })
     })
 }
@@ -134,8 +126,7 @@ fn shared_id(readings: &[Reading], typed: &ItemId) -> Result<ItemId> {
         found.retain(|id| titles[*id].len() > 1);
     }
     match found[..] {
-        _ if titles.contains_key(typed) => Ok(typed.clone()),
-        [] => Ok(typed.clone()),
+        _ if titles.contains_key(typed) || found.is_empty() => Ok(typed.clone()),
         [only] => Ok(only.clone()),
         _ => Err(Error::usage(format!("`{typed}` may be {}", some_of(&found, 10))).hint("Give one of these IDs.")),
     }
@@ -151,26 +142,26 @@ impl<'a> Search<'a> {
         for reading in self.readings {
             // The second side of a conflict repeats the items outside it.
             let known = twins.len()..twins.len() + find(&reading.versions[0]).count();
-            for (version, item) in
-                reading.versions.iter().enumerate().flat_map(|(at, parsed)| find(parsed).map(move |item| (at, item)))
-            {
+            let versions = reading.versions.iter().enumerate();
+            for (version, item) in versions.flat_map(|(at, parsed)| find(parsed).map(move |item| (at, item))) {
                 let title = item.title().into_owned();
                 if version == 0 || twins[known.clone()].iter().all(|twin| twin.title != title) {
                     let filed = self.origins(id, &title, |_| true)?.into_iter().min_by_key(|commit| commit.authored);
-                    twins.push(Twin { file: &reading.path, title, filed });
+                    twins.push(Twin { reading, title, filed });
                     written = item.id;
                 }
             }
         }
         // The sort is stable, so of two that were filed together the lower one is the later.
-        twins
-            .sort_by_key(|twin| (twin.filed.is_none(), twin.filed.as_ref().map(|commit| (commit.authored, commit.id))));
-        let mut twins = twins.into_iter();
+        let filed = |twin: &Twin| twin.filed.as_ref().map(|commit| (commit.authored, commit.id));
+        let mut twins = twins.into_iter().sorted_by_key(|twin| (twin.filed.is_none(), filed(twin)));
         match (twins.next(), twins.next_back()) {
             (None, _) => Err(Error::usage(format!("there is no item {id}"))
                 .hint("`backlock check` names the IDs that two items share.")),
-            (Some(only), None) => Err(Error::usage(format!("only one item has the ID {written}, in {}", only.file))
-                .hint("If the other is on another branch, merge that branch first.")),
+            (Some(only), None) => {
+                Err(Error::usage(format!("only one item has the ID {written}, in {}", only.reading.path))
+                    .hint("If the other is on another branch, merge that branch first."))
+            }
             _ if written.in_file().is_none() => {
                 Err(Error::usage(format!("\"{written}\" is made of a heading or a task's words, not a numbered ID"))
                     .hint("Reword one of the two."))
@@ -220,14 +211,8 @@ impl<'a> Search<'a> {
 }
 
 /// The file's new text, if it changes. The sides of a conflict are renumbered apart and then merged again.
-fn rewritten(
-    repo: &Repo,
-    settings: &Settings,
-    reading: &Reading,
-    plan: &Renumbering,
-    is_home: bool,
-) -> Result<Option<Vec<u8>>> {
-    let path = reading.path.as_path();
+fn rewritten(history: &History, reading: &Reading, plan: &Renumbering, is_home: bool) -> Result<Option<Vec<u8>>> {
+    let (repo, path) = (history.repo, reading.path.as_path());
     let unreadable = |why| Error::input(format!("{path} cannot be read: {why}"));
     let mend = |file: &BacklogFile| Ok(plan.applied_to(&file.document().map_err(unreadable)?, is_home));
     let mut texts: Vec<Vec<u8>> = reading.versions.iter().map(mend).collect::<Result<_>>()?;
@@ -240,9 +225,8 @@ fn rewritten(
     // Git may convert line ends on the way to the working tree.
     let base = base.replace("\r\n", "\n").replace("\n", crate::values::text::line_end(ours));
     let texts = Sides { base: &base, ours, theirs }.map(Vec::as_slice);
-    let (merged, _) =
-        merge_file(Some(repo), settings, path, texts, Origin::Git(&Sides::default())).map_err(unreadable)?;
-    Ok(Some(draw(merged, &Sides::default(), USUAL_SIZE)))
+    let (merged, _) = merge_file(Some(repo), history.settings, path, texts, STOPPED).map_err(unreadable)?;
+    Ok(Some(draw(merged, Markers::default())))
 }
 
 /// The lines of the working tree that have the ID, other than the heading and row of the item that keeps it.
@@ -251,24 +235,17 @@ fn mentions(repo: &Repo, id: &ItemId, first_file: &Utf8Path) -> Result<Vec<Menti
     let digits = id.as_str().rsplit(|c: char| !c.is_ascii_digit()).find(|run| !run.is_empty()).unwrap_or_default();
     let pattern =
         if id.is_numbered() { format!("[-.A-Za-z]0*{}", digits.trim_start_matches('0')) } else { digits.to_owned() };
-    let found = repo
-        .git(["grep", "--untracked", "--no-color", "--no-column", "-I", "-n", "-z", "-E", "-e", &pattern])
-        .output()?;
+    let grep = repo.git(["grep", "--untracked", "--no-color", "--no-column", "-I", "-n", "-z", "-E", "-e", &pattern]);
     let mention = |found: &[u8]| {
-        let [file, line, text] = found.splitn_str(3, "\0").collect::<Vec<_>>()[..] else { return None };
+        let (file, line, text) = found.splitn_str(3, "\0").next_tuple()?;
         let (file, line) = (Utf8PathBuf::from(file.to_str().ok()?), line.to_str().ok()?.parse().ok()?);
         let before = &text[..id.mentions_in(text).first()?.start];
-        let is_marks = before
-            .replace("[x]", "")
-            .replace("[X]", "")
-            .replace("id:", "#")
-            .trim()
-            .iter()
-            .all(|byte| b"#|-*[] ".contains(byte));
+        let marks = before.replace("[x]", "").replace("[X]", "").replace("id:", "#");
+        let is_marks = marks.trim().iter().all(|byte| b"#|-*[] ".contains(byte));
         let is_first_item = file == first_file && is_marks && !before.trim().is_empty();
         // A local ID means another task in any other folder.
         let is_mention = !is_first_item && (id.is_numbered() || file.parent() == first_file.parent());
         is_mention.then(|| Mention { file, line, text: text.trim().to_str_lossy().chars().take(200).collect() })
     };
-    Ok(found.stdout.lines().filter_map(mention).collect())
+    Ok(grep.output()?.stdout.lines().filter_map(mention).collect())
 }

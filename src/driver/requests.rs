@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::commands::Session;
-use crate::git::{Id, Ref, Repo, Trunk};
+use crate::git::{Id, Repo, Trunk};
 use crate::observe::SYNC_BRANCH;
 use crate::system::clock;
 use crate::values::{Error, Result, Span, Time};
@@ -15,6 +15,7 @@ pub const REASON: &str = "Only backlog files conflicted; backlock merged them.";
 /// How long a host may take to move a request's ref after a push to its branch.
 const HOST_LAG: Span = Span::minutes(10);
 
+#[derive(Clone)]
 pub struct Branch {
     pub name: String,
     pub tip: Id,
@@ -22,28 +23,28 @@ pub struct Branch {
     pub other_target: Option<String>,
 }
 
-/// The branches of the remote, or with none of this repository, that the user has named.
+/// The branches of the remote, or with none those of this repository.
+fn branches(repo: &Repo, remote: Option<&str>) -> Result<impl Iterator<Item = Branch>> {
+    let folder = remote.map_or("refs/heads/".into(), |remote| format!("refs/remotes/{remote}/"));
+    let refs = repo.refs(&folder)?.into_iter();
+    Ok(refs.map(move |each| Branch { name: each.name[folder.len()..].to_owned(), tip: each.tip, other_target: None }))
+}
+
+/// Those that the user has named, as `export` or as `origin/export`.
 pub fn named(repo: &Repo, remote: Option<&str>, names: &[String]) -> Result<Vec<Branch>> {
-    let all = repo.refs(&remote.map_or("refs/heads/".into(), |remote| format!("refs/remotes/{remote}/")))?;
+    let all = Vec::from_iter(branches(repo, remote)?);
+    let called = |name: &str| all.iter().find(|branch| branch.name == name).cloned();
     let find = |name: &String| {
-        let exact = all.iter().find(|each| name_on(remote, each) == name);
-        let known = exact.or_else(|| all.iter().find(|each| each.short_name() == name)).ok_or_else(|| {
+        called(name).or_else(|| called(name.strip_prefix(remote?)?.strip_prefix('/')?)).ok_or_else(|| {
             Error::usage(format!("{} has no branch `{name}`", remote.unwrap_or("this repository")))
                 .hint("Push it first. `git branch -a` lists the branches.")
-        })?;
-        Ok(Branch { name: name_on(remote, known).to_owned(), tip: known.tip, other_target: None })
+        })
     };
     names.iter().map(find).process_results(|found| found.unique_by(|branch| branch.name.clone()).collect())
 }
 
-/// `main` for `origin/main`. The remote's own name may have a slash in it.
-fn name_on<'a>(remote: Option<&str>, branch: &'a Ref) -> &'a str {
-    &branch.short_name()[remote.map_or(0, |remote| remote.len() + 1)..]
-}
-
-struct Candidate<'a> {
-    name: &'a str,
-    tip: Id,
+struct Candidate {
+    branch: Branch,
     has_request: bool,
     /// Its commits that the trunk lacks.
     own: FxHashSet<Id>,
@@ -51,31 +52,25 @@ struct Candidate<'a> {
 
 /// The remote's branches that have a pull or merge request.
 pub fn requested(session: &Session, remote: &str, trunk: &Trunk) -> Result<Vec<Branch>> {
-    let (repo, now) = (session.repo, clock::now()?);
+    let (repo, now, mut all) = (session.repo, clock::now()?, Vec::new());
     let request_tips = session.with_remote(remote, |remote| remote.request_tips())?;
-    let (refs, mut all) = (repo.refs(&format!("refs/remotes/{remote}/"))?, Vec::new());
-    for each in &refs {
-        let name = name_on(Some(remote), each);
-        // Each sync replaces its branch with one from the fresh trunk.
-        if name != trunk.branch && name != SYNC_BRANCH {
-            let has_request = recent_tips(repo, each.tip, now).any(|tip| request_tips.contains(&tip));
-            let own = repo.commits_between(&[trunk.tip], &[each.tip])?.into_iter().collect();
-            all.push(Candidate { name, tip: each.tip, has_request, own });
-        }
+    // Each sync replaces its branch with one from the fresh trunk.
+    for branch in branches(repo, Some(remote))?.filter(|each| each.name != trunk.branch && each.name != SYNC_BRANCH) {
+        let has_request = recent_tips(repo, branch.tip, now).any(|tip| request_tips.contains(&tip));
+        let own = repo.commits_between(&[trunk.tip], &[branch.tip])?.into_iter().collect();
+        all.push(Candidate { branch, has_request, own });
     }
-    let branch = |each: &Candidate| {
-        Ok(Branch { name: each.name.to_owned(), tip: each.tip, other_target: other_target(repo, trunk, each, &all)? })
-    };
-    all.iter().filter(|each| each.has_request).map(branch).collect()
+    let aimed = |each| Ok(Branch { other_target: other_target(repo, trunk, each, &all)?, ..each.branch.clone() });
+    all.iter().filter(|each| each.has_request).map(aimed).collect()
 }
 
 /// A branch that `request` may have been started from: one whose own commits it builds on, or one without a request
 /// that has the commit where it left the trunk. `release/1.0` is both for a hotfix, and neither for work begun later.
 fn other_target(repo: &Repo, trunk: &Trunk, request: &Candidate, all: &[Candidate]) -> Result<Option<String>> {
-    let Some(fork) = repo.merge_base(request.tip, trunk.tip)? else { return Ok(None) };
-    for other in all.iter().filter(|other| !other.own.contains(&request.tip)) {
-        if !other.own.is_disjoint(&request.own) || (!other.has_request && repo.is_ancestor(fork, other.tip)?) {
-            return Ok(Some(other.name.to_owned()));
+    let Some(fork) = repo.merge_base(request.branch.tip, trunk.tip)? else { return Ok(None) };
+    for other in all.iter().filter(|other| !other.own.contains(&request.branch.tip)) {
+        if !other.own.is_disjoint(&request.own) || (!other.has_request && repo.is_ancestor(fork, other.branch.tip)?) {
+            return Ok(Some(other.branch.name.clone()));
         }
     }
     Ok(None)

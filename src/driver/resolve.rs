@@ -6,12 +6,12 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
-use super::archived::with_archive;
-use super::{Origin, Report, by_git, draw, merge_file};
+use super::hints::STOPPED;
+use super::{Report, by_git, draw, merge_file, read_blobs};
 use crate::backlog::archive;
 use crate::git::{Id, Repo};
-use crate::merge::markers::{Markers, USUAL_SIZE, plain, read};
-use crate::merge::{Sides, merge_text};
+use crate::merge::markers::{Markers, plain, read};
+use crate::merge::{Sides, merge_text, merge_with_archive};
 use crate::store::settings::Settings;
 use crate::system::files::Replacement;
 use crate::values::text::{line_end, shell_word};
@@ -28,14 +28,12 @@ pub struct Resolved {
 #[derive(Serialize)]
 #[serde(tag = "result", rename_all = "kebab-case")]
 pub enum Resolution {
+    /// The file is written with no conflict left.
     Staged,
     /// The file is written, with markers around what is left.
     Conflicted,
     /// The file is as it was.
-    Refused {
-        reason: String,
-        hint: String,
-    },
+    Refused { reason: String, hint: String },
 }
 
 /// The settings file may be in conflict itself, and HEAD's then stands in for it.
@@ -43,12 +41,11 @@ pub(super) fn settings_in_a_merge(repo: &Repo) -> Result<Settings> {
     Settings::in_checkout(repo).or_else(|error| Settings::at(repo, repo.head()?.ok_or(error)?))
 }
 
-/// The versions of each conflicted file that is wanted.
-pub(super) fn unmerged(
-    repo: &Repo,
-    wanted: &dyn Fn(&Utf8Path) -> bool,
-) -> Result<BTreeMap<Utf8PathBuf, Sides<Option<Id>>>> {
-    let mut found: BTreeMap<Utf8PathBuf, Sides<Option<Id>>> = BTreeMap::new();
+/// A conflicted file's blobs in the index.
+type Stages = Sides<Option<Id>>;
+
+pub(super) fn unmerged(repo: &Repo, wanted: &dyn Fn(&Utf8Path) -> bool) -> Result<BTreeMap<Utf8PathBuf, Stages>> {
+    let mut found: BTreeMap<Utf8PathBuf, Stages> = BTreeMap::new();
     for entry in repo.staged(wanted)?.into_iter().filter(|entry| entry.stage > 0) {
         let stages = found.entry(entry.path).or_default();
         *match entry.stage {
@@ -68,9 +65,8 @@ pub fn resolve(repo: &Repo, named: &[Utf8PathBuf]) -> Result<Vec<Resolved>> {
     let conflicted =
         unmerged(repo, &|path| if named.is_empty() { is_ours(path) } else { named.iter().any(|each| each == path) })?;
     if let Some(path) = named.iter().find(|path| !conflicted.contains_key(*path)) {
-        return Err(
-            Error::usage(format!("git has no conflict in {path}")).hint("`git status` lists the files that have one.")
-        );
+        let message = format!("git has no conflict in {path}");
+        return Err(Error::usage(message).hint("`git status` lists the files that have one."));
     }
     if let Some(path) = named.iter().find(|path| !is_ours(path)) {
         let message = format!("{path} is neither a backlog file nor an append-only one");
@@ -82,34 +78,32 @@ pub fn resolve(repo: &Repo, named: &[Utf8PathBuf]) -> Result<Vec<Resolved>> {
     conflicted.into_iter().map(|(path, stages)| resolve_file(repo, &settings, path, stages)).collect()
 }
 
-fn resolve_file(repo: &Repo, settings: &Settings, path: Utf8PathBuf, stages: Sides<Option<Id>>) -> Result<Resolved> {
+fn resolve_file(repo: &Repo, settings: &Settings, path: Utf8PathBuf, stages: Stages) -> Result<Resolved> {
     let typed = shell_word(repo.path_as_typed(&path).as_str());
     let report = |conflicts, decisions| Report { file: path.clone(), conflicts, decisions, fallback: None };
     let refused = |reason: &str, hint: String| {
         Ok(Resolved { report: report(1, Vec::new()), resolution: Resolution::Refused { reason: reason.into(), hint } })
     };
     let (Some(old), Some(_), Some(_)) = (repo.read_file(&path)?, stages.ours, stages.theirs) else {
-        return refused(
-            "it was deleted or renamed",
-            format!("Keep it with `git add {typed}`, or drop it with `git rm {typed}`."),
-        );
+        let hint = format!("Keep it with `git add {typed}`, or drop it with `git rm {typed}`.");
+        return refused("it was deleted or renamed", hint);
     };
-    let texts = stages.try_map(|blob| blob.map_or(Ok(Vec::new()), |blob| repo.blob(blob, &path)))?;
-    let texts = texts.as_ref().map(Vec::as_slice);
-    let origin = Origin::Git(&Sides::default());
-    let (mut merged, mut decisions) = match merge_file(Some(repo), settings, &path, texts, origin) {
+    let texts = read_blobs(repo, &path, stages)?;
+    let texts = texts.as_deref();
+    let merge = |path: &Utf8Path, texts: Sides<&[u8]>| merge_file(Some(repo), settings, path, texts, STOPPED);
+    let (mut merged, mut decisions) = match merge(&path, texts) {
         Ok(result) => result,
         Err(why) => return refused(&why.to_string(), format!("Resolve it by hand, then `git add {typed}`.")),
     };
     let (beside, mut new_archive) = (archive::beside(&path), None);
     if !merged.is_clean()
         && let Some(old) = repo.read_file(&beside)?
-        && let Some(followed) = with_archive(repo, settings, &path, texts, &old, origin)
+        && let Some((followed, new)) = merge_with_archive(texts, &path, &old, &settings.format, merge)
     {
-        (merged, decisions) = (followed.merged, followed.decisions);
-        new_archive = Some(Replacement { old, new: followed.archive });
+        (merged, decisions) = followed;
+        new_archive = Some(Replacement { old, new });
     }
-    let result = draw(merged, &Sides::default(), USUAL_SIZE);
+    let result = draw(merged, Markers::default());
     // Git may convert line ends on the way to the working tree.
     let is_converted = line_end(&old) == "\r\n" && !texts.ours.contains(&b'\r') && !result.contains(&b'\r');
     let working = if is_converted { old.replace("\r\n", "\n") } else { old.clone() };
@@ -157,6 +151,5 @@ fn with_hand_edits(result: Vec<u8>, working: &[u8], originals: Vec<Vec<u8>>) -> 
     if edited == resolved || originals.contains(&edited) {
         return Some(result);
     }
-    let merged = merge_text(Sides { base: originals.first()?, ours: &edited, theirs: &resolved });
-    merged.is_clean().then(|| Markers::default().draw(merged))
+    merge_text(Sides { base: originals.first()?, ours: &edited, theirs: &resolved }).into_clean()
 }

@@ -11,12 +11,11 @@ use crate::values::Result;
 /// A stash is dated when it was put aside, which is no acquire time.
 const NOT_WORK: [&str; 3] = ["refs/stash", "refs/notes/", "refs/backlock/"];
 
-/// A commit, and the version of the file that it has.
+/// A commit that has a side's version of an item, and the file that it is in.
 #[derive(Clone)]
-pub struct Version {
+pub struct Tip {
     pub commit: Id,
-    pub path: Utf8PathBuf,
-    pub blob: Id,
+    pub file: Utf8PathBuf,
 }
 
 /// The distinct versions of one file on all refs, newest first, found only as far as they are asked for.
@@ -24,39 +23,35 @@ pub struct Versions<'a> {
     history: &'a History<'a>,
     path: &'a Utf8Path,
     commits: NewestFirst<'a>,
-    /// The blobs that were found.
+    /// By their blobs.
+    found: Vec<(Id, Tip)>,
     seen: FxHashSet<Id>,
-    found: Vec<Version>,
 }
 
 impl<'a> Versions<'a> {
     pub fn new(history: &'a History<'a>, path: &'a Utf8Path, also_from: &[Id]) -> Result<Self> {
-        let mut refs = history.repo.refs("refs/")?;
-        refs.retain(|each| {
-            each.name != history.settings.lock_ref.as_str()
-                && !NOT_WORK.iter().any(|start| each.name.starts_with(start))
-        });
+        let is_work = |name: &str| {
+            name != history.settings.lock_ref.as_str() && !NOT_WORK.iter().any(|start| name.starts_with(start))
+        };
+        let refs = history.repo.refs("refs/")?.into_iter().filter(|each| is_work(&each.name));
         let loose = ["FETCH_HEAD", "ORIG_HEAD"].into_iter().flat_map(|file| commits_in(history.repo, file));
-        let tips = refs.into_iter().map(|each| each.tip).chain(loose).chain(also_from.iter().copied());
+        let tips = refs.map(|each| each.tip).chain(loose).chain(also_from.iter().copied());
         let commits = history.repo.newest_first(tips);
-        Ok(Versions { history, path, commits, seen: FxHashSet::default(), found: Vec::new() })
+        Ok(Versions { history, path, commits, found: Vec::new(), seen: FxHashSet::default() })
     }
 
-    pub fn find(&mut self, mut wanted: impl FnMut(&Version) -> Result<bool>) -> Result<Option<Version>> {
+    pub fn find(&mut self, wanted: impl Fn(Id, &Utf8Path) -> Result<bool>) -> Result<Option<Tip>> {
         let mut tried = 0;
         loop {
-            for version in &self.found[tried..] {
-                if wanted(version)? {
-                    return Ok(Some(version.clone()));
+            for (blob, tip) in &self.found[tried..] {
+                if wanted(*blob, &tip.file)? {
+                    return Ok(Some(tip.clone()));
                 }
             }
             tried = self.found.len();
             let Some(commit) = self.commits.next().transpose()? else { return Ok(None) };
-            for (path, blob) in self.files_of(&commit)? {
-                if self.seen.insert(blob) {
-                    self.found.push(Version { commit: commit.id, path, blob });
-                }
-            }
+            let new = self.files_of(&commit)?.into_iter().filter(|(_, blob)| self.seen.insert(*blob));
+            self.found.extend(new.map(|(file, blob)| (blob, Tip { commit: commit.id, file })));
         }
     }
 

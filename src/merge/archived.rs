@@ -1,23 +1,25 @@
 //! Items that one side archived. Once the other versions have archived them too, a change to one merges like any other.
+//! Git gives its driver one file at a time, so only `resolve` and `mend` can do this.
 
 use std::sync::Arc;
 
 use camino::Utf8Path;
 
-use super::{Side, Sides, markers};
+use super::{Decision, DecisionKind, Merged, Side, Sides, markers};
 use crate::backlog::{Document, Format, Item, archive};
 use crate::values::ItemId;
+use crate::values::text::NotText;
 
-pub struct Alike {
-    pub files: Sides<Vec<u8>>,
-    pub archives: Sides<Vec<u8>>,
-    /// The archived items that the other side changed.
-    pub changed: Vec<ItemId>,
-}
-
-/// The versions of a file, and of the merged `archive` beside it, had each archived what either side did. An item that
-/// the other side reopened is left where it is, for a person to decide.
-pub fn archived_alike(texts: Sides<&[u8]>, path: &Utf8Path, archive: &[u8], format: &Arc<Format>) -> Option<Alike> {
+/// Uses `merge` on a file and on the merged `archive` beside it, as if each version had archived what either side did.
+/// Returns the file's merge and the new archive; `None` if no item was archived, or if the changes to one conflict
+/// there too. An item that the other side reopened is left where it is, for a person to decide.
+pub fn merge_with_archive(
+    texts: Sides<&[u8]>,
+    path: &Utf8Path,
+    archive: &[u8],
+    format: &Arc<Format>,
+    merge: impl Fn(&Utf8Path, Sides<&[u8]>) -> Result<(Merged, Vec<Decision>), NotText>,
+) -> Option<((Merged, Vec<Decision>), Vec<u8>)> {
     let beside = archive::beside(path);
     if beside == path || !markers::read(archive).is_clean() {
         return None;
@@ -42,5 +44,10 @@ pub fn archived_alike(texts: Sides<&[u8]>, path: &Utf8Path, archive: &[u8], form
         archive::moved(document, &Document::parse(&archive::without(&archive, &own), &beside, format).ok()?, &own)
     });
     let moved = moved.transpose()?;
-    Some(Alike { files: moved.clone().map(|each| each.rest), archives: moved.map(|each| each.archive), changed })
+    let (archive, in_archive) = merge(&beside, moved.as_ref().map(|each| &each.archive[..])).ok()?;
+    let (merged, mut decisions) = merge(path, moved.as_ref().map(|each| &each.rest[..])).ok()?;
+    let reason = format!("one side archived it, so the other's change is now in {beside}");
+    let followed = |item| Decision { item, kind: DecisionKind::Settled, reason: reason.clone() };
+    decisions.extend(changed.into_iter().map(followed).chain(in_archive));
+    Some(((merged, decisions), archive.into_clean()?))
 }

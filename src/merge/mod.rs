@@ -28,7 +28,7 @@ mod verdict;
 
 use std::sync::Arc;
 
-pub use archived::archived_alike;
+pub use archived::merge_with_archive;
 use camino::Utf8Path;
 pub use evidence::{Ahead, Contest, Evidence, Finish, SideLog, Stint};
 use form::Form;

@@ -34,9 +34,9 @@ impl Renumbering {
             let own = item.and_then(|index| self.own_row(&table, index, twins.len()));
             for row in table.rows.iter().filter(|row| !document.has_row_at(row.at)) {
                 let is_dependent = self.dependents.iter().any(|(id, _)| *id == row.id());
-                let columns = [(own == Some(row.at)).then_some(0), table.column(Field::Deps).filter(|_| is_dependent)];
+                let deps = if is_dependent { table.column(Field::Deps) } else { None };
                 let mut line = row.line.to_vec();
-                for column in columns.into_iter().flatten() {
+                for column in (own == Some(row.at)).then_some(0).into_iter().chain(deps) {
                     if let Some(old) = table.cell(&line, column).filter(|old| self.respelled(old) != *old) {
                         line = table.with_cell(&line, column, &self.respelled(old));
                     }
@@ -55,7 +55,7 @@ impl Renumbering {
         };
         let rows: Vec<&SummaryRow> = table.rows.iter().filter(|row| row.id() == self.old).collect();
         let by_title = rows.iter().find(|row| likeness(row, &self.title) > likeness(row, &self.keepers_title));
-        by_title.or(rows.get(index).filter(|_| rows.len() == twins)).map(|row| row.at)
+        by_title.or(if rows.len() == twins { rows.get(index) } else { None }).map(|row| row.at)
     }
 
     fn new_as_written(&self, is_lower: bool) -> String {

@@ -148,7 +148,7 @@ impl<'a> Case<'a> {
         let end = if units.changed(Side::Theirs) { whole.verdict() } else { Some(keep_ours()) };
         let last_holder = end.as_ref().map_or(Some(ours), |end| whole.holder_after(end));
         if ahead.theirs == *self.units.theirs {
-            return end.filter(|_| last_holder.is_some_and(|last| self.holder_after(now) != Some(last)));
+            return if self.holder_after(now) == Some(last_holder?) { None } else { end };
         }
         let acquired = self.logs.theirs.acquired();
         let lasts =
