@@ -8,7 +8,7 @@ use crate::git::{Id, Repo, parse_id};
 use crate::model::rules::{Finding, Spot, values};
 use crate::observe::history::History;
 use crate::store::settings::Settings;
-use crate::system::files;
+use crate::system::{clock, files};
 use crate::values::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,10 +37,10 @@ pub fn arrivals(repo: &Repo, route: Route) -> Result<Arrivals> {
     let settings = Settings::load(repo)?;
     let history = History::new(repo, &settings);
     let tree = if route == Route::Squash { repo.staged_tree()? } else { repo.tree_of(repo.head()?)? };
-    let delta = Delta::new(&history, &[start], tree)?;
-    let (mut losses, mut found) = (Vec::new(), judge::duplicates(&history, &delta)?);
-    for item in delta.items() {
-        found.extend(values::lock_on_closed(&item));
+    let delta = Delta::new(&history, vec![start], &[], tree, clock::now()?)?;
+    let (mut losses, mut found) = (Vec::new(), judge::duplicates(&delta)?);
+    for item in &delta.items {
+        found.extend(values::lock_on_closed(item));
         for notice in item.new_notices() {
             let mut you = You::in_worktree(repo, None)?;
             item.before.iter().try_for_each(|old| you.recognise(&history, start, old))?;
@@ -48,14 +48,16 @@ pub fn arrivals(repo: &Repo, route: Route) -> Result<Arrivals> {
         }
     }
     losses.sort_by_key(|loss| !loss.is_yours);
-    Ok(Arrivals { losses, findings: graded(&settings, found) })
+    Ok(Arrivals { losses, findings: graded(&settings, found).collect() })
 }
 
 /// Where the branch stood before.
 fn start(repo: &Repo, route: Route) -> Result<Option<Id>> {
     // A `git reset` in the middle of a rebase overwrites ORIG_HEAD, but not the rebase's own note of it.
-    for folder in ["rebase-merge", "rebase-apply"].iter().filter(|_| route == Route::Rebase) {
-        if let Some(noted) = files::read_text(&repo.git_dir().join(folder).join("orig-head"))? {
+    for note in ["rebase-merge/orig-head", "rebase-apply/orig-head"] {
+        if route == Route::Rebase
+            && let Some(noted) = files::read_text(&repo.git_dir().join(note))?
+        {
             return Ok(parse_id(&noted));
         }
     }

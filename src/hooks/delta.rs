@@ -4,19 +4,29 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use camino::Utf8Path;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::parents;
 use crate::backlog::{BacklogFile, Placed};
-use crate::git::{FileChange, Id};
+use crate::git::{Commit, FileChange, Id};
 use crate::model::identity::{ItemChange, compare};
 use crate::model::rules::{Touched, Version};
 use crate::observe::history::History;
-use crate::values::{ItemId, Result};
+use crate::values::message::LockMessage;
+use crate::values::{ItemId, Result, Time};
 
-pub struct Delta {
+pub struct Delta<'a> {
+    pub history: &'a History<'a>,
     pub tree: Id,
-    /// One for each parent, in order. A first commit has one, against the empty tree.
+    /// With a tip that it squashes.
+    pub parents: Vec<Id>,
+    /// One for each parent and then each commit that it copies. A first commit has one, against the empty tree.
     pub sides: Vec<Side>,
+    pub items: Vec<Touched>,
+    /// Empty for what is only staged.
+    pub message: LockMessage,
+    pub at: Time,
 }
 
 /// The difference from one parent.
@@ -61,10 +71,8 @@ fn items_in(files: &[[Option<Rc<BacklogFile>>; 2]]) -> Vec<Touched> {
         (before, Some(item)) => Some(Touched { before: Vec::from_iter(before), item, is_removed: false }),
         (before, None) => before.map(|old| Touched { before: vec![old.clone()], item: old, is_removed: true }),
     };
-    compare(&readable.map(|pair| pair.each_ref().map(Option::as_deref)).collect::<Vec<_>>())
-        .into_iter()
-        .filter_map(touched)
-        .collect()
+    let pairs = Vec::from_iter(readable.map(|pair| pair.each_ref().map(Option::as_deref)));
+    compare(&pairs).into_iter().filter_map(touched).collect()
 }
 
 /// What makes an item of one side the same as one of another.
@@ -73,37 +81,40 @@ fn key(touched: &Touched) -> (&ItemId, Option<(&Utf8Path, usize)>) {
     (&entry.id, (!touched.is_removed).then_some((file, *at)))
 }
 
-impl Delta {
-    pub fn new(history: &History, parents: &[Id], tree: Id) -> Result<Self> {
-        let parents = parents.iter().copied().map(Some).chain(parents.is_empty().then_some(None));
-        Ok(Delta { tree, sides: parents.map(|parent| Side::new(history, parent, tree)).collect::<Result<_>>()? })
+fn on_every_side(sides: &[Side]) -> Vec<Touched> {
+    let mut items = sides[0].items.clone();
+    for side in &sides[1..] {
+        let others: FxHashMap<_, &Touched> = side.items.iter().map(|other| (key(other), other)).collect();
+        let versions = |item: &Touched| Some(others.get(&key(item))?.before.clone());
+        items.retain_mut(|item| versions(item).map(|before| item.before.extend(before)).is_some());
+    }
+    items
+}
+
+impl<'a> Delta<'a> {
+    pub fn new(history: &'a History, parents: Vec<Id>, copied: &[Id], tree: Id, at: Time) -> Result<Self> {
+        let origins = parents.iter().chain(copied).copied().map(Some).pad_using(1, |_| None);
+        let sides: Vec<Side> = origins.map(|parent| Side::new(history, parent, tree)).collect::<Result<_>>()?;
+        Ok(Delta { history, tree, parents, items: on_every_side(&sides), sides, message: LockMessage::default(), at })
+    }
+
+    /// What the commit would introduce if it had this tree.
+    pub fn of_commit(history: &'a History, commit: &Commit, tree: Id) -> Result<Self> {
+        let parents = commit.parents.iter().copied().chain(parents::squashed(history.repo, &commit.message)).collect();
+        let delta = Delta::new(history, parents, &parents::sources_of(history.repo, commit)?, tree, commit.authored)?;
+        Ok(Delta { message: LockMessage::parse(&commit.message), ..delta })
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Utf8Path> {
-        let paths = self.sides.iter().take(1).flat_map(|side| &side.files).map(|file| file.path.as_path());
+        let paths = self.sides[0].files.iter().map(|file| file.path.as_path());
         paths.filter(|path| self.sides.iter().skip(1).all(|side| side.file(path).is_some()))
-    }
-
-    pub fn items(&self) -> Vec<Touched> {
-        let Some((first, others)) = self.sides.split_first() else { return Vec::new() };
-        let others: Vec<FxHashMap<_, &Touched>> =
-            others.iter().map(|side| side.items.iter().map(|touched| (key(touched), touched)).collect()).collect();
-        let in_all = |touched: &Touched| {
-            let mut before = touched.before.clone();
-            for other in &others {
-                before.extend_from_slice(&other.get(&key(touched))?.before);
-            }
-            Some(Touched { before, item: touched.item.clone(), is_removed: touched.is_removed })
-        };
-        first.items.iter().filter_map(in_all).collect()
     }
 
     /// The IDs that the tree has on more items than any parent has, each with one of the new items. A merge that
     /// only brings two files together files nothing.
     pub fn filed(&self) -> BTreeMap<ItemId, Placed> {
-        let mut sides = self.sides.iter().map(Side::filed);
-        let mut filed = sides.next().unwrap_or_default();
-        sides.for_each(|side| filed.retain(|id, new| side.get(id).is_some_and(|other| other.file == new.file)));
+        let (mut filed, others) = (self.sides[0].filed(), self.sides[1..].iter().map(Side::filed));
+        others.for_each(|side| filed.retain(|id, new| side.get(id).is_some_and(|other| other.file == new.file)));
         filed
     }
 }

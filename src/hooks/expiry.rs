@@ -43,9 +43,8 @@ fn taker(repo: &Repo, settings: &Settings, ledger: &Ledger, held: &Held) -> Resu
             break;
         }
         let said = LockMessage::parse(&commit.message);
-        if let Some(lock) =
-            said.steps_of(&held.id).filter_map(|step| step.lock.as_ref()).find(|lock| lock.holder != held.holder)
-        {
+        let mut locks = said.steps_of(&held.id).filter_map(|step| step.lock.as_ref());
+        if let Some(lock) = locks.find(|lock| lock.holder != held.holder) {
             return Ok(Some(lock.holder.clone()));
         }
     }
@@ -53,15 +52,15 @@ fn taker(repo: &Repo, settings: &Settings, ledger: &Ledger, held: &Held) -> Resu
 }
 
 fn warning(Held { id, expires, .. }: &Held, taker: Option<Holder>, now: Time) -> String {
-    if let Some(taker) = taker {
-        return format!(
-            "{taker} has taken {id} since you did. Stop work on it; `backlock log {}` shows what happened.",
-            id.typed()
-        );
+    let (typed, left) = (id.typed(), *expires - now);
+    let keep = format!("Keep it with `backlock refresh {typed}`.");
+    match taker {
+        Some(taker) => {
+            format!(
+                "{taker} has taken {id} since you did. Stop work on it; `backlock log {typed}` shows what happened."
+            )
+        }
+        None if now < *expires => format!("your lock on {id} expires in {left}. {keep}"),
+        None => format!("your lock on {id} expired at {expires}, so others can take the item. {keep}"),
     }
-    let state = match now < *expires {
-        true => format!("expires in {}", *expires - now),
-        false => format!("expired at {expires}, so others can take the item"),
-    };
-    format!("your lock on {id} {state}. Keep it with `backlock refresh {}`.", id.typed())
 }

@@ -7,8 +7,7 @@ use super::{Update, claims, holders};
 use crate::git::Repo;
 use crate::model::record::Record;
 use crate::model::rules::{Finding, Rule, Spot, ownership, values};
-use crate::store::ledger;
-use crate::store::ledger::{Claim, Ledger, RecordChange};
+use crate::store::ledger::{self, Claim, Ledger, RecordChange};
 use crate::store::settings::Settings;
 use crate::system::clock;
 use crate::values::message::LockMessage;
@@ -20,21 +19,17 @@ fn refusal(update: &Update, why: &str) -> Error {
         .hint("Fetch it and add a commit on top; `backlock acquire`, `release` and `sweep --fix` do that.")
 }
 
-pub fn moves_forward(repo: &Repo, update: &Update) -> Result<()> {
-    match (update.old, update.new) {
-        (_, None) => Err(refusal(update, "it may not be deleted")),
-        // A tip that this clone has never seen cannot be an ancestor of what it pushes.
-        (Some(old), Some(new)) if !repo.has_object(old) || !repo.is_ancestor(old, new).unwrap_or(false) => {
-            Err(refusal(update, "it may only move forward"))
-        }
-        _ => Ok(()),
-    }
+/// Returns the new tip.
+pub fn moves_forward(repo: &Repo, update: &Update) -> Result<Id> {
+    let new = update.new.ok_or_else(|| refusal(update, "it may not be deleted"))?;
+    // A tip that this clone has never seen cannot be an ancestor of what it pushes.
+    let is_forward = update.old.is_none_or(|old| repo.has_object(old) && repo.is_ancestor(old, new).unwrap_or(false));
+    if is_forward { Ok(new) } else { Err(refusal(update, "it may only move forward")) }
 }
 
 /// Judges each new commit of the ledger by this machine's clock.
 pub fn judge_received(repo: &Repo, settings: &Settings, update: &Update) -> Result<Vec<Finding>> {
-    moves_forward(repo, update)?;
-    let Some(new) = update.new else { return Ok(Vec::new()) };
+    let new = moves_forward(repo, update)?;
     let (mut found, now) = (Vec::new(), clock::now()?);
     let mut before = Ledger::at(repo, settings, update.old)?;
     // A merge restores a lost ledger, and is judged by what it changes.
@@ -44,29 +39,23 @@ pub fn judge_received(repo: &Repo, settings: &Settings, update: &Update) -> Resu
         commits.push(id);
         next = repo.commit(id)?.parents.first().copied();
     }
-    commits.reverse();
-    if update.old != Some(new) && commits.last() != Some(&new) {
+    if update.old != Some(new) && commits.first() != Some(&new) {
         return Err(refusal(update, "it must point at a commit"));
     }
-    for id in commits {
+    for id in commits.into_iter().rev() {
         let commit = repo.commit(id)?;
         if commit.parents.first() != before.tip.as_ref() {
             return Err(refusal(update, "its commits must follow one another"));
         }
         let (after, said) = (Ledger::at(repo, settings, Some(id))?, LockMessage::parse(&commit.message));
-        let records = after.records_changed_since(&before)?;
         // What a restored copy had was granted before the remote lost it.
-        let restored = Ledger::at(repo, settings, commit.parents.get(1).copied())?;
-        let mut here = Vec::new();
-        for RecordChange { before: old, after: new } in records {
-            let Some(new) = new.filter(|new| new.lock != old.as_ref().map_or(LockValue::Free, |old| old.lock.clone()))
-            else {
-                continue;
-            };
+        let (restored, mut here) = (Ledger::at(repo, settings, commit.parents.get(1).copied())?, Vec::new());
+        for RecordChange { before: old, after: new } in after.records_changed_since(&before)? {
+            let old = old.map_or(LockValue::Free, |old| old.lock);
+            let Some(new) = new.filter(|new| new.lock != old) else { continue };
             let spot = Spot { item: Some(new.id.clone()), ..Spot::in_file(&ledger::item_path(&new.id), 1) };
             here.extend(values::lock_value(&new.lock, &spot, now, settings.max_ttl));
-            let old = old.as_ref().and_then(|old| old.lock.live(now));
-            if let Some(finding) = old.and_then(|old| theft(old, &new, &said, spot))
+            if let Some(finding) = old.live(now).and_then(|old| theft(old, &new, &said, spot))
                 && restored.record(&new.id)?.is_none_or(|granted| granted.lock != new.lock)
                 && is_held(repo, settings, before.tip, &new.id)?
             {
@@ -118,17 +107,15 @@ fn new_claims(
         // The ledger is judged alike on every machine, whatever its disk makes of case.
         let is_rival =
             |other: &&Claim| other.lock.holder != claim.lock.holder && other.overlap(claim, Case::Sensitive).is_some();
-        let rivals = before.iter().filter(|_| said.any_transfer().is_none()).filter(is_rival).cloned().collect();
-        found.extend(claims::in_force(repo, settings, rivals, now)?.first().map(|rival| {
+        let rivals = before.iter().filter(is_rival).cloned().collect();
+        if said.any_transfer().is_none()
+            && let [rival, ..] = &claims::in_force(repo, settings, rivals, now)?[..]
+        {
             let message =
                 format!("{} claims {}, which overlaps {}", claim.lock.holder, claim.pattern, rival.described());
-            Finding::new(
-                Rule::StolenLock,
-                spot,
-                message,
-                "Claim other paths, or wait with `backlock claim PATTERN --wait 10m`.",
-            )
-        }));
+            let hint = "Claim other paths, or wait with `backlock claim PATTERN --wait 10m`.";
+            found.push(Finding::new(Rule::StolenLock, spot, message, hint));
+        }
     }
     Ok(found)
 }

@@ -5,28 +5,24 @@ mod arrivals;
 mod claims;
 mod delta;
 mod expiry;
-mod guard;
 mod holders;
 mod judge;
 mod lock_ref;
 mod lost;
-mod merges;
+mod parents;
 mod past;
 mod push;
-mod server;
-mod sources;
 mod staged;
 mod tree;
 mod update;
 mod you;
 
 pub use arrivals::{Loss, Route, arrivals};
+pub use claims::guard;
 pub use expiry::expiry_warnings;
-pub use guard::guard;
 pub use past::{check_commit, check_range};
-pub use push::{Destination, pre_push};
+pub use push::{Destination, pre_push, pre_receive};
 use serde::Serialize;
-pub use server::pre_receive;
 pub use staged::{check_staged, pre_commit};
 pub use tree::check_tree;
 pub use update::Update;
@@ -48,13 +44,13 @@ impl Report {
     }
 
     /// Something that only adds to a judgement must not stop honest work when it cannot be read.
-    fn optional<T>(&mut self, what: &str, result: crate::values::Result<T>) -> Option<T> {
-        result.map_err(|error| self.warnings.push(format!("{what} could not be checked: {error}"))).ok()
+    fn optional<T: Default>(&mut self, what: &str, result: crate::values::Result<T>) -> T {
+        result.map_err(|error| self.warnings.push(format!("{what} could not be checked: {error}"))).unwrap_or_default()
     }
 }
 
 /// Gives each finding the level that the settings choose, and drops those that are off.
-fn graded(settings: &Settings, findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
+fn graded(settings: &Settings, findings: impl IntoIterator<Item = Finding>) -> impl Iterator<Item = Finding> {
     let leveled = findings.into_iter().map(|finding| Finding { level: settings.level(finding.rule), ..finding });
-    leveled.filter(|finding| finding.level != Level::Off).collect()
+    leveled.filter(|finding| finding.level != Level::Off)
 }

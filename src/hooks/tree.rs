@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Report, graded, holders, judge};
-use crate::backlog::BacklogFile;
+use super::{Report, graded, holders};
+use crate::backlog::{BacklogFile, Placed};
 use crate::git::{Repo, Scan};
 use crate::model::rules::{Touched, Version, files, values};
 use crate::store::ledger::Ledger;
@@ -32,19 +32,17 @@ pub fn check_tree(repo: &Repo) -> Result<Report> {
         }
         report.warnings.extend(file.unread().map(|unread| unread.to_string()));
         found.extend(files::conflict_markers(&file, files::Reach::Structure));
-        for item in Version::all_in(&file).map(Touched::born) {
-            let id = item.item.id();
-            found.extend(judge::item_values(&settings, &item, now));
+        for item in file.items().map(|item| Touched::born(Version::of(&file, &item))) {
+            found.extend(values::of_item(&item, now, settings.max_ttl));
             unlocked.extend(values::in_progress_unlocked(&item).map(|finding| (item.item.placed.clone(), finding)));
-            by_id.entry(id.clone()).or_default().push(item.item);
+            by_id.entry(item.item.id().clone()).or_default().push(item.item);
         }
     }
     if !unlocked.is_empty() {
         let held = Ledger::last_known(repo, &settings).and_then(|ledger| {
             holders::ask(repo, &settings, ledger, |snapshot| {
-                unlocked.retain(|(placed, _)| {
-                    holders::in_ledger(snapshot.item_at(None, placed).ok().flatten(), now).is_none()
-                });
+                let lock = |placed: &Placed| holders::in_ledger(snapshot.item_at(None, placed).ok().flatten(), now);
+                unlocked.retain(|(placed, _)| lock(placed).is_none());
                 Ok(())
             })
         });
@@ -55,6 +53,6 @@ pub fn check_tree(repo: &Repo) -> Result<Report> {
         found.extend(copies.iter().skip(1).map(|later| files::duplicate_id(later, &copies[0])));
     }
     found.sort_by(|one, other| (&one.spot.file, one.spot.line).cmp(&(&other.spot.file, other.spot.line)));
-    report.findings = graded(&settings, found);
+    report.findings.extend(graded(&settings, found));
     Ok(report)
 }

@@ -1,5 +1,7 @@
 //! The lines in which git tells a hook what a push moves.
 
+use itertools::Itertools;
+
 use crate::git::{Id, parse_id};
 
 /// One ref that a push moves.
@@ -20,15 +22,11 @@ impl Update {
 
     /// Reads `<local ref> <new> <remote ref> <old>`, from the end: the first is what the user typed, spaces and all.
     pub fn sent(line: &str) -> Option<Self> {
-        let mut words = line.split_whitespace().rev();
-        let (old, name, new) = (words.next()?, words.next()?, words.next()?);
-        Some(Update::new(name, old, new))
+        line.split_whitespace().rev().next_tuple().map(|(old, name, new)| Update::new(name, old, new))
     }
 
     /// Reads `<old> <new> <ref>`.
     pub fn received(line: &str) -> Option<Self> {
-        let mut words = line.split_ascii_whitespace();
-        let (old, new, name) = (words.next()?, words.next()?, words.next()?);
-        Some(Update::new(name, old, new))
+        line.split_ascii_whitespace().next_tuple().map(|(old, new, name)| Update::new(name, old, new))
     }
 }

@@ -31,7 +31,7 @@ impl You {
         // Whoever imports a backlog commits other people's locks along with their items.
         let Some(parent) = trace.began.parents.first() else { return Ok(()) };
         if !trace.was_handed_on(id)
-            && was_committed_here(repo, trace.began.id)?
+            && moves(repo)?.iter().any(|(id, how)| *id == trace.began.id && how.starts_with("commit"))
             && history.locate(repo.commit(*parent)?.tree, id, file)?.is_some()
         {
             self.names.push(trace.hold.lock.holder);
@@ -45,10 +45,6 @@ fn moves(repo: &Repo) -> Result<Vec<(Id, String)>> {
     let git = repo.git(["log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs"]);
     let read = |line: &str| line.split_once(' ').and_then(|(id, how)| Some((parse_id(id)?, how.to_owned())));
     Ok(git.args(["HEAD", "--"]).output()?.text().lines().filter_map(read).collect())
-}
-
-fn was_committed_here(repo: &Repo, commit: Id) -> Result<bool> {
-    Ok(moves(repo)?.iter().any(|(id, how)| *id == commit && how.starts_with("commit")))
 }
 
 /// Where this worktree stood before each of the last few times that it took in other people's work.

@@ -4,30 +4,19 @@ use camino::Utf8Path;
 
 use super::{Finding, Rule, Touched};
 use crate::backlog::Field;
-use crate::values::message::{LockMessage, SUBJECT, Verb};
+use crate::values::Time;
+use crate::values::message::{SUBJECT, Verb};
 use crate::values::text::{shell_word, some_of};
-use crate::values::{ItemId, Time};
 
-/// A change that has code in it, and the commands that would split it.
-pub struct Bundle<'a> {
-    pub code: Vec<&'a Utf8Path>,
-    pub remedy: String,
-}
-
-pub fn bundled(item: &Touched, at: Time, bundle: &Bundle) -> Option<Finding> {
-    let (rule, done) = match item.verb(at).filter(|_| !bundle.code.is_empty())? {
+/// `code` is what else the change has in it, and `remedy` the commands that would split it.
+pub fn bundled(item: &Touched, at: Time, code: &[&Utf8Path], remedy: &str) -> Option<Finding> {
+    let (rule, done) = match item.verb(at)? {
         Verb::Acquired => (Rule::BundledLock, "acquired"),
         Verb::Refreshed => (Rule::BundledLock, "refreshed"),
         Verb::Released => (Rule::BundledRelease, "released"),
     };
-    let code = some_of(&bundle.code, 10);
-    let message = format!("the lock on {} is {done} in the same commit as code: {code}", item.item.id());
-    Some(Finding::new(rule, item.item.spot(Field::Lock), message, &bundle.remedy))
-}
-
-/// Whether a message quotes the lock commits of this item, as that of a squash does. They were judged on their own.
-pub fn quotes_lock_commit(said: &LockMessage, id: &ItemId) -> bool {
-    said.is_squash && said.steps_of(id).next().is_some()
+    let message = format!("the lock on {} is {done} in the same commit as code: {}", item.item.id(), some_of(code, 10));
+    (!code.is_empty()).then(|| Finding::new(rule, item.item.spot(Field::Lock), message, remedy))
 }
 
 /// Commits the backlog files alone. `:/` makes the paths right in any folder.

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 use camino::Utf8Path;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Finding, Rule, Spot, Version};
 use crate::backlog::lines::{self, is_conflict_marker};
@@ -42,12 +42,9 @@ pub fn conflict_markers(file: &BacklogFile, reach: Reach) -> Option<Finding> {
     let at = *markers(file, reach).first()?;
     let item = file.items().find(|item| (item.at..item.at + item.text.len()).contains(&at)).map(|item| item.id);
     let within = item.as_ref().map(|id| format!(" in {id}")).unwrap_or_default();
-    Some(Finding::new(
-        Rule::ConflictMarkers,
-        Spot { item, ..Spot::in_file(&file.path, file.line_at(at)) },
-        format!("conflict markers are left{within}"),
-        "Keep what each side meant and delete the markers; during a merge, try `backlock resolve` first.",
-    ))
+    let spot = Spot { item, ..Spot::in_file(&file.path, file.line_at(at)) };
+    let hint = "Keep what each side meant and delete the markers; during a merge, try `backlock resolve` first.";
+    Some(Finding::new(Rule::ConflictMarkers, spot, format!("conflict markers are left{within}"), hint))
 }
 
 /// Those of the items with one ID that each claim it. Tasks that merely have the same words were given no ID to share.
@@ -59,31 +56,21 @@ pub fn rivals_for_an_id(mut copies: Vec<Version>) -> Vec<Version> {
 
 /// `duplicate-id`: `item` has the ID that `other` has.
 pub fn duplicate_id(item: &Version, other: &Version) -> Finding {
-    Finding::new(
-        Rule::DuplicateId,
-        item.heading(),
-        format!("{} is also the ID of \"{}\" at {}", item.id(), other.placed.entry.title, other.heading()),
-        format!("Run `backlock renumber {}`, or if they are one item, remove a copy.", item.id().typed()),
-    )
+    let message = format!("{} is also the ID of \"{}\" at {}", item.id(), other.placed.entry.title, other.heading());
+    let hint = format!("Run `backlock renumber {}`, or if they are one item, remove a copy.", item.id().typed());
+    Finding::new(Rule::DuplicateId, item.heading(), message, hint)
 }
 
 /// `append-only`. A merge puts lines in time order, so a line only has to be there still, anywhere.
 pub fn append_only(path: &Utf8Path, parents: &[Vec<u8>], after: &[u8]) -> Option<Finding> {
-    let (first, others) = parents.split_first()?;
-    let others: Vec<Vec<(usize, &[u8])>> = others.iter().map(|parent| lost_lines(parent, after)).collect();
-    let others: Vec<rustc_hash::FxHashSet<&[u8]>> =
-        others.into_iter().map(|lost| lost.into_iter().map(|(_, line)| line).collect()).collect();
-    let mut lost = lost_lines(first, after).into_iter();
-    let (number, _) = lost.find(|(_, line)| others.iter().all(|other| other.contains(line)))?;
-    Some(Finding::new(
-        Rule::AppendOnly,
-        Spot::in_file(path, number),
-        format!("line {number} is changed or removed, but this file may only be added to"),
-        format!(
-            "Put the line back and append a new one; `git log -p -- {}` shows what it said.",
-            shell_word(&format!(":/{path}"))
-        ),
-    ))
+    let mut losses = parents.iter().map(|parent| lost_lines(parent, after).into_iter());
+    let mut first = losses.next()?;
+    let others: Vec<FxHashSet<&[u8]>> = losses.map(|lost| lost.map(|(_, line)| line).collect()).collect();
+    let (number, _) = first.find(|(_, line)| others.iter().all(|other| other.contains(line)))?;
+    let message = format!("line {number} is changed or removed, but this file may only be added to");
+    let typed = shell_word(&format!(":/{path}"));
+    let hint = format!("Put the line back and append a new one; `git log -p -- {typed}` shows what it said.");
+    Some(Finding::new(Rule::AppendOnly, Spot::in_file(path, number), message, hint))
 }
 
 /// The lines of `before` that `after` lacks, with their numbers.
@@ -102,21 +89,16 @@ fn lost_lines<'a>(before: &'a [u8], after: &[u8]) -> Vec<(usize, &'a [u8])> {
 /// `claimed-path`: these paths lie under someone else's `claim`, which is given in words.
 pub fn claimed_path(paths: &[&Utf8Path], claim: &str) -> Option<Finding> {
     let verb = if paths.len() == 1 { "is" } else { "are" };
-    Some(Finding::new(
-        Rule::ClaimedPath,
-        Spot::in_file(paths.first()?, 1),
-        format!("{} {verb} under {claim}", some_of(paths, 10)),
-        "Ask the holder with `backlock say TEXT --to PATH`, or work elsewhere; `backlock status` fetches the latest.",
-    ))
+    let message = format!("{} {verb} under {claim}", some_of(paths, 10));
+    let hint =
+        "Ask the holder with `backlock say TEXT --to PATH`, or work elsewhere; `backlock status` fetches the latest.";
+    Some(Finding::new(Rule::ClaimedPath, Spot::in_file(paths.first()?, 1), message, hint))
 }
 
 pub fn trunk_commit(path: &Utf8Path, trunk: &str) -> Finding {
-    Finding::new(
-        Rule::TrunkCommit,
-        Spot::in_file(path, 1),
-        format!("this is committed straight to {trunk}, the trunk"),
-        "Put the work on a branch of its own: `git switch -c NAME`.",
-    )
+    let message = format!("this is committed straight to {trunk}, the trunk");
+    let hint = "Put the work on a branch of its own: `git switch -c NAME`.";
+    Finding::new(Rule::TrunkCommit, Spot::in_file(path, 1), message, hint)
 }
 
 #[cfg(test)]

@@ -5,35 +5,29 @@ use crate::model::holds::{Hold, Timeline};
 use crate::values::{Holder, Lock, Time};
 
 /// For a hold that you still count on. Whoever has the item now matters more than a rival who has left.
-pub fn contested(
-    spot: Spot,
-    timeline: &Timeline,
-    yours: &Hold,
-    is_you: impl Fn(&Holder) -> bool,
-    now: Time,
-) -> Option<Finding> {
+pub fn contested(spot: Spot, timeline: &Timeline, yours: &Hold, you: &[Holder], now: Time) -> Option<Finding> {
     let is_outlived = |hold: &Hold| hold.holder() == yours.holder() && hold.acquired < yours.acquired;
-    match timeline.standing(now).into_iter().find(|hold| !is_outlived(hold)).filter(|theirs| !is_you(theirs.holder())) {
+    let standing = timeline.standing(now).into_iter().find(|hold| !is_outlived(hold));
+    match standing.filter(|theirs| !you.contains(theirs.holder())) {
         Some(theirs) if timeline.overlaps(theirs, yours) => Some(overlap(spot, timeline, yours, theirs)),
         Some(theirs) => Some(gone(spot, yours.holder(), &theirs.lock)),
-        None => overlaps(spot, timeline, yours, is_you),
+        None => overlaps(spot, timeline, yours, you),
     }
 }
 
 /// Someone else's hold that was already running when `yours` began.
-pub fn overlaps(spot: Spot, timeline: &Timeline, yours: &Hold, is_you: impl Fn(&Holder) -> bool) -> Option<Finding> {
-    let mut others = timeline.histories().into_iter().map(|each| each.last).filter(|other| !is_you(other.holder()));
-    Some(overlap(spot, timeline, yours, others.find(|other| timeline.overlaps(other, yours))?))
+pub fn overlaps(spot: Spot, timeline: &Timeline, yours: &Hold, you: &[Holder]) -> Option<Finding> {
+    let mut others = timeline.histories().into_iter().map(|each| each.last);
+    let earlier = others.find(|other| !you.contains(other.holder()) && timeline.overlaps(other, yours))?;
+    Some(overlap(spot, timeline, yours, earlier))
 }
 
 fn overlap(spot: Spot, timeline: &Timeline, yours: &Hold, earlier: &Hold) -> Finding {
     let rival =
         format!("{}, who acquired it first, at {}; you did at {}", earlier.holder(), earlier.acquired, yours.acquired);
-    let how = match timeline.end_of(earlier) {
-        Some(end) if !end.is_dated => {
-            format!("may overlap that of {rival}. A squash dropped the time of their release")
-        }
-        _ => format!("overlaps that of {rival}"),
+    let how = match timeline.end_of(earlier).is_some_and(|end| !end.is_dated) {
+        true => format!("may overlap that of {rival}. A squash dropped the time of their release"),
+        false => format!("overlaps that of {rival}"),
     };
     lost(spot, yours.holder(), &how)
 }

@@ -3,8 +3,7 @@
 use super::{Finding, Rule, Spot, Touched};
 use crate::backlog::Field;
 use crate::model::holds::{Hold, Reason, Timeline, winner};
-use crate::values::message::Verb;
-use crate::values::{Holder, Lock, LockValue, Time};
+use crate::values::{Holder, ItemId, Lock, LockValue, Time};
 
 pub const CLEARED: &str = "has its lock cleared";
 /// Only the messages of lock commits tell a lock that was passed on from one that was taken.
@@ -18,11 +17,9 @@ fn held_by(lock: &Lock) -> String {
 /// `stolen-lock`: the change `does` something to a lock that is not its author's.
 pub fn stolen(spot: Spot, lock: &Lock, does: &str) -> Finding {
     let message = format!("{} {does}, but {}", spot.name(), held_by(lock));
-    let wait = spot
-        .item
-        .as_ref()
-        .map(|id| format!(", or wait for this one with `backlock acquire {} --wait 10m`", id.typed()));
-    let hint = format!("Leave it as `{lock}`. Pick other work with `backlock next`{}.", wait.unwrap_or_default());
+    let wait = |id: &ItemId| format!(", or wait for this one with `backlock acquire {} --wait 10m`", id.typed());
+    let wait = spot.item.as_ref().map(wait).unwrap_or_default();
+    let hint = format!("Leave it as `{lock}`. Pick other work with `backlock next`{wait}.");
     Finding::new(Rule::StolenLock, spot, message, hint)
 }
 
@@ -57,19 +54,15 @@ pub fn stolen_now(item: &Touched, yours: &[Holder], now: Time) -> Option<Finding
 }
 
 fn by_hand(item: &Touched, old: &Lock, new: &Lock) -> Finding {
-    let id = item.item.id();
-    let to = crate::values::text::shell_word(new.holder.as_str());
-    Finding::new(
-        Rule::StolenLock,
-        item.item.spot(Field::Lock),
-        format!("the live lock on {id} is changed by hand from {} to {}", old.holder, new.holder),
-        format!("Put `{old}` back, then run `backlock handoff {} --to {to}`.", id.typed()),
-    )
+    let (id, to) = (item.item.id(), crate::values::text::shell_word(new.holder.as_str()));
+    let message = format!("the live lock on {id} is changed by hand from {} to {}", old.holder, new.holder);
+    let hint = format!("Put `{old}` back, then run `backlock handoff {} --to {to}`.", id.typed());
+    Finding::new(Rule::StolenLock, item.item.spot(Field::Lock), message, hint)
 }
 
 /// `stolen-lock`, for an acquire in a file while the ledger has the item locked.
 pub fn stolen_from_ledger(item: &Touched, in_ledger: &Lock, yours: &[Holder], now: Time) -> Option<Finding> {
-    let new = item.lock().held().filter(|_| item.verb(now) == Some(Verb::Acquired))?;
+    let new = item.acquired(now)?;
     let is_anothers = new.holder != in_ledger.holder && !yours.contains(&in_ledger.holder);
     is_anothers.then(|| taken(item.item.spot(Field::Lock), in_ledger, new))
 }
@@ -95,23 +88,17 @@ pub fn misresolved(item: &Touched, timeline: &Timeline, dropped: &Hold, kept: &H
 /// `locked-edit`, under someone else's live `lock`.
 pub fn locked_edit(touched: &Touched, lock: &Lock) -> Option<Finding> {
     let Touched { before, item, .. } = touched;
-    let (part, spot) = if before.is_empty() {
-        return None;
-    } else if touched.sets(|unit| &unit.status) {
-        ("Status", item.spot(Field::Status))
-    } else if touched.sets(|unit| &unit.test) {
-        ("Test", item.spot(Field::Test))
-    } else if touched.is_removed || edits_body(touched) {
-        ("body", item.heading())
-    } else {
-        return None;
+    let (part, spot) = match before[..] {
+        [] => return None,
+        _ if touched.sets(|unit| &unit.status) => ("Status", item.spot(Field::Status)),
+        _ if touched.sets(|unit| &unit.test) => ("Test", item.spot(Field::Test)),
+        _ if touched.is_removed || edits_body(touched) => ("body", item.heading()),
+        _ => return None,
     };
-    Some(Finding::new(
-        Rule::LockedEdit,
-        spot,
-        format!("the {part} of {} is changed, but {}", item.id(), held_by(lock)),
-        format!("Leave the change to {}, or agree on it first; `backlock status` shows who holds what.", lock.holder),
-    ))
+    let message = format!("the {part} of {} is changed, but {}", item.id(), held_by(lock));
+    let hint =
+        format!("Leave the change to {}, or agree on it first; `backlock status` shows who holds what.", lock.holder);
+    Some(Finding::new(Rule::LockedEdit, spot, message, hint))
 }
 
 fn edits_body(touched: &Touched) -> bool {
@@ -129,12 +116,7 @@ fn edits_body(touched: &Touched) -> bool {
 /// `lock-off-ref`, under the shared-ref protocol.
 pub fn lock_off_ref(item: &Touched, at: Time, lock_ref: &str) -> Option<Finding> {
     let id = item.item.id();
-    (item.verb(at) == Some(Verb::Acquired)).then(|| {
-        Finding::new(
-            Rule::LockOffRef,
-            item.item.spot(Field::Lock),
-            format!("{id} is locked in its file, but this project takes its locks on {lock_ref}"),
-            format!("Put its Lock back as it was, then run `backlock acquire {}`.", id.typed()),
-        )
-    })
+    let message = format!("{id} is locked in its file, but this project takes its locks on {lock_ref}");
+    let hint = format!("Put its Lock back as it was, then run `backlock acquire {}`.", id.typed());
+    item.acquired(at).map(|_| Finding::new(Rule::LockOffRef, item.item.spot(Field::Lock), message, hint))
 }

@@ -53,7 +53,8 @@ impl fmt::Display for Rule {
 }
 
 /// Where a rule is broken.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, derive_more::Display)]
+#[display("{file}:{line}")]
 pub struct Spot {
     pub file: Utf8PathBuf,
     pub line: usize,
@@ -68,12 +69,6 @@ impl Spot {
     /// The item or, outside one, the file.
     pub fn name(&self) -> &str {
         self.item.as_ref().map_or(self.file.as_str(), ItemId::as_str)
-    }
-}
-
-impl fmt::Display for Spot {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}:{}", self.file, self.line)
     }
 }
 

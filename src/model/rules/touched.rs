@@ -17,10 +17,6 @@ pub struct Version {
 }
 
 impl Version {
-    pub fn all_in(file: &Rc<BacklogFile>) -> impl Iterator<Item = Version> {
-        file.items().map(|item| Version::of(file, &item))
-    }
-
     pub fn of(file: &Rc<BacklogFile>, item: &Item) -> Self {
         Version { file: Rc::clone(file), placed: file.place(item) }
     }
@@ -65,6 +61,7 @@ impl Version {
 }
 
 /// An item that differs from every parent.
+#[derive(Clone)]
 pub struct Touched {
     /// The item in each parent that has it. Empty for one that the change brings into being.
     pub before: Vec<Version>,
@@ -87,9 +84,10 @@ impl Touched {
         !self.is_removed && self.before.iter().all(|old| part(old.unit()) != part(self.item.unit()))
     }
 
-    /// Whether something is true of the item now, and in no parent.
-    pub fn becomes(&self, state: impl Fn(&Unit) -> bool) -> bool {
-        !self.is_removed && state(self.item.unit()) && !self.before.iter().any(|old| state(old.unit()))
+    /// The item, if something is true of it now and in no parent.
+    pub fn becomes(&self, state: impl Fn(&Unit) -> bool) -> Option<&Version> {
+        let is_new = state(self.item.unit()) && !self.before.iter().any(|old| state(old.unit()));
+        (is_new && !self.is_removed).then_some(&self.item)
     }
 
     /// What the change does to the lock. Writing one that has already expired, as a revert may, takes nothing.
@@ -106,6 +104,11 @@ impl Touched {
         }
     }
 
+    /// The lock, if the change acquires it.
+    pub fn acquired(&self, at: Time) -> Option<&Lock> {
+        if self.verb(at) == Some(Verb::Acquired) { self.lock().held() } else { None }
+    }
+
     pub fn live_before(&self, at: Time) -> impl Iterator<Item = &Lock> {
         self.before.iter().filter_map(move |old| old.lock().live(at))
     }
@@ -114,7 +117,7 @@ impl Touched {
     pub fn replaced(&self, at: Time) -> Option<(&Lock, &Lock)> {
         let new = self.lock().held()?;
         let is_known = self.before.iter().any(|old| old.lock().holder() == Some(&new.holder));
-        self.live_before(at).next().filter(|_| !is_known).map(|old| (old, new))
+        (!is_known).then_some((self.live_before(at).next()?, new))
     }
 
     pub fn new_notices(&self) -> Vec<Notice> {
