@@ -71,7 +71,15 @@ impl Snapshot<'_> {
     pub fn as_past(&self, state: &ItemState, held: &LockCopy, until: Time) -> Result<PastHold> {
         let record = if held.place == Place::Ledger { state.record.as_ref() } else { None };
         let (held, written_in) = if self.branches.is_empty() { (held.clone(), None) } else { self.traced(held)? };
-        let traces = self.traces(record, written_in, held.acquired, until)?;
+        let mut traces = self.traces(record, written_in, held.acquired, until)?;
+        // A refresh after expiry begins a new hold, but the work began with the first.
+        for earlier in self.past_records(state).take_while(|_| record.is_some()) {
+            let Record { lock, acquired: Some(acquired), anchor, .. } = earlier? else { break };
+            if lock.holder() != Some(&held.lock.holder) {
+                break;
+            }
+            (traces.period, traces.trunk) = (Some(acquired..=until), anchor.and_then(|anchor| anchor.trunk));
+        }
         Ok(PastHold { end: End::new(held.lock.clone(), until, held.lock.holder, How::Replaced), traces })
     }
 

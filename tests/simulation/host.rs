@@ -1,5 +1,7 @@
 //! What the host of the remote does: its merge buttons, its editor and the server hook.
 
+use std::collections::BTreeMap;
+
 use crate::episode::{Episode, SERVER_CLOCK};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,11 +49,12 @@ impl<Oracle> Episode<'_, Oracle> {
     }
 
     /// Adds a commit to a ref of the remote, in which `folder` holds these files alone. No hook runs.
-    pub fn commit_on_host(&self, reference: &str, folder: &str, files: impl IntoIterator<Item = (String, String)>) {
+    pub fn commit_on_host(&self, reference: &str, message: &str, folder: &str, files: BTreeMap<String, String>) {
         let seconds = crate::episode::start().timestamp() + self.minute * 60;
         let mut stream = format!(
             "commit {reference}\ncommitter Tester <tester@example.invalid> {seconds} +0000\n\
-             data 5\nEdit\nfrom {reference}^0\nD {folder}\n"
+             data {}\n{message}\nfrom {reference}^0\nD {folder}\n",
+            message.len()
         );
         for (path, text) in files {
             stream += &format!("M 100644 inline {path}\ndata {}\n{text}\n", text.len());

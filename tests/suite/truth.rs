@@ -398,6 +398,16 @@ fn a_revert_reopens_an_item_whose_done_came_after_the_landing() {
 }
 
 #[test]
+fn a_refresh_after_expiry_does_not_hide_the_work_that_had_landed() {
+    let team = team();
+    let ann = landed_early(&team, Some(Button::Squash));
+    ann.at("13:00").backlock("refresh BL-1").ok();
+    ann.backlock("done BL-1").ok();
+    revert_the_last_commit(ann.at("14:00"));
+    assert_eq!(ann.offered(), ONE);
+}
+
+#[test]
 fn done_asks_about_work_that_has_landed_and_been_reverted() {
     let team = team();
     let ann = landed_early(&team, Some(Button::Merge));

@@ -36,7 +36,7 @@ impl Episode<'_, Oracle> {
             _ => self.tick(&mut plan, at, serial),
         };
         self.record(&format!("edit: {kind}"), &format!("(at {}: {title})", self.oracle.tasks[serial].name));
-        self.commit_on_host(&format!("refs/heads/{}", self.trunk), FOLDER, plan.files());
+        self.commit_on_host(&format!("refs/heads/{}", self.trunk), "Edit", FOLDER, plan.files());
     }
 
     fn put(&mut self, plan: &mut Plan, at: usize, area: &str, number: Option<u32>, serial: Serial) {

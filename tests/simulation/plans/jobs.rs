@@ -26,6 +26,7 @@ impl Episode<'_, Oracle> {
             (false, 2..6) if !has_commits => self.finish_uncommitted(who, &job),
             (false, _) => self.commit_work(who),
             (true, 1..4) => self.land_with_closes(who, &job),
+            (true, 10..13) if self.only_sync_writes => self.finish_late(who, &job),
             (true, 4..10) => self.finish_elsewhere(who, &job),
             (true, _) => self.finish(who, &job),
         }
@@ -188,6 +189,19 @@ impl Episode<'_, Oracle> {
     fn land_with_closes(&mut self, who: usize, job: &Job) {
         let request = self.push_request(who, job.task);
         self.land(&request, &format!("Closes {}", self.oracle.tasks[job.task].name));
+    }
+
+    /// The branch lands first, and the worker says `done` afterwards.
+    fn finish_late(&mut self, who: usize, job: &Job) {
+        let request = self.push_request(who, job.task);
+        self.land(&request, &format!("Land {}", request.branch));
+        self.tally.count("done after the landing");
+        let mut done = self.run_on_task(who, job, "done");
+        if done.code == Some(2) && done.mentions("--branch") {
+            done = self.run_on_task(who, job, &format!("done --branch {}", request.branch));
+        }
+        done.ok();
+        self.oracle.tasks[job.task].hold = None;
     }
 
     /// The session ends with nothing said, and a new one starts in its worktree.

@@ -80,6 +80,7 @@ impl Episode<'_, Oracle> {
             36..38 if self.only_sync_writes => self.file_task(),
             38 if self.team.protocol == Protocol::Shared => self.lose_ledger(),
             39 => self.change_default_branch(),
+            56..60 if self.only_sync_writes => self.revert(),
             38..56 if !self.oracle.requests.is_empty() => self.review(),
             _ => {
                 let who = self.rng.usize(..WORKERS);

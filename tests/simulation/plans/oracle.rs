@@ -22,6 +22,8 @@ pub struct Task {
     pub hold: Option<Hold>,
     /// Whether anyone has committed work for it, on any branch.
     pub has_commits: bool,
+    /// Those that have not been reverted.
+    pub landings: Vec<Landing>,
     /// The task whose place it took, until a person has answered for that one.
     pub replaces: Option<Replaced>,
     /// Its ID when `status` last showed it. Commands are typed with this, and no check relies on it.
@@ -44,6 +46,12 @@ impl Progress {
     pub fn is_finished(self) -> bool {
         matches!(self, Progress::Landed | Progress::SaidDone)
     }
+}
+
+/// The trunk's commit that brought a branch.
+pub struct Landing {
+    pub commit: String,
+    pub branch: String,
 }
 
 #[derive(Clone)]
@@ -108,6 +116,7 @@ impl Oracle {
             progress: Progress::Open,
             hold: None,
             has_commits: false,
+            landings: Vec::new(),
             replaces: None,
             name: String::new(),
         });

@@ -1,7 +1,7 @@
 //! What becomes of work that was handed in: it is reviewed, and it lands or is closed unmerged.
 
 use super::files::{FOLDER, Plan};
-use super::oracle::{Oracle, Progress, Request, Serial};
+use super::oracle::{Landing, Oracle, Progress, Request, Serial};
 use crate::episode::{Episode, Sabotage};
 use crate::host::Button;
 use crate::team::{LOCK_REF, Protocol};
@@ -54,12 +54,29 @@ impl Episode<'_, Oracle> {
         let reworker = if message.starts_with("Closes") { None } else { task.hold.take() };
         task.finish(Progress::Landed);
         task.hold = reworker;
+        task.landings.push(Landing {
+            commit: self.team.remote.git(&format!("rev-parse {}", self.trunk)),
+            branch: branch.clone(),
+        });
         if self.rng.bool() {
             self.team.remote.git(&format!("branch -D {branch}"));
         }
         if self.sabotage == Some(Sabotage::RecordsLost) {
-            self.commit_on_host(LOCK_REF, "items", []);
+            self.commit_on_host(LOCK_REF, "Edit", "items", [].into());
         }
+    }
+
+    /// Takes a task's code off the trunk again, in a commit that names its one landing.
+    pub fn revert(&mut self) {
+        let mut landed = self.oracle.living(|task| task.progress == Progress::Landed && task.landings.len() == 1);
+        landed.retain(|&serial| self.oracle.requests.iter().all(|request| request.task != serial));
+        let Some(serial) = self.rng.choice(landed) else { return };
+        let task = &mut self.oracle.tasks[serial];
+        let Landing { commit, branch } = task.landings.remove(0);
+        task.progress = Progress::Open;
+        self.record("landings reverted", &branch);
+        let message = format!("Revert {branch}\n\nThis reverts commit {commit}.");
+        self.commit_on_host(&format!("refs/heads/{}", self.trunk), &message, &format!("src/{branch}.rs"), [].into());
     }
 
     fn close_unmerged(&mut self, request: &Request) {
