@@ -181,6 +181,13 @@ impl<'a> Found<'a> {
         self.starts.iter_mut().filter_map(|(_, item)| item.as_mut()).chain(&mut self.rows)
     }
 
+    /// Whether an offset lies outside the items. A box or a table in one is only its text.
+    pub fn is_free(&self, at: usize) -> bool {
+        self.starts[..self.starts.partition_point(|(start, _)| *start <= at)]
+            .last()
+            .is_none_or(|(_, item)| item.is_none())
+    }
+
     pub fn has_items(&self) -> bool {
         self.items().next().is_some()
     }

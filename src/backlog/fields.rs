@@ -267,7 +267,7 @@ fn hides_lock(text: &[u8], found: &[FieldLine], vocabulary: Vocabulary) -> bool 
 }
 
 fn table_rows<'a>(following: impl Iterator<Item = (usize, &'a [u8])> + Clone, words: Vocabulary) -> Vec<FieldLine<'a>> {
-    if following.clone().take(2).any(|(_, line)| table::is_delimiter(line) && table::count_cells(line) != 2) {
+    if following.clone().take(2).any(|(_, line)| table::is_delimiter(line) && table::each_cell(line).count() != 2) {
         return Vec::new();
     }
     let below = following.take_while(|(_, line)| lines::heading(line).is_none());

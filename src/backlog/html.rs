@@ -9,10 +9,8 @@ use regex::bytes::Regex;
 pub enum Html {
     /// `<pre>` and its like
     Verbatim,
-    Comment,
-    Instruction,
-    Declaration,
-    Data,
+    /// A comment, an instruction, a declaration or data, with the mark that closes it
+    Until(&'static str),
     /// `<div>`, `<details>` and other block tags
     Block,
     /// Any other tag, alone on its line
@@ -34,10 +32,10 @@ pub fn starting(line: &[u8]) -> Option<Html> {
         Regex::new(&format!("(?-u)^<({name}({attribute})*{space}*/?|/{name}{space}*)>{space}*$")).ok()
     });
     let rest = match line.strip_prefix(b"<")? {
-        [b'!', b'-', b'-', ..] => return Some(Html::Comment),
-        [b'?', ..] => return Some(Html::Instruction),
-        [b'!', letter, ..] if letter.is_ascii_alphabetic() => return Some(Html::Declaration),
-        rest if rest.starts_with(b"![CDATA[") => return Some(Html::Data),
+        [b'!', b'-', b'-', ..] => return Some(Html::COMMENT),
+        [b'?', ..] => return Some(Html::Until("?>")),
+        [b'!', letter, ..] if letter.is_ascii_alphabetic() => return Some(Html::Until(">")),
+        rest if rest.starts_with(b"![CDATA[") => return Some(Html::Until("]]>")),
         rest => rest,
     };
     let tag = rest.strip_prefix(b"/").unwrap_or(rest);
@@ -54,10 +52,8 @@ pub fn starting(line: &[u8]) -> Option<Html> {
 }
 
 impl Html {
-    /// Whether it can start straight under a line of a paragraph.
-    pub fn interrupts(self) -> bool {
-        self != Html::Lone
-    }
+    /// Its lines are hidden, where those of other HTML are shown.
+    pub const COMMENT: Html = Html::Until("-->");
 
     pub fn ends_at_a_blank(self) -> bool {
         matches!(self, Html::Block | Html::Lone)
@@ -67,10 +63,7 @@ impl Html {
     pub fn ends_in(self, line: &[u8]) -> bool {
         match self {
             Html::Verbatim => VERBATIM.iter().any(|name| line.to_ascii_lowercase().contains_str(format!("</{name}>"))),
-            Html::Comment => line.contains_str("-->"),
-            Html::Instruction => line.contains_str("?>"),
-            Html::Declaration => line.contains(&b'>'),
-            Html::Data => line.contains_str("]]>"),
+            Html::Until(mark) => line.contains_str(mark),
             Html::Block | Html::Lone => false,
         }
     }

@@ -210,7 +210,10 @@ pub fn split_code(words: &str, scope: &str) -> Option<(ItemId, String)> {
 
 /// The words of a title in lower case, without markup, comments and the targets of links.
 pub fn plain_words(title: &str) -> Vec<String> {
-    let shown = outside(&outside(&title.to_lowercase(), "](", ")").join(" "), "<!--", "-->").join(" ");
+    let mut shown = title.to_lowercase();
+    if shown.contains([']', '<']) {
+        shown = outside(&outside(&shown, "](", ")").join(" "), "<!--", "-->").join(" ");
+    }
     words_in(&shown).map(|word| word.replace(['\'', '’'], "")).filter(|word| !word.is_empty()).collect()
 }
 

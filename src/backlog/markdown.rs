@@ -33,12 +33,6 @@ pub enum Kind {
     Html,
 }
 
-impl From<Html> for Kind {
-    fn from(open: Html) -> Self {
-        if open == Html::Comment { Kind::Comment } else { Kind::Html }
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
     pub at: usize,
@@ -205,7 +199,7 @@ impl<'a> Lines<'a> {
                 (closing_fence(line, cursor, mark).is_some_and(|closing| closing >= length), Kind::Fenced)
             }
             Leaf::Html(open) if !(open.ends_at_a_blank() && lines::is_blank(&line[cursor.at..])) => {
-                (open.ends_in(&line[cursor.at..]), open.into())
+                (open.ends_in(&line[cursor.at..]), kind_of(open))
             }
             _ => return None,
         };
@@ -238,10 +232,10 @@ impl<'a> Lines<'a> {
                         (kept, cursor) = (kept + 1, inside);
                         continue;
                     }
+                    _ if is_within && indent < 4 && self.is_delimiter(rest) => (Kind::Row, Leaf::Table),
                     _ if in_paragraph => {
-                        let is_table = is_within && indent < 4 && self.is_delimiter(rest);
-                        self.leaf = if is_table { Leaf::Table } else { Leaf::Paragraph(rest) };
-                        return (if is_table { Kind::Row } else { Kind::Continuation }, first.at, self.depth);
+                        self.leaf = Leaf::Paragraph(rest);
+                        return (Kind::Continuation, first.at, self.depth);
                     }
                     _ if indent >= 4 => (Kind::Indented, Leaf::None),
                     _ if self.leaf == Leaf::Table && is_within => (Kind::Row, Leaf::Table),
@@ -283,9 +277,10 @@ impl<'a> Lines<'a> {
                 opens.then_some((Kind::Fenced, Leaf::Fence { mark, length }))
             }
             b'<' => {
-                let open = html::starting(rest).filter(|open| !in_paragraph || open.interrupts())?;
+                // Only a lone tag cannot start straight under a line of a paragraph.
+                let open = html::starting(rest).filter(|open| !in_paragraph || *open != Html::Lone)?;
                 let leaf = if open.ends_in(rest) { Leaf::None } else { Leaf::Html(open) };
-                (leaf == Leaf::None || kept > 0 || self.html_closes(open)).then_some((open.into(), leaf))
+                (leaf == Leaf::None || kept > 0 || self.html_closes(open)).then_some((kind_of(open), leaf))
             }
             _ => None,
         }
@@ -312,6 +307,10 @@ impl<'a> Lines<'a> {
         }
         !self.endless.contains(&open)
     }
+}
+
+fn kind_of(open: Html) -> Kind {
+    if open == Html::COMMENT { Kind::Comment } else { Kind::Html }
 }
 
 /// The length of the fence, if the line could close one.

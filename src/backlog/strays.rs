@@ -11,7 +11,7 @@ pub const LOCK_LABELS: [&str; 3] = ["Lock:", "**Lock:**", "**Lock**:"];
 /// The line as a field, whether it is a table's row or has a label.
 fn as_field<'a>(line: &Line<'a>, words: Vocabulary) -> Option<FieldLine<'a>> {
     match line.content().starts_with(b"|") || line.kind == Kind::Row {
-        true => (table::count_cells(line.text) == 2).then(|| FieldLine::row(line.at, line.text, words))?,
+        true => (table::each_cell(line.text).count() == 2).then(|| FieldLine::row(line.at, line.text, words))?,
         false => FieldLine::labelled(line.at, line.text, words),
     }
 }

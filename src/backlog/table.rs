@@ -5,34 +5,21 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use unicode_width::UnicodeWidthStr;
 
-use super::lines::{trimmed, without_end};
+use super::lines::{is_blank, trimmed, without_end};
 
 /// Where each cell lies, with its padding. Empty if the line has no pipe.
 pub fn cells(line: &[u8]) -> Vec<Range<usize>> {
-    let mut cells = Vec::new();
-    each_cell(line, |cell| cells.push(cell));
-    cells
+    each_cell(line).collect()
 }
 
-pub fn count_cells(line: &[u8]) -> usize {
-    let mut count = 0;
-    each_cell(line, |_| count += 1);
-    count
-}
-
-fn each_cell(line: &[u8], mut visit: impl FnMut(Range<usize>)) {
+pub fn each_cell(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let (line, mut start) = (without_end(line), 0);
-    for (at, byte) in line.iter().enumerate() {
-        if *byte == b'|' && !line[..at].ends_with(b"\\") {
-            if start > 0 || !line[..at].trim_ascii().is_empty() {
-                visit(start..at);
-            }
-            start = at + 1;
-        }
-    }
-    if start > 0 && !line[start..].trim_ascii().is_empty() {
-        visit(start..line.len());
-    }
+    let pipes = (0..line.len()).filter(|at| line[*at] == b'|' && !line[..*at].ends_with(b"\\"));
+    pipes.chain([line.len()]).map(move |end| std::mem::replace(&mut start, end + 1)..end).filter(|cell| {
+        // What stands before the first pipe or after the last is a cell only if it has text.
+        let is_inner = cell.start > 0 && cell.end < line.len();
+        is_inner || (cell.len() < line.len() && !is_blank(&line[cell.clone()]))
+    })
 }
 
 /// The cells of a row in a table of `columns` columns. Extra ones come from a pipe that someone typed in a title or a
@@ -62,9 +49,8 @@ pub fn is_delimiter_under(header: &[u8], line: &[u8]) -> bool {
     if !matches!(line.first(), Some(b'|' | b'-' | b':')) {
         return false;
     }
-    let (mut count, mut are_dashes) = (0, true);
-    each_cell(line, |cell| (count, are_dashes) = (count + 1, are_dashes && is_dashes(line[cell].trim_ascii())));
-    count > 0 && are_dashes && count == count_cells(header)
+    let columns = each_cell(line).try_fold(0, |count, cell| is_dashes(line[cell].trim_ascii()).then_some(count + 1));
+    columns.is_some_and(|count| count > 0 && count == each_cell(header).count())
 }
 
 fn width(text: &[u8]) -> usize {

@@ -20,10 +20,9 @@ fn parse(source: &[u8]) -> Document<'_> {
 
 /// Every item but one, as its ID and its text, without blank lines at its end, quoted or not.
 fn others<'a>(document: &Document<'a>, id: &ItemId) -> Vec<(ItemId, &'a BStr)> {
+    let is_blank = |c: char| c == '>' || c.is_ascii_whitespace();
     let others = document.items().filter(|item| item.id != *id);
-    others
-        .map(|item| (item.id.clone(), item.text.trim_end_with(|c| c == '>' || c.is_ascii_whitespace()).as_bstr()))
-        .collect()
+    others.map(|item| (item.id.clone(), item.text.trim_end_with(is_blank).as_bstr())).collect()
 }
 
 pub fn backlog(input: &[u8]) {
@@ -64,15 +63,10 @@ fn edit(document: &Document, item: &Item, words: &str) {
     assert_eq!(amended(nothing).ok().as_deref(), Some(document.source), "an empty edit changes the file");
     // An edit that the text around it would garble is refused, and nothing is written.
     for edited in [acquire, remarks].into_iter().filter_map(|amendment| amended(amendment).ok()) {
-        let after = parse(&edited);
+        let (after, shown) = (parse(&edited), edited.as_bstr());
         let unit = after.find(id).map(Item::unit).map(|unit| (unit.lock, unit.status));
-        assert_eq!(
-            unit,
-            Some((lock.clone(), Status::InProgress)),
-            "an edit does not read back: {:?}",
-            edited.as_bstr()
-        );
-        assert_eq!(others(&after, id), others(document, id), "an edit changes other items: {:?}", edited.as_bstr());
+        assert_eq!(unit, Some((lock.clone(), Status::InProgress)), "an edit does not read back: {shown:?}");
+        assert_eq!(others(&after, id), others(document, id), "an edit changes other items: {shown:?}");
     }
 }
 
@@ -96,11 +90,8 @@ fn file(document: &Document, words: &str) {
     };
     let is_quoted = matches!(unit.lock, LockValue::Unreadable(_)) && words.contains('@');
     let is_marked = after.find(&id).is_some_and(|item| item.implied().is_some() && item.title().len() > "Do".len());
-    assert!(
-        is_quoted || is_marked || (unit.lock, unit.status) == (LockValue::Free, Status::Ready),
-        "a new item does not read back: {:?}",
-        filed.as_bstr()
-    );
+    let is_ready = (unit.lock, unit.status) == (LockValue::Free, Status::Ready);
+    assert!(is_quoted || is_marked || is_ready, "a new item does not read back: {:?}", filed.as_bstr());
     // Whose text an indented heading is depends on the lines below it.
     if !document.source.lines().any(|line| !line.starts_with(b"#") && line.trim_ascii_start().starts_with(b"#")) {
         assert_eq!(others(&after, &id), others(document, &id), "a new item changes the others: {:?}", filed.as_bstr());

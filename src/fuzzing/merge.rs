@@ -72,12 +72,8 @@ pub fn assert_nothing_invented(texts: Sides<&[u8]>, result: &[u8]) {
     let written: FxHashSet<&[u8]> = sides.iter().flat_map(|text| text.lines()).map(<[u8]>::trim_ascii).collect();
     for line in without_bom(result).lines().filter(|line| !lines::is_blank(line) && !is_notice(line)) {
         let is_merged = line.find_byteset(b"|:[#").is_some() && words(line).all(|word| known.contains(&word));
-        assert!(
-            written.contains(line.trim_ascii()) || is_merged,
-            "{:?} is invented in {:?}",
-            line.as_bstr(),
-            result.as_bstr()
-        );
+        let is_known = written.contains(line.trim_ascii()) || is_merged;
+        assert!(is_known, "{:?} is invented in {:?}", line.as_bstr(), result.as_bstr());
     }
 }
 
@@ -101,11 +97,7 @@ fn journals(texts: Sides<&[u8]>) {
     let lines = |text| without_bom(text).lines().map(|line| without_bom(line).trim_ascii_end()).collect::<Vec<_>>();
     let (kept, old) = (lines(&result), lines(texts.base));
     for line in [lines(texts.ours), lines(texts.theirs)].concat().into_iter().filter(|line| !line.is_empty()) {
-        assert!(
-            kept.contains(&line) || old.contains(&line),
-            "{:?} is missing from {:?}",
-            line.as_bstr(),
-            result.as_bstr()
-        );
+        let is_kept = kept.contains(&line) || old.contains(&line);
+        assert!(is_kept, "{:?} is missing from {:?}", line.as_bstr(), result.as_bstr());
     }
 }

@@ -24,36 +24,16 @@ mod tests {
     use std::fs;
     use std::path::Path;
 
-    fn replay(target: &str, check: fn(&[u8])) {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(target);
-        for seed in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-            println!("{}", seed.display());
-            check(&fs::read(seed).unwrap());
+    #[test]
+    fn every_seed_passes_its_targets_check() {
+        let targets = ["backlog", "journal", "ledger", "merge", "overlap"];
+        let checks = [super::backlog, super::journal, super::ledger, super::merge, super::overlap];
+        for (target, check) in targets.into_iter().zip(checks) {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(target);
+            for seed in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+                println!("{}", seed.display());
+                check(&fs::read(seed).unwrap());
+            }
         }
-    }
-
-    #[test]
-    fn backlog_seeds() {
-        replay("backlog", super::backlog);
-    }
-
-    #[test]
-    fn journal_seeds() {
-        replay("journal", super::journal);
-    }
-
-    #[test]
-    fn ledger_seeds() {
-        replay("ledger", super::ledger);
-    }
-
-    #[test]
-    fn merge_seeds() {
-        replay("merge", super::merge);
-    }
-
-    #[test]
-    fn overlap_seeds() {
-        replay("overlap", super::overlap);
     }
 }

@@ -128,3 +128,10 @@ fn the_list_of_all_items_fits_the_window() {
     let shown = repo.cmd("backlock status --all").env("COLUMNS", "80").run();
     assert_eq!(shown.ok().stdout.lines().map(|line| line.chars().count()).max(), Some(80));
 }
+
+#[test]
+fn a_table_straight_after_a_byte_order_mark_keeps_its_columns() {
+    let phases =
+        "\u{feff}| Phase | Status |\n|-|-|\n| 1 | done |\n\n## Phase 1\n- [ ] T1 Dig\n## Phase 2\n- [ ] T2 Sow\n";
+    assert_eq!(offers(&project(&[("beds/TODO.md", phases)])), ["beds/T2"]);
+}

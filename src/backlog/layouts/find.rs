@@ -1,25 +1,47 @@
 //! A file's items: those of its headings, its status tables and its task lists together.
 
-use std::ops::Range;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
+use camino::Utf8Path;
+use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::front_matter::{self, Keys};
 use super::outline::Outline;
 use super::{headings, order, rows, tasks};
-use crate::backlog::{Field, File, Found, Item, LayoutName, Meaning, Standing, is_archive, plain_words, strays};
+use crate::backlog::{
+    Document, Field, File, Format, Found, Item, LayoutName, Meaning, Standing, is_archive, plain_words, strays,
+};
+use crate::values::text::{self, NotText};
 use crate::values::{ItemId, Status};
 
+impl<'a> Document<'a> {
+    /// `path` gives a name to items that have no ID of their own.
+    pub fn parse(source: &'a [u8], path: &'a Utf8Path, format: &'a Arc<Format>) -> Result<Self, NotText> {
+        text::check(source)?;
+        let file = File::new(source, path, format);
+        let forced = format.layout_of(path).or(is_archive(path).then_some(LayoutName::Headings));
+        Ok(Document::cut(file, items(file, forced.as_ref().map(std::slice::from_ref))))
+    }
+
+    /// Versions of one file, each read in the layouts that any of them has, so that they can be compared part by part.
+    pub fn read_alike<const N: usize>(versions: [Self; N]) -> [Self; N] {
+        let mut all: Vec<LayoutName> = versions.iter().flat_map(Document::layouts).sorted().dedup().collect();
+        // Such a version has nothing but headings, or its front matter.
+        let stands_alone = |version: &Self| version.items().next().is_some_and(|item| item.is_strict || item.is_file);
+        all.truncate(if versions.iter().any(stands_alone) { 1 } else { usize::MAX });
+        let read_again = |file| Document::cut(file, items(file, Some(&all)));
+        versions.map(|version| if version.layouts() == all { version } else { read_again(version.file) })
+    }
+}
+
 /// With `only`, the items of just those layouts, even if they may be a chance likeness.
-pub fn items<'a>(file: File<'a>, only: Option<&[LayoutName]>) -> Found<'a> {
+fn items<'a>(file: File<'a>, only: Option<&[LayoutName]>) -> Found<'a> {
     let wants = |layout| only.is_none_or(|only| only.contains(&layout));
-    let mut page = Found::default();
-    if wants(LayoutName::FrontMatter) {
-        page = front_matter::item(file);
-        if only.is_some() || (page.has_items() && !page.is_doubtful) {
-            return page;
-        }
+    let page = if wants(LayoutName::FrontMatter) { front_matter::item(file) } else { Found::default() };
+    if wants(LayoutName::FrontMatter) && (only.is_some() || (page.has_items() && !page.is_doubtful)) {
+        return page;
     }
     let mut outline = Outline::of(file);
     let mut found = if wants(LayoutName::Headings) { headings::find::items(&mut outline) } else { Found::default() };
@@ -38,8 +60,7 @@ pub fn items<'a>(file: File<'a>, only: Option<&[LayoutName]>) -> Found<'a> {
             (found, others) = (Found { left_out: found.left_out, ..Found::default() }, without);
         }
     }
-    let spans = spans(&found, file);
-    others.starts.retain(|(at, _)| !is_inside(&spans, *at));
+    others.starts.retain(|(at, _)| found.is_free(*at));
     found.starts.extend(others.starts);
     found.starts.sort_by_key(|(at, item)| (*at, item.is_none()));
     found.starts.dedup_by_key(|(at, _)| *at);
@@ -49,48 +70,33 @@ pub fn items<'a>(file: File<'a>, only: Option<&[LayoutName]>) -> Found<'a> {
     follow_parents(&mut found);
     join_closing_notes(&mut found);
     join_rows(&mut found);
-    if let Some(status) = own_status(&outline) {
-        for context in found.items_mut().map(Item::context_mut).filter(|context| context.said.is_none()) {
-            context.said = Some((status.clone(), "the file's own Status".into()));
-            // It may speak of the document alone, so it closes no item.
-            context.implied = context.implied.take().or((status == Status::Backlog).then_some(Status::Backlog));
-        }
-    }
+    follow_own_status(&outline, &mut found);
     order::add(&outline, &mut found);
     if found.has_items() || !page.has_items() { found } else { page }
 }
 
-/// A finished or deferred Status in a file's front matter, or under its title.
-fn own_status(outline: &Outline) -> Option<Status> {
+/// Notes a finished or deferred Status in the file's front matter, or under its title.
+fn follow_own_status(outline: &Outline, found: &mut Found) {
     let (file, words) = (outline.file, outline.file.words(false));
     let in_keys = Keys::of(&file.source[file.start..], words).status();
-    let under_title = || (!outline.headings.is_empty() && outline.is_title(0)).then(|| outline.status_under(0))?;
-    words.said_by(&in_keys.or_else(under_title)?)?.status()
-}
-
-/// Where the headings that are items lie. A box or a table in one is only its text.
-fn spans(headings: &Found, file: File) -> Vec<Range<usize>> {
-    let ends = headings.starts.iter().skip(1).map(|(at, _)| *at).chain([file.source.len()]);
-    headings.starts.iter().zip(ends).filter(|((_, item), _)| item.is_some()).map(|((at, _), end)| *at..end).collect()
-}
-
-fn is_inside(spans: &[Range<usize>], at: usize) -> bool {
-    spans.get(spans.partition_point(|span| span.end <= at)).is_some_and(|span| span.contains(&at))
+    let stated = in_keys.or_else(|| outline.is_title(0).then(|| outline.status_under(0))?);
+    let Some(status) = stated.and_then(|stated| words.said_by(&stated)?.status()) else { return };
+    for context in found.items_mut().map(Item::context_mut).filter(|context| context.said.is_none()) {
+        context.said = Some((status.clone(), "the file's own Status".into()));
+        // It may speak of the document alone, so it closes no item.
+        context.implied = context.implied.take().or((status == Status::Backlog).then_some(Status::Backlog));
+    }
 }
 
 /// The rows and the tasks outside these headings.
 fn beside<'a>(outline: &Outline<'a>, headings: &Found, only: Option<&[LayoutName]>) -> Found<'a> {
     let wants = |layout| only.is_none_or(|only| only.contains(&layout));
-    let spans = spans(headings, outline.file);
-    let is_free = |at: usize| !is_inside(&spans, at);
-    let mut found = Found::default();
-    if wants(LayoutName::Table) {
-        found = rows::items(outline, &is_free, only.is_some());
-    }
+    let mut found =
+        if wants(LayoutName::Table) { rows::items(outline, headings, only.is_some()) } else { Found::default() };
     let has_standard_rows = only.is_none() && found.rows.iter().any(|row| row.id.is_standard());
     if wants(LayoutName::Tasks) && outline.has_list && !has_standard_rows {
         let known: FxHashSet<&ItemId> = headings.items().chain(&found.rows).map(|item| &item.id).collect();
-        let tasks = tasks::find::items(outline, &is_free, &known);
+        let tasks = tasks::find::items(outline, headings, &known);
         found.left_out.extend(tasks.left_out);
         found.starts = tasks.starts;
     }
@@ -104,9 +110,8 @@ fn beside<'a>(outline: &Outline<'a>, headings: &Found, only: Option<&[LayoutName
 fn take_surroundings(outline: &Outline, item: &mut Item) {
     let (mut title, mut around) = (item.title(), outline.said_at(item.at));
     let (mut nearest, mut boxes) = (around, &[][..]);
-    if item.layout == LayoutName::Headings
-        && let Some(index) = outline.enclosing(item.at).next()
-    {
+    let own = if item.layout == LayoutName::Headings { outline.enclosing(item.at).next() } else { None };
+    if let Some(index) = own {
         let (heading, words) = (&outline.headings[index], item.heading_words());
         // With any mark that was cut off its end.
         title = words[words.find(&*title).unwrap_or(0)..].to_owned().into();

@@ -161,7 +161,7 @@ pub fn add(outline: &Outline, found: &mut Found) {
             needs.sections.extend([index].into_iter().chain(&of_section[*index].sections));
         }
         let is_step = is_spec_kit || (is_stepwise && item.id.local_part().is_some());
-        let pace = if is_parallel(&item.title()) { Pace::Parallel } else { Pace::Serial };
+        let pace = if is_step && is_parallel(&item.title()) { Pace::Parallel } else { Pace::Serial };
         let context = item.context_mut();
         context.deps = Some(needs.items.into_iter().unique().collect());
         context.turn = Turn {

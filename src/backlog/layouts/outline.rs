@@ -196,7 +196,7 @@ impl<'a> Outline<'a> {
 
     /// Whether the heading is the first, and the only one of level 1.
     pub fn is_title(&self, index: usize) -> bool {
-        index == 0 && self.headings[0].level == 1 && self.headings[1..].iter().all(|other| other.level > 1)
+        index == 0 && self.headings.iter().rposition(|heading| heading.level == 1) == Some(0)
     }
 
     /// The indexes of the headings whose sections hold an offset, the innermost first.

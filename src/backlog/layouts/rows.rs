@@ -26,38 +26,33 @@ pub struct Rows;
 /// The remarks on each row, with their offsets.
 type Remarks<'a> = FxHashMap<ItemId, Vec<(usize, &'a [u8])>>;
 
-/// The rows at the offsets that are free for items. Unless the layout `is_forced`, a table that sums up a plan's phases
+/// The rows outside these `headings`. Unless the layout `is_forced`, a table that sums up a plan's phases
 /// by their numbers gives way to the plan's boxes.
-pub fn items<'a>(outline: &Outline<'a>, is_free: &dyn Fn(usize) -> bool, is_forced: bool) -> Found<'a> {
+pub fn items<'a>(outline: &Outline<'a>, headings: &Found, is_forced: bool) -> Found<'a> {
     let (file, mut found, mut remarks) = (outline.file, Found::default(), Remarks::default());
     if !outline.tables.is_empty() && file.source.contains_str("> **") {
         for line in Lines::from(file.source, file.body()).filter(|line| !line.is_hidden()) {
             remarked(line.text).into_iter().for_each(|id| remarks.entry(id).or_default().push((line.at, line.text)));
         }
     }
-    let has_tasks = !is_forced && outline.boxes.iter().any(|each| outline.is_work(each.words.start));
-    for table in outline.tables.iter().filter(|table| is_free(table.at) && table.columns.len() > 1) {
+    let has_tasks = !is_forced && outline.tasks_in(0..file.source.len()).next().is_some();
+    for table in outline.tables.iter().filter(|table| headings.is_free(table.at) && table.columns.len() > 1) {
         let Some(status) = table.column(Field::Status) else { continue };
         let sample_end = table.rows.get(SAMPLE).map_or(table.span().end, |row| row.at);
         let sample: Rc<[u8]> = file.source[table.at..sample_end].into();
         let first = table.columns[0].as_bstr();
         let is_of_phases = numbering(&format!("{first} 1")).is_some() && first != "task";
-        let sums_up = |own: &str| has_tasks && (is_of_phases || own.bytes().all(|byte| byte.is_ascii_digit()));
+        let is_phase = |own: &str| is_of_phases || own.bytes().all(|byte| byte.is_ascii_digit());
+        let sums_up = |id: &ItemId| has_tasks && id.local_part().is_some_and(is_phase);
         for row in &table.rows {
-            let left_out = |why: &str| LeftOut { at: row.at, why: why.to_owned() };
-            let reason = match (item(file, table, row, &sample, &remarks), outline.left_out(row.at)) {
-                (_, Some(reason)) => reason,
-                _ if status == 0 => left_out("in a table whose first column is not the ID"),
-                (None, _) => left_out("in a table, with no ID in the first cell"),
-                (Some(item), _) if item.id.local_part().is_some_and(sums_up) => {
-                    left_out("in a table that sums up the plan")
-                }
-                (Some(item), _) => {
-                    found.rows.push(item);
-                    continue;
-                }
-            };
-            found.left_out.push(reason);
+            let mut leave_out = |why: &str| found.left_out.push(LeftOut { at: row.at, why: why.to_owned() });
+            match (item(file, table, row, &sample, &remarks), outline.left_out(row.at)) {
+                (_, Some(by_section)) => leave_out(&by_section.why),
+                _ if status == 0 => leave_out("in a table whose first column is not the ID"),
+                (None, _) => leave_out("in a table, with no ID in the first cell"),
+                (Some(item), _) if sums_up(&item.id) => leave_out("in a table that sums up the plan"),
+                (Some(item), _) => found.rows.push(item),
+            }
         }
     }
     found

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::layout::{Layout, insert_item, lines_to_set};
 use crate::backlog::lines::{self, inline};
 use crate::backlog::{
-    Document, Draft, Edits, Field, FieldLine, Filed, Item, Label, LayoutName, Numbering, Parts, Reading, Rewrite,
+    Document, Draft, Edits, Field, FieldLine, Filed, Item, Label, LayoutName, Numbering, Part, Parts, Reading, Rewrite,
     Spelled, Value, markdown, strays,
 };
 use crate::values::text::line_end;
@@ -85,9 +85,7 @@ impl Layout for Tasks {
         for (field, value) in values.into_iter().filter_map(|(field, value)| Some((field, value?))) {
             set_entry(item, item.words().name_of(field), lines_to_set(entries(item), field), value, source, edits);
         }
-        if !item.is_bullet()
-            && let Some(mark) = mark
-        {
+        if let (Some(mark), false) = (mark, item.is_bullet()) {
             edits.replace_at(item.at + mark_at(item), b" ", mark);
         }
         for note in rewrite.new_notes(true, "", &lines::split(item.text)) {
@@ -127,32 +125,25 @@ impl Layout for Tasks {
         let mut text = [before_box, start.as_bytes(), b" ", inline(&draft.title).as_bytes(), eol].concat();
         let needs_entry = usual_mark(&status).is_none() || (is_bullet && status != Status::Ready);
         for field in Field::ALL {
+            let stated = (field == Field::Status && needs_entry).then(|| inline(status.as_str()));
+            let Some(value) = stated.or(draft.given(field)) else { continue };
             let name = if field == Field::Deps { DEPS } else { words.name_of(field) };
-            let value =
-                if field == Field::Status && needs_entry { Some(inline(status.as_str())) } else { draft.given(field) };
-            if let Some(value) = value {
-                text.extend([&find::margin(before_box), format!("- {name}: {value}").as_bytes(), eol].concat());
-            }
+            text.extend([&find::margin(before_box), format!("- {name}: {value}").as_bytes(), eol].concat());
         }
         let mut edits = Edits::default();
-        let (end, gap) = model.map_or((document.end(), eol), |item| (item.at + item.context.end, b""));
-        insert_item(
-            document,
-            model,
-            if document.blocks.is_empty() { source.len() } else { end },
-            gap,
-            &text,
-            &mut edits,
-        );
+        let (end, gap) = match model {
+            Some(item) => (item.at + item.context.end, &b""[..]),
+            None => (if document.blocks.is_empty() { source.len() } else { document.end() }, eol),
+        };
+        insert_item(document, model, end, gap, &text, &mut edits);
         document.filed(edits.apply(source))
     }
 }
 
 /// The indent and the bullet for a new task that follows this one.
 fn before_box<'i>(model: &Item<'i>) -> &'i [u8] {
-    let after_bullet = lines::after_bullet(model.text).unwrap_or(model.text);
-    let before =
-        &model.text[..if model.is_bullet() { model.text.len() - after_bullet.len() } else { mark_at(model) - 1 }];
+    let after_bullet = model.text.len() - lines::after_bullet(model.text).unwrap_or(model.text).len();
+    let before = &model.text[..if model.is_bullet() { after_bullet } else { mark_at(model) - 1 }];
     // In a section of its own, an indented entry would be code.
     if model.context.set_aside.is_some() { before.trim_ascii_start() } else { before }
 }
@@ -226,10 +217,9 @@ fn set_entry(item: &Item, name: &str, lines: Vec<FieldLine>, value: Option<Vec<u
 fn last_of_open_list<'d, 'a>(document: &'d Document<'a>, id: Option<&ItemId>) -> Option<&'d Item<'a>> {
     let is_outermost = |item: &&Item| item.layout == LayoutName::Tasks && item.depth() == 0;
     let is_current = |item: &&Item| item.context.set_aside.is_none();
-    let lists = document
-        .blocks
-        .split(|block| block.part.item().is_none() && block.part.text().trim_ascii_start().starts_with(b"#"));
-    let lists = lists.rev().map(|list| list.iter().filter_map(|block| block.part.item()).filter(is_outermost));
+    let is_heading = |part: &Part| part.item().is_none() && part.text().trim_ascii_start().starts_with(b"#");
+    let sections = document.blocks.rsplit(|block| is_heading(&block.part));
+    let lists = sections.map(|blocks| blocks.iter().filter_map(|block| block.part.item()).filter(is_outermost));
     let mut open = lists.filter(|tasks| id.is_none() && tasks.clone().any(|item| !item.unit().status.is_closed()));
     let mut all = document.items().filter(is_outermost);
     open.find_map(|mut tasks| tasks.rfind(is_current)).or_else(|| all.clone().rfind(is_current)).or(all.next_back())

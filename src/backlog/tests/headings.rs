@@ -29,10 +29,8 @@ fn headings_are_items_in_every_spelling() {
 
 #[test]
 fn other_headings_are_items_with_an_id_a_lock_or_a_status() {
-    assert_eq!(
-        ids("## TASK-1: A\nLock: —\n## TASK-2: B\n## Fix it\n\n| Lock | — |\n## Notes\n## Ship it\nStatus: done\n"),
-        ["TASK-1", "TASK-2", "Fix it", "Ship it"]
-    );
+    let text = "## TASK-1: A\nLock: —\n## TASK-2: B\n## Fix it\n\n| Lock | — |\n## Notes\n## Ship it\nStatus: done\n";
+    assert_eq!(ids(text), ["TASK-1", "TASK-2", "Fix it", "Ship it"]);
     assert_eq!(ids("Lock: —\n\n# Title\n"), ["notes/BACKLOG.md"]);
     assert_eq!(ids("---\nlock: —\n---\nText\n"), ["notes/BACKLOG.md"]);
     assert_eq!(ids("## BL-1 — A\n### BL-1 follow-ups\n## BL-1's past\n"), ["BL-1"]);
@@ -40,18 +38,9 @@ fn other_headings_are_items_with_an_id_a_lock_or_a_status() {
 
 #[test]
 fn fences_and_comments_are_only_text_unless_they_never_close() {
-    assert_eq!(
-        ids("## BL-1\n````\n```\n## BL-2\n````\n<!--\n## BL-3\n-->\n~~~\n## BL-4\n<!--\n## BL-5\n"),
-        ["BL-1", "BL-4", "BL-5"]
-    );
-    assert_eq!(
-        parse(&format!("## BL-1\n\n```\n| Lock | {LOCK} |\n```\n<!--\nLock: {LOCK}\n-->\n"))
-            .items()
-            .next()
-            .unwrap()
-            .unit(),
-        Unit::default()
-    );
+    let text = "## BL-1\n````\n```\n## BL-2\n````\n<!--\n## BL-3\n-->\n~~~\n## BL-4\n<!--\n## BL-5\n";
+    assert_eq!(ids(text), ["BL-1", "BL-4", "BL-5"]);
+    assert_eq!(unit(&format!("## BL-1\n\n```\n| Lock | {LOCK} |\n```\n<!--\nLock: {LOCK}\n-->\n")), Unit::default());
 }
 
 #[test]
@@ -67,7 +56,7 @@ fn taking_and_freeing_a_lock_gives_back_the_file_in_every_style() {
     ] {
         let text = format!("\u{feff}### BL-1 — A\n\n{block}");
         let taken = amended(&text, lock(), StatusChange::Start);
-        let unit = parse(&taken).items().next().unwrap().unit();
+        let unit = unit(&taken);
         assert_eq!((unit.lock.held(), unit.status), (lock().as_ref(), Status::InProgress), "{taken}");
         assert_eq!(amended(&taken, None, StatusChange::Stop(Status::Ready.into())), text);
     }
@@ -76,22 +65,16 @@ fn taking_and_freeing_a_lock_gives_back_the_file_in_every_style() {
 #[test]
 fn the_summary_follows_the_status_and_keeps_its_width() {
     let text = "| ID | Title | Status      |\n|-|-|-|\n| bl-01 | a | b | ready       |\n\n## BL-1\nStatus: ready\n";
-    assert_eq!(
-        amended(text, None, StatusChange::Start),
-        text.replace("ready      ", "ready").replace("ready", "in-progress")
-    );
+    let started = text.replace("ready      ", "ready").replace("ready", "in-progress");
+    assert_eq!(amended(text, None, StatusChange::Start), started);
 }
 
 #[test]
 fn missing_fields_are_added_in_the_blocks_style() {
-    assert_eq!(
-        amended("## BL-1\n| **Status** | done |", lock(), StatusChange::Keep),
-        format!("## BL-1\n| **Status** | done |\n| **Lock** | {LOCK} |")
-    );
-    assert_eq!(
-        amended("## BL-1\nWords.\n", lock(), StatusChange::Start),
-        format!("## BL-1\n\n**Lock:** {LOCK}\n\nWords.\n")
-    );
+    let table = "## BL-1\n| **Status** | done |";
+    assert_eq!(amended(table, lock(), StatusChange::Keep), format!("{table}\n| **Lock** | {LOCK} |"));
+    let taken = amended("## BL-1\nWords.\n", lock(), StatusChange::Start);
+    assert_eq!(taken, format!("## BL-1\n\n**Lock:** {LOCK}\n\nWords.\n"));
 }
 
 #[test]
@@ -125,8 +108,8 @@ fn statuses_and_deps_are_read_as_people_mean_them() {
         assert_eq!(Status::parse(text), status);
     }
     assert_eq!(Status::parse("ready for review"), Status::Other("ready for review".into()));
-    let document = parse("## BL-1\nDeps: bl-2 (schema, API), [BL-3](#bl-3), Fix it\n");
-    assert_eq!(Entry::of(document.items().next().unwrap()).deps, ["BL-2", "BL-3", "Fix it"].map(ItemId::new));
+    let text = "## BL-1\nDeps: bl-2 (schema, API), [BL-3](#bl-3), Fix it\n";
+    assert_eq!(entries(text)[0].deps, ["BL-2", "BL-3", "Fix it"].map(ItemId::new));
 }
 
 #[test]
@@ -154,11 +137,7 @@ fn a_lock_counts_wherever_it_stands_in_its_item() {
         "Status: ready\nLock: @\n---\n",
     ] {
         let text = format!("### BL-1 — A\n\n{}", body.replace('@', LOCK));
-        assert_eq!(
-            parse(&text).items().next().unwrap().unit(),
-            Unit { lock: lock().into(), status: Status::Ready, test: "".into() },
-            "{text}"
-        );
+        assert_eq!(unit(&text), Unit { lock: lock().into(), status: Status::Ready, test: "".into() }, "{text}");
         assert_eq!(amended(&text, None, StatusChange::Keep), text.replace(LOCK, "—"));
     }
     for body in [
@@ -167,10 +146,10 @@ fn a_lock_counts_wherever_it_stands_in_its_item() {
         "| Status | Lock | Effort |\n|---|---|---|\n| ready | @ | M |\n",
     ] {
         let text = format!("### BL-1 — A\n\n{}", body.replace('@', LOCK));
-        assert!(matches!(parse(&text).items().next().unwrap().unit().lock, LockValue::Unreadable(_)), "{text}");
+        assert!(matches!(unit(&text).lock, LockValue::Unreadable(_)), "{text}");
     }
     let example = format!("### BL-1 — A\n\nLock: —\n\nLike so:\n\n| Lock | {LOCK} |\n");
-    assert_eq!(parse(&example).items().next().unwrap().unit(), Unit::default());
+    assert_eq!(unit(&example), Unit::default());
 }
 
 #[test]
@@ -188,15 +167,11 @@ fn titles_groups_and_strays_are_no_items() {
     assert_eq!(ids("## Summary\nStatus: active\n## BL-1 — A\n### RFC-7: notes\n"), ["BL-1"]);
     assert_eq!(ids("### BL-1 — A\nBL-2 comes later\n---\n### US-1 - B\n## ADR-12: Use SQL\n"), ["BL-1", "US-1"]);
     for heading in ["UTF-8 support", "GH-12 fallout", "Summary\nStatus: done"] {
-        assert_eq!(
-            ids(&format!("## Now\n- [ ] Wash\n## {heading}\n- [ ] Dry\n")),
-            ["notes/BACKLOG/wash", "notes/BACKLOG/dry"]
-        );
+        let text = format!("## Now\n- [ ] Wash\n## {heading}\n- [ ] Dry\n");
+        assert_eq!(ids(&text), named(["wash", "dry"]));
     }
-    assert_eq!(
-        ids("## Phase 1\nStatus: done\n- [x] T001 A\n## Phase 2\nStatus: open\n- [ ] T002 B\n"),
-        ["notes/T001", "notes/T002"]
-    );
+    let phases = "## Phase 1\nStatus: done\n- [x] T001 A\n## Phase 2\nStatus: open\n- [ ] T002 B\n";
+    assert_eq!(ids(phases), ["notes/T001", "notes/T002"]);
 }
 
 #[test]
@@ -213,10 +188,8 @@ fn a_status_is_written_as_the_file_writes_them() {
     }
     assert_eq!(set("## US-1 - A\n## ✅ US-2 - B\n", "US-1", Status::Done), "## ✅ US-1 - A\n## ✅ US-2 - B\n");
     assert_eq!(set("## US-1 - A\n## ✅ US-2 - B\n", "US-2", Status::Ready), "## US-1 - A\n## US-2 - B\n");
-    assert_eq!(
-        set("## US-1 - A\n## US-2 - B\n\n**Status:** To Do\n", "US-1", Status::Done).lines().nth(2),
-        Some("**Status:** Done")
-    );
+    let done = set("## US-1 - A\n## US-2 - B\n\n**Status:** To Do\n", "US-1", Status::Done);
+    assert_eq!(done.lines().nth(2), Some("**Status:** Done"));
 }
 
 #[test]

@@ -7,10 +7,6 @@ const TASKS: &str = "# Plan\n\n- [x] Pick a name\n- [ ] Export the `monthly` rep
 const TABLE: &str = "| ID | State | Title | Lock |\n|---|---|---|---|\n| F-1 | `ready` | A \\| b | — |\n| **F-18a** | ✅ | C |\n| Total | | |\n";
 const FRONT: &str = "---\nid: TASK-7\ntitle: 'Tëst: it''s'\nstatus: To Do # for now\nassignee: @ann\ndependencies:\n  - task-3\npriority: high\nlock:\n---\n\n## Description\n\n- [ ] #1 Works\n";
 
-fn entries(text: &str) -> Vec<Entry> {
-    parse(text).items().map(Entry::of).collect()
-}
-
 fn draft(title: &str) -> Draft {
     Draft { title: title.into(), ..Draft::default() }
 }
@@ -24,7 +20,7 @@ fn each_layout_finds_its_items() {
         "charts in-progress Charts",
         "print rejected Print",
     ];
-    assert_eq!(listed(TASKS), tasks.map(|task| format!("notes/BACKLOG/{task}")));
+    assert_eq!(listed(TASKS), named(tasks));
     assert_eq!(listed(TABLE), ["F-1 ready A | b", "F-18a done C"]);
     assert_eq!(listed(FRONT), ["TASK-7 ready Tëst: it's"]);
     assert_eq!((entries(FRONT)[0].priority, &entries(FRONT)[0].deps[..]), (Some(1), &[ItemId::new("TASK-3")][..]));
@@ -48,10 +44,7 @@ fn a_task_has_its_own_id_a_local_one_or_a_name() {
     let parents: Vec<_> =
         parse(text).items().filter_map(|item| Some((item.id.to_string(), item.parent()?.to_string()))).collect();
     assert_eq!(parents, [("notes/2.1".into(), "notes/2".into()), ("notes/2.2".into(), "notes/2".into())]);
-    assert_eq!(
-        ids("- [ ] A\n  - [ ] Test\n- [ ] B\n  - [ ] Test\n")[1..],
-        ["a/test", "b", "b/test"].map(|name| format!("notes/BACKLOG/{name}"))
-    );
+    assert_eq!(ids("- [ ] A\n  - [ ] Test\n- [ ] B\n  - [ ] Test\n")[1..], named(["a/test", "b", "b/test"]));
 }
 
 #[test]
@@ -75,14 +68,12 @@ fn taking_and_freeing_a_lock_gives_back_the_file_in_every_layout() {
     ] {
         let taken = amended(text, lock(), StatusChange::Start);
         assert!(taken.contains(&added.replace('@', LOCK)), "{taken}");
-        assert_eq!(entries(&taken)[0].unit, Unit { lock: lock().into(), status: Status::InProgress, test: "".into() });
+        assert_eq!(unit(&taken), Unit { lock: lock().into(), status: Status::InProgress, test: "".into() });
         assert_eq!(amended(&taken, None, StatusChange::Stop(Status::Ready.into())), text);
     }
     assert!(amended(FRONT, lock(), StatusChange::Keep).contains(&format!("\nlock: {LOCK}\n---\n")));
-    assert!(
-        with(TABLE, "F-18a", Amendment { lock: Some(lock().into()), ..Amendment::default() })
-            .contains(&format!("| C | {LOCK} |\n"))
-    );
+    let taken = with(TABLE, "F-18a", Amendment { lock: Some(lock().into()), ..Amendment::default() });
+    assert!(taken.contains(&format!("| C | {LOCK} |\n")));
 }
 
 #[test]
@@ -112,14 +103,8 @@ fn a_status_that_the_layout_cannot_spell_is_an_entry_unless_the_ledger_has_it() 
         assert!(blocked.contains(entry), "{blocked}");
         assert_eq!(entries(&blocked)[0].unit.status, Status::Blocked);
         assert_eq!(set(&blocked, id, Status::Done), text.replace("[ ] T1", "[X] T1").replace("To Do", "Done"));
-        assert_eq!(
-            with(
-                text,
-                id,
-                Amendment { status: StatusChange::Set(Status::Blocked), is_in_ledger: true, ..Amendment::default() }
-            ),
-            text
-        );
+        let status = StatusChange::Set(Status::Blocked);
+        assert_eq!(with(text, id, Amendment { status, is_in_ledger: true, ..Amendment::default() }), text);
     }
 }
 
@@ -138,13 +123,12 @@ fn a_note_stays_text_and_is_added_once_in_every_layout() {
 
 #[test]
 fn a_new_item_is_written_like_the_others() {
-    assert_eq!(
-        filed("## Now\n* [ ] A\n  * [ ] B\n  note\n\n## Done\n- [x] C\n", None, draft("New")),
-        "## Now\n* [ ] A\n  * [ ] B\n  note\n* [ ] New\n\n## Done\n- [x] C\n"
-    );
+    let text = "## Now\n* [ ] A\n  * [ ] B\n  note\n\n## Done\n- [x] C\n";
+    assert_eq!(filed(text, None, draft("New")), text.replace("note\n", "note\n* [ ] New\n"));
     let after = Draft { deps: vec![ItemId::new("1")], ..draft("New") };
     assert_eq!(filed("- [ ] 1. A", Some("notes/2"), after), "- [ ] 1. A\n- [ ] 2. New\n  - Depends on: 1");
     assert!(filed(TABLE, Some("F-19"), draft("N|ew")).ends_with("| F-19 | `backlog` | N\\|ew | — |\n"));
+    assert!(filed(&format!("\u{feff}{TABLE}"), Some("F-19"), draft("N")).ends_with("\n| F-19 | `backlog` | N | — |\n"));
     let urgent = Draft { priority: Some("P0".into()), ..draft("New: one") };
     assert_eq!(
         filed(FRONT, Some("TASK-8"), urgent),
@@ -155,10 +139,7 @@ fn a_new_item_is_written_like_the_others() {
 #[test]
 fn tasks_that_differ_get_different_names() {
     assert_eq!(ids("- [ ] C++ port\n- [ ] C# port\n"), ["notes/BACKLOG/c-port-2b2b", "notes/BACKLOG/c-port-23"]);
-    assert_eq!(
-        ids("## A\n- [ ] 1. One\n- [ ] 2. Two\n## B\n- [ ] 1. Three\n"),
-        ["one", "two", "three"].map(|name| format!("notes/BACKLOG/{name}"))
-    );
+    assert_eq!(ids("## A\n- [ ] 1. One\n- [ ] 2. Two\n## B\n- [ ] 1. Three\n"), named(["one", "two", "three"]));
 }
 
 #[test]

@@ -5,11 +5,7 @@ use super::*;
 /// Each item's Status, with a `?` where the file contradicts itself.
 fn statuses(text: &str) -> Vec<String> {
     let shown = |entry: Entry| format!("{}{}", entry.unit.status, if entry.doubt.is_some() { "?" } else { "" });
-    parse(text).items().map(Entry::of).map(shown).collect()
-}
-
-fn entries_in(path: &str, text: &str) -> Vec<Entry> {
-    Document::parse(text.as_bytes(), path.into(), &FORMAT).unwrap().items().map(Entry::of).collect()
+    entries(text).into_iter().map(shown).collect()
 }
 
 const MIXED: &str = "| ID | Task | Priority | Status |\n|-|-|-|-|\n| A-1 | Sow | P2 | done |\n| A-2 | Weed | P1 | todo |\n\
@@ -19,13 +15,9 @@ const MIXED: &str = "| ID | Task | Priority | Status |\n|-|-|-|-|\n| A-1 | Sow |
 fn rows_headings_and_boxes_are_read_together() {
     let all = ["notes/BACKLOG/oil-the-gate ready Oil the gate", "A-1 done Sow", "A-2 ready Weed", "A-3 ready Reap"];
     assert_eq!(listed(MIXED), all);
-    assert_eq!(entries_in(PATH, MIXED)[2].priority, Some(1));
-    assert_eq!(
-        ids(
-            "## E-1: Beds\n| ID | Status |\n|-|-|\n| A-1 | todo |\n## E-2: Paths\n| ID | Status |\n|-|-|\n| A-2 | todo |\n"
-        ),
-        ["A-1", "A-2"]
-    );
+    assert_eq!(entries(MIXED)[2].priority, Some(1));
+    let epic = |n: usize| format!("## E-{n}: Beds\n| ID | Status |\n|-|-|\n| A-{n} | todo |\n");
+    assert_eq!(ids(&(epic(1) + &epic(2))), ["A-1", "A-2"]);
 }
 
 #[test]
@@ -40,7 +32,7 @@ fn a_status_is_changed_where_it_is_stated() {
 fn a_file_of_bl_items_takes_nothing_from_its_words() {
     let text = "## Done\n- [ ] A note\n### BL-1 — Sow — done\n- [x] Seeds\n### BL-2 — Reap\nStatus: deferred\nOwner: ann\n\nWords.\n\n**Depends on:** BL-1\n";
     assert_eq!(listed(text), ["BL-1 — Sow — done", "BL-2 deferred Reap"]);
-    let last = entries_in(PATH, text).remove(1);
+    let last = entries(text).remove(1);
     assert_eq!((last.deps.len(), last.assignees.len(), last.doubt), (0, 0, None));
 }
 
@@ -88,10 +80,8 @@ fn an_empty_box_among_finished_work_is_neither_done_nor_plainly_open() {
     for (index, id) in [(1, "notes/T2"), (2, "notes/T3")] {
         assert_eq!(statuses(&set(text, id, Status::Ready))[index], "ready");
     }
-    assert_eq!(
-        statuses("| Phase | Status |\n|-|-|\n| 1. Beds | Complete |\n\n## Phase 1: Beds\n- [ ] Dig\n"),
-        ["ready?"]
-    );
+    let text = "| Phase | Status |\n|-|-|\n| 1. Beds | Complete |\n\n## Phase 1: Beds\n- [ ] Dig\n";
+    assert_eq!(statuses(text), ["ready?"]);
 }
 
 #[test]
@@ -113,7 +103,7 @@ fn a_closing_note_finishes_its_brief_but_not_other_work_with_its_id() {
 fn criteria_templates_and_legends_are_no_tasks() {
     let text = "## Legend\n- [ ] Open\n## Now\n- [ ] Sow\n  - Acceptance criteria:\n    - [ ] It grows\n  - [ ] Water\n\n\
         **Done when:**\n- [ ] All is green\nTasks:\n- [ ] Reap\n## Task template\n### A-0: Title\nStatus: todo\n";
-    assert_eq!(ids(text), ["sow", "water", "reap"].map(|name| format!("notes/BACKLOG/{name}")));
+    assert_eq!(ids(text), named(["sow", "water", "reap"]));
     assert_eq!(parse(text).left_out.len(), 4);
 }
 
@@ -137,10 +127,8 @@ fn bullets_and_numbered_headings_stay_items_once_one_has_a_status() {
         assert_eq!(statuses(text), ["done", "ready", "ready"], "{text}");
         assert_eq!(statuses(&set(text, &ids(text)[1], Status::Done)), ["done", "done", "ready"], "{text}");
     }
-    assert_eq!(
-        ids("## 1. Beds\n- [ ] T1 Dig\n- [ ] T2 Sow\n## 2. Notes\n- T1: first\n- FR-1: green\n- FR-2: cheap\n"),
-        ["notes/T1", "notes/T2"]
-    );
+    let text = "## 1. Beds\n- [ ] T1 Dig\n- [ ] T2 Sow\n## 2. Notes\n- T1: first\n- FR-1: green\n- FR-2: cheap\n";
+    assert_eq!(ids(text), ["notes/T1", "notes/T2"]);
 }
 
 #[test]
@@ -161,7 +149,7 @@ fn depends_on_counts_anywhere_in_an_item_and_on_a_section() {
     let text = "## Phase 1\n### A-1: Sow\n- [ ] Peas\n\n**Depends on:** nothing.\n### A-2: Weed\n- [ ] Beds\n\n\
         **Size:** S · **Depends on:** A-1.\n\nDependencies: a hoe\n## Phase 2\n**Depends on**: Phase 1 (all of it)\n\
         ### A-3: Reap\nWords.\n\nBlocked by:\n- A-2\n";
-    let entries = entries_in(PATH, text);
+    let entries = entries(text);
     let deps: Vec<Vec<&str>> = entries.iter().map(|entry| entry.deps.iter().map(ItemId::as_str).collect()).collect();
     assert_eq!(deps, [vec![], vec!["A-1"], vec!["A-2"]]);
     assert_eq!((&entries[1].turn.after[..], &entries[2].turn.after[..]), (&[][..], &["Phase 1".to_owned()][..]));
@@ -175,9 +163,9 @@ fn an_owner_is_read_in_every_layout() {
         "| ID | Assigned to | Status |\n|-|-|-|\n| A-1 | ann / ben | todo |\n",
         "---\nid: A-1\nstatus: To Do\nassignee:\n  - '@ann'\n  - ben\n---\n",
     ] {
-        assert_eq!(entries_in(PATH, text)[0].assignees, ["ann", "ben"], "{text}");
+        assert_eq!(entries(text)[0].assignees, ["ann", "ben"], "{text}");
     }
-    assert_eq!(entries_in(PATH, "## A-1: Sow\n**Owner:** Unassigned\n")[0].assignees, [""; 0]);
+    assert_eq!(entries("## A-1: Sow\n**Owner:** Unassigned\n")[0].assignees, [""; 0]);
 }
 
 #[test]
@@ -192,14 +180,10 @@ fn a_status_line_never_parts_a_label_from_its_list() {
 #[test]
 fn a_new_item_is_not_filed_among_finished_or_deferred_work() {
     let draft = || Draft { title: "Reap".into(), status: Some("ready".into()), ..Draft::default() };
-    assert_eq!(
-        statuses(&filed("## Done\n- [x] Sow\n## Someday\n- [ ] Weed\n", None, draft())),
-        ["done", "backlog", "ready"]
-    );
-    assert_eq!(
-        statuses(&filed("## Done\n### A-1: Sow\n### A-2: Weed\n", Some("A-3"), draft())),
-        ["done", "done", "ready"]
-    );
+    let tasks = filed("## Done\n- [x] Sow\n## Someday\n- [ ] Weed\n", None, draft());
+    assert_eq!(statuses(&tasks), ["done", "backlog", "ready"]);
+    let headings = filed("## Done\n### A-1: Sow\n### A-2: Weed\n", Some("A-3"), draft());
+    assert_eq!(statuses(&headings), ["done", "done", "ready"]);
 }
 
 #[test]
@@ -214,17 +198,15 @@ fn backlog_md_gets_text_in_the_sections_that_it_shows() {
     let noted = with(&with(model, "TASK-1", note("Dry")), "TASK-1", note("Wet"));
     assert!(noted.ends_with(&section("NOTES", "**Notes:** Dry\n\n**Notes:** Wet")), "{noted}");
     let rejected = set(model, "TASK-1", Status::Rejected);
-    assert_eq!(
-        (&rejected, set(&rejected, "TASK-1", Status::Ready)),
-        (&model.replace("To Do", "Rejected"), model.into())
-    );
+    assert_eq!(rejected, model.replace("To Do", "Rejected"));
+    assert_eq!(set(&rejected, "TASK-1", Status::Ready), model);
 }
 
 #[test]
 fn a_code_of_several_parts_is_one_id() {
     let text = "## TSK-SUM-001: Sow\n## AP-2026-003: Weed\nDepends on: TSK-SUM-001\n## TASK_01 — Reap\n";
     assert_eq!(ids(text), ["notes/TSK-SUM-001", "notes/AP-2026-003", "notes/TASK_01"]);
-    assert_eq!(entries_in(PATH, text)[1].deps, [ItemId::new("notes/TSK-SUM-001")]);
+    assert_eq!(entries(text)[1].deps, [ItemId::new("notes/TSK-SUM-001")]);
     assert_eq!(ids("- [ ] ISO-8859-1 support\n"), ["notes/BACKLOG/iso-8859-1-support"]);
     assert_eq!(ids("### BL-12-404 page\n"), ["BL-12"]);
     assert_eq!(ItemId::mentioned(b"FIX-US-12-404")[0].0, ItemId::new("US-12"));
@@ -257,7 +239,7 @@ fn a_box_with_an_exclamation_mark_is_blocked() {
     assert_eq!(set(text, "notes/T1", Status::Ready), text.replace('!', " "));
     assert_eq!(set(text, "notes/T1", Status::Done), text.replace('!', "x"));
     let item = format!("### BL-1 — Sow\nStatus: ready\n\nWords.\n\n- [!] Mind the frost\n  - Lock: {LOCK}\n");
-    assert_eq!(entries_in(PATH, &item)[0].unit, entries_in(PATH, &item.replace("[!] ", ""))[0].unit);
+    assert_eq!(entries(&item)[0].unit, entries(&item.replace("[!] ", ""))[0].unit);
 }
 
 #[test]
@@ -278,12 +260,10 @@ fn a_status_counts_beside_another_field_and_under_a_heading_of_its_own() {
     for stated in ["**Priority:** High | **Status:** Todo", "Owner: ben · Status: Todo", "### Status\nTodo"] {
         let text = format!("## W-1: Sow\n{stated}\n## W-2: Reap\n");
         let done = set(&text, "W-1", Status::Done);
-        assert_eq!(
-            (done.clone(), statuses(&done)),
-            (text.replace("Todo", "Done"), vec!["done".into(), "ready".into()])
-        );
+        assert_eq!(done, text.replace("Todo", "Done"));
+        assert_eq!(statuses(&done), ["done", "ready"]);
     }
-    assert_eq!(entries_in(PATH, "## W-1: Sow\n**Status:** todo | **Owner:** ben\n")[0].assignees, ["ben"]);
+    assert_eq!(entries("## W-1: Sow\n**Status:** todo | **Owner:** ben\n")[0].assignees, ["ben"]);
 }
 
 #[test]
@@ -309,11 +289,8 @@ fn work_is_set_aside_with_its_section_its_file_or_its_parent() {
 fn a_done_that_is_taken_back_is_work_in_progress() {
     for stated in ["Done (partially)", "Implemented, not tested", "Done: 3 of 7", "~~Done~~ Reopened"] {
         let text = format!("## W-1: Sow\n**Status:** {stated}\n");
-        assert_eq!(
-            [statuses(&text), statuses(&set(&text, "W-1", Status::Done))],
-            [["in-progress"], ["done"]],
-            "{stated}"
-        );
+        assert_eq!(statuses(&text), ["in-progress"], "{stated}");
+        assert_eq!(statuses(&set(&text, "W-1", Status::Done)), ["done"], "{stated}");
     }
     assert_eq!(statuses("## W-1: Sow\n**Status:** Done: 7 of 7, and not late\n"), ["done"]);
 }
@@ -329,11 +306,11 @@ fn a_dependency_is_read_however_it_is_set_out() {
     ] {
         let text = format!("## W-1: Dig\n## W-2: Sow\n{stated}\n");
         for text in [text.replace('\n', "\r\n"), text] {
-            assert_eq!(entries_in(PATH, &text)[1].deps, [ItemId::new("W-1")], "{text}");
+            assert_eq!(entries(&text)[1].deps, [ItemId::new("W-1")], "{text}");
         }
     }
     let text = "## Phase 1\n- [ ] Dig\n## Phase 2 (depends on Phase 1)\n- [ ] Sow\n";
-    assert_eq!(entries_in(PATH, text)[1].turn.after, ["Phase 1"]);
+    assert_eq!(entries(text)[1].turn.after, ["Phase 1"]);
     for last in ["Phase N: Polish", "Final Phase: Polish"] {
         let text = format!("## Phase 1: Setup\n- [ ] T001 Dig\n## {last}\n- [ ] T002 [P] Sweep\n");
         assert_eq!(entries_in("specs/001-a/tasks.md", &text)[1].turn.after, ["Phase 1: Setup"]);

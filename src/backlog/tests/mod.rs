@@ -22,9 +22,27 @@ fn ids(text: &str) -> Vec<String> {
     parse(text).items().map(|item| item.id.to_string()).collect()
 }
 
+/// The IDs of tasks that go by these words.
+fn named<const N: usize>(words: [&str; N]) -> [String; N] {
+    words.map(|words| format!("notes/BACKLOG/{words}"))
+}
+
 /// Each item's ID, Status and title.
 fn listed(text: &str) -> Vec<String> {
     parse(text).items().map(|item| format!("{} {} {}", item.id, item.unit().status, item.title())).collect()
+}
+
+fn entries_in(path: &str, text: &str) -> Vec<Entry> {
+    Document::parse(text.as_bytes(), path.into(), &FORMAT).unwrap().items().map(Entry::of).collect()
+}
+
+fn entries(text: &str) -> Vec<Entry> {
+    entries_in(PATH, text)
+}
+
+/// That of the first item.
+fn unit(text: &str) -> Unit {
+    entries(text).remove(0).unit
 }
 
 fn lock() -> Option<Lock> {

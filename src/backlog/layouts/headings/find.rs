@@ -1,16 +1,21 @@
 //! Which headings are items.
 
 use bstr::ByteSlice;
+use camino::Utf8Path;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
 use crate::backlog::layouts::outline::{Checkbox, Heading, Outline};
-use crate::backlog::layouts::story;
 use crate::backlog::vocabulary::TICKS;
 use crate::backlog::{
-    Field, FieldBlock, File, Found, Item, Label, LayoutName, Standing, Table, is_archive, lines, markdown, strays,
+    Field, FieldBlock, File, Found, Item, Label, LayoutName, Standing, Table, is_archive, lines, markdown, numbering,
+    strays,
 };
 use crate::values::ItemId;
+use crate::values::text::is_list_name;
+
+/// Folders that have a file for each item. There an ID or `Task 3` in the title makes a story too.
+const FOLDERS: [&str; 5] = ["stories", "tasks", "subtasks", "tickets", "issues"];
 
 /// Why a heading may be an item, the surest reason last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,11 +46,11 @@ pub fn items<'a>(outline: &mut Outline<'a>) -> Found<'a> {
     let standard = candidates.iter().find(|each| each.label.is_standard()).map(|each| each.index);
     let is_strict = is_archive(file.path) || standard.is_some();
     if !is_strict {
-        if let Some(item) = story::item(outline) {
+        if let Some(item) = story(outline) {
             return Found::only(item);
         }
-        outline
-            .interpret(|index| at_heading(&candidates, index).is_some_and(|each| each.ground == Ground::IdAndStatus));
+        let ground = |index| at_heading(&candidates, index).map(|each| each.ground);
+        outline.interpret(|index| ground(index) == Some(Ground::IdAndStatus));
         candidates.retain(|each| match outline.left_out(outline.headings[each.index].span.start) {
             Some(why) if each.ground != Ground::Certain => {
                 left_out.push(why);
@@ -100,7 +105,8 @@ fn has_rows_of_items(outline: &Outline, candidate: &Candidate) -> bool {
     let (below, own) = (outline.below(candidate.index), candidate.label.id.as_ref());
     let is_other =
         |id: ItemId| Some(&id) != own && id.prefix().is_some_and(|prefix| prefix != b"AC" && prefix != b"TC");
-    let mut tables = outline.tables.iter().filter(|table| below.contains(&table.at));
+    let from = outline.tables.partition_point(|table| table.at < below.start);
+    let mut tables = outline.tables[from..].iter().take_while(|table| table.at < below.end);
     tables.any(|table| table.column(Field::Status).is_some() && table.rows.iter().any(|row| is_other(row.id())))
 }
 
@@ -266,4 +272,27 @@ fn whole_file(file: File<'_>) -> Option<Item<'_>> {
         .find_map(|(at, line)| lines::heading(line).map(|(_, words)| at + words.start..at + words.end));
     let item = Item::whole(file, LayoutName::Headings, ItemId::new(file.path.as_str()));
     Some(Item { title: title.unwrap_or(0..0), is_strict: true, ..item })
+}
+
+/// A story file, as BMAD writes it: a title such as `# Story 1.2: Mail the export` with a Status under it. The file is
+/// one item, and its boxes are its text.
+fn story<'a>(outline: &Outline<'a>) -> Option<Item<'a>> {
+    let (file, heading) = (outline.file, outline.headings.first().filter(|first| first.level == 1)?);
+    let folder = file.path.parent().and_then(Utf8Path::file_name);
+    let is_in_folder = folder.is_some_and(|name| FOLDERS.contains(&name));
+    let name = outline.name(0);
+    let is_story = name.get(..6).is_some_and(|word| word.eq_ignore_ascii_case("story "));
+    let start = heading.words.start + if is_story || name.starts_with("Task ") { name.find(' ')? + 1 } else { 0 };
+    let label = Label::read_step(file.source, start..heading.words.end, file.scope);
+    let id = label.id.filter(|id| !id.is_standard() && (id.is_numbered() || numbering(&name).is_some()))?;
+    if is_list_name(file.path) || !(is_story || is_in_folder) {
+        return None;
+    }
+    let id = match folder {
+        Some(folder) if !id.is_numbered() => ItemId::local(folder, id.unscoped()),
+        _ => id,
+    };
+    let [id_span, title] = [label.id_span, label.title].map(|span| span.start - file.start..span.end - file.start);
+    let item = Item { id_span, title, ..Item::whole(file, LayoutName::Headings, id) };
+    item.written(Field::Status).is_some().then_some(item)
 }

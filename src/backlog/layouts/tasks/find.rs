@@ -34,7 +34,8 @@ struct Task<'a> {
 /// The tasks so far, and those that are still open, the innermost last.
 struct Scan<'s, 'a> {
     outline: &'s Outline<'a>,
-    is_free: &'s dyn Fn(usize) -> bool,
+    /// The items that are headings. No task stands in one.
+    headings: &'s Found<'s>,
     /// The offsets of the entries with no box that are tasks.
     bullets: FxHashSet<usize>,
     left_out: Vec<LeftOut>,
@@ -78,7 +79,7 @@ impl<'a> Scan<'_, 'a> {
             return self.start(line, None, line.words());
         }
         if let Some((mark, words)) = line.task()
-            && (self.is_free)(line.at)
+            && self.headings.is_free(line.at)
         {
             match self.outline.left_out(line.at) {
                 Some(why) if !is_locked(&self.outline.file.source[line.end()..]) => self.left_out.push(why),
@@ -142,7 +143,7 @@ impl Scan<'_, '_> {
     /// The ID that an outermost entry has in place of a box, and whether it is set off from the title.
     fn id_of_bullet(&self, line: &Line) -> Option<(ItemId, bool)> {
         let is_plain = line.opens_entry() && line.depth == 1 && line.kind == Kind::Paragraph && line.task().is_none();
-        if !is_plain || !(self.is_free)(line.at) || !self.outline.is_work(line.at) {
+        if !is_plain || !self.headings.is_free(line.at) || !self.outline.is_work(line.at) {
             return None;
         }
         let label = Label::read_step(line.text, line.words(), self.outline.file.scope);
@@ -157,7 +158,7 @@ impl Scan<'_, '_> {
     /// Entries with an ID and no box are tasks if they come before the file's other items, far outnumber them, or go on
     /// with their series. One that repeats an ID only mentions that item.
     fn find_bullets(&mut self, lines: &[Line], known: &FxHashSet<&ItemId>) {
-        let (outline, is_free, file) = (self.outline, self.is_free, self.outline.file);
+        let (outline, is_free, file) = (self.outline, |at| self.headings.is_free(at), self.outline.file);
         let mut found = lines.iter().filter_map(|line| Some((line.at, self.id_of_bullet(line)?))).collect_vec();
         if found.is_empty() {
             return;
@@ -183,14 +184,14 @@ impl Scan<'_, '_> {
     }
 }
 
-/// The tasks at the offsets that are free for items. `known` has the IDs of the file's other items.
-pub fn items<'a>(outline: &Outline<'a>, is_free: &dyn Fn(usize) -> bool, known: &FxHashSet<&ItemId>) -> Found<'a> {
+/// The tasks outside these `headings`. `known` has the IDs of the file's other items.
+pub fn items<'a>(outline: &Outline<'a>, headings: &Found, known: &FxHashSet<&ItemId>) -> Found<'a> {
     let file = outline.file;
     // An empty entry or quote is blank too, but it ends the task above it.
     let has_text = |line: &Line| (line.kind != Kind::Blank || line.opens_entry()) && !lines::is_blank(line.text);
     let lines: Vec<Line> = Lines::from(file.source, file.body()).filter(has_text).collect();
     let (bullets, left_out, tasks, open, texts) = Default::default();
-    let mut scan = Scan { outline, is_free, bullets, left_out, tasks, open, current: None, texts, section: b"" };
+    let mut scan = Scan { outline, headings, bullets, left_out, tasks, open, current: None, texts, section: b"" };
     scan.find_bullets(&lines, known);
     lines.into_iter().for_each(|line| scan.read(line));
     let Scan { mut tasks, texts, left_out, .. } = scan;
