@@ -10,6 +10,9 @@ use crate::backlog::{Document, Format, Item, archive};
 use crate::values::ItemId;
 use crate::values::text::NotText;
 
+/// A file's merge, and what is to be told of it.
+type Decided = (Merged, Vec<Decision>);
+
 /// Uses `merge` on a file and on the merged `archive` beside it, as if each version had archived what either side did.
 /// Returns the file's merge and the new archive; `None` if no item was archived, or if the changes to one conflict
 /// there too. An item that the other side reopened is left where it is, for a person to decide.
@@ -18,8 +21,8 @@ pub fn merge_with_archive(
     path: &Utf8Path,
     archive: &[u8],
     format: &Arc<Format>,
-    merge: impl Fn(&Utf8Path, Sides<&[u8]>) -> Result<(Merged, Vec<Decision>), NotText>,
-) -> Option<((Merged, Vec<Decision>), Vec<u8>)> {
+    merge: impl Fn(&Utf8Path, Sides<&[u8]>) -> Result<Decided, NotText>,
+) -> Option<(Decided, Vec<u8>)> {
     let beside = archive::beside(path);
     if beside == path || !markers::read(archive).is_clean() {
         return None;
