@@ -59,7 +59,12 @@ pub fn decide(facts: &Facts, in_file: &Status, context: &Context) -> Decision {
     };
 
     let is_overtaken = |write: &&StatusWrite| {
-        let edits = facts.trunk_events.iter().filter(|event| !is_late(event, write, facts));
+        // After a revert the file's word does not count, so a sync that repeats the write cannot take its place.
+        let repeats_it = |event: &TrunkEvent| {
+            matches!(&event.effect, Effect::Sets { after, cause: Cause::Sync, .. } if *after == write.status)
+                && landing.is_some_and(|landing| landing.effect == Effect::Reverts)
+        };
+        let edits = facts.trunk_events.iter().filter(|event| !is_late(event, write, facts) && !repeats_it(event));
         edits.chain(landing).any(|event| !knew_of(write, event))
     };
     let is_stale = |write: &&StatusWrite| {

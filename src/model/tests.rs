@@ -136,6 +136,14 @@ fn a_revert_reopens_the_item_until_someone_says_otherwise() {
 }
 
 #[test]
+fn work_that_is_handed_in_after_a_revert_stays_so_when_a_sync_writes_that() {
+    let mut facts = Facts { copies: listed("BL-1", &UnderReview).copies, ..recorded(UnderReview) };
+    facts.writes[0].seen = -1;
+    let facts = after(facts, &[Effect::Reverts, sets(Done, UnderReview, Cause::Sync)]);
+    assert_eq!(status(facts), (UnderReview, StatusReason::Awaited(Place::Ledger)));
+}
+
+#[test]
 fn a_later_edit_of_the_trunk_stands_and_an_older_release_that_lands_late_does_not() {
     let release = Cause::Command { at: day(-1), reopens: false };
     for (cause, expected) in [(Cause::Edit, Ready), (release, Done)] {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::history::LockChange;
 use crate::model::Facts;
 use crate::model::facts::StatusWrite;
+use crate::model::trunk::Arrival;
 use crate::values::{Id, ItemId};
 
 pub type ByItem = BTreeMap<ItemId, Gathered>;
@@ -14,6 +15,8 @@ pub struct Gathered {
     pub facts: Facts,
     pub lock_changes: Vec<LockChange>,
     pub writes: Vec<UnplacedWrite>,
+    /// A `Closes` that the trunk's file agrees with. It is placed only if something speaks against the file.
+    pub closed_in_file: Option<Arrival>,
 }
 
 /// A write whose place among the trunk's commits is worked out only if the trunk may have overtaken it.

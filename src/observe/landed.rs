@@ -1,19 +1,16 @@
 //! Work that the trunk got during a hold, before anyone said `done`.
 
-use std::rc::Rc;
-
 use super::snapshot::Snapshot;
 use super::traces::Traces;
 use super::trunk::Mentions;
 use super::work::work_of;
-use crate::git::Commit;
 use crate::model::samples::Likeness;
 use crate::model::trunk::TrunkEvent;
 use crate::values::{Id, Result};
 
 impl Snapshot<'_> {
     /// The trunk's last merge since the hold began whose subject names `branch`.
-    pub fn merge_of(&self, branch: &str, hold: &Traces) -> Result<Option<Rc<Commit>>> {
+    pub fn merge_of(&self, branch: &str, hold: &Traces) -> Result<Option<Id>> {
         let (repo, mut found) = (self.history.repo, None);
         let Some(then) = hold.trunk.filter(|then| repo.has_object(*then)) else { return Ok(None) };
         for id in repo.commits_between(&[then], self.base.as_slice())? {
@@ -21,8 +18,8 @@ impl Snapshot<'_> {
             let subject = commit.message.lines().next().unwrap_or_default();
             let source = subject.rsplit_once(" into ").map_or(subject, |(source, _)| source);
             let is_it = |word: &str| word == branch || word.ends_with(&format!("/{branch}"));
-            if commit.parents.len() > 1 && branch != self.history.trunk_name() && source.split([' ', '\'']).any(is_it) {
-                found = Some(commit);
+            if commit.parents.len() > 1 && source.split([' ', '\'']).any(is_it) {
+                found = Some(id);
             }
         }
         Ok(found)

@@ -8,7 +8,7 @@ use super::snapshot::Snapshot;
 use super::traces::Traces;
 use crate::git::{Commit, Id};
 use crate::model::holds::{End, Event, How};
-use crate::model::identity::are_alike;
+use crate::model::identity::{are_alike, keeps_the_subject};
 use crate::model::record::Record;
 use crate::model::{ItemState, LockCopy, Place};
 use crate::store::ledger::Ledger;
@@ -26,19 +26,29 @@ pub struct PastHold {
 impl Snapshot<'_> {
     /// Each version of the item's record in the ledger, the newest first.
     fn past_records<'b>(&'b self, state: &'b ItemState) -> impl Iterator<Item = Result<Record>> + 'b {
-        let (repo, id) = (self.history.repo, state.record.as_ref().map_or(&state.id, |record| &record.id));
-        let version = move |commit: Result<Rc<Commit>>| match commit? {
-            commit if commit.message.contains(id.as_str()) => {
-                Ledger::at(repo, &self.view.settings, Some(commit.id))?.record(id)
+        let (repo, mut id) = (self.history.repo, state.record.as_ref().map_or(&state.id, |record| &record.id).clone());
+        let version = move |commit: Result<Rc<Commit>>| {
+            let commit = commit?;
+            if !commit.message.contains(id.as_str()) {
+                return Ok(None);
             }
-            _ => Ok(None),
+            let ledger = Ledger::at(repo, &self.view.settings, Some(commit.id))?;
+            let Some(record) = ledger.record(&id)? else { return Ok(None) };
+            let before = Ledger::at(repo, &self.view.settings, commit.parents.first().copied())?;
+            // A new hold files the record under the ID that the item has by then.
+            if let (None, Some(title)) = (before.record(&id)?, title_of(&record)) {
+                let dropped =
+                    ledger.records_changed_since(&before)?.into_iter().filter(|change| change.after.is_none());
+                let is_it = |former: &Record| title_of(former).is_some_and(|then| keeps_the_subject(then, title));
+                id = dropped.filter_map(|change| change.before).find(is_it).map_or(id.clone(), |former| former.id);
+            }
+            Ok(Some(record))
         };
         let older = repo.newest_first(self.view.ledger.tip).take(MOST_COMMITS).map(version);
         // An earlier item may have had the record's name.
-        let title = |record: &Record| record.anchor.as_ref().map(|anchor| anchor.title.clone());
         let is_own = move |record: &Result<Record>| {
-            let titles = record.as_ref().ok().and_then(title).zip(state.record.as_ref().and_then(title));
-            titles.is_none_or(|(then, now)| are_alike(&then, &now) || then == now)
+            let titles = record.as_ref().ok().and_then(title_of).zip(state.record.as_ref().and_then(title_of));
+            titles.is_none_or(|(then, now)| are_alike(then, now) || then == now)
         };
         state.record.clone().map(Ok).into_iter().chain(older.filter_map(Result::transpose).take_while(is_own))
     }
@@ -173,4 +183,8 @@ impl Snapshot<'_> {
         }
         Ok(None)
     }
+}
+
+fn title_of(record: &Record) -> Option<&str> {
+    Some(&record.anchor.as_ref()?.title)
 }

@@ -23,7 +23,7 @@ impl Reader<'_> {
     /// `name` is the item's in the trunk's files, if they have it.
     pub fn complete(
         &self,
-        Gathered { facts, writes, .. }: &mut Gathered,
+        Gathered { facts, writes, closed_in_file, .. }: &mut Gathered,
         name: impl FnOnce(&Facts) -> Option<Name>,
     ) -> Result<()> {
         if let Some(record) = facts.record.clone() {
@@ -38,13 +38,13 @@ impl Reader<'_> {
                 writes.extend(ledger_write(&record, self.now));
             }
         }
-        let landed = facts.trunk_events.iter().map(|event| event.position).min();
-        if landed.is_none()
+        if facts.trunk_events.is_empty()
             && writes.iter().all(|each| facts.trunk_status().is_none_or(|status| *status == each.write.status))
         {
             facts.writes.extend(writes.drain(..).map(|each| each.write));
             return Ok(());
         }
+        facts.trunk_events.extend(closed_in_file.map(|closing| self.trunk.event(closing, Effect::Closes)).transpose()?);
         for UnplacedWrite { write, commit, fetched } in writes.iter_mut() {
             let (seen, is_exact) = self.trunk.line.seen(*fetched, write.at)?;
             let fork = commit.map(|commit| self.trunk.line.fork_of(commit)).transpose()?.flatten();
@@ -54,6 +54,7 @@ impl Reader<'_> {
                 None => (seen, is_exact),
             };
         }
+        let landed = facts.trunk_events.iter().map(|event| event.position);
         let since = writes.iter().map(|each| each.write.seen).chain(landed).min().unwrap_or(0);
         let last = facts.missing.as_ref().map(|missing| (missing.last.name.clone(), missing.removed - 1));
         if let Some((name, until)) = last.or_else(|| Some((name(facts)?, 0))) {

@@ -193,15 +193,10 @@ impl<'a> Snapshot<'a> {
                 each.facts.closings.extend(&closings);
             }
             let id = naming.known_key(&sought, &item, Source::Records).and_then(|key| naming.known_id(&key));
-            let Some(Gathered { facts, writes, .. }) = id.and_then(|id| all.get_mut(&id)) else { continue };
-            // The file's `done` does not say it all if the item has been reopened elsewhere, and closed again.
-            let recorded = facts.record.iter().filter_map(|record| Some(&record.status_outcome()?.status));
-            let is_reopened =
-                recorded.chain(writes.iter().map(|each| &each.write.status)).any(|status| !status.is_handed_in());
-            let event = match (event, closings.last()) {
-                (None, Some(last)) if is_reopened => Some(naming.trunk.event(*last, Effect::Closes)?),
-                (event, _) => event,
-            };
+            let Some(Gathered { facts, closed_in_file, .. }) = id.and_then(|id| all.get_mut(&id)) else { continue };
+            if event.is_none() {
+                *closed_in_file = closings.last().copied();
+            }
             for mut closing in closings {
                 // A hold that began with that commit on the trunk is the later, whatever a merge makes of the order.
                 if let Some(Record { anchor: Some(Anchor { trunk: Some(seen), .. }), acquired: Some(at), .. }) =

@@ -408,6 +408,59 @@ fn a_refresh_after_expiry_does_not_hide_the_work_that_had_landed() {
 }
 
 #[test]
+fn a_hold_is_followed_back_through_the_renumbering_of_its_task() {
+    let team = with_list(PLAN);
+    let ann = team.member("ann");
+    ann.backlock("acquire T001").ok();
+    ann.at("09:10").work_on("export");
+    team.edit_trunk(|host| host.write(TODO, "- [ ] T001 Buy soap\n- [ ] T002 Add the schema\n"));
+    team.press(Button::Squash, "export", "Export");
+    ann.catch_up().git("branch -qD export");
+    ann.at("13:00").backlock("refresh T002").ok();
+    ann.backlock("done T002").ok();
+    revert_the_last_commit(ann.at("14:00"));
+    assert_eq!(ann.status_of("TODO/T002"), "ready");
+}
+
+#[test]
+fn landed_work_outweighs_a_branch_that_only_chance_ties_to_the_item_if_it_came_from_the_items_branch() {
+    for (start, status) in [("export", "done"), ("main", "under-review")] {
+        let team = team();
+        let ann = team.member("ann");
+        ann.git(&format!("checkout -qB {start}"));
+        ann.backlock("acquire BL-1").ok();
+        ann.at("09:10").work_on("other").git(&format!("switch -q {start}"));
+        ann.at("09:20").write(CODE, "v2\n").commit("Work");
+        ann.git("push -q origin HEAD:main");
+        ann.backlock("done BL-1").ok();
+        assert_eq!(ann.status_of(ONE), status);
+    }
+}
+
+#[test]
+fn a_closes_counts_for_a_task_that_still_waits_in_the_ledger() {
+    let team = with_list("- [ ] Wash the van\n");
+    let ann = team.member("ann");
+    let id = ann.backlock("new 'Gift cards' --json").item_id();
+    team.host.at("09:10").commit(&format!("Closes {id}"));
+    team.host.git("push -q --no-verify");
+    assert_eq!(ann.status_of(&id), "done");
+    ann.backlock("sync --push").ok();
+    assert_eq!(ann.catch_up().read(TODO), "- [ ] Wash the van\n- [x] Gift cards\n");
+}
+
+#[test]
+fn an_item_that_is_closed_after_a_revert_stays_done_once_its_file_says_so() {
+    let team = team();
+    let ann = landed(&team, ONE);
+    revert_the_last_commit(ann.at("10:00"));
+    ann.at("11:00").write(CODE, "v2\n").commit("Closes BL-1");
+    ann.git("push -q");
+    ann.backlock("sync --push").ok();
+    assert_eq!([ann.catch_up().field(ONE, "Status"), team.newcomer("ben").status_of(ONE)], ["done", "done"]);
+}
+
+#[test]
 fn done_asks_about_work_that_has_landed_and_been_reverted() {
     let team = team();
     let ann = landed_early(&team, Some(Button::Merge));

@@ -3,13 +3,13 @@
 use camino::Utf8PathBuf;
 use itertools::Itertools;
 
+use super::landed::landed;
 use crate::commands::Session;
 use crate::git::Repo;
 use crate::model::hand_in::{self, Candidate, HandIn, Tie, made_for, slug};
 use crate::model::record::{Finish, Work};
-use crate::model::trunk::Effect;
 use crate::model::{ItemState, Place, StatusReason};
-use crate::observe::{Branch, PastHold, Snapshot, Traces, Tracker, work};
+use crate::observe::{Branch, Snapshot, Traces, Tracker, work};
 use crate::store::identity;
 use crate::values::text::{shell_word, some_of};
 use crate::values::{Error, Holder, Id, Result, Time, short};
@@ -64,19 +64,24 @@ pub fn find_work(
     }
 
     let uncommitted = uncommitted(session, snapshot, state)?;
+    let is_all_chance = uncommitted.is_empty() && tied.iter().all(|each| each.tie == Tie::Coincidence);
+    let landed = if is_all_chance { landed(snapshot, state, &own_tips)? } else { None };
+    if landed.as_ref().is_some_and(|landed| landed.is_from_its_branch) {
+        tied.clear();
+    }
     let overrule = format!("`backlock set {} --status done`", id.typed());
     match hand_in::decide(&tied, !uncommitted.is_empty()) {
-        HandIn::NoWork => {
-            let landed = landed(snapshot, state, own_tips)?;
-            match if chosen.is_none() && landed.is_none() { out_of_sight(session, snapshot, state)? } else { None } {
-                None => Ok(Found::Nothing { landed }),
-                Some((holder, branch)) => Err(Error::input(format!(
-                    "{holder} had {id} on the branch {branch}, which has not been pushed or is gone, and no merge on \
-                     the trunk names it"
-                ))
-                .hint(format!("Have them push it. If it has landed, or needs no work: {overrule}."))),
-            }
+        HandIn::NoWork if landed.is_some() || chosen.is_some() => {
+            Ok(Found::Nothing { landed: landed.map(|each| each.commit) })
         }
+        HandIn::NoWork => match out_of_sight(session, snapshot, state)? {
+            None => Ok(Found::Nothing { landed: None }),
+            Some((holder, branch)) => Err(Error::input(format!(
+                "{holder} had {id} on the branch {branch}, which has not been pushed or is gone, and no merge on \
+                 the trunk names it"
+            ))
+            .hint(format!("Have them push it. If it has landed, or needs no work: {overrule}."))),
+        },
         HandIn::Uncommitted => Err(Error::input(format!(
             "no work is committed for {id}, but there are changes: {}",
             some_of(&uncommitted, 3)
@@ -103,33 +108,6 @@ pub fn find_work(
             Ok(if Some(tip) == snapshot.head { Found::Here(finish) } else { Found::Elsewhere(finish) })
         }
     }
-}
-
-/// The item's holds, the present one first.
-fn holds(snapshot: &Snapshot, state: &ItemState) -> Result<Vec<PastHold>> {
-    let until = snapshot.view.now + snapshot.view.settings.max_ttl;
-    let present = state.locks.first().map(|held| snapshot.as_past(state, held, until)).transpose()?;
-    Ok(present.into_iter().chain(snapshot.past_holds(state)?).collect())
-}
-
-/// The work's last commit on the trunk, if that has had it already. `tips` are those of the item's branches. Fails if it has been reverted.
-fn landed(snapshot: &Snapshot, state: &ItemState, tips: Vec<Id>) -> Result<Option<Id>> {
-    let tracker = Tracker::new(snapshot, state)?;
-    for PastHold { traces, .. } in holds(snapshot, state)? {
-        let merge = traces.branch.as_ref().map_or(Ok(None), |branch| snapshot.merge_of(branch, &traces))?;
-        let made_here = tracker.last_commit_here(&traces)?;
-        for tip in made_here.into_iter().chain(tips.iter().copied()).chain(merge.map(|merge| merge.id)) {
-            let Some((commit, event)) = snapshot.landed_during(&traces, tip)? else { continue };
-            if event.effect == Effect::Reverts {
-                let (id, revert) = (&state.id, short(event.arrival.commit));
-                return Err(Error::input(format!("the work for {id} has landed, but {revert} reverts it")).hint(
-                    format!("Commit it anew. If {id} is done without it: `backlock set {} --status done`.", id.typed()),
-                ));
-            }
-            return Ok(Some(commit));
-        }
-    }
-    Ok(None)
 }
 
 /// A holder whose work may be in their clone alone, and its branch. That is one who has released the item for review

@@ -12,7 +12,7 @@ pub struct Closed {
     pub sought: Sought,
     pub item: Followed,
     pub closings: Vec<Arrival>,
-    /// `None` if the file says all that there is to say.
+    /// `None` if the file says that the item is closed, so that as a rule history need not be read.
     pub event: Option<TrunkEvent>,
 }
 
@@ -29,7 +29,7 @@ impl Trunk<'_> {
         // An ID of another kind, such as a tracker's, is no reason to read history.
         let prefixes: FxHashSet<&[u8]> = ids.filter_map(ItemId::prefix).collect();
         for each in statements.iter().filter(|each| each.word.prefix().is_none_or(|prefix| prefixes.contains(prefix))) {
-            all.extend(self.closed_by(each, reverted.contains(each.word))?);
+            all.extend(self.closed_by(each, reverted.contains(each.word), filed)?);
         }
         Ok(all)
     }
@@ -44,14 +44,14 @@ impl Trunk<'_> {
         Ok(title.as_ref() == Some(&name.title))
     }
 
-    fn closed_by(&self, statement: &Statement, has_revert: bool) -> Result<Option<Closed>> {
+    fn closed_by(&self, statement: &Statement, has_revert: bool, filed: &[&ItemId]) -> Result<Option<Closed>> {
         let (history, repo) = (&self.history, self.history.repo);
-        let (sought, named_in) = match statement.word.is_numbered() {
-            true => (Sought::Id(statement.word.clone()), None),
-            false => match statement.task(history)? {
-                Some((name, commit)) => (Sought::Named(name), Some(commit)),
-                None => return Ok(None),
-            },
+        let word = statement.word;
+        let (sought, named_in) = match if word.is_numbered() { None } else { statement.task(history)? } {
+            Some((name, commit)) => (Sought::Named(name), Some(commit)),
+            // No file had the task then, but it may have been waiting in the ledger.
+            None if word.is_numbered() || filed.contains(&word) || self.has(word) => (Sought::Id(word.clone()), None),
+            None => return Ok(None),
         };
         let closings = statement.closings(history)?;
         if let Some((file, item)) = self.find(&sought).filter(|(_, item)| !has_revert && item.unit().status.is_closed())
@@ -69,7 +69,9 @@ impl Trunk<'_> {
                     self.lineage(position - 1)?.birth(&sought, position - 1).map(|(at, each)| (at, each.cause.clone()));
                 let is_later =
                     birth.is_some_and(|(at, cause)| at > position && !matches!(cause, Some((Cause::Sync, _))));
-                if is_later && !self.was_listed(&sought, position - 1)? {
+                // A task that the files had is unnamed only if several had that name.
+                let was_listed = self.was_listed(&sought, position - 1)?;
+                if (was_listed && !word.is_numbered()) || (is_later && !was_listed) {
                     return Ok(None);
                 }
                 self.follow(&sought, position - 1)?

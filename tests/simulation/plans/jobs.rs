@@ -26,7 +26,7 @@ impl Episode<'_, Oracle> {
             (false, 2..6) if !has_commits => self.finish_uncommitted(who, &job),
             (false, _) => self.commit_work(who),
             (true, 1..4) => self.land_with_closes(who, &job),
-            (true, 10..13) if self.only_sync_writes => self.finish_late(who, &job),
+            (true, 10..14) if self.only_sync_writes && job.is_first => self.finish_late(who, &job),
             (true, 4..10) => self.finish_elsewhere(who, &job),
             (true, _) => self.finish(who, &job),
         }
@@ -59,7 +59,8 @@ impl Episode<'_, Oracle> {
             (self.check_offer(next.ok()), next.item_id())
         };
         self.grant(serial, &self.holders[who].name.clone());
-        self.oracle.jobs[who] = Some(Job { task: serial, name, is_committed: false });
+        let is_first = !self.oracle.tasks[serial].has_commits;
+        self.oracle.jobs[who] = Some(Job { task: serial, name, is_committed: false, is_first });
     }
 
     pub fn grant(&mut self, serial: Serial, holder: &str) {
@@ -181,6 +182,7 @@ impl Episode<'_, Oracle> {
         }
         repo.git("push -q -u origin HEAD");
         let request = Request { task, branch: self.holders[who].branch.clone(), clone: self.holders[who].clone };
+        self.oracle.tasks[task].handed_in_on = Some(request.branch.clone());
         self.start_afresh(who);
         request
     }

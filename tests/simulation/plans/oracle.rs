@@ -22,6 +22,8 @@ pub struct Task {
     pub hold: Option<Hold>,
     /// Whether anyone has committed work for it, on any branch.
     pub has_commits: bool,
+    /// The branch that was handed in last. It supersedes any that was sent back.
+    pub handed_in_on: Option<String>,
     /// Those that have not been reverted.
     pub landings: Vec<Landing>,
     /// The task whose place it took, until a person has answered for that one.
@@ -74,6 +76,8 @@ pub struct Job {
     /// The task's ID when it was granted.
     pub name: String,
     pub is_committed: bool,
+    /// Whether nobody had committed work for the task before.
+    pub is_first: bool,
 }
 
 /// A pushed branch whose work was handed in.
@@ -116,6 +120,7 @@ impl Oracle {
             progress: Progress::Open,
             hold: None,
             has_commits: false,
+            handed_in_on: None,
             landings: Vec::new(),
             replaces: None,
             name: String::new(),

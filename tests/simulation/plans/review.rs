@@ -50,14 +50,14 @@ impl Episode<'_, Oracle> {
         }
         self.record(&format!("landed by {button:?}"), &format!("{branch}: {message}"));
         let task = &mut self.oracle.tasks[request.task];
-        // Only a `Closes` ends a lock. Someone may be reworking what was sent back, and has now landed all the same.
-        let reworker = if message.starts_with("Closes") { None } else { task.hold.take() };
-        task.finish(Progress::Landed);
-        task.hold = reworker;
-        task.landings.push(Landing {
-            commit: self.team.remote.git(&format!("rev-parse {}", self.trunk)),
-            branch: branch.clone(),
-        });
+        if task.handed_in_on.as_ref() == Some(branch) {
+            // Only a `Closes` ends a lock. Someone may be reworking what was sent back, and has now landed all the same.
+            let reworker = if message.starts_with("Closes") { None } else { task.hold.take() };
+            task.finish(Progress::Landed);
+            task.hold = reworker;
+            let commit = self.team.remote.git(&format!("rev-parse {}", self.trunk));
+            task.landings.push(Landing { commit, branch: branch.clone() });
+        }
         if self.rng.bool() {
             self.team.remote.git(&format!("branch -D {branch}"));
         }
