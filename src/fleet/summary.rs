@@ -5,7 +5,7 @@ use super::shared::Fleet;
 use super::survey::plan_off_base;
 use crate::commands::{Session, job_worktrees};
 use crate::git::Repo;
-use crate::land::queue::{Left, Standing, standing};
+use crate::land::queue::{Left, Queue, Standing};
 use crate::model::record::Tries;
 use crate::model::{ItemReport, ItemState};
 use crate::observe::{Scope, Snapshot, View};
@@ -37,13 +37,13 @@ pub fn complete(session: &Session, request: &Fleet, mut report: FleetReport) -> 
         let Some(head) = there.head()? else { continue };
         job.pushed = snapshot.branches.iter().any(|each| each.is_remote && each.commits.contains(&head));
     }
-    let mut unlanded = Vec::new();
+    let (queue, mut unlanded) = (Queue::of(&snapshot)?, Vec::new());
     for job in report.last_jobs().filter(|job| job.outcome == JobOutcome::Finished && request.lander.is_some()) {
         let Some((state, record)) = state_of(&snapshot, job).and_then(|state| Some((state, state.record.as_ref()?)))
         else {
             continue;
         };
-        let reason = match (snapshot.stuck(state)?, standing(&snapshot, state)?) {
+        let reason = match (snapshot.stuck(state)?, queue.standing(state)) {
             _ if state.status == Status::Blocked => Tries::summary(&record.tries.failures),
             (Some(failure), _) => Some(failure.reason.clone()),
             (None, Standing::Hindered(reason) | Standing::BehindHeld(reason)) => Some(reason),

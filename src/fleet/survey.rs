@@ -7,7 +7,7 @@ use crate::commands::job_worktrees::{self, Found};
 use crate::commands::write::{self, Move, Plan};
 use crate::commands::{Reads, Remarks, Session};
 use crate::git::Id;
-use crate::land::queue::{self, Standing};
+use crate::land::queue::{Queue, Standing};
 use crate::model::hand_in::made_for;
 use crate::model::record::{Failure, Tries};
 use crate::model::{Base, ItemState};
@@ -40,10 +40,11 @@ pub struct Survey {
 /// `began` is when the run did.
 pub fn survey(session: &Session, snapshot: &Snapshot, request: &Fleet, began: Time) -> Result<Survey> {
     let (now, readiness) = (snapshot.view.now, snapshot.readiness(Base::Trunk));
-    let queue = queue::queue(snapshot)?;
-    let mut survey = Survey { has_work_to_land: queue.iter().any(|work| !work.is_stuck), ..Survey::default() };
+    let queue = Queue::of(snapshot)?;
+    let works = queue.works();
+    let mut survey = Survey { has_work_to_land: works.iter().any(|work| !work.is_stuck), ..Survey::default() };
     let mut in_rework = Vec::new();
-    for work in queue.iter().filter(|work| work.is_stuck) {
+    for work in works.iter().filter(|work| work.is_stuck) {
         let state = snapshot.known(&work.id)?;
         let (Some(failure), Some(record)) = (snapshot.stuck(state)?, &state.record) else { continue };
         // What a person has handed in is for that person to mend.
@@ -67,8 +68,8 @@ pub fn survey(session: &Session, snapshot: &Snapshot, request: &Fleet, began: Ti
     let coming = |id: &ItemId| match snapshot.get(id)?.live(now).next() {
         Some(held) => Some(format!("{id}, which {} holds", held.lock.holder)),
         None if in_rework.contains(&id) => Some(format!("{id}, which has to be reworked")),
-        None => match queue::standing(snapshot, snapshot.get(id)?) {
-            Ok(Standing::BehindHeld(reason)) => Some(format!("{id}, since {reason}")),
+        None => match queue.standing(snapshot.get(id)?) {
+            Standing::BehindHeld(reason) => Some(format!("{id}, since {reason}")),
             _ => None,
         },
     };

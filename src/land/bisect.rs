@@ -1,27 +1,29 @@
-//! What to test next, given the results so far. Pure.
+//! Finding what fails in a batch, with few tests. Pure.
 //!
 //! The items of a batch are numbered in the order of landing. A set of them stands for the base with those merged in.
 
+use std::collections::BTreeMap;
+
+use crate::values::Result;
+
+/// An item that is neither good nor blamed failed only in company, which a flaky test does too, so it waits for the
+/// next batch.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Step {
-    Test(Vec<usize>),
-    /// `good` has passed as a whole, and each of `blamed` has failed alone on a base that passes. An item in neither
-    /// failed only in company, which a flaky test does too, so it waits for the next batch.
-    Finish {
-        good: Vec<usize>,
-        blamed: Vec<usize>,
-    },
-    BaseFails,
+pub struct Verdict {
+    /// These have passed as a whole.
+    pub good: Vec<usize>,
+    /// Each of these has failed alone on a base that passes.
+    pub blamed: Vec<usize>,
 }
 
-/// `results` says of each set that was tested whether it passed.
-pub fn next(items: usize, results: &[(Vec<usize>, bool)]) -> Step {
-    search(items, results).unwrap_or_else(Step::Test)
-}
-
-/// Goes through the search from its start, and stops with the first set that has no result yet.
-fn search(items: usize, results: &[(Vec<usize>, bool)]) -> Result<Step, Vec<usize>> {
-    let passes = |set: Vec<usize>| results.iter().find(|(each, _)| *each == set).map(|(_, passed)| *passed).ok_or(set);
+/// `None` if the base fails by itself. `test` says whether a set passes, and is asked of none twice.
+pub fn search(items: usize, mut test: impl FnMut(&[usize]) -> Result<bool>) -> Result<Option<Verdict>> {
+    let mut known = BTreeMap::new();
+    let mut passes = |set: Vec<usize>| -> Result<bool> {
+        let passed = known.get(&set).copied().map_or_else(|| test(&set), Ok)?;
+        known.insert(set, passed);
+        Ok(passed)
+    };
     let (mut good, mut blamed, mut from) = (Vec::new(), Vec::new(), 0);
     while from < items {
         let with = |until: usize| good.iter().copied().chain(from..until).collect();
@@ -40,33 +42,30 @@ fn search(items: usize, results: &[(Vec<usize>, bool)]) -> Result<Step, Vec<usiz
             if passes(Vec::new())? {
                 blamed.push(suspect);
             } else if good.is_empty() {
-                return Ok(Step::BaseFails);
+                return Ok(None);
             }
         }
         from = failing;
     }
-    Ok(Step::Finish { good, blamed })
+    Ok(Some(Verdict { good, blamed }))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The last step, and the number of tests before it. `test` gets the number of its run too.
-    fn play(items: usize, test: impl Fn(&[usize], usize) -> bool) -> (Step, usize) {
-        let mut results: Vec<(Vec<usize>, bool)> = Vec::new();
-        loop {
-            match next(items, &results) {
-                Step::Test(set) => {
-                    assert!(results.iter().all(|(each, _)| *each != set), "{set:?} is tested twice");
-                    results.push((set.clone(), test(&set, results.len())));
-                }
-                Step::Finish { good, .. } if !good.is_empty() && !results.contains(&(good.clone(), true)) => {
-                    panic!("{good:?} would land untested")
-                }
-                last => return (last, results.len()),
-            }
+    /// The verdict, and the number of tests before it. `test` gets the number of its run too.
+    fn play(items: usize, test: impl Fn(&[usize], usize) -> bool) -> (Option<Verdict>, usize) {
+        let mut results = BTreeMap::new();
+        let verdict = search(items, |set| {
+            let passed = test(set, results.len());
+            assert_eq!(results.insert(set.to_vec(), passed), None, "{set:?} is tested twice");
+            Ok(passed)
+        });
+        if let Ok(Some(Verdict { good, .. })) = &verdict {
+            assert!(good.is_empty() || results.get(good) == Some(&true), "{good:?} would land untested");
         }
+        (verdict.unwrap(), results.len())
     }
 
     #[test]
@@ -74,7 +73,7 @@ mod tests {
         for bad in 0..1_usize << 7 {
             let is_good = |item: &usize| bad & 1 << item == 0;
             let (good, blamed) = (0..7).partition(is_good);
-            assert_eq!(play(7, |set, _| set.iter().all(is_good)).0, Step::Finish { good, blamed });
+            assert_eq!(play(7, |set, _| set.iter().all(is_good)).0, Some(Verdict { good, blamed }));
         }
     }
 
@@ -88,14 +87,14 @@ mod tests {
     fn a_failure_in_company_blames_nobody() {
         let flaky = play(4, |_, run| run > 0).0;
         let clash = play(4, |set, _| !(set.contains(&0) && set.contains(&2))).0;
-        assert_eq!(flaky, Step::Finish { good: vec![0, 1, 2], blamed: vec![] });
-        assert_eq!(clash, Step::Finish { good: vec![0, 1, 3], blamed: vec![] });
+        assert_eq!(flaky, Some(Verdict { good: vec![0, 1, 2], blamed: vec![] }));
+        assert_eq!(clash, Some(Verdict { good: vec![0, 1, 3], blamed: vec![] }));
     }
 
     #[test]
     fn a_base_that_fails_blames_nobody_and_work_that_mends_it_lands() {
-        assert_eq!(play(5, |_, _| false).0, Step::BaseFails);
-        assert_eq!(play(2, |set, _| set.contains(&1)).0, Step::Finish { good: vec![0, 1], blamed: vec![] });
-        assert_eq!(play(2, |set, _| set == [0]).0, Step::Finish { good: vec![0], blamed: vec![] });
+        assert_eq!(play(5, |_, _| false).0, None);
+        assert_eq!(play(2, |set, _| set.contains(&1)).0, Some(Verdict { good: vec![0, 1], blamed: vec![] }));
+        assert_eq!(play(2, |set, _| set == [0]).0, Some(Verdict { good: vec![0], blamed: vec![] }));
     }
 }

@@ -1,8 +1,6 @@
 //! The commits that would land: the base, one commit for each item, and the task files brought up to date. They are only
 //! objects until they are pushed.
 
-use std::cell::RefCell;
-
 use bstr::ByteSlice;
 use camino::Utf8PathBuf;
 use rustc_hash::FxHashMap;
@@ -26,7 +24,6 @@ use crate::values::{Error, ItemId, Result};
 /// A commit, or the reason why the work cannot be merged.
 pub type Merged = Result<Id, String>;
 
-#[derive(Clone)]
 pub struct Candidate {
     pub tip: Id,
     /// Each item's name in the ledger, and its work as the commit that lands it has it.
@@ -39,21 +36,21 @@ pub struct Builder<'a> {
     base: &'a Trunk,
     squash: bool,
     merger: PlainMerger<'a>,
-    merges: RefCell<FxHashMap<(Id, Id), Merged>>,
+    merges: FxHashMap<(Id, Id), Merged>,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(session: &'a Session<'a>, snapshot: &'a Snapshot<'a>, base: &'a Trunk, squash: bool) -> Result<Self> {
         let merger = PlainMerger::new(session.repo)?;
-        Ok(Builder { session, snapshot, base, squash, merger, merges: RefCell::default() })
+        Ok(Builder { session, snapshot, base, squash, merger, merges: FxHashMap::default() })
     }
 
-    pub fn merge(&self, onto: Id, work: &Queued) -> Result<Merged> {
-        if let Some(known) = self.merges.borrow().get(&(onto, work.tip)) {
+    pub fn merge(&mut self, onto: Id, work: &Queued) -> Result<Merged> {
+        if let Some(known) = self.merges.get(&(onto, work.tip)) {
             return Ok(known.clone());
         }
         let merged = self.merge_anew(onto, work)?;
-        self.merges.borrow_mut().insert((onto, work.tip), merged.clone());
+        self.merges.insert((onto, work.tip), merged.clone());
         Ok(merged)
     }
 
@@ -107,7 +104,7 @@ impl<'a> Builder<'a> {
         Ok(found)
     }
 
-    pub fn build(&self, works: &[&Queued]) -> Result<Result<Candidate, String>> {
+    pub fn build(&mut self, works: &[&Queued]) -> Result<Result<Candidate, String>> {
         // A squash takes its tree from a true merge, so that work which is stacked on other work merges cleanly.
         let (mut merged, mut candidate) = (self.base.tip, Candidate { tip: self.base.tip, works: Vec::new() });
         let mut last = None;
@@ -146,15 +143,12 @@ impl<'a> Builder<'a> {
 
     /// What `sync --push` would make of the candidate, had it landed.
     fn with_task_files(&self, candidate: &Candidate) -> Result<Id> {
-        let (session, now, tip) = (self.session, self.snapshot.view, candidate.tip);
+        let (session, repo, now, tip) = (self.session, self.session.repo, self.snapshot.view, candidate.tip);
         let update = Update { records: landed_records(session, now, &candidate.works)?, ..Update::default() };
         let unsigned = Signature { with_key: false, ..session.signature(now) };
         let ledger = now.ledger.commit(&update, Message::default(), &unsigned)?;
-        let reference = Ref { tip, ..self.base.reference.clone() };
-        let then = View {
-            trunk: Some(Trunk { tip, reference, ..self.base.clone() }),
-            ..View::of(session.repo, Ledger::at(session.repo, &now.settings, Some(ledger))?, now.settings.clone())?
-        };
+        let mut then = View::of(repo, Ledger::at(repo, &now.settings, Some(ledger))?, now.settings.clone())?;
+        then.trunk = Some(Trunk { tip, reference: Ref { tip, ..self.base.reference.clone() }, ..self.base.clone() });
         let snapshot = session.snapshot(&then, Scope::All)?;
         let changes = files::changes(&snapshot, Version::Trunk, &snapshot.synced(Version::Trunk)?.files);
         if changes.is_empty() { Ok(tip) } else { files::commit(session, &snapshot, tip, &changes) }

@@ -4,20 +4,15 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::queue::{self, Left, Queued, Standing};
+use super::queue::{Left, Queue, Queued, Standing};
 use super::round::{Lander, News};
-use super::test::{self, Test};
+use super::test;
 use crate::commands::{Reads, Session, fetch, job_worktrees};
 use crate::git::{FileChange, Repo};
 use crate::observe::{Scope, View};
 use crate::store::settings::GitName;
 use crate::values::text::{is_list_name, shell_word};
-use crate::values::{Error, ItemId, Kind, Result, Span};
-
-pub struct Landing {
-    pub test: Option<String>,
-    pub squash: bool,
-}
+use crate::values::{Error, ItemId, Kind, Result};
 
 #[derive(Default, Serialize)]
 pub struct Landed {
@@ -29,13 +24,6 @@ pub struct Landed {
     /// The output of each test that an item failed.
     #[serde(skip)]
     pub logs: Vec<(ItemId, camino::Utf8PathBuf)>,
-}
-
-impl Landing {
-    pub fn lander(&self, repo: &Repo, timeout: Option<Span>, ttl: Option<Span>) -> Result<Lander> {
-        let ttl = ttl.unwrap_or(View::last_known(repo)?.settings.ttl);
-        Ok(Lander::new(Test::new(repo, self.test.as_deref(), timeout, ttl)?, self.squash))
-    }
 }
 
 /// The repository, freshly fetched, with the branch that `--base` names in the trunk's place.
@@ -80,24 +68,17 @@ pub fn land(session: &Session, lander: &Lander, ids: &[ItemId], tell: &dyn Fn(Ne
         view.pushed_trunk()?;
         let snapshot = session.snapshot(&view, Scope::All)?;
         let named = snapshot.each_once(ids, |snapshot, id| snapshot.named(id))?;
-        let mut waiting = Vec::new();
+        let (queue, mut waiting) = (Queue::of(&snapshot)?, Vec::new());
+        let stopped_by = report.error.as_ref().and_then(|error| error.message.lines().next()).unwrap_or_default();
         report.left.clear();
         for state in if ids.is_empty() { snapshot.items().collect() } else { named } {
-            let reason = match queue::standing(&snapshot, state)? {
+            let reason = match queue.standing(state) {
                 Standing::Outside(_) if ids.is_empty() || state.is_landed => continue,
                 Standing::Outside(reason) | Standing::Hindered(reason) | Standing::BehindHeld(reason) => reason,
                 Standing::Queued(work) => {
-                    match blamed.iter().find(|(old, _)| (&old.id, old.tip) == (&work.id, work.tip)) {
-                        Some((_, reason)) => reason.clone(),
-                        None => {
-                            waiting.push(work.id);
-                            report
-                                .error
-                                .as_ref()
-                                .map_or("", |error| error.message.lines().next().unwrap_or_default())
-                                .into()
-                        }
-                    }
+                    let blame = blamed.iter().find(|(old, _)| (&old.id, old.tip) == (&work.id, work.tip));
+                    waiting.extend(blame.is_none().then_some(work.id));
+                    blame.map_or(stopped_by, |(_, reason)| reason).to_owned()
                 }
             };
             report.left.push(Left { item: state.id.clone(), reason });

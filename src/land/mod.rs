@@ -9,5 +9,5 @@ mod round;
 pub mod test;
 mod turn;
 
-pub use command::{Landed, Landing, land, on_base, pause};
-pub use round::{Lander, News, Round};
+pub use command::{Landed, land, on_base, pause};
+pub use round::{Lander, Landing, News, Round};

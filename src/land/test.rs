@@ -73,14 +73,11 @@ pub fn check_out(session: &Session, commit: Id) -> Result<Utf8PathBuf> {
     let git = |at: &Repo, words: &[&str]| at.git(["-c", "core.hooksPath=/dev/null"]).args(words).run().map(drop);
     let (home, mut number) = (worktree::home(repo)?, 1);
     let scratch = loop {
-        let path =
-            Utf8PathBuf::from(format!("{home}-landing{}", if number > 1 { format!("-{number}") } else { "".into() }));
+        let suffix = if number > 1 { format!("-{number}") } else { String::new() };
+        let path = Utf8PathBuf::from(format!("{home}-landing{suffix}"));
         if path.symlink_metadata().is_err() {
-            // `--force` is for a folder that was deleted by hand.
-            git(
-                repo,
-                &["worktree", "add", "--quiet", "--force", "--detach", "--no-checkout", "--", path.as_str(), &commit],
-            )?;
+            // `-f` is for a folder that was deleted by hand.
+            git(repo, &["worktree", "add", "-qf", "--detach", "--no-checkout", "--", path.as_str(), &commit])?;
             files::write(&Repo::open(&path)?.git_dir().join(SCRATCH_MARK), b"")?;
         }
         match Repo::open(&path) {

@@ -215,9 +215,9 @@ fn markers_are_known_by_the_length_that_git_gives_them() {
     land(&ann, "", "true").run().exits(1).says("landed BL-0001").says("markers in merged.txt");
 }
 
-#[test]
-fn work_that_is_held_or_sent_back_does_not_land_under_other_work() {
-    let team = team_with(&backlog(2));
+/// ann has handed in BL-1, and BL-2 on top of it.
+fn stacked() -> (Team, Repo, Repo) {
+    let team = team_with(&backlog(3));
     let [ann, ben] = ["ann", "ben"].map(|name| team.member(name));
     hand_in(&ann, 1, "lower", "one\n");
     ann.git("switch -qc upper");
@@ -225,11 +225,48 @@ fn work_that_is_held_or_sent_back_does_not_land_under_other_work() {
     ann.write("upper", "two\n").commit("Build on it");
     ann.git("push -q origin HEAD");
     ann.backlock("done BL-2").ok();
-    for (command, why) in [("acquire BL-1", "ben-1 holds"), ("release BL-1 --status blocked", "is blocked")] {
+    (team, ann, ben)
+}
+
+#[test]
+fn work_that_is_held_or_sent_back_does_not_land_under_other_work() {
+    let (team, ann, ben) = stacked();
+    for (command, why) in [
+        ("acquire BL-1", "ben-1 holds"),
+        ("release BL-1 --status blocked", "is blocked"),
+        ("set BL-1 --status ready", "is ready"),
+    ] {
         ben.backlock(command).ok();
         land(&ann, "", "true").run().exits(1).says(&format!("the work of BL-0001, which {why}"));
     }
     assert!(!team.remote.git("ls-tree main").contains("lower"));
+}
+
+#[test]
+fn rejected_work_does_not_land_under_other_work_even_once_its_record_has_gone() {
+    let (team, ann, ben) = stacked();
+    for command in ["set BL-1 --status rejected", "sync --push", "acquire BL-3"] {
+        ben.backlock(command).ok();
+        land(&ann, "", "true").run().exits(1).says("left BL-0002: it has the work of BL-0001, which is rejected");
+    }
+    assert!(!team.remote.git("ls-tree -r --name-only refs/locks/backlog").contains(ONE));
+
+    ann.git("rebase -q --onto origin/main work-1");
+    ann.git("push -qf origin HEAD");
+    ann.backlock("done BL-2").ok();
+    land(&ann, "", &gate(&team, "true")).run().ok();
+    let files = team.remote.git("ls-tree --name-only main");
+    assert!(files.contains("upper") && !files.contains("lower"), "{files}");
+}
+
+#[test]
+fn a_commit_that_was_handed_in_for_a_rejected_duplicate_lands_for_the_right_item() {
+    let team = team_with(&backlog(2));
+    let ann = team.member("ann");
+    hand_in(&ann, 1, "part", "one\n");
+    ann.backlock("set BL-1 --status rejected").ok();
+    ann.backlock("done BL-2 --branch work-1").ok();
+    land(&ann, "", "true").run().ok().says("landed BL-0002");
 }
 
 #[test]
