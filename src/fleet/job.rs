@@ -1,27 +1,25 @@
 //! One try at one item: the worktree made ready, the command, and what is left afterwards.
 
 use std::fs::{self, File};
-use std::time::Instant;
-
-use camino::Utf8Path;
+use std::time::{Duration, Instant};
 
 use super::brief::{self, last_lines};
 use super::report::{Job, JobOutcome};
 use super::settle::settle;
 use super::shared::{Progress, Shared};
-use super::supervise::{has_let_go, inspect, keep, supervise};
+use super::supervise::{has_let_go, inspect, keep, let_go, supervise};
 use crate::commands::locks::worktree::Worktree;
-use crate::commands::{Inbox, Release, Session, job_worktrees, receive, release, unclaim};
+use crate::commands::{Inbox, Session, job_worktrees, receive, unclaim};
 use crate::git::Repo;
-use crate::land::test;
+use crate::land::{self, test};
 use crate::model::record::Failure;
 use crate::model::{ItemReport, ItemState};
 use crate::observe::{Scope, View};
-use crate::store::identity::{self, Identity, Source};
+use crate::store::identity::{self, Identity};
 use crate::system::child::Placement;
 use crate::system::watchdog::Watchdog;
 use crate::system::{clock, files};
-use crate::values::{Error, ItemId, Result};
+use crate::values::{Error, ItemId, Kind, Result};
 
 /// An item that is held, and the worktree for it.
 pub struct Assignment {
@@ -36,28 +34,36 @@ pub struct Assignment {
 /// A failure is the job's, and the run goes on, unless the clone itself cannot be read. `home` is in the user's checkout.
 pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Job> {
     let Assignment { worker, item, worktree: made, occupied, stuck } = assignment;
-    let (id, title) = (&item.id, &item.title);
-    let log = job_worktrees::brief_of(home.repo, &made.branch).with_extension("log");
+    let (id, title, brief) = (&item.id, &item.title, job_worktrees::brief_of(home.repo, &made.branch));
+    let log = brief.with_extension("log");
     (shared.tell)(Progress::Started { worker, id, title, worktree: &made.path, log: &log });
-    let me = Identity { holder: made.holder.clone(), source: Source::Environment };
     let (mut code, mut cut_short) = (None, None);
-    let settled = shared.in_folder(&made.path, me.clone(), |session| {
+    let settled = shared.in_folder(&made.path, Identity::named(&made.holder), |session| {
         let before = inspect(session, id)?;
         let setback = catch_up(shared, session, &before, stuck.as_ref())?;
         let start = session.repo.head()?;
         let watched = vec![log.clone(), made.path.clone(), session.repo.git_dir().join("HEAD")];
         let watchdog = Watchdog::new(shared.request.timeout, Some((shared.ttl, watched)));
-        files::write(
-            &log.with_extension("md"),
-            brief::write(session, id, &setback, shared.request.lander.is_some())?.as_bytes(),
-        )?;
-        let ended = *code.insert(run_command(shared, session, &before, worker, &log, &watchdog)?);
+        files::write(&brief, brief::write(session, id, &setback, shared.lands())?.as_bytes())?;
+        let variables = [
+            (identity::VARIABLE, made.holder.as_str()),
+            (identity::ITEM_VARIABLE, before.id.as_str()),
+            ("BACKLOCK_BRIEF", brief.as_str()),
+            ("BACKLOCK_CLONE", shared.clone.as_str()),
+            ("BACKLOCK_WORKER", &worker.to_string()),
+        ];
+        let placement = Placement::Apart { folder: session.repo.top()?, log: &files::open_to_append(&log)? };
+        let mut child = shared.program.start(&variables, placement)?;
+        let is_stopped = || (shared.is_stopped)() || watchdog.is_due();
+        let ended = supervise(session, &mut child, &before, shared.request.ttl, is_stopped);
+        child.clean_up();
+        let ended = *code.insert(ended?);
         cut_short = watchdog.reason().map(str::to_owned);
         return_to(session.repo, &made.branch)?;
-        shared.patiently(session, || settle(session, &before, ended, start, shared.request.lander.is_some()))
+        patiently(shared, session, || settle(session, &before, ended, start, shared.lands()))
     });
     // This works even if the command has removed its worktree.
-    let as_holder = home.acting_as(me);
+    let as_holder = home.acting_as(Identity::named(&made.holder));
     let ((item, has_failed), problem) = match settled {
         Ok(settled) => (settled, None),
         Err(error) => {
@@ -86,7 +92,7 @@ pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Jo
         (None, Some(code @ 1..)) => format!("the command ended with exit status {code}"),
         (None, _) => "the command exited 0, but committed nothing on its branch and did not run `backlock done`".into(),
     });
-    fs::remove_file(log.with_extension("md")).ok();
+    fs::remove_file(&brief).ok();
     let has_output = log.metadata().is_ok_and(|found| found.len() > 0 || fs::remove_file(&log).is_err());
     drop(occupied);
     if outcome != JobOutcome::Finished || item.status.is_closed() {
@@ -94,7 +100,7 @@ pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Jo
         let snapshot = home.snapshot(&view, Scope::Only(std::slice::from_ref(id)))?;
         // An item that this snapshot lacks would pass for one that is closed.
         if snapshot.get(id).is_some() {
-            job_worktrees::remove_spent(home, &snapshot, &|each| each == id, shared.request.lander.is_some());
+            job_worktrees::remove_spent(home, &snapshot, &|each| each == id, shared.lands());
         }
     }
     Ok(Job {
@@ -115,9 +121,8 @@ pub fn run(shared: &Shared, home: &Session, assignment: Assignment) -> Result<Jo
 /// Gives back the items that a killed run in this clone was at work on. Its commands ended with it.
 pub fn release_abandoned(home: &Session) -> Result<()> {
     for (id, made, _occupied) in job_worktrees::abandoned(home.repo)? {
-        let as_holder = home.acting_as(Identity { holder: made.holder, source: Source::Environment });
         // The lock may have been lost or given up meanwhile.
-        if release(&as_holder, &Release { ids: vec![id.clone()], ..Release::default() }).is_ok() {
+        if let_go(&home.acting_as(Identity::named(&made.holder)), &id, None).is_ok() {
             home.warn(format!("a run was killed while it worked on {id} in {}, so that is free again", made.path));
         }
         files::remove(&job_worktrees::brief_of(home.repo, &made.branch))?;
@@ -149,17 +154,8 @@ fn catch_up(shared: &Shared, session: &Session, state: &ItemState, stuck: Option
         return Ok(said);
     }
     said.extend(stuck.map(|failure| format!(" It did not land, since {}.", failure.reason)));
-    let merge = [
-        "merge",
-        "--quiet",
-        "--ff",
-        "--no-edit",
-        "--no-verify",
-        "-m",
-        &format!("Merge {}", base.branch),
-        &base.tip.to_string(),
-    ];
-    let merged = repo.git(merge).output()?;
+    let (message, tip) = (format!("Merge {}", base.branch), base.tip.to_string());
+    let merged = repo.git(["merge", "--quiet", "--ff", "--no-edit", "--no-verify", "-m", &message, &tip]).output()?;
     let conflicts = repo.git(["-c", "core.quotePath=false", "diff", "--name-only", "--diff-filter=U"]).run()?.text();
     let name = base.reference.short_name();
     said += &match (merged.succeeded(), conflicts.is_empty()) {
@@ -167,12 +163,10 @@ fn catch_up(shared: &Shared, session: &Session, state: &ItemState, stuck: Option
         (false, false) => format!(" A merge of {name} is under way. Settle these conflicts, and commit:\n{conflicts}"),
         (false, true) => format!(" Merge {name} into it, which git refused just now:\n{}", merged.stderr),
     };
-    let Some(tip) = stuck.filter(|failure| failure.reason.starts_with(test::FAILS)).and_then(|failure| failure.tip)
-    else {
-        return Ok(said);
-    };
-    said +=
-        &format!(" If the test is flaky and the work is right, hand it in again: backlock done {}", state.id.typed());
+    let failed = stuck.filter(|failure| failure.reason.starts_with(test::FAILS));
+    let Some(tip) = failed.and_then(|failure| failure.tip) else { return Ok(said) };
+    let typed = state.id.typed();
+    said += &format!(" If the test is flaky and the work is right, hand it in again: backlock done {typed}");
     // The output stays on the machine that landed, so if that was another, it is made again here.
     let log = test::log_of(repo, tip);
     if let Some(lander) = &shared.request.lander
@@ -189,41 +183,32 @@ fn catch_up(shared: &Shared, session: &Session, state: &ItemState, stuck: Option
         repo.git(["reset", "--quiet", "--hard"]).run().and_then(|_| repo.git(["clean", "--quiet", "-fd"]).run())?;
     }
     let end: String = last_lines(&log, 60).iter().map(|line| format!("\n    {line}")).collect();
-    Ok(if end.is_empty() {
-        said
-    } else {
-        format!("{said}\n\nThe end of the test's output, all of which is in {log}:\n{end}")
-    })
+    if !end.is_empty() {
+        said += &format!("\n\nThe end of the test's output, all of which is in {log}:\n{end}");
+    }
+    Ok(said)
 }
 
-fn run_command(
-    shared: &Shared,
-    session: &Session,
-    state: &ItemState,
-    worker: u8,
-    log: &Utf8Path,
-    watchdog: &Watchdog,
-) -> Result<u8> {
-    let (brief, worker) = (log.with_extension("md"), worker.to_string());
-    let variables = [
-        (identity::VARIABLE, session.me.holder.as_str()),
-        (identity::ITEM_VARIABLE, state.id.as_str()),
-        ("BACKLOCK_BRIEF", brief.as_str()),
-        ("BACKLOCK_CLONE", shared.clone.as_str()),
-        ("BACKLOCK_WORKER", &worker),
-    ];
-    let placement = Placement::Apart { folder: session.repo.top()?, log: &files::open_to_append(log)? };
-    let mut child = shared.program.start(&variables, placement)?;
-    let code = supervise(session, &mut child, state, shared.request.ttl, || (shared.is_stopped)() || watchdog.is_due());
-    child.clean_up();
-    code
+/// Tries again while the remote is away. Ctrl-C shortens that, but it may itself have killed the git that failed.
+fn patiently<T>(shared: &Shared, session: &Session, attempt: impl Fn() -> Result<T>) -> Result<T> {
+    let start = Instant::now();
+    loop {
+        let patience = if (shared.is_stopped)() { Duration::from_secs(2) } else { shared.ttl.duration() };
+        match attempt() {
+            Err(error) if error.kind == Kind::Unreachable && start.elapsed() < patience => {
+                shared.warn_of_absence(session, &error);
+                std::thread::sleep(land::pause(start).min(Duration::from_secs(5)));
+            }
+            other => return other,
+        }
+    }
 }
 
 /// Frees an item after a failure of backlock's own. One whose command succeeded stays held, so that nobody does it again.
 fn give_back(session: &Session, id: &ItemId, code: Option<u8>) -> Result<ItemState> {
     if code != Some(0) {
         // A lock that is lost needs no release, and one that cannot be released expires.
-        release(session, &Release { ids: vec![id.clone()], ..Release::default() }).ok();
+        let_go(session, id, None).ok();
     }
     inspect(session, id)
 }

@@ -3,15 +3,13 @@
 
 mod brief;
 mod dispatch;
+mod failures;
 mod job;
 mod report;
 mod run;
 mod settle;
 mod shared;
-mod streak;
-mod summary;
 mod supervise;
-mod survey;
 mod take;
 
 pub use brief::last_lines;

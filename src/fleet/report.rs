@@ -4,9 +4,14 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use crate::commands::locks::worktree::Worktree;
-use crate::land::queue::Left;
-use crate::model::ItemReport;
-use crate::values::{Error, ItemId};
+use crate::commands::{Filter, Session, job_worktrees};
+use crate::git::Repo;
+use crate::land::queue::{Left, Queue, Standing};
+use crate::model::record::Tries;
+use crate::model::{ItemReport, ItemState};
+use crate::observe::{Scope, Snapshot, View};
+use crate::values::text::{shell_word, some_of};
+use crate::values::{Error, ItemId, Result, Status};
 
 /// One try at one item.
 #[derive(Debug, Serialize)]
@@ -58,6 +63,12 @@ pub struct FleetReport {
     pub error: Option<Error>,
 }
 
+impl Job {
+    fn state<'s>(&self, snapshot: &'s Snapshot) -> Option<&'s ItemState> {
+        snapshot.recorded_as(&self.item.id).or_else(|| snapshot.get(&self.ends_as))
+    }
+}
+
 impl FleetReport {
     /// The last try at each item.
     pub fn last_jobs(&self) -> impl Iterator<Item = &Job> + Clone {
@@ -73,4 +84,71 @@ impl FleetReport {
     pub fn has_succeeded(&self) -> bool {
         !self.interrupted && self.unlanded.is_empty() && self.last_jobs().all(|job| self.is_finished(job))
     }
+
+    /// Brings it up to how things stand at the end of the run.
+    pub(super) fn complete(mut self, session: &Session, filter: &Filter, lands: bool) -> Result<Self> {
+        let view = View::last_known(session.repo)?;
+        let snapshot = session.snapshot(&view, Scope::All)?;
+        let is_idle = self.jobs.is_empty() && self.landed.is_empty() && !self.interrupted;
+        match (self.error.take(), plan_off_base(session, &snapshot, filter)) {
+            (Some(error), _) | (None, Ok(Some(error))) if is_idle => return Err(error),
+            (None, Ok(Some(error))) => session.warn(format!("{error}. {}", error.hint.as_deref().unwrap_or_default())),
+            (error, _) => self.error = error,
+        }
+        let is_own = |id: &_| self.landed.contains(id) || self.jobs.iter().any(|job| job.item.id == *id);
+        job_worktrees::remove_spent(session, &snapshot, &is_own, lands);
+        for job in &mut self.jobs {
+            let id = job.item.id.clone();
+            match job.state(&snapshot) {
+                Some(state) => job.item = ItemReport { id, ..state.report(view.now) },
+                // Its work has deleted its line.
+                None if self.landed.contains(&id) => job.item.status = Status::Done,
+                None => {}
+            }
+            job.worktree.take_if(|made| !made.path.exists());
+            let Some(made) = &mut job.worktree else { continue };
+            let Ok(there) = Repo::open(&made.path) else { continue };
+            made.branch = there.current_branch()?.unwrap_or(made.branch.clone());
+            let Some(head) = there.head()? else { continue };
+            job.pushed = snapshot.branches.iter().any(|each| each.is_remote && each.commits.contains(&head));
+        }
+        let unlanded = if lands { self.find_unlanded(&snapshot)? } else { Vec::new() };
+        let left = if self.interrupted || self.error.is_some() { None } else { self.left };
+        Ok(FleetReport { unlanded, left, ..self })
+    }
+
+    fn find_unlanded(&self, snapshot: &Snapshot) -> Result<Vec<Left>> {
+        let (queue, mut unlanded) = (Queue::of(snapshot)?, Vec::new());
+        for job in self.last_jobs().filter(|job| job.outcome == JobOutcome::Finished) {
+            let Some(state @ ItemState { record: Some(record), .. }) = job.state(snapshot) else { continue };
+            let reason = match (snapshot.stuck(state)?, queue.standing(state)) {
+                _ if state.status == Status::Blocked => Tries::summary(&record.tries.failures),
+                (Some(failure), _) => Some(failure.reason.clone()),
+                (None, Standing::Hindered(reason) | Standing::BehindHeld(reason)) => Some(reason),
+                (None, Standing::Queued(_)) => Some("it still waits for `backlock land`".into()),
+                (None, Standing::Outside(reason)) => (!state.status.is_closed()).then_some(reason),
+            };
+            unlanded.extend(reason.map(|reason| Left { item: job.item.id.clone(), reason }));
+        }
+        Ok(unlanded)
+    }
+}
+
+/// The mistake of running a plan that only this checkout's branch has.
+fn plan_off_base(session: &Session, snapshot: &Snapshot, filter: &Filter) -> Result<Option<Error>> {
+    let mut ids = Vec::new();
+    for state in snapshot.items().filter(|state| state.trunk.is_none() && state.head.is_some()) {
+        if state.status == Status::Ready && state.missing.is_none() && filter.admits(session, snapshot, state)? {
+            ids.push(&state.id);
+        }
+    }
+    let (Some(base), Some(here), false) = (&snapshot.view.trunk, session.repo.current_branch()?, ids.is_empty()) else {
+        return Ok(None);
+    };
+    let hint = match here == base.branch {
+        true => "Push this branch first.".to_owned(),
+        false => format!("Push this branch, and work from it with `--base {}`.", shell_word(&here)),
+    };
+    let message = format!("work starts from {}, which lacks {}", base.reference.short_name(), some_of(&ids, 5));
+    Ok(Some(Error::input(message).hint(hint)))
 }

@@ -6,10 +6,10 @@ use std::sync::mpsc::Receiver;
 
 use serde::Serialize;
 
-use super::supervise::{has_let_go, inspect, lasting_id, require_ledger, supervise};
-use crate::commands::locks::{acquire, release};
-use crate::commands::{Acquire, Acquired, Release, Session, Terms};
+use super::supervise::{has_let_go, inspect, lasting_id, let_go, supervise};
+use crate::commands::{Acquire, Acquired, Reads, Session, Terms, acquire, fetch};
 use crate::model::{ItemReport, ItemState};
+use crate::observe::View;
 use crate::store::identity;
 use crate::system::child::{Placement, Program};
 use crate::system::watchdog::Watchdog;
@@ -35,10 +35,15 @@ pub struct Ran {
 
 /// `starting` is called before the command starts. A message on the channel that it gives stops the command.
 pub fn run(session: &Session, request: &Run, starting: impl FnOnce(&Acquired) -> Result<Receiver<()>>) -> Result<Ran> {
-    require_ledger(session)?;
+    if !View::last_known(session.repo)?.is_shared() && !fetch::fetch(session, Reads::LedgerOnly)?.is_shared() {
+        let message =
+            "`run` needs the shared-ref protocol: on a branch, refreshes would commit under the running command";
+        return Err(Error::usage(message)
+            .hint("Choose it with `backlock install --shared-ref`, or use `acquire` and `release`."));
+    }
     let program = Program::find(&request.command)?;
     let terms = Terms { ttl: request.ttl, reopen: request.reopen, ..Terms::default() };
-    let taken = acquire::acquire(session, &Acquire { ids: vec![request.id.clone()], wait: request.wait, terms })?;
+    let taken = acquire(session, &Acquire { ids: vec![request.id.clone()], wait: request.wait, terms })?;
     let item = taken.items.first().map_or(&request.id, |item| &item.id);
     let _running = run_alone(session, item)?;
     let stop = starting(&taken)?;
@@ -49,9 +54,7 @@ pub fn run(session: &Session, request: &Run, starting: impl FnOnce(&Acquired) ->
     let is_stopped = move || stop.try_recv().is_ok() || watchdog.is_due();
     let code = match program.start(&variables, request.placement) {
         Ok(mut child) => supervise(session, &mut child, &before, request.ttl, is_stopped)?,
-        Err(error) => {
-            return release::release(session, &Release { ids: vec![id], ..Release::default() }).and(Err(error));
-        }
+        Err(error) => return let_go(session, &id, None).and(Err(error)),
     };
     watchdog.reason().iter().for_each(|reason| session.warn(format!("the command {reason}, and was ended")));
     let after = inspect(session, &id)?;
@@ -66,11 +69,8 @@ pub fn run(session: &Session, request: &Run, starting: impl FnOnce(&Acquired) ->
     // Nor does a failure approve work that was still in the backlog.
     let returned = if before.status == Status::Backlog { Status::Backlog } else { Status::Ready };
     let status = if code == 0 { set.or(kept).unwrap_or(Status::UnderReview) } else { kept.unwrap_or(returned) };
-    let released =
-        release::release(session, &Release { ids: vec![id], status: Some(status.into()), ..Release::default() });
-    let item = released
-        .map_err(|error| Error { message: format!("the command exited with {code}, but {error}"), ..error })?
-        .pop();
+    let item = let_go(session, &id, Some(status))
+        .map_err(|error| Error { message: format!("the command exited with {code}, but {error}"), ..error })?;
     Ok(Ran { item: item.unwrap_or(after.report(clock::now()?)), code })
 }
 

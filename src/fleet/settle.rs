@@ -2,10 +2,10 @@
 
 use camino::Utf8PathBuf;
 
-use super::supervise::{has_let_go, inspect, lasting_id};
+use super::supervise::{has_let_go, inspect, lasting_id, let_go};
 use crate::commands::job_worktrees::commits_made;
 use crate::commands::write::{self, files};
-use crate::commands::{Reads, Release, Session, done, release};
+use crate::commands::{Reads, Session, done};
 use crate::git::{Id, Repo};
 use crate::model::hand_in::made_for;
 use crate::model::{ItemReport, ItemState};
@@ -13,6 +13,9 @@ use crate::observe::View;
 use crate::system::clock;
 use crate::values::message::SUBJECT;
 use crate::values::{Kind, Result, Status};
+
+/// The item afterwards, and whether the command has failed it.
+type Settled = (ItemReport, bool);
 
 /// What becomes of an item that is still held when its command has ended.
 #[derive(Debug, PartialEq, Eq)]
@@ -39,14 +42,7 @@ fn verdict(code: u8, before: &Status, after: &Status, was_set: bool, has_committ
     }
 }
 
-/// The item afterwards, and whether the command has failed it.
-pub fn settle(
-    session: &Session,
-    before: &ItemState,
-    code: u8,
-    start: Option<Id>,
-    lands: bool,
-) -> Result<(ItemReport, bool)> {
+pub fn settle(session: &Session, before: &ItemState, code: u8, start: Option<Id>, lands: bool) -> Result<Settled> {
     let (repo, id) = (session.repo, lasting_id(before));
     let after = inspect(session, &id)?;
     if has_let_go(session, &after) {
@@ -59,28 +55,25 @@ pub fn settle(
     }
     let (settings, dirty) = (View::last_known(repo)?.settings, repo.dirty_paths()?);
     let outcome = |state: &ItemState| state.record.as_ref().and_then(|record| record.outcome.clone());
-    let verdict =
-        verdict(code, &before.status, &after.status, outcome(before) != outcome(&after), has_committed(repo, start)?);
-    let release_as = |status: Option<Status>| {
-        release(session, &Release { ids: vec![id.clone()], status: status.map(Into::into), ..Release::default() })
-    };
-    let mut items = match &verdict {
+    let was_set = outcome(before) != outcome(&after);
+    let verdict = verdict(code, &before.status, &after.status, was_set, has_committed(repo, start)?);
+    let item = match &verdict {
         Verdict::Done => {
             if lands {
                 push_work(session, repo.head()?)?;
             }
             // Beside work that was handed in before, this branch would be only one of several.
             let branch = if before.has_unlanded_work { repo.current_branch()? } else { None };
-            done(session, std::slice::from_ref(&id), branch.as_deref())?
+            done(session, std::slice::from_ref(&id), branch.as_deref())?.pop()
         }
-        Verdict::Release(status) => release_as(Some(status.clone()))?,
+        Verdict::Release(status) => let_go(session, &id, Some(status.clone()))?,
         // A failed command's own word, such as a ticked box, does not stand.
         Verdict::Fail => {
             let found = if before.status == Status::InProgress { Status::Ready } else { before.status.clone() };
-            release_as((after.status != before.status || after.typed_status.is_some()).then_some(found))?
+            let_go(session, &id, (after.status != before.status || after.typed_status.is_some()).then_some(found))?
         }
     };
-    let item = items.pop().unwrap_or(after.report(clock::now()?));
+    let item = item.unwrap_or(after.report(clock::now()?));
     let mut written = repo.dirty_paths()?;
     written.retain(|path| settings.is_backlog(path) && !dirty.contains(path));
     tidy_backlog(session, &item, &written, lands).unwrap_or_else(|error| session.warn(error.message));

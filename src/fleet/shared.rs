@@ -2,17 +2,16 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroU8;
-use std::time::{Duration, Instant};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::report::Job;
 use crate::commands::{Aside, Filter, Session};
 use crate::git::Repo;
-use crate::land::{self, Lander, News};
+use crate::land::{Lander, News};
 use crate::store::identity::Identity;
 use crate::system::child::Program;
-use crate::values::{ItemId, Kind, Result, Span};
+use crate::values::{Error, ItemId, Result, Span, Time};
 
 pub struct Fleet {
     pub jobs: NonZeroU8,
@@ -47,6 +46,7 @@ pub struct Shared<'a> {
     pub request: &'a Fleet,
     pub program: Program,
     pub ttl: Span,
+    pub began: Time,
     pub base: Option<String>,
     /// The top of the checkout that the run was started in.
     pub clone: Utf8PathBuf,
@@ -66,19 +66,12 @@ impl Shared<'_> {
         work(&Session::new(&repo, me, &listener).until(self.is_stopped))
     }
 
-    /// Nobody is there to type a command again, so an absent remote is waited for as long as a lock lasts. Ctrl-C
-    /// shortens that, but it may itself have killed the git that failed.
-    pub fn patiently<T>(&self, session: &Session, attempt: impl Fn() -> Result<T>) -> Result<T> {
-        let start = Instant::now();
-        loop {
-            let patience = if (self.is_stopped)() { Duration::from_secs(2) } else { self.ttl.duration() };
-            match attempt() {
-                Err(error) if error.kind == Kind::Unreachable && start.elapsed() < patience => {
-                    session.warn(format!("the remote is away, and is tried again for up to {}: {error}", self.ttl));
-                    std::thread::sleep(land::pause(start).min(Duration::from_secs(5)));
-                }
-                other => return other,
-            }
-        }
+    pub fn lands(&self) -> bool {
+        self.request.lander.is_some()
+    }
+
+    /// Nobody is there to type a command again, so an absent remote is waited for as long as a lock lasts.
+    pub fn warn_of_absence(&self, session: &Session, error: &Error) {
+        session.warn(format!("the remote is away, and is tried again for up to {}: {error}", self.ttl));
     }
 }

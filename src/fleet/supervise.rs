@@ -1,29 +1,20 @@
 //! Keeping a lock for as long as a command runs, and stopping the command if that fails.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError, channel};
+use std::thread::ScopedJoinHandle;
 use std::time::{Duration, Instant};
 
 use crate::commands::locks::{refresh, release};
 use crate::commands::write::{self, Onto, Plan};
-use crate::commands::{Reads, Release, Session, fetch};
-use crate::model::ItemState;
+use crate::commands::{Release, Session};
+use crate::model::{ItemReport, ItemState};
 use crate::observe::{Scope, View};
 use crate::system::child::Child;
 use crate::system::clock;
-use crate::values::{Error, ItemId, Kind, Result, Span, Time};
+use crate::values::{Error, ItemId, Kind, Result, Span, Status, Time};
 
 /// The time that a command has to end in, once it has been asked to.
 const GRACE: Span = Span::from_seconds(10);
-
-pub fn require_ledger(session: &Session) -> Result<()> {
-    if View::last_known(session.repo)?.is_shared() || fetch::fetch(session, Reads::LedgerOnly)?.is_shared() {
-        return Ok(());
-    }
-    Err(Error::usage(
-        "`run` needs the shared-ref protocol: on a branch, refreshes would commit under the running command",
-    )
-    .hint("Choose it with `backlock install --shared-ref`, or use `acquire` and `release`."))
-}
 
 /// The ledger's name for a task, which holds while the task is renumbered or reworded.
 pub fn lasting_id(state: &ItemState) -> ItemId {
@@ -41,6 +32,16 @@ pub fn has_let_go(session: &Session, state: &ItemState) -> bool {
     state.held_by(&session.me.holder).is_none() && last.is_some_and(|ending| ending.by == session.me.holder)
 }
 
+/// Releases the item, with this Status or else the one that it had.
+pub fn let_go(session: &Session, id: &ItemId, status: Option<Status>) -> Result<Option<ItemReport>> {
+    let request = Release { ids: vec![id.clone()], status: status.map(Into::into), ..Release::default() };
+    Ok(release::release(session, &request)?.pop())
+}
+
+pub fn joined<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 /// Waits for the command and gives its exit status. If the lock is lost, the command is stopped and that is the error.
 /// A refresh may hang on the remote or wait for the clone's lock, so another thread watches the command.
 pub fn supervise(
@@ -49,17 +50,6 @@ pub fn supervise(
     state: &ItemState,
     ttl: Option<Span>,
     is_stopped: impl Fn() -> bool + Send,
-) -> Result<u8> {
-    std::thread::scope(|scope| keep_until_end(scope, session, child, state, ttl, is_stopped))
-}
-
-fn keep_until_end<'s>(
-    scope: &'s std::thread::Scope<'s, '_>,
-    session: &Session,
-    child: &'s mut Child,
-    state: &ItemState,
-    ttl: Option<Span>,
-    is_stopped: impl Fn() -> bool + Send + 's,
 ) -> Result<u8> {
     let (settings, id) = (View::last_known(session.repo)?.settings, &lasting_id(state));
     let asked = ttl.unwrap_or(settings.ttl);
@@ -70,40 +60,39 @@ fn keep_until_end<'s>(
     let deadline = |expires: Option<Time>| expires.map(|expires| Deadline::before(expires, grace)).transpose();
     let first = deadline(state.held_by(&session.me.holder).map(|held| held.lock.expires))?;
     let ((renewed, renewals), (running, ended)) = (channel(), channel::<()>());
-    let watcher = scope.spawn(move || {
-        let _running = running;
-        watch(child, first, &renewals, is_stopped)
-    });
     let (mut is_held, mut failure) = (first.is_some(), None);
-    while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
-        if !is_held {
-            continue;
-        }
-        match keep(session, id, ttl).and_then(deadline) {
-            Ok(next) => {
-                (is_held, failure) = (next.is_some(), None);
-                // The command may have ended meanwhile.
-                renewed.send(next).ok();
+    let code = std::thread::scope(|threads| {
+        let watcher = threads.spawn(move || {
+            let _running = running;
+            watch(child, first, &renewals, is_stopped)
+        });
+        while ended.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+            if !is_held {
+                continue;
             }
-            Err(error) if error.kind.exit_code() == 3 => {
-                failure = Some(error);
-                break;
-            }
-            Err(error) => {
-                session.warn(format!(
+            let kept = keep(session, id, ttl).and_then(deadline);
+            failure = kept.clone().err();
+            match kept {
+                Ok(next) => {
+                    is_held = next.is_some();
+                    // The command may have ended meanwhile.
+                    renewed.send(next).ok();
+                }
+                Err(error) if error.kind.exit_code() == 3 => break,
+                Err(error) => session.warn(format!(
                     "the lock could not be refreshed, and the command will be stopped if it expires: {error}"
-                ));
-                failure = Some(error);
+                )),
             }
         }
-    }
-    drop(renewed);
-    if let Some(code) = watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))? {
+        drop(renewed);
+        joined(watcher)
+    });
+    if let Some(code) = code? {
         return Ok(code);
     }
     let error = failure.unwrap_or_else(|| {
         // The refresh that came too late has left a lock that nobody works under. Failing this, it expires.
-        release::release(session, &Release { ids: vec![id.clone()], ..Release::default() }).ok();
+        let_go(session, id, None).ok();
         Error::new(Kind::Unreachable, "it could not be refreshed in time").hint("Run it again, with a longer --ttl.")
     });
     Err(Error { message: format!("the command was stopped, because the lock is lost: {error}"), ..error })
@@ -116,10 +105,8 @@ pub fn keep(session: &Session, id: &ItemId, ttl: Span) -> Result<Option<Time>> {
         if has_let_go(session, state) {
             return Ok((Plan::default(), None));
         }
-        let (old, renewal) = (
-            release::own_hold(session, snapshot, state)?.lock.expires,
-            refresh::renewal(session, snapshot, state, Some(ttl))?,
-        );
+        let old = release::own_hold(session, snapshot, state)?.lock.expires;
+        let renewal = refresh::renewal(session, snapshot, state, Some(ttl))?;
         let is_due = (old - snapshot.view.now).seconds() * 3 < ttl.seconds() * 2;
         Ok(match renewal.lock.as_ref().map(|lock| lock.expires).filter(|new| is_due && *new > old) {
             Some(new) => (Plan::of(vec![renewal]), Some(new)),

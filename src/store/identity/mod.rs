@@ -39,6 +39,11 @@ impl Identity {
         Identity::given(flag)?.map_or_else(|| Identity::of_worktree(repo), Ok)
     }
 
+    /// As a command has it that was started with this name in its environment.
+    pub fn named(holder: &Holder) -> Self {
+        Identity { holder: holder.clone(), source: Source::Environment }
+    }
+
     /// Who acts in this worktree when no name is given.
     pub fn of_worktree(repo: &Repo) -> Result<Self> {
         Ok(match stored(repo)? {
@@ -57,7 +62,7 @@ impl Identity {
         let holder = name.trim().parse().map_err(|why| {
             Error::usage(format!("{VARIABLE} is {name:?}, but {why}")).hint("Use a name such as ann-laptop.")
         })?;
-        Ok(Some(Identity { holder, source: Source::Environment }))
+        Ok(Some(Identity::named(&holder)))
     }
 
     /// A holder for something that this one starts, such as a worktree: its name, then `words`. A tag that ends a
