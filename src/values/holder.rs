@@ -11,20 +11,6 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Holder(String);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BadHolder {
-    #[error("the holder is empty")]
-    Empty,
-    #[error("an anonymous holder cannot be found or asked")]
-    Anonymous,
-    #[error("a holder has no `@`: an e-mail address cannot tell one person's sessions apart")]
-    Email,
-    #[error("a holder has no space, `|`, backtick or control character")]
-    Character,
-    #[error("a holder has at most 200 bytes")]
-    Long,
-}
-
 impl Holder {
     pub fn as_typed(name: &str) -> Self {
         Holder(name.to_owned())
@@ -46,28 +32,26 @@ impl Holder {
         &self.0
     }
 
-    pub fn fault(&self) -> Option<BadHolder> {
+    /// Why it is no valid name, if it is not.
+    pub fn fault(&self) -> Option<&'static str> {
         let name = &self.0;
-        if name.is_empty() {
-            Some(BadHolder::Empty)
-        } else if name.contains('@') {
-            Some(BadHolder::Email)
-        } else if name.contains(|c: char| c.is_whitespace() || c.is_control() || c == '|' || c == '`') {
-            Some(BadHolder::Character)
-        } else if name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("anon")) {
-            Some(BadHolder::Anonymous)
-        } else if name.len() > 200 {
-            Some(BadHolder::Long)
-        } else {
-            None
-        }
+        let is_barred = |c: char| c.is_whitespace() || c.is_control() || c == '|' || c == '`';
+        let is_anonymous = name.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("anon"));
+        let faults = [
+            (name.is_empty(), "the holder is empty"),
+            (name.contains('@'), "a holder has no `@`: an e-mail address cannot tell one person's sessions apart"),
+            (name.contains(is_barred), "a holder has no space, `|`, backtick or control character"),
+            (is_anonymous, "an anonymous holder cannot be found or asked"),
+            (name.len() > 200, "a holder has at most 200 bytes"),
+        ];
+        faults.into_iter().find_map(|(applies, fault)| applies.then_some(fault))
     }
 }
 
 impl FromStr for Holder {
-    type Err = BadHolder;
+    type Err = &'static str;
 
-    fn from_str(name: &str) -> Result<Self, BadHolder> {
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
         let holder = Holder::as_typed(name);
         holder.fault().map_or(Ok(holder), Err)
     }

@@ -9,7 +9,7 @@ use camino::Utf8Path;
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
-use super::text::one_line;
+use super::text::{is_list_name, one_line, shell_word};
 
 /// A numbered ID (`BL-0428`, `BL-E02-F01`, `TASK-12`), a local one with its scope (`001-export/T002`), or a name
 /// made of an item's words or its path.
@@ -80,8 +80,7 @@ impl ItemId {
 
     /// Every numbered ID that `text` mentions.
     pub fn mentioned(text: &[u8]) -> Vec<(ItemId, Range<usize>)> {
-        let mut found = Vec::new();
-        let mut at = 0;
+        let (mut found, mut at) = (Vec::new(), 0);
         while at < text.len() {
             let word = text[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
             match ItemId::numbered(&text[at..]) {
@@ -159,7 +158,7 @@ impl ItemId {
 
     /// The ID as one word of a shell command.
     pub fn typed(&self) -> String {
-        crate::values::text::shell_word(&self.written)
+        shell_word(&self.written)
     }
 }
 
@@ -175,7 +174,7 @@ fn without_extension(path: &Utf8Path) -> &str {
 /// What a file's local IDs start with: its folder, and its own name too where the folder may have other lists.
 pub fn usual_scope(path: &Utf8Path) -> &str {
     match path.as_str().rsplit_once('/') {
-        Some((folder, _)) if super::text::is_list_name(path) => tail(folder, 1),
+        Some((folder, _)) if is_list_name(path) => tail(folder, 1),
         _ => tail(without_extension(path), 2),
     }
 }
@@ -184,13 +183,11 @@ pub fn usual_scope(path: &Utf8Path) -> &str {
 pub fn scope_among<'p>(path: &'p Utf8Path, all: &[&'p Utf8Path]) -> &'p str {
     let has_neighbour = |own: &Utf8Path| all.iter().any(|other| *other != own && other.parent() == own.parent());
     let whole = |own: &'p Utf8Path| match own.as_str().rsplit_once('/') {
-        Some((folder, _)) if super::text::is_list_name(own) && !has_neighbour(own) => folder,
+        Some((folder, _)) if is_list_name(own) && !has_neighbour(own) => folder,
         _ => without_extension(own),
     };
-    let is_unique = |count: &usize| {
-        all.iter().filter(|other| tail(whole(other), *count).eq_ignore_ascii_case(tail(whole(path), *count))).count()
-            == 1
-    };
+    let is_alike = |other, count| tail(whole(other), count).eq_ignore_ascii_case(tail(whole(path), count));
+    let is_unique = |count: &usize| all.iter().filter(|other| is_alike(other, *count)).count() == 1;
     (2..=path.iter().count()).find(is_unique).map_or(whole(path), |count| tail(whole(path), count))
 }
 
@@ -259,14 +256,13 @@ fn numbered_length(text: &[u8]) -> Option<usize> {
         }
     }
     // `BL-12.1` is not `BL-12`.
-    end.map(|mut end| {
-        for _ in 0..3 {
-            if text.get(end) == Some(&b'.') && run(end + 1, 9, u8::is_ascii_digit) > 0 {
-                end += 1 + run(end + 1, 9, u8::is_ascii_digit);
-            }
+    let mut end = end?;
+    for _ in 0..3 {
+        if text.get(end) == Some(&b'.') && run(end + 1, 9, u8::is_ascii_digit) > 0 {
+            end += 1 + run(end + 1, 9, u8::is_ascii_digit);
         }
-        end
-    })
+    }
+    Some(end)
 }
 
 impl PartialEq for ItemId {

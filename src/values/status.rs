@@ -1,11 +1,15 @@
 //! The value of a Status field.
 
-use std::fmt;
 use std::ops::Range;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+use super::lock::{FREE, is_nothing};
+use super::text::one_line;
+
+#[derive(Clone, Debug, Default, Display, PartialEq, Eq, Serialize, Deserialize)]
+#[display("{}", if *self == Status::Unset { FREE } else { self.as_str() })]
 #[serde(into = "String", from = "String")]
 pub enum Status {
     /// The item has no Status, or an empty one.
@@ -62,9 +66,8 @@ fn find_word(text: &[u8], word: &str) -> Option<Range<usize>> {
 
 /// The first status that has a word which `text` is, and where that word lies.
 pub fn find_among(names: &[(Status, &[&str])], text: &[u8]) -> Option<(Status, Range<usize>)> {
-    names.iter().find_map(|(status, words)| {
-        words.iter().find_map(|word| find_word(text, word)).map(|name| (status.clone(), name))
-    })
+    let find = |words: &[&str]| words.iter().find_map(|word| find_word(text, word));
+    names.iter().find_map(|(status, words)| find(words).map(|name| (status.clone(), name)))
 }
 
 impl Status {
@@ -73,9 +76,9 @@ impl Status {
         if let Some((status, _)) = Status::find(text.as_bytes()) {
             return status;
         }
-        match crate::values::text::one_line(text) {
+        match one_line(text) {
             line if line != text => Status::parse(&line),
-            line if crate::values::is_nothing(&line) => Status::Unset,
+            line if is_nothing(&line) => Status::Unset,
             line => Status::Other(line),
         }
     }
@@ -115,12 +118,6 @@ impl Status {
     /// Closed, or `to-be-tested`.
     pub fn is_finished(&self) -> bool {
         self.is_closed() || *self == Status::ToBeTested
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.pad(if *self == Status::Unset { crate::values::FREE } else { self.as_str() })
     }
 }
 

@@ -109,6 +109,18 @@ pub fn json(value: &impl serde::Serialize) -> String {
     text
 }
 
+/// Has serde read a type from a string, with the function that parses one.
+macro_rules! deserialize_with {
+    ($type:ty, $parse:expr) => {
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                $parse(&<String as serde::Deserialize>::deserialize(input)?).map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use deserialize_with;
+
 /// Another file in the same folder of a repository. `with_file_name` would put a backslash before it on Windows.
 pub fn sibling(path: &Utf8Path, name: &str) -> Utf8PathBuf {
     path.as_str().rsplit_once('/').map_or_else(|| name.into(), |(folder, _)| format!("{folder}/{name}").into())

@@ -5,10 +5,15 @@ use std::ops::{Add, Sub};
 use std::str::FromStr;
 
 use chrono::format::{Parsed, StrftimeItems};
-use chrono::{DateTime, NaiveDate, Timelike, Utc};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use chrono::{DateTime, NaiveDate, NaiveTime, Timelike};
+use derive_more::Display;
+use serde::{Serialize, Serializer};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+use super::text::deserialize_with;
+
+/// Shown in UTC, with seconds only where there are some.
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[display("{}", self.rfc3339().replace(":00Z", "Z"))]
 pub struct Time(i64);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,11 +43,7 @@ impl Time {
 
     /// Always with seconds, for JSON.
     pub fn rfc3339(self) -> String {
-        self.utc().to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
-    }
-
-    fn utc(self) -> DateTime<Utc> {
-        DateTime::from_timestamp(self.0, 0).unwrap_or_default()
+        DateTime::from_timestamp(self.0, 0).unwrap_or_default().to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
     }
 }
 
@@ -86,19 +87,8 @@ impl FromStr for Time {
             return Err(BadTime::NoZone(text.to_owned()));
         }
         let offset = read(zone, "%#z").and_then(|zone| zone.offset()).ok_or_else(unreadable)?;
-        let midnight = DateTime::<Utc>::from_naive_utc_and_offset(date.into(), Utc).timestamp();
+        let midnight = date.and_time(NaiveTime::MIN).and_utc().timestamp();
         Ok(Time::from_seconds(midnight + i64::from(since_midnight) - i64::from(offset)))
-    }
-}
-
-/// UTC, with seconds only where there are some.
-impl fmt::Display for Time {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let full = self.rfc3339();
-        match full.strip_suffix(":00Z") {
-            Some(minutes) => write!(out, "{minutes}Z"),
-            None => out.write_str(&full),
-        }
     }
 }
 
@@ -108,11 +98,7 @@ impl Serialize for Time {
     }
 }
 
-impl<'de> Deserialize<'de> for Time {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        String::deserialize(input)?.parse().map_err(serde::de::Error::custom)
-    }
-}
+deserialize_with!(Time, str::parse);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(i64);
@@ -149,22 +135,19 @@ impl FromStr for Span {
 impl fmt::Display for Span {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let total = self.0.unsigned_abs();
-        let (large, small) = match total {
-            0..60 => return write!(out, "{total}s"),
-            60..3600 => ((total / 60, 'm'), (0, 's')),
-            3600..172_800 => ((total / 3600, 'h'), (total % 3600 / 60, 'm')),
-            _ => ((total / 86_400, 'd'), (total % 86_400 / 3600, 'h')),
-        };
-        write!(out, "{}{}", large.0, large.1)?;
-        if small.0 > 0 { write!(out, "{}{}", small.0, small.1) } else { Ok(()) }
+        let (minutes, hours, days) = (total / 60, total / 3600, total / 86_400);
+        match total {
+            0..60 => write!(out, "{total}s"),
+            60..3600 => write!(out, "{minutes}m"),
+            3600..172_800 if minutes % 60 == 0 => write!(out, "{hours}h"),
+            3600..172_800 => write!(out, "{hours}h{}m", minutes % 60),
+            _ if hours % 24 == 0 => write!(out, "{days}d"),
+            _ => write!(out, "{days}d{}h", hours % 24),
+        }
     }
 }
 
-impl<'de> Deserialize<'de> for Span {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        String::deserialize(input)?.parse().map_err(serde::de::Error::custom)
-    }
-}
+deserialize_with!(Span, str::parse);
 
 impl Add<Span> for Time {
     type Output = Time;

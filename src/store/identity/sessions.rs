@@ -80,22 +80,22 @@ impl Arrival<'_> {
             let earlier = all.iter().filter(|each| each.given == given && each.checkouts.contains(&here));
             let is_in_use =
                 all.iter().any(|each| each.holder == starter.holder && matches!(start(repo, each), Ok(None)));
-            let itself = (is_meant_for_one && !is_in_use).then(|| {
-                let known = earlier.clone().rfind(|each| each.name.is_none());
-                known.cloned().unwrap_or_else(|| record(starter.holder.clone(), None))
-            });
             let is_namesake = |each: &&Record| each.name.as_ref() == Some(&name) || each.holder.as_str() == typed;
-            let mut namesakes: Vec<Record> = earlier.filter(is_namesake).cloned().collect();
+            let mut candidates: Vec<Record> = earlier.clone().filter(is_namesake).cloned().collect();
             // Of one server's sessions, the one that joined first is likely to be back first.
-            namesakes.sort_by_key(|each| Reverse((self.holding.contains(&each.holder), each.server)));
-            let fresh =
-                std::iter::once_with(|| Ok(record(starter.offspring(&[&name, &random_tag()])?, Some(name.clone()))));
-            let mut candidates = itself.into_iter().chain(namesakes).map(Ok).chain(fresh);
-            let running =
-                candidates.find_map(|each: Result<Record>| each.and_then(|each| start(repo, &each)).transpose());
-            let running =
-                running.ok_or_else(|| Error::input("no session could be started").hint("Call `join` again."))??;
-            Ok(self.enter(repo, all, running))
+            candidates.sort_by_key(|each| Reverse((self.holding.contains(&each.holder), each.server)));
+            if is_meant_for_one && !is_in_use {
+                let itself = earlier.rev().find(|each| each.name.is_none()).cloned();
+                candidates.insert(0, itself.unwrap_or_else(|| record(starter.holder.clone(), None)));
+            }
+            for each in &candidates {
+                if let Some(running) = start(repo, each)? {
+                    return Ok(self.enter(repo, all, running));
+                }
+            }
+            let fresh = start(repo, &record(starter.offspring(&[&name, &random_tag()])?, Some(name.clone())))?;
+            let fresh = fresh.ok_or_else(|| Error::input("no session could be started").hint("Call `join` again."))?;
+            Ok(self.enter(repo, all, fresh))
         })
     }
 
@@ -116,10 +116,7 @@ impl Arrival<'_> {
         all.retain(|each| each.id != running.record.id);
         let mut surplus = (all.len() + 1).saturating_sub(MOST_RECORDS);
         all.retain(|each| {
-            let has_stopped = lock_path(repo, each)
-                .exists()
-                .then(|| start(repo, each))
-                .is_none_or(|found| matches!(found, Ok(Some(_))));
+            let has_stopped = !lock_path(repo, each).exists() || matches!(start(repo, each), Ok(Some(_)));
             if has_stopped {
                 // An empty file that stays does no harm.
                 std::fs::remove_file(lock_path(repo, each)).ok();

@@ -30,7 +30,6 @@ fn null_as_empty<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error
     Option::deserialize(input).map(Option::unwrap_or_default)
 }
 
-#[derive(Debug, Default)]
 pub struct Reading {
     /// The `locked` lines that their session has not released, however old.
     pub open: Vec<JournalLine>,
@@ -39,16 +38,13 @@ pub struct Reading {
 }
 
 pub fn read(bytes: &[u8]) -> Reading {
-    let mut reading = Reading::default();
-    let mut entries: Vec<JournalLine> = Vec::new();
+    let (mut entries, mut skipped) = (Vec::<JournalLine>::new(), Vec::new());
     // A tool that appends may put a BOM before any line.
     for (index, line) in bytes.lines().map(without_bom).enumerate().filter(|(_, line)| !line.trim().is_empty()) {
         match serde_json::from_str(&line.to_str_lossy()) {
             Ok(entry) => entries.push(entry),
-            Err(why) if why.is_data() => {
-                reading.skipped.push((index + 1, why.to_string().replace(" at line 1 ", " at ")))
-            }
-            Err(_) => reading.skipped.push((index + 1, "it is torn, or is not JSON".into())),
+            Err(why) if why.is_data() => skipped.push((index + 1, why.to_string().replace(" at line 1 ", " at "))),
+            Err(_) => skipped.push((index + 1, "it is torn, or is not JSON".into())),
         }
     }
     entries.sort_by_key(|entry| entry.timestamp);
@@ -61,8 +57,7 @@ pub fn read(bytes: &[u8]) -> Reading {
             _ => None,
         };
     }
-    reading.open = open.into_values().collect();
-    reading
+    Reading { open: open.into_values().collect(), skipped }
 }
 
 #[cfg(test)]

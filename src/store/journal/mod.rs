@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::time::Duration;
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8Path;
 pub use entries::JournalLine;
 use same_file::Handle;
 use serde::Serialize;
@@ -36,17 +36,10 @@ impl Log {
         Ok(Log { file, path })
     }
 
-    /// Whether an editor or git, which take no lock, has put another file in this one's place.
-    fn is_replaced(&self, repo: &Repo) -> Result<bool> {
-        let held = self.file.try_clone().and_then(Handle::from_file).context(format_args!("read {}", self.path))?;
-        Ok(Handle::from_path(repo.working_path(self.path.into())?).ok() != Some(held))
-    }
-
     fn contents(&self) -> Result<Vec<u8>> {
         let (mut file, path, mut contents) = (&self.file, self.path, Vec::new());
-        file.rewind()
-            .and_then(|()| file.take(text::MAX_FILE_BYTES + 1).read_to_end(&mut contents))
-            .context(format_args!("read {path}"))?;
+        let read = file.rewind().and_then(|()| file.take(text::MAX_FILE_BYTES + 1).read_to_end(&mut contents));
+        read.context(format_args!("read {path}"))?;
         // The zeros that a crash leaves at the end of a file are a torn line, not a sign of UTF-16.
         let first_line = contents.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
         let checked = if contents.len() as u64 > text::MAX_FILE_BYTES { &contents } else { first_line };
@@ -56,25 +49,24 @@ impl Log {
 
     /// In one write, after ending a line that another writer left torn. A write that fails is taken back.
     fn append(&mut self, repo: &Repo, lines: &[impl Serialize]) -> Result<()> {
-        if self.is_replaced(repo)? {
-            *self = Log::open(repo, self.path, || {})?;
+        let (name, path) = (self.path, repo.working_path(self.path.into())?);
+        let held = self.file.try_clone().and_then(Handle::from_file).context(format_args!("read {name}"))?;
+        // An editor or git, which take no lock, may have put another file in this one's place.
+        if Handle::from_path(&path).ok() != Some(held) {
+            *self = Log::open(repo, name, || {})?;
         }
         let contents = self.contents()?;
         let end = text::line_end(&contents);
         let is_torn = text::without_bom(&contents).last().is_some_and(|last| *last != b'\n');
         let mut new = if is_torn && !lines.is_empty() { end.to_owned() } else { String::new() };
         for line in lines {
-            new += &(serde_json::to_string(line).context(format_args!("write {}", self.path))? + end);
+            new += &(serde_json::to_string(line).context(format_args!("write {name}"))? + end);
         }
-        let length = self.file.metadata().context(format_args!("read {}", self.path))?.len();
+        let length = self.file.metadata().context(format_args!("read {name}"))?.len();
         // Windows lets no file be cut short through a handle that was opened for appending.
-        let path = repo.working_path(self.path.into())?;
         let take_back = || File::options().write(true).open(&path)?.set_len(length);
-        self.file
-            .write_all(new.as_bytes())
-            .inspect_err(|_| drop(take_back()))
-            .context(format_args!("write {}", self.path))?;
-        files::sync(&self.file).context(format_args!("write {}", self.path))
+        let written = self.file.write_all(new.as_bytes()).inspect_err(|_| drop(take_back()));
+        written.and_then(|()| files::sync(&self.file)).context(format_args!("write {name}"))
     }
 }
 
@@ -144,31 +136,23 @@ impl<'a> Journal<'a> {
             }
         }
         for claim in &change.made {
-            lines.extend(
-                self.files_of(settings, claim)?.into_iter().map(|file| line(&claim.lock.holder, file, "locked")),
-            );
+            let files = self.files_of(settings, claim)?;
+            lines.extend(files.into_iter().map(|file| line(&claim.lock.holder, file, "locked")));
         }
         self.log.append(self.repo, &lines)
     }
 
     /// Other tools look a file up by its name, so a wider claim is written as the files that it covers.
     fn files_of(&self, settings: &Settings, claim: &Claim) -> Result<Vec<Pattern>> {
-        let case = self.repo.case();
-        let is_covered = |path: &Utf8Path| {
-            path.starts_with(FOLDER)
-                && claim.pattern.covers_in(case, path)
-                && !is_excluded(settings, path)
-                && !settings.is_append_only(path)
-        };
-        let is_one_file = claim.pattern.is_literal() && claim.reach == Reach::File;
+        let (case, pattern) = (self.repo.case(), &claim.pattern);
+        let is_looked_after = |path: &Utf8Path| path.starts_with(FOLDER) && !is_excluded(settings, path);
+        let is_covered =
+            |path: &Utf8Path| is_looked_after(path) && pattern.covers_in(case, path) && !settings.is_append_only(path);
+        let is_one_file = pattern.is_literal() && claim.reach == Reach::File;
         let found = if is_one_file { Vec::new() } else { self.repo.working_files(Scan::Untracked, &is_covered)? };
-        let paths: Vec<Utf8PathBuf> = found.into_iter().map(|(path, _)| path).collect();
-        let mut files: Vec<Pattern> = paths.iter().filter_map(|path| Pattern::parse(path.as_str()).ok()).collect();
-        if files.is_empty()
-            && Utf8Path::new(claim.pattern.as_str()).starts_with(FOLDER)
-            && !is_excluded(settings, claim.pattern.as_str().into())
-        {
-            files.push(claim.pattern.clone());
+        let mut files: Vec<Pattern> = found.iter().filter_map(|(path, _)| Pattern::parse(path.as_str()).ok()).collect();
+        if files.is_empty() && is_looked_after(pattern.as_str().into()) {
+            files.push(pattern.clone());
         }
         Ok(files)
     }

@@ -7,17 +7,17 @@ mod scopes;
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use camino::Utf8Path;
 use derive_more::Display;
-use regex::Regex;
 pub use remote::check_team_remote;
 use serde::{Deserialize, Serialize};
 
 use crate::backlog::{Choices, Field, Format, LayoutName, Meaning};
 use crate::model::rules::{Level, Rule};
 use crate::values::pattern::{Pattern, any_covers};
+use crate::values::text::deserialize_with;
 use crate::values::{Error, Kind, Result, Span, Status, text};
 
 pub const FILE: &str = ".backlock.toml";
@@ -131,6 +131,7 @@ impl Settings {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         text::check(bytes).map_err(|why| Error::new(Kind::Settings, format!("{FILE} cannot be read: {why}")))?;
         let source = String::from_utf8_lossy(text::without_bom(bytes));
+        let invalid = |why: &str| Error::new(Kind::Settings, format!("{FILE}: {why}"));
         let mut settings: Settings = toml::from_str(&source).map_err(|error| explain(&source, &error))?;
         let spans = [
             ("ttl", settings.ttl),
@@ -140,19 +141,18 @@ impl Settings {
             ("journal.stale-after", settings.journal.stale_after),
         ];
         if let Some((key, _)) = spans.iter().find(|(_, span)| span.seconds() == 0) {
-            return Err(Error::new(Kind::Settings, format!("{FILE}: `{key}` must be a second or more")));
+            return Err(invalid(&format!("`{key}` must be a second or more")));
         }
         if settings.write_back == WriteBack::Sync && settings.protocol != Protocol::SharedRef {
-            let message =
-                format!("{FILE}: `write-back = \"sync\"` needs `protocol = \"shared-ref\"`, whose ledger it uses");
-            return Err(Error::new(Kind::Settings, message).hint("Set that protocol, or remove `write-back`."));
+            let why = "`write-back = \"sync\"` needs `protocol = \"shared-ref\"`, whose ledger it uses";
+            return Err(invalid(why).hint("Set that protocol, or remove `write-back`."));
         }
         // A team that lowers the ceiling alone does not expect the default lengths to break it.
         settings.ttl = settings.ttl.min(settings.max_ttl);
         settings.claims.ttl = settings.claims.ttl.min(settings.max_ttl);
         let Settings { fields, statuses, layouts, words, .. } = settings.clone();
         let format = Format { fields, statuses, layouts, words, scopes: Vec::new() }.checked();
-        settings.format = Arc::new(format.map_err(|why| Error::new(Kind::Settings, format!("{FILE}: {why}")))?);
+        settings.format = Arc::new(format.map_err(|why| invalid(&why))?);
         Ok(settings)
     }
 
@@ -175,11 +175,10 @@ impl Settings {
 
 /// Adds the line and, for a word that serde does not know, the nearest one that it does.
 fn explain(source: &str, error: &toml::de::Error) -> Error {
-    static QUOTED: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new("`([^`]*)`").ok());
     let start = error.span().map_or(0, |span| span.start);
     let line = source.bytes().take(start).filter(|byte| *byte == b'\n').count() + 1;
     let said = error.message().trim();
-    let mut words = QUOTED.iter().flat_map(|quoted| quoted.captures_iter(said)).map(|found| found.extract::<1>().1[0]);
+    let mut words = said.split('`').skip(1).step_by(2);
     let unknown = if said.starts_with("unknown") { words.next() } else { None };
     let written = source.lines().nth(line - 1).unwrap_or_default();
     let message = match unknown.and_then(|unknown| Some((unknown, suggestion(unknown, words.collect())?))) {
@@ -206,8 +205,7 @@ fn suggestion(unknown: &str, known: Vec<&str>) -> Option<String> {
 }
 
 /// The name of a remote or a branch, which git cannot mistake for an option, a path or a URL.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GitName(String);
 
 impl GitName {
@@ -220,24 +218,17 @@ impl FromStr for GitName {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        name.to_owned().try_into()
-    }
-}
-
-impl TryFrom<String> for GitName {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
         if name.starts_with(['-', '+']) || !crate::git::is_ref_name(&format!("refs/heads/{name}")) {
             return Err(format!("{name:?} is not the name of a remote or a branch"));
         }
-        Ok(GitName(name))
+        Ok(GitName(name.into()))
     }
 }
 
+deserialize_with!(GitName, str::parse);
+
 /// The full name of the ref that holds the ledger. A name without `refs/` is a branch.
-#[derive(Clone, Debug, Display, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, Display, PartialEq, Eq, Serialize)]
 pub struct LockRef(String);
 
 impl LockRef {
@@ -255,21 +246,14 @@ impl FromStr for LockRef {
         let full = if name.starts_with("refs/") { name.to_owned() } else { format!("refs/heads/{name}") };
         let usable = full["refs/".len()..].split_once('/').is_some_and(|(kind, _)| !TAKEN.contains(&kind));
         if name.starts_with(['-', '+']) || name == "HEAD" || !usable || !crate::git::is_ref_name(&full) {
-            return Err(format!(
-                "{name:?} cannot be the lock ref; use a name such as refs/locks/backlog or refs/heads/locks"
-            ));
+            let hint = "use a name such as refs/locks/backlog or refs/heads/locks";
+            return Err(format!("{name:?} cannot be the lock ref; {hint}"));
         }
         Ok(LockRef(full))
     }
 }
 
-impl TryFrom<String> for LockRef {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        name.parse()
-    }
-}
+deserialize_with!(LockRef, str::parse);
 
 #[cfg(test)]
 mod tests {

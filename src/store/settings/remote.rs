@@ -22,13 +22,12 @@ impl Settings {
             [] => Ok(None),
             _ if names.iter().any(|name| name == wanted) => Ok(Some(wanted.to_owned())),
             [only] if wanted == ORIGIN => Ok(Some(only.clone())),
-            _ => Err(Error::new(
-                Kind::Settings,
-                format!("this clone has no remote named `{wanted}`, only {}", names.join(", ")),
-            )
-            .hint(format!(
-                "Add it with `git remote add {wanted} URL`, or name another with `git config {CLONE_SETTING} NAME`."
-            ))),
+            _ => {
+                let message = format!("this clone has no remote named `{wanted}`, only {}", names.join(", "));
+                let choose = format!("`git config {CLONE_SETTING} NAME`");
+                let hint = format!("Add it with `git remote add {wanted} URL`, or name another with {choose}.");
+                Err(Error::new(Kind::Settings, message).hint(hint))
+            }
         }
     }
 
@@ -59,11 +58,8 @@ pub fn check_team_remote(repo: &Repo, remote: &str) -> Result<()> {
     if remote == ORIGIN && repo.remote_names().iter().any(|name| name == UPSTREAM) {
         let (origin, upstream) = (repo.fetch_location(ORIGIN)?, repo.fetch_location(UPSTREAM)?);
         if origin != upstream {
-            return Err(in_doubt(format!("{ORIGIN} is {origin}, and {UPSTREAM} is {upstream}")).hint(format!(
-                "Name the one that the team shares: {} or {}.",
-                choose(UPSTREAM),
-                choose(ORIGIN)
-            )));
+            let hint = format!("Name the one that the team shares: {} or {}.", choose(UPSTREAM), choose(ORIGIN));
+            return Err(in_doubt(format!("{ORIGIN} is {origin}, and {UPSTREAM} is {upstream}")).hint(hint));
         }
     }
     let Some(pushed) = repo.diverted_push(remote)? else { return Ok(()) };

@@ -1,5 +1,7 @@
 //! What a commit message says about locks.
 
+use itertools::Itertools;
+
 use super::{ARROW, Ended, SUBJECT, Transfer, Verb};
 use crate::values::{Holder, ItemId, Lock, LockValue, Status, Time};
 
@@ -64,7 +66,6 @@ pub struct LockMessage {
     pub is_squash: bool,
     /// Whether it is a lock command's own, and not one that quotes such a message.
     pub is_command: bool,
-
     /// Whether the `done` that it writes holds only once the branch has landed, from `Backlock-Landing`.
     pub awaits_landing: bool,
     /// Whether its locks were put on a branch on purpose, though the project uses the ledger: `Backlock-Advisory`.
@@ -131,7 +132,9 @@ impl LockMessage {
                 steps.filter(|step| step.id == id).for_each(|step| step.former = lock.held().cloned());
             }
             "ended" => {
-                let (id, ended) = read_ended(value)?;
+                let (acquired, lock, id) = value.rsplitn(3, ' ').collect_tuple()?;
+                let (id, lock) = (ItemId::new(id), LockValue::parse(lock).held()?.clone());
+                let ended = Ended { lock, acquired: acquired.parse().ok()? };
                 steps.filter(|step| step.id == id).for_each(|step| step.ended.push(ended.clone()));
             }
             "order" => {
@@ -201,12 +204,6 @@ fn read_line<'a>(noun: &str, key: &str, value: &'a str) -> Option<(Verb, &'a str
     let (name, lock) = value.rsplit_once(ARROW)?;
     let lock = LockValue::parse(lock).held().cloned();
     (lock.is_none() == (verb == Verb::Released)).then_some((verb, name.trim(), lock))
-}
-
-fn read_ended(value: &str) -> Option<(ItemId, Ended)> {
-    let (rest, acquired) = value.rsplit_once(' ')?;
-    let (id, lock) = rest.rsplit_once(' ')?;
-    Some((ItemId::new(id), Ended { lock: LockValue::parse(lock).held()?.clone(), acquired: acquired.parse().ok()? }))
 }
 
 fn read_step(key: &str, value: &str, quoted_at: Option<Time>) -> Option<Step> {

@@ -81,9 +81,7 @@ impl Message {
     }
 
     fn subject(&self) -> String {
-        let (None, Some(first)) = (&self.subject, self.lines.first()) else {
-            return self.subject.clone().unwrap_or_default();
-        };
+        let Some(first) = self.lines.first() else { return String::new() };
         let names = some_of(self.lines.iter().map(|line| &line.name), 4);
         let holder = first.lock.as_ref().map_or("", |lock| lock.holder.as_str());
         let noun = first.noun.to_lowercase();
@@ -100,11 +98,8 @@ impl Message {
         let line = |Line { noun, verb, name, lock }: &Line| {
             format!("{noun} {verb}: {}{ARROW} {}\n", one_line(name), written(lock.as_ref()))
         };
-        let parts = [
-            format!("{SUBJECT} {}\n", one_line(&self.subject())),
-            self.lines.iter().map(line).collect(),
-            self.trailers.concat(),
-        ];
+        let subject = one_line(&self.subject.clone().unwrap_or_else(|| self.subject()));
+        let parts = [format!("{SUBJECT} {subject}\n"), self.lines.iter().map(line).collect(), self.trailers.concat()];
         parts.into_iter().filter(|part| !part.is_empty()).join("\n")
     }
 }

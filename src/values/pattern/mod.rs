@@ -3,21 +3,20 @@
 mod overlap;
 mod wildcard;
 
-use std::borrow::Cow;
-
 use camino::Utf8Path;
 use derive_more::Display;
 use itertools::Itertools;
 pub use overlap::{Reach, overlap};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use wildcard::Token;
+
+use super::text::deserialize_with;
 
 pub const MAX_BYTES: usize = 1024;
 pub const MAX_PER_REQUEST: usize = 1000;
 
 /// A cleaned pattern, relative to the top of the repository.
-#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Pattern(String);
 
 /// Whether paths that differ only in case are one path, as on most disks of macOS and Windows.
@@ -37,11 +36,8 @@ impl Case {
         }
     }
 
-    fn fold(self, text: &str) -> Cow<'_, str> {
-        match self {
-            Case::Sensitive => text.into(),
-            Case::Ignored => text.chars().map(|c| self.fold_char(c)).collect(),
-        }
+    fn fold(self, text: &str) -> String {
+        text.chars().map(|c| self.fold_char(c)).collect()
     }
 
     /// Whether two texts agree for as long as both last and neither has a wildcard. Most pairs part ways within their
@@ -127,13 +123,10 @@ impl Pattern {
 
     /// As [`Pattern::covers`], where case may not count.
     pub fn covers_in(&self, case: Case, path: &Utf8Path) -> bool {
-        case.start_alike(&self.0, path.as_str()) && self.folded(case).covers(case.fold(path.as_str()).as_ref().into())
-    }
-
-    fn folded(&self, case: Case) -> Cow<'_, Pattern> {
-        match case.fold(&self.0) {
-            Cow::Borrowed(_) => Cow::Borrowed(self),
-            Cow::Owned(text) => Cow::Owned(Pattern(text)),
+        let covers_folded = || Pattern(case.fold(&self.0)).covers(case.fold(path.as_str()).as_str().into());
+        match case {
+            Case::Sensitive => self.covers(path),
+            Case::Ignored => case.start_alike(&self.0, path.as_str()) && covers_folded(),
         }
     }
 
@@ -149,23 +142,15 @@ impl Pattern {
 }
 
 fn check(text: &str) -> Result<(), BadPattern> {
-    if text.len() > MAX_BYTES {
-        return Err(BadPattern::Long(text.len()));
-    }
-    if text.trim().is_empty() {
-        return Err(BadPattern::Empty);
-    }
-    if text.contains(char::is_control) {
-        return Err(BadPattern::Control(text.into()));
-    }
-    if text.contains(char::REPLACEMENT_CHARACTER) {
-        return Err(BadPattern::Encoding(text.into()));
-    }
     let has_drive = matches!(text.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
-    if has_drive || text.starts_with(['/', '\\']) {
-        return Err(BadPattern::Outside(text.into()));
+    match text {
+        _ if text.len() > MAX_BYTES => Err(BadPattern::Long(text.len())),
+        _ if text.trim().is_empty() => Err(BadPattern::Empty),
+        _ if text.contains(char::is_control) => Err(BadPattern::Control(text.into())),
+        _ if text.contains(char::REPLACEMENT_CHARACTER) => Err(BadPattern::Encoding(text.into())),
+        _ if has_drive || text.starts_with(['/', '\\']) => Err(BadPattern::Outside(text.into())),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 fn has_wildcard(text: &str) -> bool {
@@ -189,13 +174,7 @@ pub fn any_covers(patterns: &[Pattern], path: &Utf8Path) -> bool {
     patterns.iter().any(|pattern| pattern.covers(path))
 }
 
-impl TryFrom<String> for Pattern {
-    type Error = BadPattern;
-
-    fn try_from(text: String) -> Result<Self, BadPattern> {
-        Pattern::parse(&text)
-    }
-}
+deserialize_with!(Pattern, Pattern::parse);
 
 #[cfg(test)]
 mod tests;

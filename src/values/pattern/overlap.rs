@@ -17,7 +17,7 @@ pub fn overlap(a: (&Pattern, Reach), b: (&Pattern, Reach), case: Case) -> Option
     if !case.start_alike(a.0.as_str(), b.0.as_str()) {
         return None;
     }
-    let (a, b) = ((&a.0.folded(case), a.1), (&b.0.folded(case), b.1));
+    let (a, b) = ((&Pattern(case.fold(a.0.as_str())), a.1), (&Pattern(case.fold(b.0.as_str())), b.1));
     let both_literal = a.0.is_literal() && b.0.is_literal();
     let [a, b] = [a, b].map(|(pattern, reach)| {
         let mut tokens = pattern.segments();
@@ -36,19 +36,16 @@ fn common_name(a: &str, b: &str) -> Option<String> {
             return name_matches(glob, literal).then(|| literal.to_owned());
         }
     }
-    let name: String = intersect(&characters(a), &characters(b), None, |x, y| match (x, y) {
+    let meet = |x: Option<char>, y: Option<char>| match (x, y) {
         (Some(x), Some(y)) if x != y => None,
         _ => Some(x.or(y).unwrap_or('x')),
-    })?
-    .into_iter()
-    .collect();
+    };
+    let name = String::from_iter(intersect(&characters(a), &characters(b), None, meet)?);
     if !matches!(name.as_str(), "" | "." | "..") {
         return Some(name);
     }
     // No file has such a name. The segments hold nothing but dots and wildcards, so if a real name fits both,
     // one of these does.
-    ["x", ".x", "x.", ".x.", "..x", "x..", "x.x", "..."]
-        .into_iter()
-        .find(|name| name_matches(a, name) && name_matches(b, name))
-        .map(str::to_owned)
+    let names = ["x", ".x", "x.", ".x.", "..x", "x..", "x.x", "..."];
+    names.into_iter().find(|name| name_matches(a, name) && name_matches(b, name)).map(str::to_owned)
 }

@@ -10,11 +10,7 @@ pub enum Token<T> {
 
 /// Lays `pattern` over `fixed`. The result has, for each element of `fixed`, the token that took it, or `None`
 /// where a star did.
-pub fn align<'a, P, F>(
-    pattern: &'a [Token<P>],
-    fixed: &[F],
-    fits: impl Fn(&P, &F) -> bool,
-) -> Option<Vec<Option<&'a P>>> {
+pub fn align<P: Copy, F>(pattern: &[Token<P>], fixed: &[F], fits: impl Fn(P, &F) -> bool) -> Option<Vec<Option<P>>> {
     let mut taken = Vec::new();
     let mut next = 0;
     // Only the latest star ever needs to take more: what came before it matched as early as it could.
@@ -26,9 +22,9 @@ pub fn align<'a, P, F>(
                 next += 1;
                 latest_star = Some((next, taken.len()));
             }
-            (Some(Token::One(token)), Some(element)) if fits(token, element) => {
+            (Some(Token::One(token)), Some(element)) if fits(*token, element) => {
                 next += 1;
-                taken.push(Some(token));
+                taken.push(Some(*token));
             }
             (_, None) => return None,
             _ => {
@@ -58,8 +54,8 @@ pub fn intersect<T: Copy, W>(
         tokens.iter().position(is_star).zip(tokens.iter().rposition(is_star))
     };
     let over_fixed = |pattern: &[Token<T>], fixed: Vec<T>| {
-        let taken = align(pattern, &fixed, |x, y| meet(*x, *y).is_some())?;
-        taken.into_iter().zip(fixed).map(|(x, y)| meet(x.copied().unwrap_or(any), y)).collect()
+        let taken = align(pattern, &fixed, |x, y| meet(x, *y).is_some())?;
+        taken.into_iter().zip(fixed).map(|(x, y)| meet(x.unwrap_or(any), y)).collect()
     };
     let ((a_first, a_last), (b_first, b_last)) = match (stars(a), stars(b)) {
         (Some(a), Some(b)) => (a, b),
