@@ -5,19 +5,25 @@ use std::env::var_os;
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-use super::Commit;
+use super::{Commit, Git, Repo};
 use crate::values::Time;
 
 /// Names the clone whose turn a backlock process holds, for any backlock that a hook of its push starts.
 pub const QUEUED_VARIABLE: &str = "BACKLOCK_QUEUED";
 
+impl Git {
+    /// Tells any backlock that git starts, through a hook, that its caller has this clone's turn. That backlock's own
+    /// git runs no hooks, which would start another without end.
+    pub fn in_turn_of(self, repo: &Repo) -> Self {
+        let git = self.env(QUEUED_VARIABLE, repo.common_dir());
+        if is_under_backlock() { git.setting("core.hooksPath", "/dev/null") } else { git }
+    }
+}
+
 pub fn is_in_hook() -> bool {
     // Git gives the first to all that it starts, and the second to the hooks of a commit.
-    let is_under_git = var_os("GIT_EXEC_PATH").is_some();
-    is_under_git
-        && (var_os("GIT_INDEX_FILE").is_some()
-            || is_under_backlock()
-            || calling_git().is_some_and(|arguments| runs_hooks(&arguments)))
+    let (is_under_git, is_in_commit) = (var_os("GIT_EXEC_PATH").is_some(), var_os("GIT_INDEX_FILE").is_some());
+    is_under_git && (is_in_commit || is_under_backlock() || runs_hooks(&calling_git().unwrap_or_default()))
 }
 
 /// The author time of the commit whose hook this is.
@@ -40,7 +46,7 @@ pub fn is_dry_run() -> bool {
 }
 
 /// Whether a git that backlock started has started this process.
-pub(super) fn is_under_backlock() -> bool {
+fn is_under_backlock() -> bool {
     var_os(QUEUED_VARIABLE).is_some()
 }
 

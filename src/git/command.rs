@@ -3,10 +3,10 @@
 use std::ffi::OsStr;
 use std::io::{Read, Write};
 use std::process::{Child, Command, Stdio};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use camino::Utf8Path;
+use wait_timeout::ChildExt;
 
 use crate::values::{Context, Error, Kind, Result};
 
@@ -23,15 +23,6 @@ pub struct Output {
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: String,
-}
-
-/// A git that was started in the background, and must succeed.
-pub struct Running(JoinHandle<Result<Output>>);
-
-impl Running {
-    pub fn finish(self) -> Result<Output> {
-        self.0.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    }
 }
 
 impl Output {
@@ -119,42 +110,30 @@ impl Git {
         };
         let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
         meanwhile();
-        let (mut status, mut spent) = (None, Duration::ZERO);
-        while status.is_none() && spent < patience {
-            status = wait_timeout::ChildExt::wait_timeout(&mut child, SECOND).context("run git")?;
-            if status.is_none() && counts() {
-                spent += SECOND;
+        let mut spent = Duration::ZERO;
+        while spent < patience {
+            match child.wait_timeout(SECOND).context("run git")? {
+                Some(status) => return Ok(Output { code: status.code(), stdout: stdout(), stderr: words(&stderr()) }),
+                None if counts() => spent += SECOND,
+                None => {}
             }
         }
-        let Some(status) = status else {
-            child.kill().and_then(|()| child.wait()).context("stop git")?;
-            return Ok(Output {
-                code: None,
-                stdout: Vec::new(),
-                stderr: format!("no answer in {} seconds", patience.as_secs()),
-            });
-        };
-        // An SSH master or a credential daemon may keep the pipes open long after git has gone.
-        let collect = |chunks: std::sync::mpsc::Receiver<Vec<u8>>| {
-            std::iter::from_fn(|| chunks.recv_timeout(SECOND).ok()).flatten().collect::<Vec<u8>>()
-        };
-        Ok(Output { code: status.code(), stdout: collect(stdout), stderr: words(&collect(stderr)) })
+        child.kill().and_then(|()| child.wait()).context("stop git")?;
+        Ok(Output { code: None, stdout: Vec::new(), stderr: format!("no answer in {} seconds", patience.as_secs()) })
     }
 
-    pub(super) fn start(self) -> Running {
-        Running(std::thread::spawn(|| self.run()))
+    /// What git prints, or `None` if it fails.
+    pub fn answer(self) -> Result<Option<String>> {
+        Ok(Some(self.output()?).filter(Output::succeeded).map(|output| output.text()))
     }
 
     /// Runs git, which must succeed.
     pub fn run(self) -> Result<Output> {
-        let verb =
-            self.command.get_args().map(OsStr::to_string_lossy).find(|arg| !arg.contains('=') && !arg.starts_with('-'));
-        let verb = verb.unwrap_or_default().into_owned();
-        let output = self.output()?;
-        if output.succeeded() {
-            Ok(output)
-        } else {
-            Err(Error::new(Kind::System, format!("`git {verb}` failed: {}", output.stderr)))
+        let mut args = self.command.get_args().map(OsStr::to_string_lossy);
+        let verb = args.find(|arg| !arg.contains('=') && !arg.starts_with('-')).unwrap_or_default().into_owned();
+        match self.output()? {
+            output if output.succeeded() => Ok(output),
+            output => Err(Error::new(Kind::System, format!("`git {verb}` failed: {}", output.stderr))),
         }
     }
 }
@@ -163,7 +142,9 @@ fn words(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim().to_owned()
 }
 
-fn drain(mut pipe: Option<impl Read + Send + 'static>) -> std::sync::mpsc::Receiver<Vec<u8>> {
+/// Reads in the background, and gives a way to collect what came. That does not wait for the pipe's end, which an SSH
+/// master or a credential daemon may keep open long after git has gone.
+fn drain(mut pipe: Option<impl Read + Send + 'static>) -> impl FnOnce() -> Vec<u8> {
     let (sender, receiver) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
         let mut buffer = [0; 8192];
@@ -173,5 +154,5 @@ fn drain(mut pipe: Option<impl Read + Send + 'static>) -> std::sync::mpsc::Recei
             }
         }
     });
-    receiver
+    move || std::iter::from_fn(|| receiver.recv_timeout(SECOND).ok()).flatten().collect()
 }

@@ -1,6 +1,5 @@
 //! Where a remote's URLs lead, so that two spellings of one repository compare equal.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use gix::url::Scheme;
@@ -9,14 +8,14 @@ use super::Repo;
 use crate::values::Result;
 
 /// A repository, without the transport, the port or the credentials that reach it.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Display)]
 pub enum Location {
+    #[display("{}", _0.display())]
     Folder(PathBuf),
-    Hosted {
-        host: String,
-        path: String,
-    },
+    /// `host/path`
+    Hosted(String),
     /// An address that only a remote helper can read. Any part of it may be a secret.
+    #[display("a remote helper's address")]
     Opaque(String),
 }
 
@@ -57,23 +56,13 @@ fn hosted(host: &str, path: &str) -> Location {
     if matches!(parts[..], ["v3" | "scm", _, _, ..]) {
         parts.remove(0);
     }
-    Location::Hosted { host: host.to_owned(), path: parts.join("/") }
-}
-
-impl fmt::Display for Location {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Location::Folder(path) => path.display().fmt(out),
-            Location::Hosted { host, path } => write!(out, "{host}/{path}"),
-            Location::Opaque(_) => out.write_str("a remote helper's address"),
-        }
-    }
+    Location::Hosted(format!("{host}/{}", parts.join("/")))
 }
 
 impl Repo {
     /// The repository that a remote fetches from.
     pub fn fetch_location(&self, remote: &str) -> Result<Location> {
-        Ok(self.location(&self.git(["remote", "get-url", "--", remote]).run()?.text()))
+        Ok(Location::of(&self.git(["remote", "get-url", "--", remote]).run()?.text(), self.root().as_ref()))
     }
 
     /// Where a remote's pushes go, if none of them reaches the repository that it fetches from.
@@ -84,12 +73,8 @@ impl Repo {
             return Ok(None);
         }
         let urls = self.git(["remote", "get-url", "--push", "--all", "--", remote]).run()?.text();
-        let pushes: Vec<Location> = urls.lines().map(|url| self.location(url)).collect();
+        let pushes: Vec<Location> = urls.lines().map(|url| Location::of(url, self.root().as_ref())).collect();
         Ok(if pushes.contains(&self.fetch_location(remote)?) { None } else { pushes.into_iter().next() })
-    }
-
-    fn location(&self, url: &str) -> Location {
-        Location::of(url, self.top.as_ref().unwrap_or(&self.git_dir).as_std_path())
     }
 }
 

@@ -5,7 +5,6 @@
 mod caller;
 mod cat_file;
 mod command;
-mod commit;
 mod index_tree;
 mod location;
 mod merge_tree;
@@ -26,7 +25,6 @@ use std::rc::Rc;
 pub use caller::{QUEUED_VARIABLE, author_time, is_amending, is_dry_run, is_in_hook};
 use camino::{Utf8Path, Utf8PathBuf};
 pub use command::{Git, Output};
-pub use commit::Commit;
 use gix::odb::pack::cache::lru::StaticLinkedList;
 pub use merge_tree::{FileMerge, PlainMerger};
 pub use network::{Cause, Push, PushFailure, Remote};
@@ -38,7 +36,8 @@ pub use trees::{FileChange, TreeFile};
 pub use walk::NewestFirst;
 pub use worktree::{Scan, Staged};
 
-use crate::values::{Context, Error, Result};
+use crate::system::files;
+use crate::values::{Context, Error, Result, Time};
 pub use crate::values::{Id, parse_id, short};
 
 /// In a worktree's git folder: the branch that stands in for the trunk there.
@@ -63,6 +62,20 @@ pub struct Repo {
     cat_file: RefCell<Option<cat_file::CatFile>>,
 }
 
+#[derive(Debug)]
+pub struct Commit {
+    pub id: Id,
+    pub tree: Id,
+    /// Empty for a root commit, and at the boundary of a shallow clone.
+    pub parents: Vec<Id>,
+    /// Whether the commit has parents that this shallow clone lacks.
+    pub is_boundary: bool,
+    pub author: String,
+    pub authored: Time,
+    pub committed: Time,
+    pub message: String,
+}
+
 impl Repo {
     /// The repository of the current folder, or the one that git's environment names inside a hook.
     pub fn discover() -> Result<Self> {
@@ -77,16 +90,12 @@ impl Repo {
 
     fn new(found: gix::Result<gix::Repository>, start: &Path) -> Result<Self> {
         let mut gix = found.map_err(|cause| {
+            let folder = start.display();
             if cause.is_not_found() {
-                Error::usage(format!("{} is not in a git repository", start.display()))
-                    .hint("Run backlock inside the repository that holds your backlog.")
-            } else {
-                Error::input(format!(
-                    "cannot open the git repository at {}: {}",
-                    start.display(),
-                    cause.probable_cause()
-                ))
+                return Error::usage(format!("{folder} is not in a git repository"))
+                    .hint("Run backlock inside the repository that holds your backlog.");
             }
+            Error::input(format!("cannot open the git repository at {folder}: {}", cause.probable_cause()))
         })?;
         gix.object_cache_size_if_unset(8 << 20);
         // A pack stores a version as a change to another, and without this each is built up from the start of its chain.
@@ -141,9 +150,7 @@ impl Repo {
 
     /// Makes this base that of every command in a new worktree.
     pub fn pass_base_to(&self, made: &Repo) -> Result<()> {
-        self.base
-            .iter()
-            .try_for_each(|base| crate::system::files::write(&made.git_dir.join(BASE_FILE), base.as_bytes()))
+        self.base.iter().try_for_each(|base| files::write(&made.git_dir.join(BASE_FILE), base.as_bytes()))
     }
 
     pub fn is_scratch(&self) -> bool {
@@ -159,6 +166,11 @@ impl Repo {
         self.top
             .as_deref()
             .ok_or_else(|| Error::usage("this is a bare repository, and the command needs a working tree"))
+    }
+
+    /// Where git runs: the top or, in a bare repository, the git folder.
+    pub fn root(&self) -> &Utf8Path {
+        self.top.as_ref().unwrap_or(&self.git_dir)
     }
 
     /// The top of the clone's first worktree or, where the git folder lies apart, of this one.
@@ -213,16 +225,6 @@ impl Repo {
 
     /// The git program, set to run in this repository.
     pub fn git<S: AsRef<std::ffi::OsStr>>(&self, args: impl IntoIterator<Item = S>) -> Git {
-        let git = Git::at(self.top.as_ref().unwrap_or(&self.git_dir)).args(args);
-        self.environment.iter().fold(git, |git, (name, value)| git.env(name, value))
-    }
-}
-
-impl Git {
-    /// Tells any backlock that git starts, through a hook, that its caller has this clone's turn. That backlock's own
-    /// git runs no hooks, which would start another without end.
-    pub fn in_turn_of(self, repo: &Repo) -> Self {
-        let git = self.env(QUEUED_VARIABLE, repo.common_dir());
-        if caller::is_under_backlock() { git.setting("core.hooksPath", "/dev/null") } else { git }
+        self.environment.iter().fold(Git::at(self.root()).args(args), |git, (name, value)| git.env(name, value))
     }
 }

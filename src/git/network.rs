@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::trace::{PrePush, Trace};
 use super::{Git, Id, Output, Ref, Repo, parse_id, refspecs};
 use crate::system::clock;
@@ -101,24 +103,19 @@ impl Remote<'_> {
         // As a glob, it does not fail while the remote's HEAD names no commit.
         let head = [format!("+HEAD*:{HEAD_COPY}*")];
         let wanted = [&refspecs::for_branches(&tracking, &self.settings("fetch"), needed), further, &head].concat();
-        let mut output = self.fetch_refs(wanted.iter().cloned(), needed, meanwhile)?;
+        let mut output = self.fetch_refs(&wanted, needed, meanwhile)?;
         let clashes = self.case_clashes(&output, needed);
         if !clashes.is_empty() {
-            let left_out = clashes.iter().map(|name| format!("^{name}"));
-            output = self.fetch_refs(wanted.into_iter().chain(left_out), needed, meanwhile)?;
-        }
-        if !clashes.is_empty() && output.succeeded() {
+            let left_out = clashes.iter().map(|name| format!("^{name}")).collect();
+            self.reached(self.fetch_refs(&[wanted, left_out].concat(), needed, meanwhile)?)?;
             // Their locks count too, so they come under other names.
             let renamed = |(number, name): (usize, &String)| {
                 format!("+{name}:{}", name.replacen("refs/heads/", &format!("{tracking}case-clash-{number}/"), 1))
             };
-            output = self.fetch_refs((1..).zip(&clashes).map(renamed), needed, meanwhile)?;
+            output = self.fetch_refs(&Vec::from_iter((1..).zip(&clashes).map(renamed)), needed, meanwhile)?;
         }
-        if output.succeeded() {
-            self.repo.set_remote_head(self.head(&tracking)?)
-        } else {
-            Err(self.unreachable(&output))
-        }
+        self.reached(output)?;
+        self.repo.set_remote_head(self.head(&tracking)?)
     }
 
     /// The branch that the remote's HEAD names. A fetch brings only its commit, so the remote is asked if several
@@ -136,41 +133,30 @@ impl Remote<'_> {
 
     /// Fetches these refspecs, and no branch.
     pub fn fetch_only(&self, refspecs: &[String]) -> Result<()> {
-        let output = self.fetch_refs(refspecs.iter().cloned(), &[], &|| {})?;
-        if output.succeeded() { Ok(()) } else { Err(self.unreachable(&output)) }
+        self.reached(self.fetch_refs(refspecs, &[], &|| {})?).map(drop)
     }
 
     /// Fetches, and tries again while the failure is one that passes.
-    fn fetch_refs(
-        &self,
-        refspecs: impl Iterator<Item = String> + Clone,
-        needed: &[String],
-        meanwhile: &dyn Fn(),
-    ) -> Result<Output> {
-        // Git may write two branches to one file without complaint, so it is asked to name them all.
-        let volume = if self.ignores_case() { "--verbose" } else { "--quiet" };
+    fn fetch_refs(&self, refspecs: &[String], needed: &[String], meanwhile: &dyn Fn()) -> Result<Output> {
+        // An editor's background fetch may be updating the same refs, or a ref may have just moved on the remote.
+        const BUSY: [&str; 5] = ["cannot lock", ".lock'", "not our ref", "fetching ref", TURNED_AWAY];
+        // Git may write two branches that differ only in case to one file without complaint, so it must name them all.
+        let ignores_case = self.repo.config_flag("core.ignoreCase") && !self.repo.reftable;
+        let volume = if ignores_case { "--verbose" } else { "--quiet" };
         let mut tries = 0;
         loop {
             // Nothing but the named refs is touched: no tag, submodule, FETCH_HEAD or housekeeping.
             let git = self.repo.git(["-c", "fetch.output=full", "fetch", volume, "--prune", "--refmap="]);
             let git = git.args(["--no-tags", "--no-prune-tags", "--no-recurse-submodules", "--no-write-fetch-head"]);
             let git = git.args(["--no-auto-gc", "--no-write-commit-graph"]);
-            let output = self.run(git.args(["--", self.name]).args(refspecs.clone()), meanwhile, || PrePush::NotRun)?;
+            let output = self.run(git.args(["--", self.name]).args(refspecs), meanwhile, || PrePush::Idle)?;
             tries += 1;
-            // An editor's background fetch may be updating the same refs, or a ref may have just moved on the remote.
-            let is_busy = ["cannot lock", ".lock'", "not our ref", "fetching ref", TURNED_AWAY]
-                .iter()
-                .any(|words| output.stderr.contains(words));
+            let is_busy = BUSY.iter().any(|words| output.stderr.contains(words));
             if output.succeeded() || !is_busy || tries == 8 || !self.case_clashes(&output, needed).is_empty() {
                 return Ok(output);
             }
             std::thread::sleep(Duration::from_millis(fastrand::u64(10..60 * tries)));
         }
-    }
-
-    /// Whether two refs that differ only in case would have one file here.
-    fn ignores_case(&self) -> bool {
-        self.repo.config_flag("core.ignoreCase") && !self.repo.reftable
     }
 
     fn case_clashes(&self, fetch: &Output, needed: &[String]) -> Vec<String> {
@@ -190,8 +176,7 @@ impl Remote<'_> {
 
     fn ls_remote(&self, options: &[&str], patterns: &[&str]) -> Result<String> {
         let git = self.repo.git(["ls-remote"]).args(options).args(["--", self.name]).args(patterns);
-        let listed = self.run(git, || {}, || PrePush::NotRun)?;
-        if listed.succeeded() { Ok(listed.text().to_string()) } else { Err(self.unreachable(&listed)) }
+        Ok(self.reached(self.run(git, || {}, || PrePush::Idle)?)?.text())
     }
 
     /// What the remote's branches and tags point at now. Empty if it does not answer.
@@ -203,35 +188,30 @@ impl Remote<'_> {
         format!("If the remote is only slow, allow it more seconds: `git config {PATIENCE_SETTING} 300`.")
     }
 
-    pub(super) fn unreachable(&self, output: &Output) -> Error {
-        let words: Vec<&str> = output.stderr.lines().filter(|line| !line.contains("[up to date]")).collect();
-        let error = Error::new(Kind::Unreachable, format!("cannot fetch from {}:\n{}", self.name, words.join("\n")));
-        match output.code {
-            Some(_) => error.hint(format!("Try again once `git fetch {}` works.", self.name)),
-            None => error.hint(Remote::timeout_hint()),
-        }
+    /// The output of a git that got through to the remote.
+    fn reached(&self, output: Output) -> Result<Output> {
+        let hint = match output.code {
+            Some(0) => return Ok(output),
+            Some(_) => format!("Try again once `git fetch {}` works.", self.name),
+            None => Remote::timeout_hint(),
+        };
+        let words = output.stderr.lines().filter(|line| !line.contains("[up to date]")).join("\n");
+        Err(Error::new(Kind::Unreachable, format!("cannot fetch from {}:\n{words}", self.name)).hint(hint))
     }
 
-    /// A git, and the name by which it pushes to the repository that this remote fetches from. A push that went
-    /// anywhere else would be no compare-and-swap.
-    fn push_target(&self) -> Result<(Git, &str)> {
-        if self.repo.diverted_push(self.name)?.is_none() {
-            return Ok((self.repo.git::<&str>([]), self.name));
-        }
-        // Before 2.46, git cannot take a push URL off a remote for one command, so another remote stands in. Its URL
-        // goes by the environment, which keeps a password out of the list of processes.
-        const STAND_IN: &str = "backlock-team";
-        let git =
-            self.repo.git(["url", "pushurl"].map(|key| format!("--config-env=remote.{STAND_IN}.{key}=BACKLOCK_URL")));
-        Ok((git.env("BACKLOCK_URL", self.settings("url").first().cloned().unwrap_or_default()), STAND_IN))
-    }
-
-    /// `git push`, and the name to push to. `copies` is the refspec that says where pushed refs are kept here.
+    /// `git push`, and the name by which it reaches the repository that this remote fetches from. A push that went
+    /// anywhere else would be no compare-and-swap. `copies` is the refspec that says where pushed refs are kept here.
     pub(super) fn push_command(&self, copies: &str) -> Result<(Git, &str)> {
-        let (git, remote) = self.push_target()?;
-        let git = git.args(["-c", &format!("remote.{remote}.fetch={copies}")]);
-        let git = git.args(["-c", &format!("remote.{remote}.mirror=false")]);
-        Ok((git.args(["-c", "advice.pushUpdateRejected=false", "push", "--no-follow-tags"]), remote))
+        let (mut git, mut remote) = (self.repo.git(["-c", "advice.pushUpdateRejected=false"]), self.name);
+        if self.repo.diverted_push(remote)?.is_some() {
+            // Before 2.46, git cannot take a push URL off a remote for one command, so another remote stands in. Its
+            // URL goes by the environment, which keeps a password out of the list of processes.
+            remote = "backlock-team";
+            git = git.args(["url", "pushurl"].map(|key| format!("--config-env=remote.{remote}.{key}=BACKLOCK_URL")));
+            git = git.env("BACKLOCK_URL", self.settings("url").first().cloned().unwrap_or_default());
+        }
+        let (fetch, mirror) = (format!("remote.{remote}.fetch={copies}"), format!("remote.{remote}.mirror=false"));
+        Ok((git.args(["-c", &fetch, "-c", &mirror, "push", "--no-follow-tags"]), remote))
     }
 
     pub fn push(&self, push: &Push) -> Result<Option<PushFailure>> {
@@ -261,12 +241,9 @@ impl Remote<'_> {
             _ => (git.args(["--recurse-submodules=no"]).env(clock::PIN_VARIABLE, ""), None),
         };
         let git = trace.iter().fold(git, |git, trace| trace.attach(git));
-        let hook = || trace.as_ref().map_or(PrePush::NotRun, Trace::pre_push);
+        let hook = || trace.as_ref().map_or(PrePush::Idle, Trace::pre_push);
         let output = self.run(git.args(options).args(["--", remote]).args(refspecs), || {}, hook)?;
-        if output.succeeded() {
-            return Ok(None);
-        }
         let words = format!("{}\n{}", output.text(), output.stderr).trim().to_owned();
-        Ok(Some(PushFailure { words, cause: Cause::of(&output, hook()) }))
+        Ok((!output.succeeded()).then(|| PushFailure { words, cause: Cause::of(&output, hook()) }))
     }
 }

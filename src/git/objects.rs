@@ -151,11 +151,8 @@ impl Repo {
         if by.with_key {
             return self.write_signed(tree, &parents, by, message);
         }
-        let author = gix::actor::Signature {
-            name: by.name.as_str().into(),
-            email: by.email.as_str().into(),
-            time: gix::date::Time::new(by.at.seconds(), 0),
-        };
+        let time = gix::date::Time::new(by.at.seconds(), 0);
+        let author = gix::actor::Signature { name: by.name.as_str().into(), email: by.email.as_str().into(), time };
         let commit = gix::objs::Commit {
             tree,
             parents: parents.into(),
@@ -196,10 +193,8 @@ impl Repo {
         if self.has_object(ancestor) && self.has_object(descendant) {
             return self.gix.is_ancestor(ancestor, descendant).context("walk the history");
         }
-        Ok(self
-            .git(["merge-base", "--is-ancestor", &ancestor.to_string(), &descendant.to_string()])
-            .output()?
-            .succeeded())
+        let git = self.git(["merge-base", "--is-ancestor", &ancestor.to_string(), &descendant.to_string()]);
+        Ok(git.output()?.succeeded())
     }
 
     pub fn merge_base(&self, one: Id, other: Id) -> Result<Option<Id>> {

@@ -48,9 +48,7 @@ impl Repo {
     /// What a full ref name, or one such as `HEAD`, points at.
     pub fn resolve(&self, name: &str) -> Result<Option<Id>> {
         if self.reftable {
-            return Ok(parse_id(
-                &self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", name]).output()?.text(),
-            ));
+            return self.rev_parse(name);
         }
         let mut name = name.to_owned();
         // Git follows symbolic refs five deep.
@@ -64,6 +62,10 @@ impl Repo {
         Ok(None)
     }
 
+    fn rev_parse(&self, name: &str) -> Result<Option<Id>> {
+        Ok(parse_id(&self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", name]).output()?.text()))
+    }
+
     fn target(&self, name: &str) -> Result<Option<gix::refs::Target>> {
         let found = self.gix.try_find_reference(name).context(format_args!("read {name}"))?;
         // gix also tries the name as a tag, a branch and so on.
@@ -73,18 +75,14 @@ impl Repo {
     /// The ref that a symbolic ref names.
     fn symbolic(&self, name: &str) -> Result<Option<String>> {
         if self.reftable {
-            let output = self.git(["symbolic-ref", "--quiet", name]).output()?;
-            return Ok(output.succeeded().then(|| output.text()));
+            return self.git(["symbolic-ref", "--quiet", name]).answer();
         }
         Ok(self.target(name)?.and_then(|target| target.try_name().map(|name| name.as_bstr().to_string())))
     }
 
     /// The commit that a user's revision names.
     pub fn parse_revision(&self, revision: &str) -> Result<Id> {
-        let output = self
-            .git(["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")])
-            .output()?;
-        parse_id(&output.text()).ok_or_else(|| {
+        self.rev_parse(&format!("{revision}^{{commit}}"))?.ok_or_else(|| {
             Error::usage(format!("`{revision}` names no commit in this clone"))
                 .hint("Fetch it first; a shallow clone needs `git fetch --unshallow`.")
         })
@@ -114,9 +112,9 @@ impl Repo {
         let store = self.gix.references().context("read the refs")?;
         // As git does, this passes over a ref that is broken.
         let found = store.prefixed(prefix).context("read the refs")?.filter_map(Result::ok);
-        Ok(found
-            .filter_map(|each| Some(Ref { name: each.name().as_bstr().to_string(), tip: each.try_id()?.detach() }))
-            .collect())
+        let plain =
+            |each: gix::Reference| Some(Ref { name: each.name().as_bstr().to_string(), tip: each.try_id()?.detach() });
+        Ok(found.filter_map(plain).collect())
     }
 
     /// Every local and remote-tracking branch.
@@ -174,32 +172,23 @@ impl Repo {
     /// The trunk: the branch that is `named`, else the remote's HEAD, else the usual names, else the only branch.
     pub fn find_trunk(&self, remote: Option<&str>, named: Option<&str>) -> Result<Option<Trunk>> {
         let tracking = remote.map(|remote| format!("refs/remotes/{remote}/"));
-        let find = |folder: &str, branch: &str| -> Result<Option<Trunk>> {
-            let name = format!("{folder}{branch}");
-            Ok(self.resolve(&name)?.map(|tip| Trunk { branch: branch.to_owned(), reference: Ref { name, tip }, tip }))
-        };
         for folder in tracking.as_deref().into_iter().chain(["refs/heads/"]) {
-            let names = match named {
-                Some(trunk) => vec![trunk.to_owned()],
-                None => {
-                    let head = if self.is_bare() { "HEAD".to_owned() } else { format!("{folder}HEAD") };
-                    let head = self.symbolic(&head)?.and_then(|name| name.strip_prefix(folder).map(str::to_owned));
-                    let fetched = if remote.is_some() { self.remote_head()? } else { None };
-                    fetched
-                        .into_iter()
-                        .chain(head)
-                        .chain(USUAL_TRUNKS.map(str::to_owned))
-                        .chain(self.config("init.defaultBranch"))
-                        .collect()
-                }
-            };
-            for name in names.iter().filter(|name| is_ref_name(&format!("{folder}{name}"))) {
-                if let Some(trunk) = find(folder, name)? {
-                    return Ok(Some(trunk));
+            let trunk =
+                |reference: Ref| Trunk { branch: reference.name[folder.len()..].into(), tip: reference.tip, reference };
+            let mut names = Vec::from_iter(named.map(str::to_owned));
+            if named.is_none() {
+                let head = if self.is_bare() { "HEAD".to_owned() } else { format!("{folder}HEAD") };
+                names.extend(if remote.is_some() { self.remote_head()? } else { None });
+                names.extend(self.symbolic(&head)?.and_then(|name| name.strip_prefix(folder).map(str::to_owned)));
+                names.extend(USUAL_TRUNKS.map(str::to_owned).into_iter().chain(self.config("init.defaultBranch")));
+            }
+            for name in names.iter().map(|name| format!("{folder}{name}")).filter(|name| is_ref_name(name)) {
+                if let Some(tip) = self.resolve(&name)? {
+                    return Ok(Some(trunk(Ref { name, tip })));
                 }
             }
             if let ([only], None) = (&self.refs(folder)?[..], named) {
-                return find(folder, &only.name[folder.len()..]);
+                return Ok(Some(trunk(only.clone())));
             }
         }
         Ok(None)

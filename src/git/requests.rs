@@ -60,7 +60,7 @@ impl Remote<'_> {
         // A pre-push hook may be a file of whichever branch is checked out, and would test that branch.
         let options = ["--porcelain", "--no-verify", "--recurse-submodules=no"];
         let git = git.args(options).args(leases).args(["--", remote]).args(advances.iter().map(spec));
-        let output = self.run(git, || {}, || PrePush::NotRun)?;
+        let output = self.run(git, || {}, || PrePush::Idle)?;
         if output.succeeded() {
             return Ok(vec![Pushed::Accepted; advances.len()]);
         }

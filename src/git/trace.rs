@@ -7,10 +7,10 @@ use super::Git;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PrePush {
-    NotRun,
     Running,
-    Passed,
     Failed,
+    /// It has passed, or has not run.
+    Idle,
 }
 
 pub struct Trace {
@@ -31,7 +31,20 @@ impl Trace {
     }
 
     pub fn pre_push(&self) -> PrePush {
-        pre_push(&String::from_utf8_lossy(&std::fs::read(self.file.path()).unwrap_or_default()))
+        let trace = std::fs::read(self.file.path()).unwrap_or_default();
+        let trace = String::from_utf8_lossy(&trace);
+        let mut events = trace.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok());
+        let mut state = PrePush::Idle;
+        // From 2.54, git may run several hooks for one event.
+        while let Some(start) = events.find(|each| each.hook_name.as_deref() == Some("pre-push")) {
+            let is_its_own = |each: &Event| each.sid == start.sid && each.child_id == start.child_id;
+            match events.find(|each| each.event == "child_exit" && is_its_own(each)) {
+                None => return PrePush::Running,
+                Some(Event { code: Some(0), .. }) => {}
+                Some(_) => state = PrePush::Failed,
+            }
+        }
+        state
     }
 }
 
@@ -44,20 +57,4 @@ struct Event {
     child_id: Option<u32>,
     hook_name: Option<String>,
     code: Option<i32>,
-}
-
-fn pre_push(trace: &str) -> PrePush {
-    let mut events = trace.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok());
-    let mut state = PrePush::NotRun;
-    // From 2.54, git may run several hooks for one event.
-    while let Some(start) = events.find(|each| each.hook_name.as_deref() == Some("pre-push")) {
-        let is_its_end =
-            |each: &Event| each.event == "child_exit" && each.sid == start.sid && each.child_id == start.child_id;
-        match events.find(is_its_end) {
-            None => return PrePush::Running,
-            Some(Event { code: Some(0), .. }) if state != PrePush::Failed => state = PrePush::Passed,
-            Some(_) => state = PrePush::Failed,
-        }
-    }
-    state
 }

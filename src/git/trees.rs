@@ -6,6 +6,7 @@ use gix::diff::tree::recorder::Change;
 use gix::diff::tree::{Recorder, State};
 use gix::objs::tree::{EntryKind, EntryMode};
 use gix::objs::{Data, TreeRef, TreeRefIter};
+use itertools::Itertools;
 
 use super::{Id, Repo};
 use crate::values::{Context, Error, Result};
@@ -45,12 +46,8 @@ fn file_change(change: Change) -> Option<FileChange> {
         }
     };
     let blob = |side: Option<(EntryMode, Id)>| side.filter(|(mode, _)| mode.is_blob()).map(|(_, id)| id);
-    let is_folder = before.or(after)?.0.is_tree();
-    (!is_folder).then(|| FileChange {
-        path: path.to_str_lossy().as_ref().into(),
-        before: blob(before),
-        after: blob(after),
-    })
+    let (path, is_folder) = (path.to_str_lossy().as_ref().into(), before.or(after)?.0.is_tree());
+    (!is_folder).then(|| FileChange { path, before: blob(before), after: blob(after) })
 }
 
 impl Repo {
@@ -68,20 +65,16 @@ impl Repo {
 
     /// The regular file at `path`.
     pub fn blob_at(&self, tree: Id, path: &Utf8Path) -> Result<Option<Id>> {
-        Ok(self
-            .entry_at(tree, path)?
-            .filter(|(kind, _)| matches!(kind, EntryKind::Blob | EntryKind::BlobExecutable))
-            .map(|(_, id)| id))
+        let entry = self.entry_at(tree, path)?;
+        Ok(entry.filter(|(kind, _)| matches!(kind, EntryKind::Blob | EntryKind::BlobExecutable)).map(|(_, id)| id))
     }
 
     /// Every path that differs, in order. A rename is a deletion and an addition.
     pub fn diff(&self, before: Id, after: Id) -> Result<Vec<FileChange>> {
-        let mut changes = Vec::from_iter(self.unordered_diff(before, after)?);
-        changes.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(changes)
+        self.wanted_changes(before, after, &|_| true)
     }
 
-    fn unordered_diff(&self, before: Id, after: Id) -> Result<impl Iterator<Item = FileChange>> {
+    fn wanted_changes(&self, before: Id, after: Id, wanted: &dyn Fn(&Utf8Path) -> bool) -> Result<Vec<FileChange>> {
         let mut recorder = Recorder::default();
         if before != after {
             let roots = [self.object(before)?, self.object(after)?];
@@ -95,7 +88,8 @@ impl Repo {
             }
             outcome.context(format_args!("read the tree {after}"))?;
         }
-        Ok(recorder.records.into_iter().filter_map(file_change))
+        let changes = recorder.records.into_iter().filter_map(file_change).filter(|file| wanted(&file.path));
+        Ok(changes.sorted_by(|a, b| a.path.cmp(&b.path)).collect())
     }
 
     pub fn is_folder_at(&self, tree: Id, path: &Utf8Path) -> Result<bool> {
@@ -104,11 +98,8 @@ impl Repo {
 
     /// The regular files of a tree whose paths are wanted.
     pub fn files(&self, tree: Id, wanted: &dyn Fn(&Utf8Path) -> bool) -> Result<Vec<TreeFile>> {
-        let added = self.unordered_diff(self.tree_of(None)?, tree)?;
-        let all = added.filter_map(|file| Some(TreeFile { blob: file.after?, path: file.path }));
-        let mut files = Vec::from_iter(all.filter(|file| wanted(&file.path)));
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(files)
+        let added = self.wanted_changes(self.tree_of(None)?, tree, wanted)?.into_iter();
+        Ok(added.filter_map(|file| Some(TreeFile { blob: file.after?, path: file.path })).collect())
     }
 
     /// Writes a tree like `base` with each path set to a blob, or removed. A file keeps its mode.
@@ -117,15 +108,12 @@ impl Repo {
         let root = TreeRef::from_bytes(&self.object(base)?, base.kind()).context(DOING)?.into_owned();
         let mut editor = gix::objs::tree::Editor::new(root, &self.gix.objects, base.kind());
         for (path, blob) in edits {
-            let executable = matches!(self.entry_at(base, &path)?, Some((EntryKind::BlobExecutable, _)));
-            let names = path.as_str().split('/');
+            let is_executable = matches!(self.entry_at(base, &path)?, Some((EntryKind::BlobExecutable, _)));
+            let kind = if is_executable { EntryKind::BlobExecutable } else { EntryKind::Blob };
             match blob {
-                Some(blob) => {
-                    editor.upsert(names, if executable { EntryKind::BlobExecutable } else { EntryKind::Blob }, blob)
-                }
-                None => editor.remove(names),
-            }
-            .context(DOING)?;
+                Some(blob) => editor.upsert(path.as_str().split('/'), kind, blob).context(DOING)?,
+                None => editor.remove(path.as_str().split('/')).context(DOING)?,
+            };
         }
         editor.write(|tree| self.gix.write_object(tree).map(gix::Id::detach)).context(DOING)
     }

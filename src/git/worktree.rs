@@ -1,13 +1,14 @@
 //! The index and the working files.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::thread::JoinHandle;
 
 use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 use gix::index::entry::{Flags, Mode};
+use itertools::Itertools;
 
-use super::command::Running;
-use super::{Id, Repo, index_tree, parse_id};
+use super::{Id, Output, Repo, index_tree, parse_id};
 use crate::system::files::{self, Prepared, Replacement};
 use crate::values::pattern::Case;
 use crate::values::text::{MAX_FILE_BYTES, NotText};
@@ -30,7 +31,7 @@ pub enum Scan {
     Tracked,
     Untracked,
     /// As `Untracked`, with git already at work on it.
-    Started(Running),
+    Started(JoinHandle<Result<Output>>),
 }
 
 impl Repo {
@@ -75,14 +76,10 @@ impl Repo {
             if entry.mode.is_sparse() {
                 // A sparse index has one entry for a whole folder, whose path ends in a slash.
                 let from_top = |below: &Utf8Path| Utf8PathBuf::from(format!("{path}{below}"));
-                let below = self.files(entry.id, &|below| wanted(&from_top(below)))?;
-                found.extend(below.into_iter().map(|file| Staged {
-                    path: from_top(&file.path),
-                    blob: file.blob,
-                    stage: 0,
-                    executable: false,
-                    sparse: true,
-                }));
+                for file in self.files(entry.id, &|below| wanted(&from_top(below)))? {
+                    let path = from_top(&file.path);
+                    found.push(Staged { path, blob: file.blob, stage: 0, executable: false, sparse: true });
+                }
             } else if matches!(entry.mode, Mode::FILE | Mode::FILE_EXECUTABLE) && wanted(path.as_ref().into()) {
                 found.push(Staged {
                     path: path.as_ref().into(),
@@ -117,35 +114,31 @@ impl Repo {
 
     /// Begins to look for untracked files, so that other work can be done meanwhile.
     pub fn start_scan(&self) -> Scan {
-        if self.is_bare() { Scan::Tracked } else { Scan::Started(self.list_untracked()) }
+        if self.is_bare() { Scan::Tracked } else { self.list_untracked() }
     }
 
-    fn list_untracked(&self) -> Running {
-        self.git(["ls-files", "-z", "--others", "--exclude-standard"]).start()
+    fn list_untracked(&self) -> Scan {
+        let git = self.git(["ls-files", "-z", "--others", "--exclude-standard"]);
+        Scan::Started(std::thread::spawn(|| git.run()))
     }
 
     /// The wanted files of the working tree with their contents. What a sparse checkout leaves out comes from the index.
     pub fn working_files(&self, scan: Scan, wanted: &dyn Fn(&Utf8Path) -> bool) -> Result<Vec<(Utf8PathBuf, Vec<u8>)>> {
-        let listing = match scan {
-            Scan::Tracked => None,
-            Scan::Untracked => Some(self.list_untracked()),
-            Scan::Started(listing) => Some(listing),
-        };
-        let staged = self.staged(wanted)?;
-        let mut paths: BTreeSet<Utf8PathBuf> = staged.iter().map(|entry| entry.path.clone()).collect();
-        if let Some(listing) = listing {
-            paths.extend(paths_in(&listing.finish()?.stdout).filter(|path| wanted(path)));
+        let scan = if matches!(scan, Scan::Untracked) { self.list_untracked() } else { scan };
+        let sparse_blob = |entry: Staged| (entry.path, entry.sparse.then_some(entry.blob));
+        let mut paths = BTreeMap::from_iter(self.staged(wanted)?.into_iter().map(sparse_blob));
+        if let Scan::Started(listing) = scan {
+            let listed = listing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            paths.extend(paths_in(&listed.stdout).filter(|path| wanted(path)).map(|path| (path, None)));
         }
-        let sparse: BTreeMap<&Utf8Path, &Staged> =
-            staged.iter().filter(|entry| entry.sparse).map(|entry| (entry.path.as_path(), entry)).collect();
         let mut found = Vec::new();
-        for path in paths {
+        for (path, sparse_blob) in paths {
             if self.top()?.join(&path).is_symlink() {
                 continue;
             }
-            match (self.read_file(&path)?, sparse.get(path.as_path())) {
+            match (self.read_file(&path)?, sparse_blob) {
                 (Some(bytes), _) => found.push((path, bytes)),
-                (None, Some(entry)) => found.push((path.clone(), self.blob(entry.blob, &path)?)),
+                (None, Some(blob)) => found.push((path.clone(), self.blob(blob, &path)?)),
                 (None, None) => {}
             }
         }
@@ -156,9 +149,8 @@ impl Repo {
     pub fn dirty_paths(&self) -> Result<Vec<Utf8PathBuf>> {
         // Without renames each entry is one path, and both names of a moved file are listed.
         let listed = self.git(["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]).run()?;
-        let paths: BTreeSet<Utf8PathBuf> =
-            paths_in(&listed.stdout).filter_map(|line| line.as_str().get(3..).map(Into::into)).collect();
-        Ok(paths.into_iter().collect())
+        let paths = paths_in(&listed.stdout).filter_map(|line| line.as_str().get(3..).map(Utf8PathBuf::from));
+        Ok(paths.sorted().dedup().collect())
     }
 
     /// The place of a working file. A symbolic link that leads out of the working tree is refused, since a branch

@@ -45,21 +45,17 @@ impl Program {
     pub fn start(&self, variables: &[(&str, &str)], placement: Placement) -> Result<Child> {
         let is_tethered = matches!(placement, Placement::Apart { .. });
         let mut command = Command::new(if is_tethered { &self.backlock } else { &self.path });
-        if is_tethered {
-            command.args(["tether", "--"]).arg(&self.path);
-        }
-        command.args(&self.arguments).envs(variables.iter().copied());
-        let mut has_terminal = std::io::stdin().is_terminal() || std::io::stderr().is_terminal();
         match placement {
             Placement::Here => {}
             Placement::HereOnStderr => drop(command.stdout(std::io::stderr())),
             Placement::Apart { folder, log } => {
                 let log = || log.try_clone().context("open the command's log");
-                let input = if is_tethered { Stdio::piped() } else { Stdio::null() };
-                command.current_dir(folder).env("PWD", folder).stdin(input).stdout(log()?).stderr(log()?);
-                has_terminal = false;
+                command.args(["tether", "--"]).arg(&self.path);
+                command.current_dir(folder).env("PWD", folder).stdin(Stdio::piped()).stdout(log()?).stderr(log()?);
             }
         }
+        command.args(&self.arguments).envs(variables.iter().copied());
+        let has_terminal = !is_tethered && (std::io::stdin().is_terminal() || std::io::stderr().is_terminal());
         let tree = Tree::start(command, has_terminal, is_tethered);
         tree.map(Child).map_err(|cause| Error::usage(format!("cannot run {}: {cause}", self.path.display())))
     }
@@ -122,9 +118,11 @@ mod tree {
         leader: Child,
         /// At a terminal it cannot lead a group, or it could not read the keyboard.
         has_group: bool,
-        /// Each process's number and start time. An orphan no longer shows whose it was.
-        members: Vec<(sysinfo::Pid, u64)>,
+        members: Descendants,
     }
+
+    /// Each process's number and start time. An orphan no longer shows whose it was.
+    type Descendants = Vec<(sysinfo::Pid, u64)>;
 
     impl Tree {
         pub fn start(mut command: Command, has_terminal: bool, is_tethered: bool) -> io::Result<Self> {
@@ -150,27 +148,22 @@ mod tree {
         // A signal fails only if the process has already gone.
         fn signal(&mut self, signal: Signal) {
             let (leader, is_running) = (Pid::from_child(&self.leader), matches!(self.try_wait(), Ok(None)));
-            self.find_members(is_running);
+            // The leader's number counts only while it runs, since it may be given out again.
+            let members = find_descendants(is_running.then(|| self.leader.id()), &mut self.members);
             if !(self.has_group && kill_process_group(leader, signal).is_ok()) && is_running {
                 kill_process(leader, signal).ok();
             }
-            let members = self.members.iter().filter_map(|(id, _)| Pid::from_raw(id.as_u32().try_into().ok()?));
-            for member in members.filter(|member| !self.has_group || getpgid(Some(*member)) != Ok(leader)) {
+            for member in members.into_iter().filter(|member| !self.has_group || getpgid(Some(*member)) != Ok(leader)) {
                 kill_process(member, signal).ok();
             }
         }
-
-        /// The leader's number counts only while it runs, since it may be given out again.
-        fn find_members(&mut self, is_running: bool) {
-            if !is_running && self.members.is_empty() {
-                return;
-            }
-            find_descendants(is_running.then(|| self.leader.id()), &mut self.members);
-        }
     }
 
-    /// Drops the `members` that have gone, and adds what they and `root` have started.
-    fn find_descendants(root: Option<u32>, members: &mut Vec<(sysinfo::Pid, u64)>) {
+    /// Drops the `members` that have gone, adds what they and `root` have started, and gives the numbers of all.
+    fn find_descendants(root: Option<u32>, members: &mut Descendants) -> Vec<Pid> {
+        if root.is_none() && members.is_empty() {
+            return Vec::new();
+        }
         let wanted = RefreshKind::nothing().with_processes(ProcessRefreshKind::nothing().without_tasks());
         let system = System::new_with_specifics(wanted);
         members.retain(|(id, start)| system.process(*id).is_some_and(|each| each.start_time() == *start));
@@ -183,6 +176,7 @@ mod tree {
                 }
             }
         }
+        members.iter().filter_map(|(id, _)| Pid::from_raw(id.as_u32().try_into().ok()?)).collect()
     }
 
     /// Stands between backlock and a command that runs unattended. It takes the terminal away, and ends all that the
@@ -222,10 +216,7 @@ mod tree {
         let mut members = Vec::new();
         for signal in [Signal::TERM, Signal::KILL] {
             let start = Instant::now();
-            if has_children() || !members.is_empty() {
-                find_descendants(Some(std::process::id()), &mut members);
-            }
-            for member in members.iter().filter_map(|(id, _)| Pid::from_raw(id.as_u32().try_into().ok()?)) {
+            for member in find_descendants(has_children().then(std::process::id), &mut members) {
                 kill_process(member, signal).ok();
             }
             while has_children() && start.elapsed() < Duration::from_secs(2) {

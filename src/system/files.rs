@@ -20,6 +20,11 @@ pub fn read(path: &Utf8Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
+/// A link counts, wherever it leads.
+pub fn exists(path: &Utf8Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
 pub fn read_text(path: &Utf8Path) -> Result<Option<String>> {
     Ok(read(path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
 }
@@ -52,16 +57,11 @@ pub struct Replacement {
 impl Prepared {
     /// Writes the contents into `scratch`, a folder that is best on the same file system as `path`.
     pub fn new(path: &Utf8Path, change: Replacement, scratch: &Utf8Path) -> Result<Self> {
-        Prepared::with_permissions(path, change, scratch, writable_permissions(path)?)
+        Prepared::with_mode(path, change, scratch, writable_permissions(path)?)
     }
 
-    fn with_permissions(
-        path: &Utf8Path,
-        change: Replacement,
-        scratch: &Utf8Path,
-        permissions: Option<Permissions>,
-    ) -> Result<Self> {
-        let contents = temporary(path, &change.new, scratch, permissions)?;
+    fn with_mode(path: &Utf8Path, change: Replacement, scratch: &Utf8Path, mode: Option<Permissions>) -> Result<Self> {
+        let contents = temporary(path, &change.new, scratch, mode)?;
         sync(contents.as_file()).context(format_args!("write {path}"))?;
         Ok(Prepared { contents: contents.into_temp_path(), path: path.to_owned(), change })
     }
@@ -101,7 +101,7 @@ pub fn replace(path: &Utf8Path, change: Replacement) -> Result<()> {
 
 /// As [`replace`], but the file may be read-only, and gets these permissions.
 pub fn replace_with_permissions(path: &Utf8Path, change: Replacement, permissions: Option<Permissions>) -> Result<()> {
-    Prepared::with_permissions(path, change, folder_of(path), permissions)?.put_in_place()
+    Prepared::with_mode(path, change, folder_of(path), permissions)?.put_in_place()
 }
 
 /// As [`replace`], for whatever the file holds now. Says whether the file had to change. A link is written through, not replaced.
@@ -164,19 +164,14 @@ fn writable_permissions(path: &Utf8Path) -> Result<Option<Permissions>> {
     Ok(existing)
 }
 
-fn temporary(
-    path: &Utf8Path,
-    bytes: &[u8],
-    scratch: &Utf8Path,
-    permissions: Option<Permissions>,
-) -> Result<NamedTempFile> {
+fn temporary(path: &Utf8Path, bytes: &[u8], scratch: &Utf8Path, mode: Option<Permissions>) -> Result<NamedTempFile> {
     let write = || {
         fs::create_dir_all(folder_of(path))?;
         // Opened as any new file is, so that the umask applies.
         let open = |name: &std::path::Path| File::options().write(true).create_new(true).open(name);
         let mut contents = tempfile::Builder::new().prefix(".backlock-").make_in(scratch, open)?;
         contents.as_file_mut().write_all(bytes)?;
-        permissions.map_or(Ok(()), |permissions| contents.as_file().set_permissions(permissions))?;
+        mode.map_or(Ok(()), |mode| contents.as_file().set_permissions(mode))?;
         io::Result::Ok(contents)
     };
     write().context(format_args!("write {path}"))
@@ -215,21 +210,17 @@ fn folder_of(path: &Utf8Path) -> &Utf8Path {
 pub fn lock(file: &File, what: &str, patience: Duration, waiting: impl FnOnce()) -> Result<()> {
     let start = Instant::now();
     let mut waiting = Some(waiting);
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(()),
-            Err(TryLockError::WouldBlock) if start.elapsed() < patience => {}
-            Err(TryLockError::WouldBlock) => {
-                let message = format!("another process has held {what} for {} seconds", patience.as_secs());
-                return Err(Error::new(Kind::System, message).hint("Let it finish or stop it, then try again."));
-            }
-            Err(TryLockError::Error(cause)) => return Err(cause).context(format_args!("lock {what}")),
+    while !got_lock(file, what)? {
+        if start.elapsed() >= patience {
+            let message = format!("another process has held {what} for {} seconds", patience.as_secs());
+            return Err(Error::new(Kind::System, message).hint("Let it finish or stop it, then try again."));
         }
         if let Some(waiting) = waiting.take_if(|_| start.elapsed() > Duration::from_secs(2)) {
             waiting();
         }
         std::thread::sleep(Duration::from_millis(fastrand::u64(2..12)));
     }
+    Ok(())
 }
 
 /// Opens a file that serves only as a lock, and waits for it. The turn ends when the file is dropped.
@@ -241,10 +232,13 @@ pub fn take_turn(path: &Utf8Path, what: &str) -> Result<File> {
 /// The file with the OS lock on it, which goes with the process. `None` if another has that.
 pub fn try_lock(path: &Utf8Path) -> Result<Option<File>> {
     let file = open_to_append(path)?;
+    Ok(got_lock(&file, path.as_str())?.then_some(file))
+}
+
+fn got_lock(file: &File, what: &str) -> Result<bool> {
     match file.try_lock() {
-        Ok(()) => Ok(Some(file)),
-        Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(cause)) => Err(cause).context(format_args!("lock {path}")),
+        Err(TryLockError::Error(cause)) => Err(cause).context(format_args!("lock {what}")),
+        other => Ok(other.is_ok()),
     }
 }
 
