@@ -11,9 +11,9 @@ use crate::system::files;
 use crate::values::pattern::Pattern;
 use crate::values::{Result, text};
 
+pub const PART: &str = "merge attributes";
 pub const TRACKED: &str = ".gitattributes";
 const ATTRIBUTE: &str = "merge=backlock";
-const AGENTS_FOLDER: &str = ".agents";
 
 /// The clone's own attributes, which also hold on branches that were made before `.gitattributes` had the lines.
 pub fn private_file(repo: &Repo) -> Utf8PathBuf {
@@ -34,19 +34,21 @@ pub fn private_is_current(repo: &Repo, settings: &Settings) -> Result<bool> {
 }
 
 pub fn remove_private(repo: &Repo) -> Result<bool> {
-    files::update(&private_file(repo), |file| HASH.remove(file).unwrap_or_else(|| file.to_vec()))
+    files::update(&private_file(repo), |file| HASH.remove(file))
 }
 
-/// `.gitattributes` with the lines that it lacks, if it lacks any.
+/// `.gitattributes` with the lines that it lacks, if it lacks any. Where a sparse checkout leaves it out, the clone's
+/// own attributes do the job.
 pub fn complete_tracked(repo: &Repo, settings: &Settings) -> Result<Option<Edit>> {
-    let in_agents = |path: &Utf8Path| path.starts_with(AGENTS_FOLDER);
-    let has_agents = repo.top()?.join(AGENTS_FOLDER).is_dir() || !repo.staged(&in_agents)?.is_empty();
+    let in_agents = |path: &Utf8Path| path.starts_with(".agents");
+    let has_agents = repo.top()?.join(".agents").is_dir() || !repo.staged(&in_agents)?.is_empty();
     let journals = settings.journal.append_only.iter().filter(|each| has_agents || !in_agents(each.as_str().into()));
-    Edit::plan(repo, TRACKED, |file| {
+    let edit = Edit::plan(repo, PART, TRACKED.into(), |file| {
         let wanted = settings.backlog.iter().chain(journals).flat_map(git_patterns);
         let missing = lines(wanted.filter(|pattern| !has_line(file, pattern)));
         Ok(if missing.is_empty() { file.to_vec() } else { marked::append(file, &missing) })
-    })
+    })?;
+    Ok(edit.filter(|edit| !edit.out_of_checkout))
 }
 
 fn lines(patterns: impl Iterator<Item = String>) -> String {
@@ -56,16 +58,10 @@ fn lines(patterns: impl Iterator<Item = String>) -> String {
 fn has_line(file: &[u8], pattern: &str) -> bool {
     // Git reads `NAME` as `**/NAME`, and `a/b` as `/a/b`.
     let short = pattern.strip_prefix("**/").filter(|name| !name.contains('/'));
-    let anchored = format!("/{pattern}");
-    text::without_bom(file).lines().any(|line| {
-        let line = line.to_str_lossy();
-        let mut spellings = [pattern, &anchored].into_iter().chain(short);
-        spellings.any(|spelling| {
-            line.trim_start().strip_prefix(spelling).is_some_and(|rest| {
-                rest.starts_with([' ', '\t']) && rest.split_whitespace().any(|attribute| attribute == ATTRIBUTE)
-            })
-        })
-    })
+    let spellings = [pattern, &format!("/{pattern}"), short.unwrap_or(pattern)];
+    let sets_ours = |rest: &str| rest.starts_with([' ', '\t']) && rest.split_whitespace().any(|each| each == ATTRIBUTE);
+    let file = text::without_bom(file).to_str_lossy();
+    file.lines().any(|line| spellings.iter().any(|each| line.trim_start().strip_prefix(each).is_some_and(sets_ours)))
 }
 
 /// One of our patterns in git's syntax. There a bare name matches in every folder, a folder does not cover its
@@ -80,9 +76,6 @@ fn git_patterns(pattern: &Pattern) -> Vec<String> {
 }
 
 fn quoted(pattern: String) -> String {
-    if pattern.contains([' ', '"']) {
-        format!("\"{}\"", pattern.replace('\\', r"\\").replace('"', "\\\""))
-    } else {
-        pattern
-    }
+    let escaped = pattern.replace('\\', r"\\").replace('"', "\\\"");
+    if pattern.contains([' ', '"']) { format!("\"{escaped}\"") } else { pattern }
 }

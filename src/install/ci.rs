@@ -12,7 +12,7 @@ use crate::store::settings::Settings;
 use crate::values::text::{json, without_bom};
 use crate::values::{Error, Result};
 
-pub const PART: &str = "CI workflow";
+const PART: &str = "CI workflow";
 
 const ACTIONS: &str = include_str!("recipes/github-actions.yml");
 const GITLAB: &str = include_str!("recipes/gitlab-ci.yml");
@@ -95,11 +95,12 @@ impl Workflow {
         })
     }
 
-    pub(super) fn plan(&self, repo: &Repo, settings: &Settings) -> Result<Option<Edit>> {
-        let path = self.path(repo)?;
-        Edit::plan(repo, path, |old| {
+    /// What the workflow still needs from a person is added to `to_do`.
+    pub(super) fn plan(&self, repo: &Repo, settings: &Settings, to_do: &mut Vec<Check>) -> Result<Option<Edit>> {
+        let (path, gitlab_file) = (self.path(repo)?, contents(repo, GITLAB_FILE));
+        let edit = Edit::plan(repo, PART, path.into(), |old| {
             let text = match old {
-                [] => self.recipe(&trunk(repo, settings)?, &gitlab_stage(&contents(repo, GITLAB_FILE))).into_bytes(),
+                [] => self.recipe(&trunk(repo, settings)?, &gitlab_stage(&gitlab_file)).into_bytes(),
                 _ if old.contains_str(MARK) => old.to_vec(),
                 _ => {
                     return Err(Error::input(format!("{path} exists, and backlock did not write it"))
@@ -107,7 +108,18 @@ impl Workflow {
                 }
             };
             Ok(self.source.as_ref().and_then(|source| with_source(&text, source)).unwrap_or(text))
-        })
+        })?;
+        let text = edit.as_ref().map_or_else(|| contents(repo, path), |edit| edit.change.new.clone());
+        if text.contains_str(format!("{SOURCE_KEY}\"\"")) {
+            let mend =
+                "Unless your runners have it, run this again with `--source URL#sha256=SUM` or `--source URL#COMMIT`.";
+            to_do.push(Check::warning(PART, format!("{path} does not say where to get backlock"), mend));
+        }
+        if path == GITLAB_INCLUDE && !gitlab_file.contains_str(GITLAB_INCLUDE) {
+            let message = format!("{GITLAB_FILE} is yours, so it was left alone, and it does not include {path}");
+            to_do.push(Check::warning(PART, message, format!("Add `- local: {path}` under `include:` in it.")));
+        }
+        Ok(edit)
     }
 
     fn recipe(&self, trunk: &str, stage: &str) -> String {
@@ -123,25 +135,6 @@ impl Workflow {
                 None => line.replace("@TRUNK@", trunk) + "\n",
             };
         recipe.lines().filter(|line| !line.starts_with(ONLY_GITHUB)).map(expand).collect()
-    }
-
-    /// What the workflow still needs from a person.
-    pub(super) fn left_to_do(&self, repo: &Repo) -> Result<Vec<Check>> {
-        let path = self.path(repo)?;
-        let says = |path: &str, text: &str| {
-            Ok::<_, Error>(repo.read_file(path.into())?.is_some_and(|file| file.contains_str(text)))
-        };
-        let mut checks = Vec::new();
-        if says(path, &format!("{SOURCE_KEY}\"\""))? {
-            let mend =
-                "Unless your runners have it, run this again with `--source URL#sha256=SUM` or `--source URL#COMMIT`.";
-            checks.push(Check::warning(PART, format!("{path} does not say where to get backlock"), mend));
-        }
-        if path == GITLAB_INCLUDE && !says(GITLAB_FILE, GITLAB_INCLUDE)? {
-            let message = format!("{GITLAB_FILE} is yours, so it was left alone, and it does not include {path}");
-            checks.push(Check::warning(PART, message, format!("Add `- local: {path}` under `include:` in it.")));
-        }
-        Ok(checks)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Our entries in the clone's git config: the merge driver, and hooks where git can take them from there.
 
-use super::receipt::Receipt;
+use camino::Utf8PathBuf;
+
 use super::scripts::{self, Event, Scripts};
 use crate::git::Repo;
 use crate::values::Result;
@@ -8,18 +9,22 @@ use crate::values::Result;
 const DRIVER_SECTION: &str = "merge.backlock";
 pub const DRIVER: &str = "merge.backlock.driver";
 
+pub fn file(repo: &Repo) -> Utf8PathBuf {
+    repo.common_dir().join("config")
+}
+
 fn local(repo: &Repo, key: &str) -> Result<Option<String>> {
-    let output = repo.git(["config", "--local", "--get", key]).output()?;
-    Ok(output.succeeded().then(|| output.text()))
+    repo.git(["config", "--local", "--get", key]).answer()
+}
+
+/// Says that it has changed the config.
+fn change(repo: &Repo, args: &[&str]) -> Result<bool> {
+    repo.git(["config", "--local"]).args(args).shielded().run().map(|_| true)
 }
 
 /// Whether it had to change.
-fn set(repo: &Repo, key: &str, value: &str) -> Result<bool> {
-    let differs = local(repo, key)?.as_deref() != Some(value);
-    if differs {
-        repo.git(["config", "--local", "--replace-all", key, value]).shielded().run()?;
-    }
-    Ok(differs)
+pub fn set(repo: &Repo, key: &str, value: &str) -> Result<bool> {
+    Ok(local(repo, key)?.as_deref() != Some(value) && change(repo, &["--replace-all", key, value])?)
 }
 
 fn keys_in(repo: &Repo, section: &str) -> Result<usize> {
@@ -27,51 +32,38 @@ fn keys_in(repo: &Repo, section: &str) -> Result<usize> {
     Ok(listed.lines().filter(|key| key.rsplit_once('.').is_some_and(|(found, _)| found == section)).count())
 }
 
-fn remove_section(repo: &Repo, section: &str) -> Result<bool> {
-    let present = keys_in(repo, section)? > 0;
-    if present {
-        repo.git(["config", "--local", "--remove-section", section]).shielded().run()?;
-    }
-    Ok(present)
-}
-
 /// A driver under our name that is not ours.
 pub fn foreign_driver(repo: &Repo) -> Result<Option<String>> {
     Ok(local(repo, DRIVER)?.filter(|command| !scripts::is_our_driver(command)))
 }
 
-pub fn set_driver(repo: &Repo, scripts: &Scripts) -> Result<bool> {
-    set(repo, DRIVER, &scripts.driver())
-}
-
-pub fn remove_driver(repo: &Repo, receipt: &Receipt) -> Result<bool> {
+pub fn remove_driver(repo: &Repo, former: Option<&str>) -> Result<bool> {
     if !local(repo, DRIVER)?.is_some_and(|command| scripts::is_our_driver(&command)) {
         return Ok(false);
     }
-    match &receipt.former_driver {
+    match former {
         Some(former) => set(repo, DRIVER, former),
-        None if keys_in(repo, DRIVER_SECTION)? == 1 => remove_section(repo, DRIVER_SECTION),
-        None => repo.git(["config", "--local", "--unset-all", DRIVER]).shielded().run().map(|_| true),
+        None if keys_in(repo, DRIVER_SECTION)? == 1 => change(repo, &["--remove-section", DRIVER_SECTION]),
+        None => change(repo, &["--unset-all", DRIVER]),
     }
 }
 
-/// The name under which git lists a config hook of ours.
-pub fn hook_name(event: Event) -> String {
-    format!("backlock-{}", event.name())
+pub fn hook_section(event: Event) -> String {
+    format!("hook.backlock-{event}")
 }
 
 pub fn set_hook(repo: &Repo, scripts: &Scripts, event: Event) -> Result<bool> {
-    let name = hook_name(event);
+    let section = hook_section(event);
     // The command first: git refuses to run any hook for an event that has an entry without one.
-    let command = set(repo, &format!("hook.{name}.command"), &scripts.hook_command(event))?;
-    Ok(set(repo, &format!("hook.{name}.event"), event.name())? || command)
+    let command = set(repo, &format!("{section}.command"), &scripts.hook_command(event))?;
+    Ok(set(repo, &format!("{section}.event"), &event.to_string())? || command)
 }
 
 pub fn remove_hook(repo: &Repo, event: Event) -> Result<bool> {
-    let section = format!("hook.{}", hook_name(event));
+    let section = hook_section(event);
     // Asked of the config as it was read at the start, which spares a process in the usual case.
     let present = ["command", "event"].iter().any(|key| repo.config(&format!("{section}.{key}")).is_some());
-    Ok(present && remove_section(repo, &section)?)
+    Ok(present && keys_in(repo, &section)? > 0 && change(repo, &["--remove-section", &section])?)
 }
 
 /// Whether this git runs the hooks that its config names, as 2.54 and later do.

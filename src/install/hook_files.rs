@@ -10,28 +10,26 @@ use camino::{Utf8Path, Utf8PathBuf};
 use itertools::Itertools;
 
 use super::marked::{self, HASH};
-use super::scripts::{Event, KEPT_FOLDER, MADE, Scripts};
-use crate::system::files::{self, Replacement};
+use super::scripts::{Event, KEPT_FOLDER, MADE, Scripts, Then};
+use crate::system::files::{self, Replacement, exists};
 use crate::values::{Context, Result};
 
 /// Puts our lines into the hook at `path`, or brings them up to date. Says whether anything changed.
 pub fn place(path: &Utf8Path, event: Event, scripts: &Scripts) -> Result<bool> {
     let folder = path.parent().unwrap_or(path);
-    let before_kept = || scripts.block_before_kept(event, folder.file_name().unwrap_or_default());
+    let (block, kept) = (|then| scripts.block(event, then), Then::Kept(folder.file_name().unwrap_or_default()));
     let mut old = regular_file(path)?;
     let new = match old.as_deref().map(|old| (old, HASH.find(old))) {
-        Some((old, Some(ours))) if calls_kept(&old[ours.clone()]) => marked::splice(old, ours, before_kept()),
-        Some((old, Some(ours))) if old.starts_with_str(MADE) => marked::splice(old, ours, scripts.block_alone(event)),
-        Some((old, Some(ours))) => marked::splice(old, ours, scripts.block(event)),
-        Some((old, None)) if is_executable(path) && is_shell_script(old) => {
-            below_first_line(old, &scripts.block(event))
-        }
+        Some((old, Some(ours))) if calls_kept(&old[ours.clone()]) => marked::splice(old, ours, block(kept)),
+        Some((old, Some(ours))) if old.starts_with_str(MADE) => marked::splice(old, ours, block(Then::Lfs)),
+        Some((old, Some(ours))) => marked::splice(old, ours, block(Then::OwnLines)),
+        Some((old, None)) if runs_in_a_shell(path, old) => below_first_line(old, &block(Then::OwnLines)),
         _ if exists(path) => {
-            keep(path, event)?;
+            keep(path, folder, event)?;
             old = None;
-            format!("{MADE}{}", before_kept()).into_bytes()
+            format!("{MADE}{}", block(kept)).into_bytes()
         }
-        _ => format!("{MADE}{}", scripts.block_alone(event)).into_bytes(),
+        _ => format!("{MADE}{}", block(Then::Lfs)).into_bytes(),
     };
     let changed = old.as_ref() != Some(&new) || !is_executable(path);
     if changed {
@@ -42,28 +40,21 @@ pub fn place(path: &Utf8Path, event: Event, scripts: &Scripts) -> Result<bool> {
 
 /// Takes our lines out of the hook for `event`, under whichever names a hook manager has given it since.
 pub fn remove(folder: &Utf8Path, event: Event) -> Result<bool> {
-    let mut changed = false;
-    for path in
-        entries(folder)?.iter().filter(|path| path.file_name().is_some_and(|name| name.starts_with(event.name())))
-    {
-        changed |= remove_from(path, event)?;
+    let (name, mut changed) = (event.to_string(), false);
+    let kept = kept_folder(folder).join(&name);
+    for path in entries(folder)?.iter().filter(|path| path.file_name().is_some_and(|own| own.starts_with(&name))) {
+        let Some(old) = regular_file(path)?.filter(|old| HASH.find(old).is_some()) else { continue };
+        let rest = HASH.remove(&old);
+        if rest != MADE.as_bytes() {
+            write_keeping_mode(path, Replacement { old, new: rest })?;
+        } else if calls_kept(&old) && exists(&kept) && !is_mirror_link(&kept, folder) {
+            rename(&kept, path)?;
+        } else {
+            files::remove(path)?;
+        }
+        changed = true;
     }
     Ok(changed)
-}
-
-fn remove_from(path: &Utf8Path, event: Event) -> Result<bool> {
-    let Some(old) = regular_file(path)? else { return Ok(false) };
-    let Some(rest) = HASH.remove(&old) else { return Ok(false) };
-    let folder = path.parent().unwrap_or(path);
-    let kept = kept_folder(folder).join(event.name());
-    if rest != MADE.as_bytes() {
-        write_keeping_mode(path, Replacement { old, new: rest })?;
-    } else if calls_kept(&old) && exists(&kept) && !is_mirror_link(&kept, folder) {
-        rename(&kept, path)?;
-    } else {
-        files::remove(path)?;
-    }
-    Ok(true)
 }
 
 /// Clears away the kept folder. What is more than a mirror of the hooks folder moves there.
@@ -81,9 +72,8 @@ pub fn dissolve_kept(folder: &Utf8Path) -> Result<()> {
     if kept.is_dir() { fs::remove_dir(&kept).context(format_args!("remove {kept}")) } else { Ok(()) }
 }
 
-fn keep(path: &Utf8Path, event: Event) -> Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let kept = kept_folder(folder).join(event.name());
+fn keep(path: &Utf8Path, folder: &Utf8Path, event: Event) -> Result<()> {
+    let kept = kept_folder(folder).join(event.to_string());
     fs::create_dir_all(kept_folder(folder)).context(format_args!("make a folder for {kept}"))?;
     // One that was kept earlier has been replaced since, but may be the only copy.
     if exists(&kept) && !is_mirror_link(&kept, folder) {
@@ -111,13 +101,13 @@ fn free_name(path: &Utf8Path) -> Utf8PathBuf {
     std::iter::once(path.to_owned()).chain(numbered).find(|each| !exists(each)).unwrap_or_else(|| path.to_owned())
 }
 
-/// Whether the first line names a shell that can run our lines.
-pub fn is_shell_script(script: &[u8]) -> bool {
+/// Whether the file can be run, and its first line names a shell that can run our lines.
+pub fn runs_in_a_shell(path: &Utf8Path, script: &[u8]) -> bool {
     let Some(line) = script.split_once_str("\n").and_then(|(first, _)| first.strip_prefix(b"#!")) else { return false };
     let line = line.to_str_lossy();
     let mut programs = line.split([' ', '\t']).filter_map(|word| word.rsplit('/').next());
     let program = programs.find(|word| !word.is_empty() && *word != "env" && !word.starts_with('-'));
-    matches!(program, Some("sh" | "bash" | "dash" | "ash" | "ksh" | "zsh"))
+    matches!(program, Some("sh" | "bash" | "dash" | "ash" | "ksh" | "zsh")) && is_executable(path)
 }
 
 pub fn below_first_line(script: &[u8], block: &str) -> Vec<u8> {
@@ -128,10 +118,6 @@ pub fn below_first_line(script: &[u8], block: &str) -> Vec<u8> {
 /// The contents of a file that is not a link.
 pub fn regular_file(path: &Utf8Path) -> Result<Option<Vec<u8>>> {
     if path.symlink_metadata().is_ok_and(|found| found.is_file()) { files::read(path) } else { Ok(None) }
-}
-
-pub fn exists(path: &Utf8Path) -> bool {
-    path.symlink_metadata().is_ok()
 }
 
 #[cfg(unix)]
@@ -149,11 +135,8 @@ pub fn is_executable(path: &Utf8Path) -> bool {
 pub fn write_script(path: &Utf8Path, script: Replacement) -> Result<()> {
     #[cfg(unix)]
     if !is_executable(path) {
-        return files::replace_with_permissions(
-            path,
-            script,
-            Some(std::os::unix::fs::PermissionsExt::from_mode(0o755)),
-        );
+        let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+        return files::replace_with_permissions(path, script, Some(executable));
     }
     write_keeping_mode(path, script)
 }

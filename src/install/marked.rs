@@ -19,7 +19,7 @@ pub const HASH: Marks = Marks { begin: "# >>> backlock", end: "# <<< backlock" }
 impl Marks {
     /// Our lines, marks included. A mark that has lost its partner encloses nothing.
     pub fn find(self, file: &[u8]) -> Option<Range<usize>> {
-        let mut at = file.len() - text::without_bom(file).len();
+        let mut at = split_bom(file).0.len();
         let mut begin = None;
         for line in file[at..].lines_with_terminator() {
             if line.starts_with_str(self.begin) {
@@ -41,13 +41,23 @@ impl Marks {
         }
     }
 
-    pub fn remove(self, file: &[u8]) -> Option<Vec<u8>> {
-        self.find(file).map(|ours| splice(file, ours, ""))
+    pub fn remove(self, file: &[u8]) -> Vec<u8> {
+        splice(file, self.find(file).unwrap_or_default(), "")
     }
 }
 
 pub fn splice(file: &[u8], range: Range<usize>, new: impl AsRef<[u8]>) -> Vec<u8> {
     [&file[..range.start], new.as_ref(), &file[range.end..]].concat()
+}
+
+/// The byte order mark, if there is one, and the rest.
+pub fn split_bom(file: &[u8]) -> (&[u8], &[u8]) {
+    file.split_at(file.len() - text::without_bom(file).len())
+}
+
+pub fn prepend(file: &[u8], lines: &str) -> Vec<u8> {
+    let (bom, body) = split_bom(file);
+    [bom, lines.as_bytes(), body].concat()
 }
 
 /// Adds whole lines, with the file's own line ends.
@@ -81,6 +91,6 @@ mod tests {
     #[test]
     fn a_lone_mark_swallows_no_text() {
         let twice = HASH.put(&HASH.put(b"# >>> backlock 0\nmine\n", BLOCK), BLOCK);
-        assert_eq!(HASH.remove(&twice).unwrap(), b"# >>> backlock 0\nmine\n");
+        assert_eq!(HASH.remove(&twice), b"# >>> backlock 0\nmine\n");
     }
 }

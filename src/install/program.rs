@@ -5,9 +5,9 @@ use std::io::Read;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::own_folder;
 use crate::git::Repo;
 use crate::system::files::{self, Replacement};
+use crate::values::text::has_extension;
 use crate::values::{Context, Result};
 
 pub fn running() -> Result<Utf8PathBuf> {
@@ -24,16 +24,15 @@ pub fn on_path() -> Option<Utf8PathBuf> {
 /// Whether this is a script that would start the program, as npm's is.
 pub fn is_launcher(path: &Utf8Path) -> bool {
     let mut start = [0; 2];
-    let is_batch =
-        ["cmd", "bat"].iter().any(|ending| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending)));
-    is_batch || (File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && &start == b"#!")
+    has_extension(path, &["cmd", "bat"])
+        || (File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && &start == b"#!")
 }
 
 /// The path for the scripts to call. A program that may vanish without notice leaves a spare copy in the clone, which
 /// `hooks/find.sh` falls back on.
 pub fn settle(repo: &Repo) -> Result<Utf8PathBuf> {
     let real = running()?;
-    let spare = own_folder(repo).join("bin").join(format!("backlock{}", std::env::consts::EXE_SUFFIX));
+    let spare = repo.common_dir().join(format!("backlock/bin/backlock{}", std::env::consts::EXE_SUFFIX));
     if is_in_environment(&real) {
         copy(&real, &spare)?;
         return Ok(real);

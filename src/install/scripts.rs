@@ -14,7 +14,8 @@ pub const MADE: &str = "#!/bin/sh\n# Made by backlock. Lines that you add at the
 /// The folder, beside the hooks folder, for hooks that had to move out of the way.
 pub const KEPT_FOLDER: &str = "hooks.backlock";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, derive_more::Display)]
+#[display(rename_all = "kebab-case")]
 pub enum Event {
     PreCommit,
     PrePush,
@@ -23,18 +24,14 @@ pub enum Event {
     PreReceive,
 }
 
-impl Event {
-    pub const IN_A_CLONE: [Event; 4] = [Event::PreCommit, Event::PrePush, Event::PostMerge, Event::PostRewrite];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Event::PreCommit => "pre-commit",
-            Event::PrePush => "pre-push",
-            Event::PostMerge => "post-merge",
-            Event::PostRewrite => "post-rewrite",
-            Event::PreReceive => "pre-receive",
-        }
-    }
+/// What runs after our lines in a hook.
+pub enum Then<'a> {
+    /// The rest of somebody's script.
+    OwnLines,
+    /// Git LFS, which would have made this hook if we had not.
+    Lfs,
+    /// The hook's predecessor, which moved from the folder of this name to the kept folder.
+    Kept(&'a str),
 }
 
 /// The scripts for one backlock binary.
@@ -50,32 +47,19 @@ impl Scripts {
     }
 
     /// The lines that go at the top of a shell hook.
-    pub fn block(&self, event: Event) -> String {
-        self.block_and(event, "")
-    }
-
-    /// The lines of a hook that was not there before.
-    pub fn block_alone(&self, event: Event) -> String {
-        let shared_with_lfs = matches!(event, Event::PrePush | Event::PostMerge);
-        let lfs = if shared_with_lfs { code(include_str!("../../hooks/run-lfs.sh")) } else { String::new() };
-        self.block_and(event, &lfs.replace("'@EVENT@'", event.name()))
-    }
-
-    /// The lines of a hook whose predecessor moved from the folder named `folder` to the kept folder.
-    pub fn block_before_kept(&self, event: Event, folder: &str) -> String {
-        let kept = code(include_str!("../../hooks/run-kept.sh"))
-            .replace("'@EVENT@'", event.name())
-            .replace("'@KEPT@'", KEPT_FOLDER)
-            .replace("'@FOLDER@'", &shell_word(folder));
-        self.block_and(event, &kept)
-    }
-
-    fn block_and(&self, event: Event, afterwards: &str) -> String {
+    pub fn block(&self, event: Event, then: Then) -> String {
+        let piece = |script: &str| code(script).replace("'@EVENT@'", &event.to_string());
         let run = match event {
-            Event::PreCommit | Event::PostMerge => include_str!("../../hooks/run.sh"),
-            _ => include_str!("../../hooks/run-with-input.sh"),
+            Event::PreCommit | Event::PostMerge => piece(include_str!("../../hooks/run.sh")),
+            _ => piece(include_str!("../../hooks/run-with-input.sh")),
         };
-        let run = code(run).replace("'@EVENT@'", event.name());
+        let afterwards = match (then, event) {
+            (Then::Lfs, Event::PrePush | Event::PostMerge) => piece(include_str!("../../hooks/run-lfs.sh")),
+            (Then::Lfs | Then::OwnLines, _) => String::new(),
+            (Then::Kept(folder), _) => piece(include_str!("../../hooks/run-kept.sh"))
+                .replace("'@KEPT@'", KEPT_FOLDER)
+                .replace("'@FOLDER@'", &shell_word(folder)),
+        };
         marked(&format!("{}{run}{afterwards}", self.with_binary(&call(event))))
     }
 
@@ -103,11 +87,7 @@ pub fn is_our_driver(command: &str) -> bool {
 
 /// The one line that makes a shared hook call the clone's own copy of [`Scripts::block`].
 pub fn link_line() -> String {
-    code(include_str!("../../hooks/link.sh")).trim_end().to_owned()
-}
-
-pub fn link_block() -> String {
-    marked(&format!("{}\n", link_line()))
+    code(include_str!("../../hooks/link.sh"))
 }
 
 pub fn marked(lines: &str) -> String {
@@ -124,7 +104,7 @@ fn call(event: Event) -> String {
         Event::PreReceive => ("\"$backlock_status\"", "1", REFUSED),
     };
     finding(include_str!("../../hooks/call.sh"))
-        .replace("'@EVENT@'", event.name())
+        .replace("'@EVENT@'", &event.to_string())
         .replace("\"@ON_FAILURE@\"", on_failure)
         .replace("\"@ON_MISSING@\"", on_missing)
         .replace("@CONSEQUENCE@", consequence)

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::backlog::{BacklogFile, Placed, is_archive};
 use crate::git::{Repo, Scan};
 use crate::store::settings::Settings;
-use crate::values::Result;
+use crate::values::{Result, Status};
 
 #[derive(Serialize)]
 pub struct TaskFile {
@@ -40,35 +40,34 @@ impl TaskFile {
     /// `None` if nothing in the file even looks like a task.
     pub fn of(file: &BacklogFile) -> Option<Self> {
         let (document, items) = (file.document().ok()?, file.placed().collect::<Vec<Placed>>());
-        let mut statuses = BTreeMap::new();
-        for status in items.iter().map(|item| &item.entry.unit.status) {
-            *statuses.entry(if status.is_known() { status.as_str() } else { "other" }.to_owned()).or_default() += 1;
-        }
-        let no_tasks = document.left_out.iter().map(|each| (format!("no task, {}", each.why), file.line_at(each.at)));
-        let unsure = items.iter().filter_map(|item| {
-            let (entry, status) = (&item.entry, &item.entry.unit.status);
-            let unknown = || {
-                matches!(status, crate::values::Status::Other(_))
-                    .then(|| format!("the Status \"{status:.30}\" is not known"))
-            };
-            Some((format!("not offered, as {}", entry.doubt.clone().or_else(unknown)?), item.line))
-        });
-        let open = items.iter().filter(|item| !item.entry.unit.status.is_closed() && !is_archive(&file.path));
+        let open =
+            Vec::from_iter(items.iter().filter(|item| !item.entry.unit.status.is_closed() && !is_archive(&file.path)));
+        let (mut statuses, mut reasons) = (BTreeMap::new(), BTreeMap::<String, Vec<usize>>::new());
+        let mut omit = |why: String, line| reasons.entry(why).or_default().push(line);
+        document.left_out.iter().for_each(|each| omit(format!("no task, {}", each.why), file.line_at(each.at)));
         // Where all seems finished, the work that is left may be in a plain list.
-        let seems_finished = items.iter().any(|item| !item.entry.is_strict) && open.clone().next().is_none();
-        let entries = if seems_finished { document.other_entries() } else { Vec::new() };
-        let no_tasks =
-            no_tasks.chain(entries.into_iter().map(|at| ("no task, in a list with no boxes".into(), file.line_at(at))));
-        let mut reasons: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-        no_tasks.chain(unsure).for_each(|(why, line)| reasons.entry(why).or_default().push(line));
+        if open.is_empty() && items.iter().any(|item| !item.entry.is_strict) {
+            for at in document.other_entries() {
+                omit("no task, in a list with no boxes".into(), file.line_at(at));
+            }
+        }
+        for item in &items {
+            let status = &item.entry.unit.status;
+            *statuses.entry(if status.is_known() { status.as_str() } else { "other" }.to_owned()).or_default() += 1;
+            if let Some(doubt) = &item.entry.doubt {
+                omit(format!("not offered, as {doubt}"), item.line);
+            } else if matches!(status, Status::Other(_)) {
+                omit(format!("not offered, as the Status \"{status:.30}\" is not known"), item.line);
+            }
+        }
         let mut left_out: Vec<Omission> = reasons.into_iter().map(|(why, lines)| Omission { why, lines }).collect();
         left_out.sort_by_key(|each| std::cmp::Reverse(each.lines.len()));
         (!items.is_empty() || !left_out.is_empty()).then(|| TaskFile {
             file: file.path.clone(),
             layout: document.layout().as_str(),
             items: items.len(),
-            open: open.clone().count(),
-            takes_locks: open.clone().all(|item| item.entry.takes_lock),
+            open: open.len(),
+            takes_locks: open.iter().all(|item| item.entry.takes_lock),
             statuses,
             left_out,
         })

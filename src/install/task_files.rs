@@ -44,9 +44,8 @@ pub fn is_markdown(path: &Utf8Path) -> bool {
     has_extension(path, &["md", "markdown"])
 }
 
-/// Only the folders below `root` count, so that a user can name one that would be left out.
-pub fn is_work(path: &Utf8Path, root: &Utf8Path) -> bool {
-    let Some(folders) = path.parent().and_then(|folder| folder.strip_prefix(root).ok()) else { return false };
+pub fn is_work(path: &Utf8Path) -> bool {
+    let Some(folders) = path.parent() else { return false };
     let names: Vec<String> = folders.iter().map(str::to_lowercase).collect();
     let is_copy = |name: &str| {
         name.split(['-', '_', '.']).any(|word| word == "backup" || word == "backups") && name.starts_with(['.', '_'])
@@ -71,7 +70,7 @@ pub fn foreign_format(path: &Utf8Path) -> Option<&'static str> {
         _ if is_list_name(path) && has_extension(path, &["org"]) => "Org mode's",
         _ => return None,
     };
-    is_work(path, "".into()).then_some(format)
+    is_work(path).then_some(format)
 }
 
 pub fn likelihood(file: &BacklogFile) -> Likelihood {
@@ -83,15 +82,11 @@ pub fn likelihood(file: &BacklogFile) -> Likelihood {
     };
     let tracked: Vec<&Item> = items.iter().filter(is_tracked).filter(|item| !item.is_bullet()).collect();
     let with_ids = tracked.iter().filter(|item| item.id.is_numbered() || item.id.unscoped().starts_with('T')).count();
-    let is_task_folder = || {
-        file.path
-            .iter()
-            .rev()
-            .skip(1)
-            .take(2)
-            .any(|name| is_in(HINTS, name.trim_start_matches('.')) || name == "issues")
-    };
-    let is_set_aside = file.path.iter().rev().skip(1).any(|name| is_in(SET_ASIDE, &name.to_lowercase()));
+    let folders = || file.path.iter().rev().skip(1);
+    let is_task_folder = folders().take(2).any(|name| is_in(HINTS, name.trim_start_matches('.')) || name == "issues");
+    let is_set_aside = folders().any(|name| is_in(SET_ASIDE, &name.to_lowercase()));
+    let is_in_stories = folders().next() == Some("stories");
+    let is_story = |item: &Item| item.is_file() && item.layout == LayoutName::Headings && !item.is_strict();
     let looks_open = |item: &Item| !item.is_strict() && matches!(item.unit().status, Status::Ready | Status::Other(_));
     match &items[..] {
         // A plan is often moved to `done/` with its steps unticked.
@@ -101,19 +96,12 @@ pub fn likelihood(file: &BacklogFile) -> Likelihood {
             Likelihood::Likely
         }
         _ if is_list_name(&file.path) || is_archive(&file.path) || has_stem(&file.path, &NAMES) => Likelihood::Sure,
-        [story]
-            if story.is_file()
-                && story.layout == LayoutName::Headings
-                && !story.is_strict()
-                && (!tracked.is_empty() || file.path.parent().is_some_and(|folder| folder.ends_with("stories"))) =>
-        {
-            Likelihood::Sure
-        }
-        [task] if task.is_file() && task.written(Field::Status).is_some() && is_task_folder() => Likelihood::Likely,
+        [story] if is_story(story) && (!tracked.is_empty() || is_in_stories) => Likelihood::Sure,
+        [task] if task.is_file() && task.written(Field::Status).is_some() && is_task_folder => Likelihood::Likely,
         // A plan with a date in its name is the record of one day, and its boxes are seldom ticked afterwards.
         _ if has_word(OTHER) || stem.starts_with("20") => Likelihood::None,
         // The boxes of spec-kit's plan.md track the planning.
-        _ if stem == "plan" && file.path.iter().nth_back(2) == Some("specs") => Likelihood::None,
+        _ if stem == "plan" && folders().nth(1) == Some("specs") => Likelihood::None,
         _ if with_ids > 2 && with_ids * 2 > items.len() => Likelihood::Likely,
         _ if has_word(HINTS) && (!tracked.is_empty() || items.iter().all(Item::is_in_numbered_part)) => {
             Likelihood::Likely

@@ -5,23 +5,22 @@ use std::fs;
 
 use camino::Utf8Path;
 
-use super::hook_files::exists;
-use super::hooks::has_link;
-use super::hooks_folder::{HooksFolder, Owner};
-use super::{Event, git_config};
+use super::hook::{Hook, HooksFolder, Owner};
+use super::report::shown;
 use crate::git::Repo;
+use crate::system::files::exists;
 use crate::values::text::some_of;
 use crate::values::{Context, Error, Result};
 
 /// Gives `to` the files that husky generated in `from`. Fails if a hook that reaches backlock there will not in `to`.
 pub fn carry_hooks(from: &Repo, to: &Repo) -> Result<()> {
     let old = HooksFolder::of(from)?;
-    if !matches!(old.owner, Owner::Husky | Owner::Project) {
+    if !old.is_in_project() {
         return Ok(());
     }
     let new = HooksFolder::of(to)?;
     // An absolute path serves both.
-    if !matches!(new.owner, Owner::Husky | Owner::Project) {
+    if !new.is_in_project() {
         return Ok(());
     }
     // Before version 9, husky kept its generated folder inside the hooks folder.
@@ -32,11 +31,10 @@ pub fn carry_hooks(from: &Repo, to: &Repo) -> Result<()> {
         copy_files(&source, &target).context(format_args!("copy the hooks to {target}"))?;
     }
     let new = HooksFolder::of(to)?;
-    let is_linked = |folder: &HooksFolder, event| has_link(folder, event) && exists(&folder.hook(event));
-    let is_in_config = |event| to.config(&format!("hook.{}.event", git_config::hook_name(event))).is_some();
-    let is_missing = |event: &Event| is_linked(&old, *event) && !is_linked(&new, *event) && !is_in_config(*event);
-    let missing: Vec<_> =
-        Event::IN_A_CLONE.into_iter().filter(is_missing).map(|event| super::shown(to, &new.script(event))).collect();
+    let is_linked = |hook: &Hook| hook.has_link() && exists(&hook.file);
+    let lost =
+        old.hooks().zip(new.hooks()).filter(|(old, new)| is_linked(old) && !is_linked(new) && !new.is_in_config());
+    let missing = Vec::from_iter(lost.map(|(_, hook)| shown(to, &hook.script)));
     if missing.is_empty() {
         return Ok(());
     }

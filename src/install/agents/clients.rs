@@ -3,16 +3,16 @@
 use camino::Utf8Path;
 use clap::ValueEnum;
 use derive_more::Display;
-use jsonc_parser::cst::CstInputValue;
 use jsonc_parser::json;
 
-use super::entry::Registration;
-use super::hook::Hook;
-use super::{contents, guide};
+use super::entry::{Kind, Registration};
+use super::guide;
+use super::json::{Hook, strings_at};
 use crate::git::Repo;
+use crate::install::edit::contents;
 use crate::store::identity;
-use crate::values::Result;
 
+const GEMINI_SETTINGS: &str = ".gemini/settings.json";
 /// Longer than the ten minutes that a tool may be asked to wait.
 const TOOL_SECONDS: u32 = 660;
 
@@ -61,80 +61,74 @@ impl Client {
     }
 
     /// The guard comes first.
-    pub fn entries(self, repo: &Repo) -> Result<Vec<Registration>> {
-        let stdio = || json!({ "type": "stdio", "command": "backlock", "args": ["mcp"] });
-        let mut entries = match self {
-            Client::Claude => vec![
-                grouped_guard(".claude/settings.json", "PreToolUse", "Edit|Write|MultiEdit|NotebookEdit"),
-                grouped_recap(".claude/settings.json"),
-                Registration::server(".mcp.json", "mcpServers", stdio()),
-            ],
-            Client::Codex => vec![
-                grouped_guard(".codex/hooks.json", "PreToolUse", "apply_patch"),
-                grouped_recap(".codex/hooks.json"),
-                Registration::toml_server(".codex/config.toml", codex_server()),
-            ],
-            Client::Cursor => vec![
-                flat_guard(".cursor/hooks.json", "preToolUse", "Write|Delete|StrReplace|ApplyPatch|EditNotebook"),
-                flat_recap(".cursor/hooks.json", "sessionStart"),
-                // Cursor does not say in which folder it starts a server.
-                Registration::server(
-                    ".cursor/mcp.json",
-                    "mcpServers",
-                    json!({ "type": "stdio", "command": "backlock", "args": ["mcp", "--repo", "${workspaceFolder}"] }),
-                ),
-            ],
-            Client::Gemini => vec![
-                grouped_guard(GEMINI_SETTINGS, "BeforeTool", "^(write_file|replace)$"),
-                grouped_recap(GEMINI_SETTINGS),
-                // Gemini withholds every variable with AUTH in its name, unless it is listed.
-                Registration::server(
-                    GEMINI_SETTINGS,
-                    "mcpServers",
-                    json!({ "command": "backlock", "args": ["mcp"], "env": { "SSH_AUTH_SOCK": "$SSH_AUTH_SOCK" } }),
-                ),
-            ],
-            Client::Copilot => vec![
-                flat_guard(".github/hooks/backlock.json", "PreToolUse", "Edit|Write"),
-                flat_recap(".github/hooks/backlock.json", "SessionStart"),
-                Registration::server(".mcp.json", "mcpServers", stdio()),
-                Registration::server(
-                    ".vscode/mcp.json",
-                    "servers",
-                    json!({ "type": "stdio", "command": "backlock", "args": ["mcp"], "cwd": "${workspaceFolder}" }),
-                ),
-            ],
-            Client::Opencode => {
-                let timeout = TOOL_SECONDS * 1000;
-                let file = if repo.top()?.join("opencode.jsonc").exists() { "opencode.jsonc" } else { "opencode.json" };
-                let server = json!({ "type": "local", "command": ["backlock", "mcp"], "timeout": timeout });
-                vec![Registration::plugin(".opencode/plugins/backlock.js"), Registration::server(file, "mcp", server)]
-            }
+    pub fn entries(self, repo: &Repo, top: &Utf8Path) -> Vec<Registration> {
+        let entry = |file: &str, kind| Registration { file: file.into(), kind };
+        let own = self.hooks().into_iter().chain(self.servers(top)).map(|(file, kind)| entry(file, kind));
+        let guides = guide::blocks(repo, &self.instruction_files(repo, top));
+        own.chain(guides.into_iter().map(|(file, block)| entry(&file, Kind::Guide { block }))).collect()
+    }
+
+    fn hooks(self) -> Vec<(&'static str, Kind)> {
+        let (file, before_tool, tools) = match self {
+            Client::Claude => (".claude/settings.json", "PreToolUse", "Edit|Write|MultiEdit|NotebookEdit"),
+            Client::Codex => (".codex/hooks.json", "PreToolUse", "apply_patch"),
+            Client::Cursor => (".cursor/hooks.json", "preToolUse", "Write|Delete|StrReplace|ApplyPatch|EditNotebook"),
+            Client::Gemini => (GEMINI_SETTINGS, "BeforeTool", "^(write_file|replace)$"),
+            Client::Copilot => (".github/hooks/backlock.json", "PreToolUse", "Edit|Write"),
+            Client::Opencode => return vec![(".opencode/plugins/backlock.js", Kind::Plugin)],
         };
-        let guides = guide::blocks(repo, &self.instruction_files(repo)?);
-        entries.extend(guides.into_iter().map(|(file, block)| Registration::guide(&file, block)));
-        Ok(entries)
+        let at_start = if self == Client::Cursor { "sessionStart" } else { "SessionStart" };
+        let is_flat = matches!(self, Client::Cursor | Client::Copilot);
+        let hook = |event, tools| (file, Kind::Hook(Hook { event, tools, is_flat }));
+        vec![hook(before_tool, Some(tools)), hook(at_start, None)]
+    }
+
+    fn servers(self, top: &Utf8Path) -> Vec<(&'static str, Kind)> {
+        const FOLDER: &str = "${workspaceFolder}";
+        let server = |file, table, value| (file, Kind::Server { table, value });
+        let usual =
+            server(".mcp.json", "mcpServers", json!({ "type": "stdio", "command": "backlock", "args": ["mcp"] }));
+        match self {
+            Client::Claude => vec![usual],
+            Client::Codex => vec![(".codex/config.toml", Kind::TomlServer { keys: codex_server() })],
+            Client::Cursor => {
+                // Cursor does not say in which folder it starts a server.
+                let value = json!({ "type": "stdio", "command": "backlock", "args": ["mcp", "--repo", FOLDER] });
+                vec![server(".cursor/mcp.json", "mcpServers", value)]
+            }
+            Client::Gemini => {
+                // Gemini withholds every variable with AUTH in its name, unless it is listed.
+                let value =
+                    json!({ "command": "backlock", "args": ["mcp"], "env": { "SSH_AUTH_SOCK": "$SSH_AUTH_SOCK" } });
+                vec![server(GEMINI_SETTINGS, "mcpServers", value)]
+            }
+            Client::Copilot => {
+                let value = json!({ "type": "stdio", "command": "backlock", "args": ["mcp"], "cwd": FOLDER });
+                vec![usual, server(".vscode/mcp.json", "servers", value)]
+            }
+            Client::Opencode => {
+                let file = if top.join("opencode.jsonc").exists() { "opencode.jsonc" } else { "opencode.json" };
+                let value =
+                    json!({ "type": "local", "command": ["backlock", "mcp"], "timeout": (TOOL_SECONDS * 1000) });
+                vec![server(file, "mcp", value)]
+            }
+        }
     }
 
     /// The files from which the client takes its instructions in this working tree, if not from `AGENTS.md`.
-    fn instruction_files(self, repo: &Repo) -> Result<Vec<String>> {
-        let top = repo.top()?;
-        let present = |names: &[&str]| -> Vec<String> {
-            names.iter().filter(|name| top.join(name).is_file()).map(|name| (*name).to_owned()).collect()
-        };
-        Ok(match self {
-            Client::Claude => present(&["CLAUDE.md", ".claude/CLAUDE.md"]),
-            Client::Codex => present(&["AGENTS.override.md"]),
+    fn instruction_files(self, repo: &Repo, top: &Utf8Path) -> Vec<String> {
+        let usual: &[&str] = match self {
+            Client::Claude => &["CLAUDE.md", ".claude/CLAUDE.md"],
+            Client::Codex => &["AGENTS.override.md"],
             Client::Gemini => {
-                let named = super::json::strings_at(&contents(repo, GEMINI_SETTINGS), "context", "fileName");
-                if named.is_empty() { vec!["GEMINI.md".to_owned()] } else { named }
+                let named = strings_at(&contents(repo, GEMINI_SETTINGS), "context", "fileName");
+                return if named.is_empty() { vec!["GEMINI.md".to_owned()] } else { named };
             }
-            Client::Cursor | Client::Copilot | Client::Opencode => Vec::new(),
-        })
+            Client::Cursor | Client::Copilot | Client::Opencode => &[],
+        };
+        usual.iter().filter(|name| top.join(name).is_file()).map(ToString::to_string).collect()
     }
 }
-
-const GEMINI_SETTINGS: &str = ".gemini/settings.json";
 
 /// Codex gives a server only a few variables, and those that are listed.
 fn codex_server() -> String {
@@ -146,25 +140,4 @@ env_vars = ["SSH_AUTH_SOCK", "GIT_SSH_COMMAND", "{holder}", "{item}"]
 tool_timeout_sec = {TOOL_SECONDS}
 "#
     )
-}
-
-fn handler(hook: Hook) -> CstInputValue {
-    json!({ "type": "command", "command": (hook.line()) })
-}
-
-fn grouped_guard(file: &str, event: &'static str, tools: &str) -> Registration {
-    Registration::hook(file, Hook::Guard, event, json!({ "matcher": tools, "hooks": [(handler(Hook::Guard))] }))
-}
-
-fn grouped_recap(file: &str) -> Registration {
-    Registration::hook(file, Hook::Recap, "SessionStart", json!({ "hooks": [(handler(Hook::Recap))] }))
-}
-
-fn flat_guard(file: &str, event: &'static str, tools: &str) -> Registration {
-    let value = json!({ "type": "command", "command": (Hook::Guard.line()), "matcher": tools });
-    Registration::hook(file, Hook::Guard, event, value).versioned()
-}
-
-fn flat_recap(file: &str, event: &'static str) -> Registration {
-    Registration::hook(file, Hook::Recap, event, handler(Hook::Recap)).versioned()
 }

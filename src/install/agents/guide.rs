@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 
-use super::contents;
 use crate::git::Repo;
+use crate::install::edit::contents;
 use crate::install::marked::{self, Marks};
 use crate::values::text;
 
@@ -46,11 +46,8 @@ pub fn put(file: &[u8], block: &str) -> Vec<u8> {
         return MARKS.put(file, block);
     }
     let appended = marked::append_paragraph(file, block);
-    if appended.len() <= READ_BYTES {
-        return appended;
-    }
-    let start = file.len() - text::without_bom(file).len();
-    marked::splice(file, start..start, format!("{block}\n").replace('\n', text::line_end(file)))
+    let at_the_top = || marked::prepend(file, &format!("{block}\n").replace('\n', text::line_end(file)));
+    if appended.len() <= READ_BYTES { appended } else { at_the_top() }
 }
 
 /// The blank line that sets the block apart goes with it.

@@ -4,7 +4,6 @@
 mod clients;
 mod entry;
 mod guide;
-mod hook;
 mod json;
 mod toml;
 
@@ -14,12 +13,12 @@ pub use clients::Client;
 pub use entry::Registration;
 use itertools::Itertools;
 
-use super::edit::{Edit, contents};
+use super::Edit;
 use crate::git::Repo;
 use crate::values::Result;
 
 /// With no `clients`, for Claude Code and those whose files the repository has.
-pub fn plan(repo: &Repo, clients: &[Client]) -> Result<Vec<(&'static str, Edit)>> {
+pub fn plan(repo: &Repo, clients: &[Client]) -> Result<Vec<Edit>> {
     let top = repo.top()?;
     let is_wanted = |client: &Client| match clients {
         [] => *client == Client::Claude || client.is_used_in(top),
@@ -29,25 +28,25 @@ pub fn plan(repo: &Repo, clients: &[Client]) -> Result<Vec<(&'static str, Edit)>
 }
 
 /// Takes backlock's entries out of every client's files. A file that has nothing else becomes empty.
-pub fn plan_removal(repo: &Repo) -> Result<Vec<(&'static str, Edit)>> {
+pub fn plan_removal(repo: &Repo) -> Result<Vec<Edit>> {
     let mut present = entries(repo, |_| true)?;
-    present.retain(|entry| entry.is_in(&contents(repo, &entry.file)));
+    present.retain(|entry| entry.is_in(repo));
     edits(repo, present, Registration::remove)
 }
 
+/// The guides come last.
 fn entries(repo: &Repo, is_wanted: impl Fn(&Client) -> bool) -> Result<Vec<Registration>> {
+    let top = repo.top()?;
     let clients = Client::value_variants().iter().filter(|client| is_wanted(client));
-    let mut entries: Vec<_> = clients.map(|client| client.entries(repo)).flatten_ok().try_collect()?;
-    entries.sort_by_key(Registration::is_guide);
-    Ok(entries)
+    Ok(clients.flat_map(|client| client.entries(repo, top)).sorted_by_key(Registration::is_guide).collect())
 }
 
 /// One edit for each file, however many entries and links lead to it.
 fn edits(
     repo: &Repo,
     entries: Vec<Registration>,
-    change: impl Fn(&Registration, &[u8]) -> Result<Vec<u8>>,
-) -> Result<Vec<(&'static str, Edit)>> {
+    change: fn(&Registration, &[u8]) -> Result<Vec<u8>>,
+) -> Result<Vec<Edit>> {
     let mut files: Vec<(Utf8PathBuf, Vec<Registration>)> = Vec::new();
     for entry in entries {
         let place = repo.working_path(&entry.file)?;
@@ -59,14 +58,9 @@ fn edits(
     let mut edits = Vec::new();
     for (_, entries) in files {
         let all = |file: &[u8]| entries.iter().try_fold(file.to_vec(), |file, entry| change(entry, &file));
-        edits.extend(Edit::plan(repo, &entries[0].file, all)?.map(|edit| (part_of(&entries), edit)));
+        let has_both = !entries.iter().map(Registration::is_server).all_equal();
+        let part = if has_both { "server and guard" } else { entries[0].part() };
+        edits.extend(Edit::plan(repo, part, &entries[0].file, all)?);
     }
     Ok(edits)
-}
-
-fn part_of(entries: &[Registration]) -> &'static str {
-    match (entries.iter().any(Registration::is_server), entries.iter().all(Registration::is_server)) {
-        (true, false) => "server and guard",
-        _ => entries[0].part(),
-    }
 }

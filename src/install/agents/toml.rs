@@ -22,7 +22,7 @@ fn parse(file: &[u8]) -> Result<DocumentMut> {
 /// The document, with the byte order mark and the line ends of the file that it was read from.
 fn print(document: &DocumentMut, file: &[u8]) -> Vec<u8> {
     let body = document.to_string().replace("\r\n", "\n").replace('\n', text::line_end(file));
-    [&file[..file.len() - text::without_bom(file).len()], body.as_bytes()].concat()
+    [marked::split_bom(file).0, body.as_bytes()].concat()
 }
 
 pub fn has_server(file: &[u8]) -> Result<bool> {

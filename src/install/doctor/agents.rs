@@ -10,20 +10,18 @@ use crate::install::program;
 use crate::values::Result;
 
 pub fn checks(repo: &Repo) -> Result<Vec<Check>> {
-    let mut all = Vec::new();
-    for client in Client::value_variants() {
-        all.push((*client, client.entries(repo)?));
-    }
+    let top = repo.top()?;
+    let all = Vec::from_iter(Client::value_variants().iter().map(|&client| (client, client.entries(repo, top))));
     let mut checks = Vec::new();
     for (client, entries) in &all {
         // A file that several clients read does not show which of them is meant.
         let others = || all.iter().filter(|(other, _)| other != client).flat_map(|(_, entries)| entries);
         let mut own = entries.iter().filter(|entry| !entry.is_guide() && others().all(|each| each.file != entry.file));
-        if own.any(|entry| entry.is_in(&contents(repo, &entry.file))) {
+        if own.any(|entry| entry.is_in(repo)) {
             checks.extend(check_client(repo, *client, entries));
         }
     }
-    if all.iter().flat_map(|(_, entries)| entries).any(|entry| entry.is_in(&contents(repo, &entry.file))) {
+    if all.iter().flat_map(|(_, entries)| entries).any(|entry| entry.is_in(repo)) {
         checks.push(check_path()?);
     }
     Ok(checks)
@@ -36,9 +34,7 @@ fn check_client(repo: &Repo, client: Client, entries: &[Registration]) -> Vec<Ch
         let (file, path, part) = (contents(repo, &entry.file), &entry.file, entry.part());
         let (message, mend) = match entry.add(&file) {
             Ok(complete) if complete == file => return None,
-            Ok(_) if entry.is_in(&file) => {
-                (format!("the {part} in {path} is out of date"), format!("Run {reinstall}."))
-            }
+            Ok(_) if entry.is_in(repo) => (format!("the {part} in {path} is out of date"), format!("Run {reinstall}.")),
             Ok(_) => (format!("{path} lacks the {part}"), format!("Run {reinstall}.")),
             Err(error) => (error.message, format!("Correct it, then run {reinstall}.")),
         };

@@ -6,18 +6,15 @@ use bstr::ByteSlice;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Check, reinstall};
-use crate::git::{Git, Repo};
-use crate::install::{ATTRIBUTES_PART, DRIVER_PART, attributes, git_config, scripts, shown};
+use crate::git::Repo;
+use crate::install::report::{DRIVER_PART, shown};
+use crate::install::{attributes, git_config, scripts};
 use crate::store::settings::{self, Settings};
 use crate::system::files;
 use crate::values::text::{count, some_of};
 use crate::values::{Context, Result};
 
-pub fn checks(repo: &Repo, settings: &Settings) -> Result<[Check; 2]> {
-    Ok([driver(repo, settings)?, coverage(repo, settings)?])
-}
-
-fn driver(repo: &Repo, settings: &Settings) -> Result<Check> {
+pub fn driver(repo: &Repo, settings: &Settings) -> Result<Check> {
     let broken = |message: &str| Ok(Check::broken(DRIVER_PART, message, reinstall(repo)));
     let command = repo.git(["config", "--get", git_config::DRIVER]).output()?.text();
     if command.is_empty() {
@@ -30,61 +27,43 @@ fn driver(repo: &Repo, settings: &Settings) -> Result<Check> {
         return Ok(Check::ok(DRIVER_PART, "it is installed, and the settings name no backlog files"));
     };
     let path = pattern.as_str().replace("**/", "").replace(['*', '?'], "x");
-    match Rehearsal::new(repo)?.merge(&path)? {
+    match trial_merge(repo, &path)? {
         None => Ok(Check::ok(DRIVER_PART, "git ran it on a trial merge, which it resolved")),
         Some(said) if said.is_empty() => broken("git did not call it on a trial merge"),
         Some(said) => broken(&format!("a trial merge failed: {said}")),
     }
 }
 
-/// A merge under the clone's own config and attributes, whose objects go to a temporary folder.
-struct Rehearsal<'a> {
-    repo: &'a Repo,
-    scratch: tempfile::TempDir,
-}
-
-impl<'a> Rehearsal<'a> {
-    fn new(repo: &'a Repo) -> Result<Self> {
-        let scratch = tempfile::tempdir().context("make a temporary folder")?;
-        let alternates =
-            Utf8PathBuf::try_from(scratch.path().join("info/alternates")).context("make a temporary folder")?;
-        files::write(&alternates, repo.common_dir().join("objects").as_str().as_bytes())?;
-        Ok(Rehearsal { repo, scratch })
-    }
-
-    /// Each side ticks one of two neighbouring boxes, which the driver can merge in any layout and git cannot. `None`
-    /// if the merge is clean, or else what was said.
-    fn merge(&self, path: &str) -> Result<Option<String>> {
-        let boxes = |first: char, second: char| format!("# Trial\n\n- [{first}] One\n- [{second}] Two\n");
-        let base = self.commit(path, &boxes(' ', ' '), None)?;
-        let ours = self.commit(path, &boxes('x', ' '), Some(&base))?;
-        let theirs = self.commit(path, &boxes(' ', 'x'), Some(&base))?;
-        let merged =
-            self.git(&["merge-tree", "--write-tree", &ours, &theirs]).within(Duration::from_secs(20)).output()?;
-        // The fallback's message goes on to recommend this very command.
-        let said = merged.stderr.lines().next().and_then(|line| line.split(", so git").next()).unwrap_or_default();
-        Ok((!merged.succeeded()).then(|| said.trim_start_matches("backlock: ").to_owned()))
-    }
-
-    fn commit(&self, path: &str, contents: &str, parent: Option<&str>) -> Result<String> {
-        let mut id = self.git(&["hash-object", "-w", "--stdin"]).input(contents).run()?.text();
-        let mut kind = "100644 blob";
-        for name in path.rsplit('/') {
-            id = self.git(&["mktree", "-z"]).input(format!("{kind} {id}\t{name}\0")).run()?.text();
-            kind = "040000 tree";
+/// A merge under the clone's own config and attributes, whose objects go to a temporary folder. Each side ticks one of
+/// two neighbouring boxes, which the driver can merge in any layout and git cannot. `None` if the merge is clean, or
+/// else what was said.
+fn trial_merge(repo: &Repo, path: &str) -> Result<Option<String>> {
+    let scratch = tempfile::tempdir().context("make a temporary folder")?;
+    let alternates =
+        Utf8PathBuf::try_from(scratch.path().join("info/alternates")).context("make a temporary folder")?;
+    files::write(&alternates, repo.common_dir().join("objects").as_str().as_bytes())?;
+    let git = |args: &[&str]| repo.git(args).env("GIT_OBJECT_DIRECTORY", scratch.path());
+    let write = |args: &[&str], input: String| git(args).input(input).run().map(|output| output.text());
+    let commit = |first: char, second: char, parent_line: &str| {
+        let mut id =
+            write(&["hash-object", "-w", "--stdin"], format!("# Trial\n\n- [{first}] One\n- [{second}] Two\n"))?;
+        for (depth, name) in path.rsplit('/').enumerate() {
+            let kind = if depth == 0 { "100644 blob" } else { "040000 tree" };
+            id = write(&["mktree", "-z"], format!("{kind} {id}\t{name}\0"))?;
         }
-        let parent = parent.map(|parent| format!("parent {parent}\n")).unwrap_or_default();
         let by = "backlock <> 1000000000 +0000";
-        let commit = format!("tree {id}\n{parent}author {by}\ncommitter {by}\n\nTrial\n");
-        Ok(self.git(&["hash-object", "-w", "-t", "commit", "--stdin"]).input(commit).run()?.text())
-    }
-
-    fn git(&self, args: &[&str]) -> Git {
-        self.repo.git(args).env("GIT_OBJECT_DIRECTORY", self.scratch.path())
-    }
+        let commit = format!("tree {id}\n{parent_line}author {by}\ncommitter {by}\n\nTrial\n");
+        write(&["hash-object", "-w", "-t", "commit", "--stdin"], commit)
+    };
+    let base = format!("parent {}\n", commit(' ', ' ', "")?);
+    let (ours, theirs) = (commit('x', ' ', &base)?, commit(' ', 'x', &base)?);
+    let merged = git(&["merge-tree", "--write-tree", &ours, &theirs]).within(Duration::from_secs(20)).output()?;
+    // The fallback's message goes on to recommend this very command.
+    let said = merged.stderr.lines().next().and_then(|line| line.split(", so git").next()).unwrap_or_default();
+    Ok((!merged.succeeded()).then(|| said.trim_start_matches("backlock: ").to_owned()))
 }
 
-fn coverage(repo: &Repo, settings: &Settings) -> Result<Check> {
+pub fn coverage(repo: &Repo, settings: &Settings) -> Result<Check> {
     let listed = repo.git(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"]).run()?;
     let listed = listed.stdout.to_str_lossy();
     let merged = |path: &&str| settings.is_backlog(Utf8Path::new(path)) || settings.is_append_only(Utf8Path::new(path));
@@ -92,7 +71,7 @@ fn coverage(repo: &Repo, settings: &Settings) -> Result<Check> {
     let answers = repo.git(["check-attr", "-z", "--stdin", "merge"]).input(paths.join("\0")).run()?.text();
     let answers: Vec<&str> = answers.split_terminator('\0').collect();
     let missed: Vec<&str> = answers.chunks_exact(3).filter(|each| each[2] != "backlock").map(|each| each[0]).collect();
-    let tracked_lacks_lines = attributes::complete_tracked(repo, settings)?.is_some_and(|edit| !edit.out_of_checkout);
+    let tracked_lacks_lines = attributes::complete_tracked(repo, settings)?.is_some();
     Ok(if !missed.is_empty() {
         let mend = if attributes::private_is_current(repo, settings)? {
             let private = shown(repo, &attributes::private_file(repo));
@@ -100,18 +79,14 @@ fn coverage(repo: &Repo, settings: &Settings) -> Result<Check> {
         } else {
             reinstall(repo).to_owned()
         };
-        Check::broken(ATTRIBUTES_PART, format!("git does not send {} to the driver", some_of(missed, 3)), mend)
+        Check::broken(attributes::PART, format!("git does not send {} to the driver", some_of(missed, 3)), mend)
     } else if tracked_lacks_lines {
-        let message = format!("{} lacks backlock's lines", attributes::TRACKED);
-        Check::warning(ATTRIBUTES_PART, message, reinstall(repo))
+        Check::warning(attributes::PART, format!("{} lacks backlock's lines", attributes::TRACKED), reinstall(repo))
     } else if !paths.iter().any(|path| settings.is_backlog(Utf8Path::new(path))) {
-        let message = format!("no file matches {}", some_of(&settings.backlog, 3));
-        Check::warning(
-            ATTRIBUTES_PART,
-            message,
-            format!("Run `backlock init`, which finds your task files and sets `backlog` in {}.", settings::FILE),
-        )
+        let mend =
+            format!("Run `backlock init`, which finds your task files and sets `backlog` in {}.", settings::FILE);
+        Check::warning(attributes::PART, format!("no file matches {}", some_of(&settings.backlog, 3)), mend)
     } else {
-        Check::ok(ATTRIBUTES_PART, format!("git sends {} to the driver", count(paths.len(), "file")))
+        Check::ok(attributes::PART, format!("git sends {} to the driver", count(paths.len(), "file")))
     })
 }

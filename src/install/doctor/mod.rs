@@ -5,24 +5,20 @@ mod hooks;
 mod merging;
 mod remote;
 
-use std::collections::BTreeSet;
-
-use camino::Utf8PathBuf;
 pub use hooks::checks as hook_checks;
 use serde::Serialize;
 
-use super::check::{Check, Health, reinstall};
 use super::discovery;
-use super::hooks_folder::HooksFolder;
-use super::scripts::Event;
+use super::hook::HooksFolder;
+use super::report::{Check, Health, reinstall};
 use super::survey::{self, TaskFile};
-use crate::backlog::BacklogFile;
 use crate::git::Repo;
 use crate::store::settings::{self, LockRef, Protocol, Settings};
 use crate::values::text::some_of;
 use crate::values::{Error, Result};
 
 const BACKLOG: &str = "backlog";
+const PROTOCOL: &str = "protocol";
 
 /// What a lock is worth here.
 #[derive(Serialize)]
@@ -39,32 +35,26 @@ pub struct Guarantee {
 }
 
 impl Guarantee {
-    pub(super) fn of(repo: &Repo) -> Result<Self> {
-        let settings = settings(repo)?;
-        let obstacle = if repo.is_bare() { None } else { obstacle(repo, &settings) };
-        Ok(Guarantee {
-            protocol: settings.protocol,
-            guarantee: match (&obstacle, settings.protocol) {
-                (Some(_), _) => "none",
-                (None, Protocol::SharedRef) => "exclusive",
-                (None, Protocol::Branch) => "advisory",
-            },
-            obstacle,
-            remote: if repo.is_bare() { None } else { settings.find_remote(repo).ok().flatten() },
-            lock_ref: settings.lock_ref,
-        })
+    pub(super) fn of(repo: &Repo, settings: &Settings) -> Self {
+        let (remote, obstacle) = match settings.find_remote(repo) {
+            _ if repo.is_bare() => (None, None),
+            Ok(remote) => {
+                let misdirected = || settings::check_team_remote(repo, remote.as_ref()?).err();
+                (remote.clone(), settings.unknown_protocol.clone().or_else(misdirected))
+            }
+            Err(error) => (None, settings.unknown_protocol.clone().or(Some(error))),
+        };
+        let guarantee = match settings.protocol {
+            _ if obstacle.is_some() => "none",
+            Protocol::SharedRef => "exclusive",
+            Protocol::Branch => "advisory",
+        };
+        Guarantee { protocol: settings.protocol, guarantee, lock_ref: settings.lock_ref.clone(), remote, obstacle }
     }
 }
 
-fn obstacle(repo: &Repo, settings: &Settings) -> Option<Error> {
-    settings.unknown_protocol.clone().or_else(|| match settings.find_remote(repo) {
-        Ok(remote) => settings::check_team_remote(repo, &remote?).err(),
-        Err(error) => Some(error),
-    })
-}
-
 /// A server takes its settings from the trunk.
-fn settings(repo: &Repo) -> Result<Settings> {
+pub fn settings(repo: &Repo) -> Result<Settings> {
     if !repo.is_bare() {
         return Settings::load(repo);
     }
@@ -83,63 +73,57 @@ pub struct Diagnosis {
 
 pub fn doctor(repo: &Repo) -> Result<Diagnosis> {
     let settings = settings(repo)?;
-    let events: &[Event] = if repo.is_bare() { &[Event::PreReceive] } else { &Event::IN_A_CLONE };
-    let mut checks = hooks::checks(repo, &HooksFolder::of(repo)?, events)?;
-    let mut files = Vec::new();
+    let guarantee = Guarantee::of(repo, &settings);
+    let (mut checks, mut files) = (hooks::checks(&HooksFolder::of(repo)?)?, Vec::new());
     if !repo.is_bare() {
-        checks.extend(merging::checks(repo, &settings)?);
-        let failed =
-            |error: Error| (Vec::new(), vec![Check::warning(BACKLOG, error.message, "Then run `backlock check`.")]);
-        let (read, warnings) = task_files(repo, &settings).unwrap_or_else(failed);
-        files = read;
-        checks.extend(warnings);
-        checks.extend(protocol(repo, &settings)?);
-        if obstacle(repo, &settings).is_none() {
-            checks.extend(remote::check(repo, &settings)?);
+        checks.extend([merging::driver(repo, &settings)?, merging::coverage(repo, &settings)?]);
+        match task_files(repo, &settings, &mut checks) {
+            Ok(read) => files = read,
+            Err(error) => checks.push(unreadable(error.message)),
+        }
+        if let Some(error) = &guarantee.obstacle {
+            checks.push(Check::broken(PROTOCOL, &error.message, error.hint.clone().unwrap_or_default()));
+        } else {
+            checks.extend(trunk_protocol(repo, &settings)?);
+            checks.extend(guarantee.remote.as_ref().map(|name| remote::check(repo, &settings, name)).transpose()?);
         }
         checks.extend(agents::checks(repo)?);
     }
     let ok = checks.iter().all(|check| check.health != Health::Broken);
-    Ok(Diagnosis { ok, checks, files, guarantee: Guarantee::of(repo)? })
+    Ok(Diagnosis { ok, checks, files, guarantee })
 }
 
-/// How the task files are read, and a warning for each that has no item or that the settings miss.
-fn task_files(repo: &Repo, settings: &Settings) -> Result<(Vec<TaskFile>, Vec<Check>)> {
-    let files = survey::backlog(repo, settings)?;
-    let check = |file: &BacklogFile| {
-        let unreadable =
-            |why| Check::warning(BACKLOG, format!("{} cannot be read: {why}", file.path), "Then run `backlock check`.");
-        file.unread().map(|unread| Check::warning(BACKLOG, unread.message, unread.mend)).or(file.fault.map(unreadable))
-    };
-    let mut checks: Vec<Check> = files.iter().filter_map(check).collect();
-    let found = discovery::find(repo, &[], settings)?;
-    let missed: BTreeSet<&Utf8PathBuf> = found.files.iter().filter(|path| !settings.is_backlog(path)).collect();
+fn unreadable(message: String) -> Check {
+    Check::warning(BACKLOG, message, "Then run `backlock check`.")
+}
+
+/// How the task files are read. `checks` gains a warning for each that has no item or that the settings miss.
+fn task_files(repo: &Repo, settings: &Settings, checks: &mut Vec<Check>) -> Result<Vec<TaskFile>> {
+    let (files, found) = (survey::backlog(repo, settings)?, discovery::find(repo, &[], settings)?);
+    for file in &files {
+        let unread = file.unread().map(|unread| Check::warning(BACKLOG, unread.message, unread.mend));
+        checks.extend(unread.or(file.fault.map(|why| unreadable(format!("{} cannot be read: {why}", file.path)))));
+    }
+    let missed = Vec::from_iter(found.files.iter().filter(|path| !settings.is_backlog(path)));
     if !missed.is_empty() {
         let message = format!("`backlog` in {} does not cover the tasks in {}", settings::FILE, some_of(missed, 4));
         checks.push(Check::warning(BACKLOG, message, "If they are this team's work, run `backlock init PATH`."));
     }
     checks.extend(
-        found.foreign().map(|message| Check::warning(BACKLOG, message, "Only tasks in Markdown can be locked.")),
+        found.foreign.iter().map(|each| Check::warning(BACKLOG, each, "Only tasks in Markdown can be locked.")),
     );
-    Ok((files.iter().filter_map(TaskFile::of).collect(), checks))
+    Ok(files.iter().filter_map(TaskFile::of).collect())
 }
 
-/// Whatever keeps the chosen protocol from binding everybody.
-fn protocol(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
-    const PART: &str = "protocol";
-    if let Some(error) = obstacle(repo, settings) {
-        return Ok(Some(Check::broken(PART, error.message, error.hint.unwrap_or_default())));
-    }
+/// The shared ref binds everybody only once the trunk has chosen it.
+fn trunk_protocol(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
     let (Protocol::SharedRef, Some(trunk)) = (settings.protocol, settings.find_trunk(repo)?) else {
         return Ok(None);
     };
     let mut of_trunk = Settings::default();
     of_trunk.follow(repo, trunk.tip)?;
-    Ok((of_trunk.protocol != Protocol::SharedRef).then(|| {
-        let message = format!(
-            "{} has not chosen the shared ref yet, so other checkouts do not use it",
-            trunk.reference.short_name()
-        );
-        Check::warning(PART, message, format!("Commit {} and get it onto {}.", settings::FILE, trunk.branch))
-    }))
+    let name = trunk.reference.short_name();
+    let message = format!("{name} has not chosen the shared ref yet, so other checkouts do not use it");
+    let mend = format!("Commit {} and get it onto {}.", settings::FILE, trunk.branch);
+    Ok((of_trunk.protocol != Protocol::SharedRef).then(|| Check::warning(PROTOCOL, message, mend)))
 }

@@ -8,14 +8,13 @@ use crate::values::Result;
 
 const PART: &str = "remote";
 
-pub fn check(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
-    let Ok(Some(name)) = settings.find_remote(repo) else { return Ok(None) };
-    let (remote, lock_ref) = (Remote { repo, name: &name, waiting: &|_| {} }, settings.lock_ref.as_str());
+pub fn check(repo: &Repo, settings: &Settings, name: &str) -> Result<Check> {
+    let (remote, lock_ref) = (Remote { repo, name, waiting: &|_| {} }, settings.lock_ref.as_str());
     let there = match remote.list(&[], &[lock_ref]) {
         Ok(tips) => tips.first().copied(),
         Err(error) => {
             let message = format!("{name} does not answer, so what it accepts is not known");
-            return Ok(Some(Check::warning(PART, message, error.hint.unwrap_or_default())));
+            return Ok(Check::warning(PART, message, error.hint.unwrap_or_default()));
         }
     };
     // Of a commit that has not been fetched, nothing can be said.
@@ -23,10 +22,10 @@ pub fn check(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
         && there.is_none_or(|tip| repo.has_object(tip) && !repo.is_ancestor(copy, tip).unwrap_or(true))
     {
         let message = format!("{name} has lost {lock_ref} or its newest part, so no lock or claim can change");
-        return Ok(Some(Check::broken(PART, message, "This clone has a copy: put it there with `backlock restore`.")));
+        return Ok(Check::broken(PART, message, "This clone has a copy: put it there with `backlock restore`."));
     }
     let Some(words) = refusal(&remote, lock_ref)? else {
-        return Ok(Some(Check::ok(PART, format!("{name} takes refs such as {lock_ref}"))));
+        return Ok(Check::ok(PART, format!("{name} takes refs such as {lock_ref}")));
     };
     let takes_branches = !lock_ref.starts_with("refs/heads/") && refusal(&remote, "refs/heads/backlock")?.is_none();
     let mend = match (takes_branches, settings.protocol) {
@@ -38,7 +37,7 @@ pub fn check(repo: &Repo, settings: &Settings) -> Result<Option<Check>> {
     };
     let takes = if takes_branches { "only branches" } else { "at most this branch" };
     let message = format!("{name} seems to take {takes}, and not {lock_ref}. Git said: {words}");
-    Ok(Some(Check::warning(PART, message, mend)))
+    Ok(Check::warning(PART, message, mend))
 }
 
 /// Asks the remote to delete a ref beside `name` that does not exist. That changes nothing and, unlike a dry run,
