@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use camino::Utf8PathBuf;
 use tempfile::TempDir;
 
-use super::{Git, Id, Repo, parse_id};
+use super::{Id, Repo, parse_id};
 use crate::values::{Context, Error, Kind, Result};
 
 /// A bare git folder over the repository's objects. Git has no switch that turns attributes off, and those of the
@@ -59,13 +59,10 @@ impl<'a> PlainMerger<'a> {
         Ok(PlainMerger { repo, folder: make().context("make a temporary folder")? })
     }
 
-    fn git(&self) -> Git {
-        let git = self.repo.git(["--bare"]).env("GIT_DIR", self.folder.path()).env("GIT_ATTR_NOSYSTEM", "1");
-        git.env("GIT_OBJECT_DIRECTORY", self.repo.common_dir.join("objects"))
-    }
-
     pub fn merge(&self, ours: Id, theirs: Id) -> Result<TreeMerge> {
-        let git = self.git().args(["merge-tree", "--write-tree", "-z", "--messages"]);
+        let git = self.repo.git(["--bare", "merge-tree", "--write-tree", "-z", "--messages"]);
+        let git = git.env("GIT_DIR", self.folder.path()).env("GIT_ATTR_NOSYSTEM", "1");
+        let git = git.env("GIT_OBJECT_DIRECTORY", self.repo.common_dir.join("objects"));
         let output = git.args([ours, theirs].map(|id| id.to_string())).output()?;
         let has_conflicts = |merge: &TreeMerge| merge.files.values().any(|file| *file != FileMerge::Clean);
         // Git also exits 1 for a conflict that it lists under no file.

@@ -240,7 +240,7 @@ impl Remote<'_> {
             // Over a file path the server's hook inherits this environment, and it must keep to its own clock.
             _ => (git.args(["--recurse-submodules=no"]).env(clock::PIN_VARIABLE, ""), None),
         };
-        let git = trace.iter().fold(git, |git, trace| trace.attach(git));
+        let git = trace.iter().fold(git, |git, trace| git.env("GIT_TRACE2_EVENT", trace.file.path()));
         let hook = || trace.as_ref().map_or(PrePush::Idle, Trace::pre_push);
         let output = self.run(git.args(options).args(["--", remote]).args(refspecs), || {}, hook)?;
         let words = format!("{}\n{}", output.text(), output.stderr).trim().to_owned();

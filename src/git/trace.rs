@@ -3,8 +3,6 @@
 use serde::Deserialize;
 use tempfile::{NamedTempFile, TempDir};
 
-use super::Git;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PrePush {
     Running,
@@ -14,7 +12,8 @@ pub enum PrePush {
 }
 
 pub struct Trace {
-    file: NamedTempFile,
+    /// For `GIT_TRACE2_EVENT`.
+    pub file: NamedTempFile,
     /// Once the folder is gone, a git that the hook left running cannot make the file again.
     _folder: TempDir,
 }
@@ -24,10 +23,6 @@ impl Trace {
     pub fn new() -> Option<Self> {
         let folder = TempDir::new().ok()?;
         Some(Trace { file: NamedTempFile::new_in(&folder).ok()?, _folder: folder })
-    }
-
-    pub fn attach(&self, git: Git) -> Git {
-        git.env("GIT_TRACE2_EVENT", self.file.path())
     }
 
     pub fn pre_push(&self) -> PrePush {

@@ -30,7 +30,7 @@ use camino::Utf8PathBuf;
 pub use ci::{Host, Source, Workflow};
 pub use doctor::{Guarantee, doctor};
 use edit::Edit;
-use hook::HooksFolder;
+use hook::{Hook, HooksFolder};
 pub use init::{Init, Initialized, init};
 pub use report::{ChangedPart, Check, Health};
 pub use scripts::Event;
@@ -129,7 +129,7 @@ fn set_up(folder: &HooksFolder, settings: Option<&Settings>, edits: &[Edit], lin
         edit.make(repo)?;
         changes.record_tracked(edit.part, &repo.working_path(&edit.path)?);
     }
-    let mut problems = doctor::hook_checks(folder)?;
+    let mut problems: Vec<Check> = folder.hooks().map(Hook::check).collect::<Result<_>>()?;
     problems.retain(|check| check.health != Health::Ok);
     Ok(Installed { changes: changes.list, problems, guarantee: Guarantee::of(repo, &doctor::settings(repo)?) })
 }

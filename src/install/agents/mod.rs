@@ -20,35 +20,29 @@ use crate::values::Result;
 /// With no `clients`, for Claude Code and those whose files the repository has.
 pub fn plan(repo: &Repo, clients: &[Client]) -> Result<Vec<Edit>> {
     let top = repo.top()?;
-    let is_wanted = |client: &Client| match clients {
-        [] => *client == Client::Claude || client.is_used_in(top),
+    let is_wanted = |client: &&Client| match clients {
+        [] => **client == Client::Claude || client.is_used_in(top),
         _ => clients.contains(client),
     };
-    edits(repo, entries(repo, is_wanted)?, Registration::add)
+    let entries = Client::value_variants().iter().filter(is_wanted).flat_map(|client| client.entries(repo, top));
+    edits(repo, entries, Registration::add)
 }
 
 /// Takes backlock's entries out of every client's files. A file that has nothing else becomes empty.
 pub fn plan_removal(repo: &Repo) -> Result<Vec<Edit>> {
-    let mut present = entries(repo, |_| true)?;
-    present.retain(|entry| entry.is_in(repo));
-    edits(repo, present, Registration::remove)
-}
-
-/// The guides come last.
-fn entries(repo: &Repo, is_wanted: impl Fn(&Client) -> bool) -> Result<Vec<Registration>> {
     let top = repo.top()?;
-    let clients = Client::value_variants().iter().filter(|client| is_wanted(client));
-    Ok(clients.flat_map(|client| client.entries(repo, top)).sorted_by_key(Registration::is_guide).collect())
+    let entries = Client::value_variants().iter().flat_map(|client| client.entries(repo, top));
+    edits(repo, entries.filter(|entry| entry.is_in(repo)), Registration::remove)
 }
 
-/// One edit for each file, however many entries and links lead to it.
+/// One edit for each file, however many entries and links lead to it. The guides come last.
 fn edits(
     repo: &Repo,
-    entries: Vec<Registration>,
+    entries: impl Iterator<Item = Registration>,
     change: fn(&Registration, &[u8]) -> Result<Vec<u8>>,
 ) -> Result<Vec<Edit>> {
     let mut files: Vec<(Utf8PathBuf, Vec<Registration>)> = Vec::new();
-    for entry in entries {
+    for entry in entries.sorted_by_key(Registration::is_guide) {
         let place = repo.working_path(&entry.file)?;
         match files.iter_mut().find(|(other, _)| *other == place) {
             Some((_, entries)) => entries.push(entry),

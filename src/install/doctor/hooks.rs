@@ -9,7 +9,7 @@ use camino::Utf8Path;
 
 use super::{Check, reinstall};
 use crate::git::Git;
-use crate::install::hook::{Hook, HooksFolder, Manager, Owner, Route, has_block};
+use crate::install::hook::{Hook, Manager, Owner, Route, has_block};
 use crate::install::hook_files::is_executable;
 use crate::install::report::shown;
 use crate::install::scripts::{self, Event};
@@ -17,17 +17,16 @@ use crate::install::{git_config, hooks, program};
 use crate::values::Result;
 use crate::values::text::shell_word;
 
-pub fn checks(folder: &HooksFolder) -> Result<Vec<Check>> {
-    let check = |hook: Hook| match hook.route()? {
-        Route::File(path) => hook.check_file(path),
-        Route::Config => hook.check_config(),
-        Route::Job(file) => Ok(hook.check_job(file)),
-        Route::Link => hook.check_link(),
-    };
-    folder.hooks().map(check).collect()
-}
-
 impl Hook<'_> {
+    pub fn check(self) -> Result<Check> {
+        match self.route()? {
+            Route::File(path) => self.check_file(path),
+            Route::Config => self.check_config(),
+            Route::Job(file) => Ok(self.check_job(file)),
+            Route::Link => self.check_link(),
+        }
+    }
+
     fn check_file(&self, path: &Utf8Path) -> Result<Check> {
         let (name, is_lefthook) = (shown(self.repo, path), self.manager() == Some(Manager::Lefthook));
         if !has_block(path) {

@@ -5,11 +5,10 @@ mod hooks;
 mod merging;
 mod remote;
 
-pub use hooks::checks as hook_checks;
 use serde::Serialize;
 
 use super::discovery;
-use super::hook::HooksFolder;
+use super::hook::{Hook, HooksFolder};
 use super::report::{Check, Health, reinstall};
 use super::survey::{self, TaskFile};
 use crate::git::Repo;
@@ -74,7 +73,8 @@ pub struct Diagnosis {
 pub fn doctor(repo: &Repo) -> Result<Diagnosis> {
     let settings = settings(repo)?;
     let guarantee = Guarantee::of(repo, &settings);
-    let (mut checks, mut files) = (hooks::checks(&HooksFolder::of(repo)?)?, Vec::new());
+    let mut checks: Vec<Check> = HooksFolder::of(repo)?.hooks().map(Hook::check).collect::<Result<_>>()?;
+    let mut files = Vec::new();
     if !repo.is_bare() {
         checks.extend([merging::driver(repo, &settings)?, merging::coverage(repo, &settings)?]);
         match task_files(repo, &settings, &mut checks) {
