@@ -2,6 +2,7 @@
 
 use crate::backlog::FILE;
 use crate::setup::*;
+use crate::team::LOCK_REF;
 use crate::world::Repo;
 
 fn installed() -> Repo {
@@ -137,4 +138,17 @@ fn agents_that_could_not_start_backlock_are_a_warning() {
     install(&repo, "--agents");
     repo.backlock("doctor").ok().never_says("warning");
     repo.cmd("backlock doctor").env("PATH", short_path()).run().ok().says("not on PATH");
+}
+
+#[test]
+fn a_ledger_whose_loss_was_accepted_is_not_called_lost() {
+    let team = crate::truth::team();
+    let [ann, ben] = ["ann", "ben"].map(|name| team.member(name));
+    ann.backlock("acquire BL-1").ok();
+    ben.backlock("status").ok();
+    team.remote.git(&format!("update-ref -d {LOCK_REF}"));
+    ann.backlock("restore --accept-loss").ok();
+    ben.git(&format!("fetch -q origin {LOCK_REF}"));
+    ben.backlock("doctor").ok().never_says("has lost");
+    ben.backlock("acquire BL-1").ok();
 }

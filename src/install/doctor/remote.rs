@@ -2,8 +2,9 @@
 
 use super::Check;
 use crate::git::{Push, Remote, Repo};
+use crate::store::identity;
+use crate::store::ledger::{self, Ledger};
 use crate::store::settings::{Protocol, Settings};
-use crate::store::{identity, ledger};
 use crate::values::Result;
 
 const PART: &str = "remote";
@@ -17,9 +18,13 @@ pub fn check(repo: &Repo, settings: &Settings, name: &str) -> Result<Check> {
             return Ok(Check::warning(PART, message, error.hint.unwrap_or_default()));
         }
     };
+    let at = |tip| Ledger::at(repo, settings, Some(tip));
+    // After `restore --accept-loss`, the next fetch gives the copy up.
+    let loss_is_accepted = |copy, tip| at(tip).and_then(|new| new.supersedes(&at(copy)?)).unwrap_or(false);
+    let has_gone_back = |copy, tip| !repo.is_ancestor(copy, tip).unwrap_or(true) && !loss_is_accepted(copy, tip);
     // Of a commit that has not been fetched, nothing can be said.
     if let Some(copy) = repo.resolve(&ledger::local_name(repo, settings, lock_ref))?
-        && there.is_none_or(|tip| repo.has_object(tip) && !repo.is_ancestor(copy, tip).unwrap_or(true))
+        && there.is_none_or(|tip| repo.has_object(tip) && has_gone_back(copy, tip))
     {
         let message = format!("{name} has lost {lock_ref} or its newest part, so no lock or claim can change");
         return Ok(Check::broken(PART, message, "This clone has a copy: put it there with `backlock restore`."));
