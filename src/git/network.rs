@@ -115,7 +115,11 @@ impl Remote<'_> {
             output = self.fetch_refs(&Vec::from_iter((1..).zip(&clashes).map(renamed)), needed, meanwhile)?;
         }
         self.reached(output)?;
-        self.repo.set_remote_head(self.head(&tracking)?)
+        let head = self.head(&tracking)?;
+        head.iter().try_for_each(|branch| {
+            self.repo.mend_symbolic(&format!("{tracking}HEAD"), &format!("{tracking}{branch}"))
+        })?;
+        self.repo.set_remote_head(head)
     }
 
     /// The branch that the remote's HEAD names. A fetch brings only its commit, so the remote is asked if several

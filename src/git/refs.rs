@@ -169,6 +169,15 @@ impl Repo {
         files::write(&self.common_dir().join(REMOTE_HEAD), branch.unwrap_or_default().as_bytes())
     }
 
+    /// Points a symbolic ref at `target` if its own has gone, as `origin/HEAD`'s does when a renamed default branch is
+    /// pruned. `git fsck` fails on such a ref.
+    pub(super) fn mend_symbolic(&self, name: &str, target: &str) -> Result<()> {
+        if self.resolve(name)?.is_none() && self.symbolic(name)?.is_some() {
+            self.git(["symbolic-ref", name, target]).output()?;
+        }
+        Ok(())
+    }
+
     /// The trunk: the branch that is `named`, else the remote's HEAD, else the usual names, else the only branch.
     pub fn find_trunk(&self, remote: Option<&str>, named: Option<&str>) -> Result<Option<Trunk>> {
         let tracking = remote.map(|remote| format!("refs/remotes/{remote}/"));

@@ -121,6 +121,15 @@ fn the_trunk_is_what_the_remotes_head_names_now() {
 }
 
 #[test]
+fn a_renamed_default_branch_leaves_no_broken_ref() {
+    let team = team();
+    let ann = team.member("ann");
+    team.remote.git("branch --move main develop");
+    ann.backlock("status").ok();
+    assert_eq!(ann.git("rev-parse --abbrev-ref origin/HEAD"), "origin/develop");
+}
+
+#[test]
 fn a_record_goes_once_the_trunk_has_caught_up() {
     let team = team();
     let ann = landed(&team, "BL-1");
