@@ -113,9 +113,8 @@ impl<'a> Snapshot<'a> {
     /// The items that a commit on the trunk closes, and those whose work it has reverted since their records went.
     fn closed(&self, mentions: &Mentions) -> Result<Vec<Closed>> {
         let (view, trunk) = (self.view, &self.naming.trunk);
-        let filed: Vec<&ItemId> =
-            self.pending.iter().filter(|each| each.change.is_filing()).map(|each| &each.change.name.id).collect();
-        let mut closed = trunk.closed(mentions, &filed)?;
+        let filed = self.pending.iter().filter(|each| each.change.is_filing()).map(|each| &each.change.name.id);
+        let mut closed = trunk.closed(mentions, &filed.chain(view.ledger.ids()?).collect())?;
         for record in trunk.reverted_records(mentions, &view.ledger)? {
             let event = trunk.landing(mentions, &record, None)?;
             let (sought, from) = (record.sought(), event.as_ref().map_or(0, |event| event.position));

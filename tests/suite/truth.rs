@@ -450,6 +450,15 @@ fn a_closes_counts_for_a_task_that_still_waits_in_the_ledger() {
 }
 
 #[test]
+fn a_reopened_task_is_followed_while_its_box_is_still_ticked() {
+    let team = with_list("- [x] Wash the van\n");
+    let ann = team.member("ann");
+    ann.backlock("acquire wash --reopen").ok();
+    team.edit_trunk(|host| host.write(TODO, "- [x] Wash the big van\n"));
+    assert_eq!(ann.backlock("status --json").rows("items", &["title", "status"]), ["Wash the big van in-progress"]);
+}
+
+#[test]
 fn an_item_that_is_closed_after_a_revert_stays_done_once_its_file_says_so() {
     let team = team();
     let ann = landed(&team, ONE);

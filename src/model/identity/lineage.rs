@@ -88,7 +88,11 @@ impl Lineage {
     /// What has become of the item that went by this name at `from`, or that was on its way to the trunk then.
     pub fn follow(&self, sought: &Sought, from: Position, at_tip: AtTip) -> Followed {
         if self.was_listed(sought, from, at_tip) {
-            return self.onward(sought.clone(), false, from, at_tip);
+            // Of an open task and a ticked one with one name, the open one is meant. A reopened one is still ticked.
+            return match self.onward(sought.clone(), false, from, at_tip) {
+                Followed::NotYet => self.onward(sought.clone(), true, from, at_tip),
+                found => found,
+            };
         }
         match self.birth(sought, from) {
             Some((at, Transition { after: Some(born), .. })) => {

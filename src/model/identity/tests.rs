@@ -52,6 +52,7 @@ fn an_item_is_followed_through_rewording_renumbering_and_moves() {
             "TODO/wash-a-big-van-today",
         ),
         (&["- [ ] Recieve mail", "- [ ] Receive mail"], "TODO/receive-mail"),
+        (&["- [x] Recieve mail", "- [x] Receive mail"], "TODO/receive-mail"),
         (
             &[
                 "- [ ] 1. Wash\n- [ ] 2. Dry",

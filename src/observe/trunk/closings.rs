@@ -17,19 +17,19 @@ pub struct Closed {
 }
 
 impl Trunk<'_> {
-    /// `filed` are the IDs of the items that wait in the ledger.
-    pub fn closed(&self, mentions: &Mentions, filed: &[&ItemId]) -> Result<Vec<Closed>> {
+    /// `in_ledger` are the IDs of the items that wait there or have a record.
+    pub fn closed(&self, mentions: &Mentions, in_ledger: &FxHashSet<&ItemId>) -> Result<Vec<Closed>> {
         let (statements, mut all) = (mentions.statements(), Vec::new());
         if statements.is_empty() {
             return Ok(all);
         }
         let reverted: FxHashSet<&ItemId> =
             statements.iter().filter(|each| each.is_reverted).map(|each| each.word).collect();
-        let ids = self.files.values().flat_map(|file| file.ids()).chain(filed.iter().copied());
+        let ids = self.files.values().flat_map(|file| file.ids()).chain(in_ledger.iter().copied());
         // An ID of another kind, such as a tracker's, is no reason to read history.
         let prefixes: FxHashSet<&[u8]> = ids.filter_map(ItemId::prefix).collect();
         for each in statements.iter().filter(|each| each.word.prefix().is_none_or(|prefix| prefixes.contains(prefix))) {
-            all.extend(self.closed_by(each, reverted.contains(each.word), filed)?);
+            all.extend(self.closed_by(each, reverted.contains(each.word), in_ledger)?);
         }
         Ok(all)
     }
@@ -44,13 +44,20 @@ impl Trunk<'_> {
         Ok(title.as_ref() == Some(&name.title))
     }
 
-    fn closed_by(&self, statement: &Statement, has_revert: bool, filed: &[&ItemId]) -> Result<Option<Closed>> {
+    fn closed_by(
+        &self,
+        statement: &Statement,
+        has_revert: bool,
+        in_ledger: &FxHashSet<&ItemId>,
+    ) -> Result<Option<Closed>> {
         let (history, repo) = (&self.history, self.history.repo);
         let word = statement.word;
         let (sought, named_in) = match if word.is_numbered() { None } else { statement.task(history)? } {
             Some((name, commit)) => (Sought::Named(name), Some(commit)),
             // No file had the task then, but it may have been waiting in the ledger.
-            None if word.is_numbered() || filed.contains(&word) || self.has(word) => (Sought::Id(word.clone()), None),
+            None if word.is_numbered() || in_ledger.contains(word) || self.has(word) => {
+                (Sought::Id(word.clone()), None)
+            }
             None => return Ok(None),
         };
         let closings = statement.closings(history)?;
