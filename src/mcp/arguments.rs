@@ -52,7 +52,7 @@ pub fn pairs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<(String, String)
     };
     match Pairs::deserialize(input)? {
         Pairs::Object(pairs) => Ok(pairs.into_iter().collect()),
-        Pairs::Words(words) => words.into_iter().filter_map(said).map(split).collect(),
+        Pairs::Words(words) => words.into_iter().filter_map(|word| said(Some(word))).map(split).collect(),
     }
 }
 
@@ -62,10 +62,10 @@ pub fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(input: D) -> 
 }
 
 /// A model may fill in an argument that it has no use for with an empty string.
-pub fn said(text: String) -> Option<String> {
-    Some(text).filter(|text| !text.trim().is_empty())
+pub fn said(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
 }
 
-pub fn stated(status: String) -> Option<String> {
-    Some(status).filter(|status| Status::parse(status) != Status::Unset)
+pub fn stated(status: Option<String>) -> Option<String> {
+    status.filter(|status| Status::parse(status) != Status::Unset)
 }

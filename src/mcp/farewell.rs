@@ -5,22 +5,19 @@ use std::io::{BufRead, Write};
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 
-use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
 use super::workplace::Workplace;
 use crate::commands::{self, Session};
 use crate::store::identity::sessions::{self, ServerId};
-use crate::store::identity::{Identity, Source};
-use crate::values::{Error, Holder, Kind, Result, text};
+use crate::values::{Error, Kind, Result, text};
 
 #[derive(Serialize, Deserialize)]
 struct Leaver {
     server: ServerId,
-    holder: Holder,
-    folder: Utf8PathBuf,
-    fallbacks: Vec<Utf8PathBuf>,
+    #[serde(flatten)]
+    workplace: Workplace,
 }
 
 /// Ends the agent's sessions, by way of `program`. `finish_calls` returns once no call is under way.
@@ -53,9 +50,7 @@ pub fn serve() -> Result<()> {
 }
 
 fn leavers(agent: &Agent) -> Vec<Leaver> {
-    let leaver =
-        |Workplace { me, folder, fallbacks }| Leaver { server: agent.server, holder: me.holder, folder, fallbacks };
-    agent.sessions().into_iter().map(|state| leaver(state.workplace)).collect()
+    agent.members().iter().map(|member| Leaver { server: agent.server, workplace: member.workplace() }).collect()
 }
 
 /// It has none of the client's pipes, which the client may wait for, and is in no group that the client may kill.
@@ -102,11 +97,9 @@ fn leave(leavers: &[Leaver]) -> Result<()> {
 impl Leaver {
     /// An agent may be back before this is done, and what it then has is its own.
     fn unless_resumed(&self, work: impl FnOnce(&Session) -> Result<()>) -> Result<()> {
-        let me = Identity { holder: self.holder.clone(), source: Source::Session };
-        Workplace { me, folder: self.folder.clone(), fallbacks: self.fallbacks.clone() }.act(&|_| {}, |session| {
-            session.with_clone_lock(|| {
-                if sessions::is_resumed(session.repo, &self.holder, self.server)? { Ok(()) } else { work(&session) }
-            })
+        self.workplace.act(|session| {
+            let is_resumed = || sessions::is_resumed(session.repo, &self.workplace.holder, self.server);
+            session.with_clone_lock(|| if is_resumed()? { Ok(()) } else { work(session) })
         })
     }
 }

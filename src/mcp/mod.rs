@@ -6,7 +6,6 @@ mod arguments;
 mod call;
 pub mod farewell;
 mod renewer;
-mod reply;
 mod roots;
 mod tools;
 mod trim;
@@ -91,7 +90,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::ALL.iter().map(|tool| (tool.describe)()).collect()))
+        Ok(ListToolsResult::with_all_items(tools::ALL.iter().map(|tool| tool.listed.clone()).collect()))
     }
 
     async fn call_tool(
@@ -99,8 +98,8 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = tools::ALL.iter().find(|tool| tool.name == request.name) else {
-            let names = some_of(tools::ALL.iter().map(|tool| tool.name), tools::ALL.len());
+        let Some(tool) = tools::ALL.iter().find(|tool| tool.listed.name == request.name) else {
+            let names = some_of(tools::ALL.iter().map(|tool| &tool.listed.name), tools::ALL.len());
             return Err(ErrorData::invalid_params(format!("there is no such tool; the tools are {names}"), None));
         };
         let mut turn = self.turn.clone().lock_owned().await;
@@ -108,7 +107,7 @@ impl ServerHandler for Server {
             return Ok(question.into());
         }
         let (agent, under_way) = (self.agent.clone(), self.calls.clone().read_owned().await);
-        let client = context.client_info().map(|client| client.name);
+        let client = context.client_info().map_or("agent".into(), |client| client.name);
         // A repository cannot move between threads, and git blocks.
         let work = spawn_blocking(move || {
             let _under_way = under_way;
@@ -116,7 +115,9 @@ impl ServerHandler for Server {
             if is_cancelled() {
                 return Err(ErrorData::invalid_request("the call was cancelled before it began", None));
             }
-            Ok(Call::new(&agent, client, &is_cancelled, turn).make(tool, request.arguments.unwrap_or_default()).into())
+            let mut call = Call::new(&agent, &client, &is_cancelled, turn);
+            let answer = (tool.run)(&mut call, request.arguments.unwrap_or_default());
+            Ok(call.finish(answer).into())
         });
         work.await.map_err(|why| ErrorData::internal_error(why.to_string(), None))?
     }

@@ -5,8 +5,10 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::workplace::Workplace;
-use crate::commands::{self, Aside, Concern, Session};
-use crate::values::{Error, Time};
+use crate::commands::{self, Concern};
+use crate::values::Time;
+
+const TROUBLE: &str = "your locks and claims are not being renewed";
 
 pub struct Renewer {
     running: Sender<()>,
@@ -15,13 +17,27 @@ pub struct Renewer {
 
 impl Renewer {
     /// The first round is made before this returns, so that the session's first claim is followed by a heartbeat.
-    pub fn start(workplace: Workplace, since: Time, news: Sender<Aside>) -> Renewer {
-        let mut rounds = Rounds { workplace, since, news, told: Vec::new(), interval: Duration::from_secs(60) };
-        rounds.make_one();
+    pub fn start(workplace: Workplace, since: Time, warn: impl Fn(&str) + Send + 'static) -> Renewer {
+        // The topics of the last round. The agent hears of each when it arises, not for as long as it lasts.
+        let mut told: Vec<String> = Vec::new();
+        let mut interval = Duration::from_secs(60);
+        let mut make_round = move || {
+            let round = workplace.act(|session| {
+                interval = commands::upkeep_interval(session)?;
+                commands::keep_alive(session, since)
+            });
+            let concerns = round.unwrap_or_else(|error| {
+                vec![Concern { topic: TROUBLE.into(), message: format!("{TROUBLE}: {error}") }]
+            });
+            concerns.iter().filter(|each| !told.contains(&each.topic)).for_each(|each| warn(&each.message));
+            told = concerns.into_iter().map(|each| each.topic).collect();
+            interval
+        };
+        let mut pause = make_round();
         let (running, stopped) = channel();
         let thread = std::thread::spawn(move || {
-            while stopped.recv_timeout(rounds.interval) == Err(RecvTimeoutError::Timeout) {
-                rounds.make_one();
+            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                pause = make_round();
             }
         });
         Renewer { running, thread }
@@ -33,35 +49,4 @@ impl Renewer {
         // A panic has been reported on standard error already.
         self.thread.join().ok();
     }
-}
-
-struct Rounds {
-    workplace: Workplace,
-    since: Time,
-    news: Sender<Aside>,
-    /// The topics of the last round. The agent hears of each when it arises, not for as long as it lasts.
-    told: Vec<String>,
-    interval: Duration,
-}
-
-impl Rounds {
-    fn make_one(&mut self) {
-        let round = |session: Session| {
-            self.interval = commands::upkeep_interval(&session)?;
-            commands::keep_alive(&session, self.since)
-        };
-        let concerns: Vec<Concern> = self
-            .workplace
-            .act(&|_| {}, round)
-            .unwrap_or_else(|error| vec![trouble("your locks and claims are not being renewed", &error)]);
-        for concern in concerns.iter().filter(|concern| !self.told.contains(&concern.topic)) {
-            // The agent outlives this thread.
-            self.news.send(Aside::Warning(concern.message.clone())).ok();
-        }
-        self.told = concerns.into_iter().map(|concern| concern.topic).collect();
-    }
-}
-
-fn trouble(what: &str, error: &Error) -> Concern {
-    Concern { topic: what.to_owned(), message: format!("{what}: {error}") }
 }

@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const QUESTION: &str = "roots";
 
 pub struct Home {
-    folder: Utf8PathBuf,
+    pub folder: Utf8PathBuf,
     is_settled: bool,
 }
 
@@ -30,10 +30,6 @@ impl Home {
             named.as_ref().map_or("read the current folder".into(), |path| format!("open {path}, which --repo names"));
         let folder = dunce::canonicalize(named.unwrap_or(".".into())).context(&doing)?.try_into().context(&doing)?;
         Ok(Home { folder, is_settled })
-    }
-
-    pub fn folder(&self) -> &Utf8Path {
-        &self.folder
     }
 
     /// Asks the client for its roots until a repository has been found. Since the revision of 2026-07-28 a server asks by

@@ -1,30 +1,37 @@
-//! A holder in a worktree.
+//! A session's holder in its worktree.
 
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
 
-use crate::commands::{Aside, Session};
+use crate::commands::Session;
 use crate::git::Repo;
-use crate::store::identity::Identity;
-use crate::values::Result;
+use crate::store::identity::{Identity, Source};
+use crate::values::{Holder, Result};
 
-/// The repository is opened anew for each use, so no setting or ref is ever stale.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Workplace {
-    pub me: Identity,
+    pub holder: Holder,
     pub folder: Utf8PathBuf,
     /// Where to act once the folder has been removed, as a worktree is when its work has landed: the first that exists.
-    pub fallbacks: Vec<Utf8PathBuf>,
+    fallbacks: Vec<Utf8PathBuf>,
 }
 
 impl Workplace {
-    pub fn new(me: Identity, repo: &Repo) -> Workplace {
+    pub fn new(holder: Holder, repo: &Repo) -> Workplace {
         let folder = repo.start().to_owned();
-        Workplace { me, fallbacks: vec![folder.clone(), repo.common_dir().to_owned()], folder }
+        Workplace { holder, fallbacks: vec![folder.clone(), repo.common_dir().to_owned()], folder }
     }
 
-    pub fn act<T>(&self, listener: &dyn Fn(&Aside), work: impl FnOnce(Session) -> Result<T>) -> Result<T> {
+    /// The repository is opened anew for each use, so no setting or ref is ever stale.
+    pub fn enter(&self) -> Result<(Repo, Identity)> {
         let folder = [&self.folder].into_iter().chain(&self.fallbacks).find(|folder| folder.exists());
-        work(Session::new(&open(folder.unwrap_or(&self.folder))?, self.me.clone(), listener))
+        Ok((open(folder.unwrap_or(&self.folder))?, Identity { holder: self.holder.clone(), source: Source::Session }))
+    }
+
+    /// For work whose notes and warnings nobody reads.
+    pub fn act<T>(&self, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
+        let (repo, me) = self.enter()?;
+        work(&Session::new(&repo, me, &|_| {}))
     }
 }
 

@@ -5,7 +5,6 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Tool;
 use crate::backlog::{Draft, Field};
 use crate::commands::{self, Freshness};
 use crate::mcp::arguments::{list, one_or_more, pairs, said, stated};
@@ -21,13 +20,8 @@ pub struct Show {
     id: String,
 }
 
-impl Tool for Show {
-    const NAME: &str = "show";
-    const ONLY_READS: bool = true;
-
-    fn run(self, call: &mut Call) -> Result<Value> {
-        Ok(json!({ "item": call.look(|session| reports::show(session, &ItemId::new(&self.id), Freshness::Fetch))? }))
-    }
+pub fn show(call: &mut Call, given: Show) -> Result<Value> {
+    Ok(json!({ "item": call.look(|session| reports::show(session, &ItemId::new(&given.id), Freshness::Fetch))? }))
 }
 
 /// File work that has no item. It is written to the working file: commit it, then `acquire` it.
@@ -36,41 +30,32 @@ impl Tool for Show {
 pub struct New {
     title: String,
     /// If there are several backlog files
-    #[serde(default)]
-    file: String,
+    file: Option<String>,
     /// backlog or ready
-    #[serde(default)]
-    status: String,
+    status: Option<String>,
     /// P0 to P3
-    #[serde(default)]
-    priority: String,
+    priority: Option<String>,
     /// XS to XL
-    #[serde(default)]
-    effort: String,
+    effort: Option<String>,
     /// IDs to be done first
     #[serde(default, deserialize_with = "list")]
     deps: Vec<String>,
     /// Markdown
-    #[serde(default)]
-    body: String,
+    body: Option<String>,
 }
 
-impl Tool for New {
-    const NAME: &str = "new";
-
-    fn run(self, call: &mut Call) -> Result<Value> {
-        let deps = self.deps.iter().flat_map(|each| each.split(',')).map(str::trim).filter(|id| !id.is_empty());
-        let draft = Draft {
-            title: self.title,
-            status: stated(self.status),
-            priority: said(self.priority),
-            effort: said(self.effort),
-            deps: deps.map(ItemId::new).collect(),
-            body: self.body,
-        };
-        let file = said(self.file).map(Utf8PathBuf::from);
-        Ok(json!({ "item": call.act(|session| commands::file(session, file.as_deref(), &draft))?.item }))
-    }
+pub fn new(call: &mut Call, given: New) -> Result<Value> {
+    let deps = given.deps.iter().flat_map(|each| each.split(',')).map(str::trim).filter(|id| !id.is_empty());
+    let draft = Draft {
+        title: given.title,
+        status: stated(given.status),
+        priority: said(given.priority),
+        effort: said(given.effort),
+        deps: deps.map(ItemId::new).collect(),
+        body: given.body.unwrap_or_default(),
+    };
+    let file = said(given.file).map(Utf8PathBuf::from);
+    Ok(json!({ "item": call.act(|session| commands::file(session, file.as_deref(), &draft))?.item }))
 }
 
 /// Change the Status or other fields of items that nobody else holds. It takes no lock.
@@ -80,24 +65,18 @@ pub struct Set {
     #[serde(alias = "id", alias = "item", alias = "items", deserialize_with = "one_or_more")]
     #[schemars(with = "Vec<String>")]
     ids: Vec<ItemId>,
-    #[serde(default)]
-    status: String,
+    status: Option<String>,
     /// Such as Priority=P1
     #[serde(default, alias = "field", deserialize_with = "pairs")]
     #[schemars(with = "Vec<String>")]
     fields: Vec<(String, String)>,
 }
 
-impl Tool for Set {
-    const NAME: &str = "set";
-    const OVERWRITES: bool = true;
-
-    fn run(self, call: &mut Call) -> Result<Value> {
-        let status = said(self.status).map(|status| (Field::Status.name().to_owned(), status));
-        let fields = Vec::from_iter(self.fields.into_iter().chain(status));
-        if fields.is_empty() {
-            return Err(Error::usage("nothing is named to set").hint("Give `status`, `fields` or both."));
-        }
-        Ok(json!({ "items": call.act_on_own(|session| commands::set(session, &self.ids, &fields))? }))
+pub fn set(call: &mut Call, given: Set) -> Result<Value> {
+    let status = said(given.status).map(|status| (Field::Status.name().to_owned(), status));
+    let fields = Vec::from_iter(given.fields.into_iter().chain(status));
+    if fields.is_empty() {
+        return Err(Error::usage("nothing is named to set").hint("Give `status`, `fields` or both."));
     }
+    Ok(json!({ "items": call.act_on_own(|session| commands::set(session, &given.ids, &fields))? }))
 }
