@@ -1,20 +1,19 @@
 //! `check`, and the hidden `hook` that the installed scripts call.
 
 use std::ffi::OsString;
-use std::io::Read;
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Subcommand, ValueEnum};
 
 use super::findings::{annotation, write_findings, write_loss};
 use super::output::{self, BAD, Exit, Printer};
-use super::session;
+use super::session::{self, standard_input};
 use crate::commands::{self, Pushed, Session};
 use crate::git::Repo;
 use crate::hooks::{self, Destination, Report, Route, Update};
 use crate::install::Event;
 use crate::store::identity::Identity;
 use crate::values::text::count;
-use crate::values::{Context, Holder, Result};
+use crate::values::{Holder, Result};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -24,7 +23,17 @@ pub enum Command {
   backlock check                             every backlog file as it stands
   backlock check --staged                    what the next commit would introduce
   backlock check --range origin/main..HEAD   each commit of this branch")]
-    Check(Check),
+    Check {
+        /// Judge what is staged, as the pre-commit hook does
+        #[arg(long, conflicts_with = "range")]
+        staged: bool,
+        /// Judge each of these commits, by the settings of A
+        #[arg(long, value_name = "A..B")]
+        range: Option<String>,
+        /// How to print the findings
+        #[arg(long, value_enum, default_value_t = Format::Text)]
+        format: Format,
+    },
     /// Run one of git's hooks
     #[command(hide = true)]
     Hook {
@@ -35,21 +44,8 @@ pub enum Command {
     },
 }
 
-#[derive(Args)]
-pub struct Check {
-    /// Judge what is staged, as the pre-commit hook does
-    #[arg(long, conflicts_with = "range")]
-    staged: bool,
-    /// Judge each of these commits, by the settings of A
-    #[arg(long, value_name = "A..B")]
-    range: Option<String>,
-    /// How to print the findings
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
-}
-
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     /// Workflow annotations for GitHub Actions
     Github,
@@ -57,25 +53,23 @@ enum Format {
 
 pub fn run(command: Command, holder: Option<Holder>, printer: Printer) -> Result<Exit> {
     match command {
-        Command::Check(request) => run_check(request, holder, printer),
         Command::Hook { event, args } => run_hook(event, &args),
+        Command::Check { staged, range, format } => {
+            let repo = Repo::discover()?;
+            let report = match &range {
+                Some(range) => hooks::check_range(&repo, range)?,
+                None if staged => hooks::check_staged(&repo.offline(), holder)?,
+                None => hooks::check_tree(&repo)?,
+            };
+            report.warnings.iter().for_each(output::warn);
+            printer.result(&report, |out| match format {
+                Format::Github => report.findings.iter().for_each(|finding| out.line(annotation(finding))),
+                Format::Text if report.findings.is_empty() => out.line("No rule is broken."),
+                Format::Text => write_findings(out, &report.findings),
+            });
+            Ok(Exit::broken_if(report.denials() > 0))
+        }
     }
-}
-
-fn run_check(request: Check, holder: Option<Holder>, printer: Printer) -> Result<Exit> {
-    let repo = Repo::discover()?;
-    let report = match &request.range {
-        Some(range) => hooks::check_range(&repo, range)?,
-        None if request.staged => hooks::check_staged(&repo.offline(), holder)?,
-        None => hooks::check_tree(&repo)?,
-    };
-    report.warnings.iter().for_each(output::warn);
-    printer.result(&report, |out| match request.format {
-        Format::Github => report.findings.iter().for_each(|finding| out.line(annotation(finding))),
-        Format::Text if report.findings.is_empty() => out.line("No rule is broken."),
-        Format::Text => write_findings(out, &report.findings),
-    });
-    Ok(Exit::broken_if(report.denials() > 0))
 }
 
 fn run_hook(event: Event, args: &[OsString]) -> Result<Exit> {
@@ -132,12 +126,6 @@ fn pre_push(repo: &Repo, to: &Destination, updates: &[Update]) -> Result<Report>
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-pub fn standard_input() -> Result<String> {
-    let mut input = Vec::new();
-    std::io::stdin().read_to_end(&mut input).context("read standard input")?;
-    Ok(String::from_utf8_lossy(&input).into_owned())
 }
 
 fn updates(read: fn(&str) -> Option<Update>) -> Result<Vec<Update>> {

@@ -119,12 +119,13 @@ fn man_page(all: &clap::Command, name: Option<&str>) -> Result<Vec<u8>> {
 
 /// The definitions without the commands that only git calls.
 fn public(all: &clap::Command) -> clap::Command {
+    let commands = grouped(all).into_iter().flat_map(|(_, commands)| commands).cloned();
     clap::Command::new(env!("CARGO_PKG_NAME"))
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .subcommand_required(true)
         .args(all.get_arguments())
-        .subcommands(grouped(all).into_iter().flat_map(|(_, commands)| commands))
+        .subcommands(commands.zip(0..).map(|(command, place)| command.display_order(place)))
 }
 
 fn manual(all: &clap::Command) -> clap::Command {

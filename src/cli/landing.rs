@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand};
 
 use super::live::{Live, Row};
-use super::output::{BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
+use super::output::{BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG, complain};
 use crate::commands::{Aside, Session};
 use crate::fleet::last_lines;
 use crate::land::{self, Landed, Landing, News};
@@ -67,10 +67,7 @@ pub fn run(Command::Land { ids, options }: Command, session: &Session, printer: 
         })
     })?;
     printer.result(&report, |out| write_report(out, &report));
-    Ok(match &report.error {
-        Some(error) => Printer::new(false).failure(error),
-        None => Exit::broken_if(!report.left.is_empty()),
-    })
+    Ok(report.error.as_ref().map_or(Exit::broken_if(!report.left.is_empty()), complain))
 }
 
 pub fn show(live: &Live, news: &News) {
@@ -78,8 +75,8 @@ pub fn show(live: &Live, news: &News) {
     let doing = match news {
         News::Landed(id) => return live.say(|out| out.labelled(GOOD, &format!("{row} landed"), id.as_str())),
         News::Left(left) => {
-            return live
-                .say(|out| out.labelled(BAD, &format!("{row} left"), format!("{}: {}", left.item, left.reason)));
+            let text = format!("{}: {}", left.item, left.reason);
+            return live.say(|out| out.labelled(BAD, &format!("{row} left"), text));
         }
         News::Testing([]) => "testing the base by itself".into(),
         News::Testing(ids) => format!("testing {}", some_of(*ids, 8)),

@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use camino::Utf8PathBuf;
+use derive_more::Display;
 
 use super::output::{self, Lines};
 use super::session::stop_signals;
@@ -15,9 +16,11 @@ use crate::fleet::last_lines;
 use crate::values::{Result, Span};
 
 /// Whose line it is. The workers come first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Display, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Row {
+    #[display("[{_0}]")]
     Worker(u8),
+    #[display("[land]")]
     Landing,
 }
 
@@ -38,15 +41,6 @@ pub struct Live {
     screen: Mutex<Screen>,
     is_terminal: bool,
     is_stopped: AtomicBool,
-}
-
-impl std::fmt::Display for Row {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Row::Worker(number) => write!(out, "[{number}]"),
-            Row::Landing => out.write_str("[land]"),
-        }
-    }
 }
 
 impl Live {

@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::output::{self, Exit, GOOD, Lines, Printer};
-use super::session::{Ttl, Wait};
+use super::session::{Ttl, Wait, status};
 use crate::commands::{
     self, Acquire, Acquired, Changed, Condition, Filter, Override, Refresh, Release, Remarks, Session, Terms, Victim,
 };
@@ -194,27 +194,20 @@ impl From<Filters> for Filter {
     }
 }
 
-pub fn status(text: &str) -> Result<String, &'static str> {
-    (Status::parse(text) != Status::Unset).then(|| text.to_owned()).ok_or("a Status is a word such as ready or done")
-}
-
 pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
     match command {
         Command::Acquire { ids, ttl, wait, place: Place { worktree, on_branch }, reopen } => {
             let terms = Terms { ttl: ttl.ttl, reopen, worktree, on_branch };
             print_acquired(printer, &commands::acquire(session, &Acquire { ids, wait: wait.wait, terms })?);
         }
-        Command::Next { acquire, place: Place { worktree, on_branch }, ttl, filter }
-            if acquire || worktree || on_branch =>
-        {
-            let terms = Terms { ttl: ttl.ttl, reopen: false, worktree, on_branch };
+        Command::Next { acquire, place, ttl, filter } if acquire || place.worktree || place.on_branch => {
+            let terms = Terms { ttl: ttl.ttl, reopen: false, worktree: place.worktree, on_branch: place.on_branch };
             print_acquired(printer, &commands::acquire_next(session, &filter.into(), terms)?);
         }
         Command::Next { filter, .. } => {
             let item = commands::next(session, &filter.into())?;
-            printer.result(&json!({ "item": item }), |out| {
-                out.labelled(GOOD, item.id.as_str(), format!("{} ({})", item.title, item.file))
-            });
+            let said = format!("{} ({})", item.title, item.file);
+            printer.result(&json!({ "item": item }), |out| out.labelled(GOOD, item.id.as_str(), said));
         }
         Command::Refresh { names, ttl } => {
             let changed = commands::refresh(session, &Refresh { names, ttl: ttl.ttl })?;
@@ -243,14 +236,11 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
                 let why = "breaking someone's lock is a person's decision, and there is no terminal to ask at";
                 return Err(Error::usage(why).hint("If you are that person, add --yes."));
             }
-            let broken = commands::override_holds(session, &Override { names, of, reason }, |victims| {
-                if yes { Ok(()) } else { ask(victims) }
-            })?;
-            printer.result(&json!({ "overridden": broken }), |out| {
-                broken.iter().for_each(|victim| {
-                    out.labelled(GOOD, "freed", format!("{}, which {} held", victim.name, victim.holder))
-                });
-            });
+            let confirm = |victims: &[Victim]| if yes { Ok(()) } else { ask(victims) };
+            let broken = commands::override_holds(session, &Override { names, of, reason }, confirm)?;
+            let freed = broken.iter().map(|victim| format!("{}, which {} held", victim.name, victim.holder));
+            printer
+                .result(&json!({ "overridden": broken }), |out| freed.for_each(|it| out.labelled(GOOD, "freed", it)));
         }
     }
     Ok(Exit::DONE)
@@ -258,18 +248,15 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
 
 fn ask(victims: &[Victim]) -> Result<()> {
     output::aside(|out| {
-        victims.iter().for_each(|victim| {
-            out.line(format!("{} is held by {} until {}.", victim.name, victim.holder, victim.expires))
-        });
+        for Victim { name, holder, expires, .. } in victims {
+            out.line(format!("{name} is held by {holder} until {expires}."));
+        }
         out.line("Break the hold? Its holder may be at work on it. [y/N]");
     });
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).context("read the answer")?;
-    if matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-        Ok(())
-    } else {
-        Err(Error::usage("not confirmed, so nothing changed"))
-    }
+    let is_confirmed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+    if is_confirmed { Ok(()) } else { Err(Error::usage("not confirmed, so nothing changed")) }
 }
 
 fn print_acquired(printer: Printer, acquired: &Acquired) {
@@ -305,9 +292,8 @@ pub fn write_released(out: &mut Lines, item: &ItemReport) {
 }
 
 fn write_refreshed(out: &mut Lines, changed: &Changed) {
-    let verb = "refreshed";
-    changed.items.iter().for_each(|item| out.labelled(GOOD, verb, format!("{}{}", item.id, held(item))));
-    super::claiming::write_claims(out, verb, &changed.claims);
+    changed.items.iter().for_each(|item| out.labelled(GOOD, "refreshed", format!("{}{}", item.id, held(item))));
+    super::claiming::write_claims(out, "refreshed", &changed.claims);
     if changed.items.is_empty() && changed.claims.is_empty() {
         out.line(if is_in_hook() { "Nothing was refreshed." } else { "You hold no lock or claim." });
     }

@@ -1,55 +1,46 @@
 //! `log`: the audit trail as tables.
 
-use clap::Subcommand;
+use clap::Args;
 use itertools::Itertools;
 
-use super::output::{Exit, Lines, Printer, rows};
+use super::output::{Lines, Printer};
 use super::timeline::{self, when};
 use crate::commands::{Freshness, Session};
 use crate::reports::log::{self, Event, EventKind, HoldEnd, HolderStats, LogReport, LogRequest, Since};
 use crate::store::presence::Refusal;
 use crate::values::{Holder, Result, Span};
 
-#[derive(Subcommand)]
-#[command(defer = true)]
-pub enum Command {
-    /// Show who held what and when, from every branch and the ledger
-    #[command(after_help = "Examples:
-  backlock log BL-0428
-  backlock log src/api --by ann-laptop
-  backlock log --since 2d
-  backlock log --timeline --stats")]
-    Log {
-        /// Only this item, or the claims that cover this path or pattern
-        #[arg(value_name = "ID|PATTERN")]
-        name: Option<String>,
-        /// Only what this holder did or had a part in
-        #[arg(long, value_name = "HOLDER", value_parser = |name: &str| Ok::<_, String>(Holder::as_typed(name)))]
-        by: Option<Holder>,
-        /// Only from then on: a length of time such as 2h or 7d, a day such as 2026-05-04, or a time
-        #[arg(long, value_name = "WHEN")]
-        since: Option<Since>,
-        /// Show who was refused, and what they were told
-        #[arg(long)]
-        refusals: bool,
-        /// Draw the holds along a time axis
-        #[arg(long)]
-        timeline: bool,
-        /// Add up hold times, expiries, forgotten releases and collisions for each holder
-        #[arg(long)]
-        stats: bool,
-        /// Do not fetch; show the last known state
-        #[arg(long)]
-        offline: bool,
-    },
+#[derive(Args)]
+pub struct Options {
+    /// Only this item, or the claims that cover this path or pattern
+    #[arg(value_name = "ID|PATTERN")]
+    name: Option<String>,
+    /// Only what this holder did or had a part in
+    #[arg(long, value_name = "HOLDER", value_parser = |name: &str| Ok::<_, String>(Holder::as_typed(name)))]
+    by: Option<Holder>,
+    /// Only from then on: a length of time such as 2h or 7d, a day such as 2026-05-04, or a time
+    #[arg(long, value_name = "WHEN")]
+    since: Option<Since>,
+    /// Show who was refused, and what they were told
+    #[arg(long)]
+    refusals: bool,
+    /// Draw the holds along a time axis
+    #[arg(long)]
+    timeline: bool,
+    /// Add up hold times, expiries, forgotten releases and collisions for each holder
+    #[arg(long)]
+    stats: bool,
+    /// Do not fetch; show the last known state
+    #[arg(long)]
+    offline: bool,
 }
 
-pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit> {
-    let Command::Log { name, by, since, refusals, timeline, stats, offline } = command;
+pub fn run(options: Options, session: &Session, printer: Printer) -> Result<()> {
+    let Options { name, by, since, refusals, timeline, stats, offline } = options;
     let freshness = Freshness::fetch_unless(offline);
     let report = log::log(session, &LogRequest { name, by, since, refusals, timeline, stats, freshness })?;
     printer.result(&report, |out| write(out, &report));
-    Ok(Exit::DONE)
+    Ok(())
 }
 
 fn write(out: &mut Lines, report: &LogReport) {
@@ -60,22 +51,22 @@ fn write(out: &mut Lines, report: &LogReport) {
         return out.line(format!("No lock or claim has been recorded{since}."));
     }
     if let Some(holds) = holds {
-        timeline::draw(out, holds, events, report.since, timeline::terminal_width());
+        timeline::draw(out, holds, events, report.since);
     }
     if let Some(stats) = stats {
         out.paragraph();
         let header = ["HOLDER", "HOLDS", "TOTAL", "MEDIAN", "LONGEST", "EXPIRIES", "FORGOTTEN", "COLLISIONS"];
-        out.table(&rows(&header, stats, stats_row));
+        out.table(&header, stats.iter().map(stats_row), &[]);
     }
     if let Some(refusals) = refusals {
         out.paragraph();
         match &refusals[..] {
             [] => out.line(format!("No refusal has been recorded{since}.")),
-            _ => out.table(&rows(&["WHEN", "REFUSED", "WANTED", "WAS TOLD"], refusals, refusal_row)),
+            _ => out.table(&["WHEN", "REFUSED", "WANTED", "WAS TOLD"], refusals.iter().map(refusal_row), &[]),
         }
     }
     if holds.is_none() && stats.is_none() && refusals.is_none() {
-        out.table(&rows(&["WHEN", "EVENT", "ITEM", "HOLDER", "COMMIT", "DETAIL"], events, event_row));
+        out.table(&["WHEN", "EVENT", "ITEM", "HOLDER", "COMMIT", "DETAIL"], events.iter().map(event_row), &[]);
         if events.iter().any(|event| event.approximate) {
             out.line("A time marked ~ is an estimate: the commit that had it is not in this clone.");
         }

@@ -1,19 +1,38 @@
-//! The merge driver, `resolve` and `renumber`.
+//! The merge driver, and the commands that finish a merge: `mend`, `resolve` and `renumber`.
 
 use camino::Utf8PathBuf;
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
 use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
 use super::session::with_session;
+use crate::driver::mend::{self, mend};
 use crate::driver::{self, Renumbered, Report, Request, Resolution, Resolved};
-use crate::git::Repo;
+use crate::git::{Repo, short};
 use crate::merge::{DecisionKind, Sides};
 use crate::values::text::{count, some_of};
-use crate::values::{Holder, ItemId, Result};
+use crate::values::{Holder, ItemId, Kind, Result};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
+    /// Merge the trunk into branches whose only conflicts are in the backlog
+    #[command(
+        after_help = "It checks nothing out and rewrites no commit. Name only branches that are aimed at the trunk.
+It exits 1 if it had to leave a branch, and 4 if the remote denied a push.
+
+Examples:
+  backlock mend --push          every request that can only be for the trunk
+  backlock mend export --push   this branch
+  backlock mend export          make the merge commit, and push nothing"
+    )]
+    Mend {
+        /// Branches of the remote [default: those with a pull or merge request]
+        #[arg(value_name = "BRANCH")]
+        branches: Vec<String>,
+        /// Push each merge commit to its branch
+        #[arg(long)]
+        push: bool,
+    },
     /// Merge the backlog files of a merge that stopped without the driver
     #[command(after_help = "Examples:
   backlock resolve                      every conflicted backlog file
@@ -32,47 +51,74 @@ pub enum Command {
     },
     /// What git calls for a file with `merge=backlock`
     #[command(hide = true)]
-    MergeDriver(Driver),
-}
-
-// Git's `%O %A %B %L %P %X %Y %S`. As a doc comment, this would replace the command's description.
-#[derive(Args)]
-pub struct Driver {
-    base: Utf8PathBuf,
-    ours: Utf8PathBuf,
-    theirs: Utf8PathBuf,
-    marker_size: usize,
-    path: Utf8PathBuf,
-    our_label: Option<String>,
-    their_label: Option<String>,
-    base_label: Option<String>,
+    MergeDriver {
+        // Git's `%O %A %B %L %P %X %Y %S`.
+        base: Utf8PathBuf,
+        ours: Utf8PathBuf,
+        theirs: Utf8PathBuf,
+        marker_size: usize,
+        path: Utf8PathBuf,
+        our_label: Option<String>,
+        their_label: Option<String>,
+        base_label: Option<String>,
+    },
 }
 
 pub fn run(command: Command, holder: Option<Holder>, printer: Printer) -> Result<Exit> {
     match command {
+        Command::Mend { branches, push } => with_session(holder, printer, branches, |branches, session, printer| {
+            let report = mend(session, &branches, push)?;
+            printer.result(&report, |out| write_mended(out, &report));
+            let is_denied = report.left.iter().any(|each| each.denied);
+            Ok(if is_denied { Exit(Kind::Denied.exit_code()) } else { Exit::broken_if(!report.left.is_empty()) })
+        }),
         Command::Resolve { files } => run_resolve(&files, printer),
         Command::Renumber { id } => with_session(holder, printer, id, |id, session, printer| {
             let done = driver::renumber(session, &id)?;
             printer.result(&done, |out| write_renumbered(out, &done, session.repo));
             Ok(Exit::DONE)
         }),
-        Command::MergeDriver(arguments) => run_driver(arguments),
+        Command::MergeDriver { base, ours, theirs, marker_size, path, our_label, their_label, base_label } => {
+            // An older git passes the placeholders that it does not know as they are.
+            let labels = Sides { base: base_label, ours: our_label, theirs: their_label }
+                .map(|label| label.filter(|label| !matches!(label.as_str(), "%X" | "%Y" | "%S")));
+            let report = driver::drive(&Request { files: Sides { base, ours, theirs }, marker_size, path, labels })?;
+            output::aside(|out| {
+                write_decisions(out, &report);
+                if report.decisions.iter().any(|decision| decision.kind == DecisionKind::Removed) {
+                    out.hint("If it was archived, `backlock resolve` takes the change to the archive.");
+                }
+            });
+            Ok(Exit::broken_if(report.conflicts > 0))
+        }
     }
 }
 
-fn run_driver(arguments: Driver) -> Result<Exit> {
-    let Driver { base, ours, theirs, marker_size, path, our_label, their_label, base_label } = arguments;
-    // An older git passes the placeholders that it does not know as they are.
-    let labels = Sides { base: base_label, ours: our_label, theirs: their_label }
-        .map(|label| label.filter(|label| !matches!(label.as_str(), "%X" | "%Y" | "%S")));
-    let report = driver::drive(&Request { files: Sides { base, ours, theirs }, marker_size, path, labels })?;
-    output::aside(|out| {
-        write_decisions(out, &report);
-        if report.decisions.iter().any(|decision| decision.kind == DecisionKind::Removed) {
-            out.hint("If it was archived, `backlock resolve` takes the change to the archive.");
+fn write_mended(out: &mut Lines, report: &mend::Report) {
+    let mend::Report { trunk, pushed, merges, clean, landed, left, .. } = report;
+    for merge in merges {
+        let (branch, commit) = (&merge.branch, short(merge.commit));
+        match pushed {
+            true => out.labelled(GOOD, "mended", format!("{branch}: merged {trunk} into it as {commit}, and pushed")),
+            false => out.labelled(GOOD, "can mend", format!("{branch}: {commit} merges {trunk} into it")),
         }
-    });
-    Ok(Exit::broken_if(report.conflicts > 0))
+        merge.decisions.iter().for_each(|each| out.line(format!("  {}: {}", each.item, each.reason)));
+    }
+    for each in left {
+        out.labelled(CAUTION, "left", format!("{}: {}", each.branch, each.reason));
+        out.labelled(STRONG, "  hint:", &each.hint);
+    }
+    if !landed.is_empty() {
+        out.line(format!("Already landed on {trunk}: {}.", some_of(landed, 10)));
+    }
+    if !clean.is_empty() {
+        out.line(format!("No conflict with {trunk}: {}.", some_of(clean, 10)));
+    } else if merges.is_empty() && landed.is_empty() && left.is_empty() {
+        out.line("No branch has a pull or merge request. Name one: `backlock mend BRANCH`.");
+    }
+    if !pushed && !merges.is_empty() {
+        out.line("No branch has moved. Add --push, or run `git merge --ff-only COMMIT` on the branch.");
+    }
 }
 
 fn write_decisions(out: &mut Lines, report: &Report) {

@@ -1,29 +1,25 @@
 //! The command line: parse a request, call one use case, render its answer.
 
-mod archive;
+mod agents;
+mod backlog;
 mod board;
 mod checking;
 mod claiming;
 mod client_hook;
+mod columns;
 mod findings;
-mod guard;
 mod help;
 mod landing;
 mod live;
 mod locking;
 mod log;
-mod mcp;
-mod mend;
 mod merging;
-mod messages;
 mod output;
 mod overview;
-mod recap;
 mod running;
 mod session;
 mod setup;
 mod survey;
-mod syncing;
 mod timeline;
 
 use std::process::ExitCode;
@@ -65,29 +61,15 @@ enum Command {
     #[command(flatten)]
     Claiming(claiming::Command),
     #[command(flatten)]
-    Messages(messages::Command),
-    #[command(flatten)]
     Overview(overview::Command),
     #[command(flatten)]
-    Syncing(syncing::Command),
-    #[command(flatten)]
-    Board(board::Command),
-    #[command(flatten)]
-    Log(log::Command),
+    Backlog(backlog::Command),
     #[command(flatten)]
     Merging(merging::Command),
     #[command(flatten)]
-    Mend(mend::Command),
-    #[command(flatten)]
-    Archive(archive::Command),
-    #[command(flatten)]
     Checking(checking::Command),
     #[command(flatten)]
-    Guard(guard::Command),
-    #[command(flatten)]
-    Recap(recap::Command),
-    #[command(flatten)]
-    Mcp(mcp::Command),
+    Agents(agents::Command),
     #[command(flatten)]
     Help(help::Command),
 }
@@ -120,24 +102,17 @@ fn usage(error: &clap::Error) -> Exit {
 
 fn dispatch(command: Command, holder: Option<Holder>, printer: Printer) -> Result<Exit> {
     match command {
-        Command::Claiming(command) => with_session(holder, printer, command, claiming::run),
-        Command::Messages(command) => with_session(holder, printer, command, messages::run),
         Command::Locking(command) => with_session(holder, printer, command, locking::run),
+        Command::Claiming(command) => with_session(holder, printer, command, claiming::run),
+        Command::Overview(command) => with_session(holder, printer, command, overview::run),
+        Command::Backlog(command) => with_session(holder, printer, command, backlog::run),
         Command::Running(command) => with_session(holder, printer, command, running::run),
         Command::Landing(command) => with_session(holder, printer, command, landing::run),
         Command::Tether { command } => crate::system::child::tether(&command).map(Exit),
-        Command::Overview(command) => with_session(holder, printer, command, overview::run),
-        Command::Syncing(command) => with_session(holder, printer, command, syncing::run),
-        Command::Board(command) => with_session(holder, printer, command, board::run),
-        Command::Log(command) => with_session(holder, printer, command, log::run),
         Command::Checking(command) => checking::run(command, holder, printer),
-        Command::Guard(_) => Ok(guard::run(holder, printer)),
-        Command::Recap(_) => Ok(recap::run(holder, printer)),
         Command::Merging(command) => merging::run(command, holder, printer),
-        Command::Mend(command) => with_session(holder, printer, command, mend::run),
-        Command::Archive(command) => with_session(holder, printer, command, archive::run),
+        Command::Agents(command) => agents::run(command, holder, printer),
         Command::Help(command) => help::run(command, &Cli::command(), printer),
-        Command::Mcp(command) => mcp::run(command, holder),
         Command::Setup(command) => setup::run(command, printer),
     }
 }

@@ -4,10 +4,11 @@
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use derive_more::Display;
 use itertools::Itertools;
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
+use super::columns::{self, padded};
 use crate::commands::{self, Inbox, Session};
 use crate::values::Error;
 use crate::values::text::{self, reorders};
@@ -23,16 +24,15 @@ pub struct Exit(pub u8);
 
 impl Exit {
     pub const DONE: Exit = Exit(0);
-    /// A rule is broken, or a conflict is left.
-    pub const BROKEN: Exit = Exit(1);
 
+    /// 1 if a rule is broken, or a conflict is left.
     pub fn broken_if(broken: bool) -> Exit {
-        if broken { Exit::BROKEN } else { Exit::DONE }
+        Exit(broken.into())
     }
 }
 
 /// Lines for a person, each cleaned as it is added.
-#[derive(Default)]
+#[derive(Default, Display)]
 pub struct Lines(String);
 
 impl Lines {
@@ -43,10 +43,6 @@ impl Lines {
 
     pub fn styled(&mut self, style: Style, text: impl AsRef<str>) {
         self.0 += &format!("{style}{}{style:#}\n", clean(text.as_ref()));
-    }
-
-    pub fn into_text(self) -> String {
-        self.0
     }
 
     /// A blank line, unless nothing has been written yet.
@@ -70,27 +66,16 @@ impl Lines {
         self.labelled(STRONG, "hint:", text);
     }
 
-    /// Rows in aligned columns, the first in bold.
-    pub fn table(&mut self, rows: &[Vec<String>]) {
-        let rows = rows.iter().map(|row| row.iter().map(|cell| clean(cell).replace('\n', " ")).collect()).collect_vec();
-        let widths = widths(&rows);
+    /// Rows in aligned columns under a bold header. `limits` is as for [`columns::fit`].
+    pub fn table(&mut self, header: &[&str], rows: impl Iterator<Item = Vec<String>>, limits: &[(usize, usize)]) {
+        let mut rows = [header.iter().map(ToString::to_string).collect()].into_iter().chain(rows).collect_vec();
+        rows.iter_mut().flatten().for_each(|cell| *cell = clean(cell).replace('\n', " "));
+        let widths = columns::fit(&mut rows, limits);
         for (index, row) in rows.iter().enumerate() {
-            let padded = |(cell, width): (&String, &usize)| format!("{cell}{}", " ".repeat(width - cell.width()));
-            let line = row.iter().zip(&widths).map(padded).join("  ");
+            let line = row.iter().zip(&widths).map(|(cell, width)| padded(cell, *width)).join("  ");
             self.styled(if index == 0 { STRONG } else { Style::new() }, line.trim_end());
         }
     }
-}
-
-/// The rows of a table, its header first.
-pub fn rows<T>(header: &[&str], all: impl IntoIterator<Item = T>, row: impl Fn(T) -> Vec<String>) -> Vec<Vec<String>> {
-    [header.iter().map(ToString::to_string).collect()].into_iter().chain(all.into_iter().map(row)).collect()
-}
-
-/// The width of each column's widest cell.
-fn widths(rows: &[Vec<String>]) -> Vec<usize> {
-    let widest = |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.width()).max();
-    (0..).map_while(widest).collect()
 }
 
 /// The command that stages these files, which are named as in the current folder. `None` if there are none.
@@ -99,38 +84,13 @@ pub fn git_add(files: impl Iterator<Item = impl AsRef<str>>) -> Option<String> {
     (!words.is_empty()).then(|| format!("`git add {words}`"))
 }
 
-pub fn window_width() -> Option<usize> {
-    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse::<u16>().ok());
-    asked.or_else(|| Some(terminal_size::terminal_size_of(std::io::stdout())?.0.0)).map(usize::from)
-}
-
-/// Cuts a table's cells until its lines fit the window, or 120 columns in a pipe. `limits` has the columns that may be
-/// cut, each with its least width, in the order in which they give way.
-pub fn fit(rows: &mut [Vec<String>], limits: &[(usize, usize)]) {
-    for (column, least) in limits.iter().copied() {
-        let widths = widths(rows);
-        let total: usize = widths.iter().map(|width| width + 2).sum();
-        let excess = (total - 2).saturating_sub(window_width().unwrap_or(120));
-        let width = widths[column].saturating_sub(excess).max(least);
-        for cell in rows.iter_mut().map(|row| &mut row[column]).filter(|cell| cell.width() > width) {
-            while cell.width() >= width && cell.pop().is_some() {}
-            cell.push('…');
-        }
-    }
-}
-
 pub fn clean(text: &str) -> String {
     let plain = anstream::adapter::strip_str(text).to_string().replace('\t', " ");
     plain.chars().filter(|c| *c == '\n' || !(c.is_control() || reorders(*c))).collect()
 }
 
-// A closed pipe is the reader's choice, and a closed standard error leaves nowhere to complain.
-pub fn stdout(text: impl AsRef<[u8]>) {
-    stdout_is_read(text);
-}
-
-/// Prints, and says whether the reader is still there.
-pub fn stdout_is_read(text: impl AsRef<[u8]>) -> bool {
+/// Says whether the reader is still there. A closed pipe is the reader's choice, and so no failure.
+pub fn stdout(text: impl AsRef<[u8]>) -> bool {
     anstream::stdout().write_all(text.as_ref()).is_ok()
 }
 
@@ -146,10 +106,10 @@ pub fn stdout_takes_codes() -> bool {
 /// Prints in place of all that the terminal shows. `NO_COLOR` takes the colours away, and not that.
 pub fn redraw(text: &str) -> bool {
     let mut terminal = anstream::AutoStream::always(std::io::stdout());
-    terminal.write_all(b"\x1b[H\x1b[J").and_then(|()| terminal.flush()).is_ok() && stdout_is_read(text)
+    terminal.write_all(b"\x1b[H\x1b[J").and_then(|()| terminal.flush()).is_ok() && stdout(text)
 }
 
-/// Tells the user something that is not the command's result.
+/// Tells the user something that is not the command's result. A closed standard error leaves nowhere to complain.
 pub fn aside(write: impl FnOnce(&mut Lines)) {
     let mut lines = Lines::default();
     write(&mut lines);
@@ -167,16 +127,12 @@ pub fn warn(text: impl AsRef<str>) {
 pub struct Printer<'a> {
     pub json: bool,
     /// The holder whose messages come along with the result.
-    reader: Option<&'a Session<'a>>,
+    pub reader: Option<&'a Session<'a>>,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(json: bool) -> Self {
         Printer { json, reader: None }
-    }
-
-    pub fn delivering_to(self, reader: &'a Session<'a>) -> Self {
-        Printer { reader: Some(reader), ..self }
     }
 
     /// Prints `result` as one JSON object, or else what `for_people` writes.
@@ -194,14 +150,19 @@ impl<'a> Printer<'a> {
     }
 
     pub fn failure(self, error: &Error) -> Exit {
-        aside(|out| {
-            let (style, label) = if error.kind.exit_code() == 3 { (CAUTION, "refused:") } else { (BAD, "error:") };
-            out.labelled(style, label, &error.message);
-            error.hint.iter().for_each(|hint| out.hint(hint));
-        });
+        let exit = complain(error);
         self.result(&serde_json::json!({ "error": error }), |_| {});
-        Exit(error.kind.exit_code())
+        exit
     }
+}
+
+pub fn complain(error: &Error) -> Exit {
+    let (style, label) = if error.kind.exit_code() == 3 { (CAUTION, "refused:") } else { (BAD, "error:") };
+    aside(|out| {
+        out.labelled(style, label, &error.message);
+        error.hint.iter().for_each(|hint| out.hint(hint));
+    });
+    Exit(error.kind.exit_code())
 }
 
 #[derive(Serialize)]

@@ -84,10 +84,7 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
             fleet::run_fleet(&repo, &session.me, &request, &|| live.is_stopped(), &|progress| show(live, progress))
         })?;
         printer.result(&report, |out| write_report(out, &report, land));
-        return Ok(match &report.error {
-            Some(error) => Printer::new(false).failure(error),
-            None => Exit::broken_if(!report.has_succeeded()),
-        });
+        return Ok(report.error.as_ref().map_or(Exit::broken_if(!report.has_succeeded()), output::complain));
     };
     let placement = if printer.json { Placement::HereOnStderr } else { Placement::Here };
     let ran = fleet::run(session, &Run { id, command, placement, ttl, timeout, wait, reopen }, |acquired| {
@@ -111,13 +108,10 @@ fn show(live: &Live, progress: Progress) {
         }
         Progress::Ended(job) => {
             live.end(Row::Worker(job.worker));
+            let style = if job.outcome == JobOutcome::Finished { GOOD } else { BAD };
+            let label = format!("[{}] {}", job.worker, verb(job));
             live.say(|out| {
-                let style = if job.outcome == JobOutcome::Finished { GOOD } else { BAD };
-                out.labelled(
-                    style,
-                    &format!("[{}] {}", job.worker, verb(job)),
-                    format!("{}: {}", job.item.id, ending(job)),
-                );
+                out.labelled(style, &label, format!("{}: {}", job.item.id, ending(job)));
                 job.last_lines.iter().for_each(|line| out.line(format!("    | {line}")));
             });
         }
@@ -157,7 +151,7 @@ fn write_report(out: &mut Lines, report: &FleetReport, lands: bool) {
         [[job.item.id.to_string(), result.into(), job.item.status.to_string()].as_slice(), &kept].concat()
     };
     if !report.jobs.is_empty() {
-        out.table(&output::rows(&["ITEM", "RESULT", "STATUS", "BRANCH", "WORKTREE"], jobs.clone(), row));
+        out.table(&["ITEM", "RESULT", "STATUS", "BRANCH", "WORKTREE"], jobs.clone().map(row), &[]);
         let finished = jobs.clone().filter(|job| report.is_finished(job)).count();
         out.line(format!("Finished {finished} of {}.", count(jobs.clone().count(), "item")));
     }
@@ -167,12 +161,8 @@ fn write_report(out: &mut Lines, report: &FleetReport, lands: bool) {
     report.unlanded.iter().for_each(|left| out.labelled(CAUTION, "left", format!("{}: {}", left.item, left.reason)));
     let awaited = jobs.filter(|job| job.item.status == Status::UnderReview && job.worktree.is_some() && !lands);
     if awaited.clone().next().is_some() {
-        let unpushed: Vec<_> = awaited.filter(|job| !job.pushed).map(|job| &job.item.id).collect();
-        let news = if unpushed.is_empty() {
-            "All of it is pushed".into()
-        } else {
-            format!("Not pushed: {}", some_of(unpushed, 10))
-        };
+        let unpushed = some_of(awaited.filter(|job| !job.pushed).map(|job| &job.item.id), 10);
+        let news = if unpushed.is_empty() { "All of it is pushed" } else { &format!("Not pushed: {unpushed}") };
         out.line(format!("What is under review is done once its branch lands, as by `backlock land`. {news}."));
     }
     match &report.left {

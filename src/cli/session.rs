@@ -1,5 +1,6 @@
-//! What the commands that act as a holder have in common.
+//! What the commands have in common: some options, their input, their holder and the signals that stop them.
 
+use std::io::Read;
 use std::sync::mpsc::{Receiver, channel};
 
 use clap::Args;
@@ -8,7 +9,7 @@ use super::output::{self, Exit, Printer};
 use crate::commands::{Aside, Session};
 use crate::git::Repo;
 use crate::store::identity::{Identity, names_of_caller};
-use crate::values::{Context, Error, Holder, Result, Span};
+use crate::values::{Context, Error, Holder, Result, Span, Status};
 
 #[derive(Args)]
 pub struct Ttl {
@@ -22,6 +23,16 @@ pub struct Wait {
     /// If someone else holds it, keep trying for this long; 10m if no TIME is given
     #[arg(long, value_name = "TIME", num_args = 0..=1, default_missing_value = "10m")]
     pub wait: Option<Span>,
+}
+
+pub fn status(text: &str) -> Result<String, &'static str> {
+    (Status::parse(text) != Status::Unset).then(|| text.to_owned()).ok_or("a Status is a word such as ready or done")
+}
+
+pub fn standard_input() -> Result<String> {
+    let mut input = Vec::new();
+    std::io::stdin().read_to_end(&mut input).context("read standard input")?;
+    Ok(String::from_utf8_lossy(&input).into_owned())
 }
 
 pub fn tell(aside: &Aside) {
@@ -40,7 +51,7 @@ pub fn with_session<C>(
 ) -> Result<Exit> {
     let repo = Repo::discover()?;
     let session = Session::new(&repo, Identity::of(&repo, holder)?, &tell);
-    let printer = printer.delivering_to(&session);
+    let printer = Printer { reader: Some(&session), ..printer };
     Ok(run(command, &session, printer).unwrap_or_else(|error| printer.failure(&with_own_name_hint(&session, error))))
 }
 

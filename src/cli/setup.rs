@@ -4,7 +4,7 @@ use camino::Utf8PathBuf;
 use clap::{Args, Subcommand};
 
 use super::output::{self, BAD, CAUTION, Exit, GOOD, Lines, Printer, STRONG};
-use super::survey::{WithOffer, first_offer, write_offer, write_task_files};
+use super::survey::{first_offer, with_offer, write_task_files};
 use crate::commands::{self, Session};
 use crate::git::Repo;
 use crate::install::{
@@ -84,9 +84,7 @@ pub struct Install {
 pub fn run(command: Command, printer: Printer) -> Result<Exit> {
     let repo = Repo::discover()?;
     match command {
-        Command::Init { paths, branch } => {
-            run_init(&repo, &Init { paths, protocol: branch.then_some(Protocol::Branch) }, printer)
-        }
+        Command::Init { paths, branch } => run_init(&repo, paths, branch, printer),
         Command::Install(request) => run_install(&repo, request, printer),
         Command::Uninstall { agents } => run_uninstall(&repo, agents, printer),
         Command::Doctor => run_doctor(&repo, printer),
@@ -104,18 +102,17 @@ fn warn_of_unsynced(repo: &Repo) {
     }
 }
 
-fn run_init(repo: &Repo, request: &Init, printer: Printer) -> Result<Exit> {
-    let done = install::init(repo, request)?;
+fn run_init(repo: &Repo, paths: Vec<Utf8PathBuf>, branch: bool, printer: Printer) -> Result<Exit> {
+    let done = install::init(repo, &Init { paths, protocol: branch.then_some(Protocol::Branch) })?;
     let offer = first_offer(repo, &done.files);
-    printer.result(&WithOffer::new(&done, &offer), |out| {
-        write_task_files(out, repo, &done.files);
-        write_offer(out, &offer);
+    printer.result(&with_offer(&done, &offer), |out| {
+        write_task_files(out, repo, &done.files, &offer);
         if done.files.is_empty() && done.started.is_none() {
             out.line(format!("No tasks yet in {}.", some_of(&done.backlog, 4)));
         }
-        done.started.iter().for_each(|file| {
-            out.labelled(GOOD, "started", format!("{}, as no task was found", repo.path_as_typed(file)))
-        });
+        if let Some(file) = &done.started {
+            out.labelled(GOOD, "started", format!("{}, as no task was found", repo.path_as_typed(file)));
+        }
         if !done.installed.changes.is_empty() {
             out.labelled(GOOD, "set up", "this clone's hooks and merge driver");
         }
@@ -125,10 +122,8 @@ fn run_init(repo: &Repo, request: &Init, printer: Printer) -> Result<Exit> {
     done.warnings.iter().for_each(output::warn);
     let lacking = Vec::from_iter(done.files.iter().filter(|each| !each.takes_locks).map(|each| &each.file));
     if !lacking.is_empty() && done.installed.guarantee.protocol == Protocol::Branch {
-        let files = some_of(lacking, 3);
-        output::warn(format!(
-            "there is no place for a Lock in {files}; those items need `backlock install --shared-ref`"
-        ));
+        let advice = "those items need `backlock install --shared-ref`";
+        output::warn(format!("there is no place for a Lock in {}; {advice}", some_of(lacking, 3)));
     }
     output::aside(|out| write_checks(out, &done.installed.problems));
     Ok(Exit::DONE)
@@ -188,9 +183,8 @@ fn run_uninstall(repo: &Repo, agents: bool, printer: Printer) -> Result<Exit> {
 fn run_doctor(repo: &Repo, printer: Printer) -> Result<Exit> {
     let found = install::doctor(repo)?;
     let offer = first_offer(repo, &found.files);
-    printer.result(&WithOffer::new(&found, &offer), |out| {
-        write_task_files(out, repo, &found.files);
-        write_offer(out, &offer);
+    printer.result(&with_offer(&found, &offer), |out| {
+        write_task_files(out, repo, &found.files, &offer);
         write_checks(out, &found.checks);
         write_guarantee(out, &found.guarantee);
     });

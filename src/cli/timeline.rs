@@ -3,13 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use itertools::Itertools;
+use unicode_width::UnicodeWidthStr;
 
+use super::columns::{drawing_width, head, padded, tail};
 use super::output::{Lines, clean};
 use crate::reports::log::{Event, EventKind, HoldEnd, HoldReport};
 use crate::values::{Holder, ItemId, Time};
 
-const NARROWEST: usize = 40;
 const COLLISION: char = 'X';
 
 /// Where two signs fall on one cell, the later in this list shows.
@@ -23,10 +24,6 @@ const SIGNS: [(char, &str); 8] = [
     ('!', "overridden or lost"),
     (COLLISION, "collision"),
 ];
-
-pub fn terminal_width() -> usize {
-    super::output::window_width().unwrap_or(80).max(NARROWEST)
-}
 
 /// To the minute, so that the column is even.
 pub fn when(at: Time) -> String {
@@ -86,10 +83,10 @@ impl<'a> Chart<'a> {
     }
 }
 
-pub fn draw(out: &mut Lines, holds: &[HoldReport], events: &[Event], since: Option<Time>, width: usize) {
+pub fn draw(out: &mut Lines, holds: &[HoldReport], events: &[Event], since: Option<Time>) {
     let times = || holds.iter().flat_map(|hold| [hold.from, hold.until]).chain(events.iter().map(|event| event.at));
     let (Some(start), Some(end)) = (times().min(), times().max()) else { return };
-    let start = since.map_or(start, |since| since.max(start));
+    let (start, width) = (since.map_or(start, |since| since.max(start)), drawing_width());
     let column =
         |names: &mut dyn Iterator<Item = &str>| names.map(|name| clean(name).width()).max().unwrap_or(0).min(width / 4);
     let items = column(&mut events.iter().map(|event| &*event.item).chain(holds.iter().map(|hold| &*hold.item)));
@@ -114,8 +111,7 @@ pub fn draw(out: &mut Lines, holds: &[HoldReport], events: &[Event], since: Opti
     out.paragraph();
     write_key(out, SIGNS.iter().filter(|(sign, _)| is_used(*sign)), width);
     for event in events.iter().filter(|event| event.kind == EventKind::Collision) {
-        let parties: Vec<&str> = event.parties().map(Holder::as_str).collect();
-        let line = format!("{COLLISION} {} {}: {}", when(event.at), event.item, parties.join(" and "));
+        let line = format!("{COLLISION} {} {}: {}", when(event.at), event.item, event.parties().join(" and "));
         out.line(fitted(&line, width).trim_end());
     }
 }
@@ -133,14 +129,7 @@ fn write_key<'a>(out: &mut Lines, signs: impl Iterator<Item = &'a (char, &'a str
 
 /// Padded or cut to exactly `width` columns. Names differ most at their ends, so the middle gives way.
 fn fitted(text: &str, width: usize) -> String {
-    fn within(chars: impl Iterator<Item = char>, mut room: usize) -> Vec<char> {
-        chars.take_while(|c| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some()).collect()
-    }
-    let mut text = clean(text);
-    if text.width() > width {
-        let room = width.saturating_sub(2);
-        let (head, tail) = (within(text.chars(), room - room / 2), within(text.chars().rev(), room / 2));
-        text = head.into_iter().chain(['.', '.']).chain(tail.into_iter().rev()).collect();
-    }
-    format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
+    let (text, room) = (clean(text), width.saturating_sub(2));
+    let shortened = || format!("{}..{}", head(&text, room - room / 2), tail(&text, room / 2));
+    padded(&if text.width() > width { shortened() } else { text }, width)
 }

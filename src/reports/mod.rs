@@ -9,4 +9,4 @@ mod status;
 
 pub use recap::{Recap, recap};
 pub use show::{Shown, show};
-pub use status::{Listing, StatusReport, status, status_of};
+pub use status::{Listing, StatusReport, status};

@@ -161,17 +161,14 @@ fn question(state: &ItemState, now: Time) -> Option<QuestionReport> {
 
 fn orphan(state: &ItemState, now: Time) -> Option<QuestionReport> {
     let (missing, record) = (state.missing.as_ref()?, state.record.as_ref());
+    let holds = state.live(now).next().map(|held| format!("{} holds it", held.lock.holder));
     let last_holder = record.and_then(|record| Some(&record.ending.as_ref()?.lock.holder));
     let branch =
         record.and_then(|record| record.finish().map_or(record.branch.as_ref(), |finish| finish.branch.as_ref()));
     let facts = [
         state.has_revert.then(|| "its work was reverted".to_owned()),
         (state.status != missing.last.status).then(|| format!("it is {}", state.status)),
-        state
-            .live(now)
-            .next()
-            .map(|held| format!("{} holds it", held.lock.holder))
-            .or(last_holder.map(|last| format!("{last} held it"))),
+        holds.or(last_holder.map(|last| format!("{last} held it"))),
         branch.or(state.elsewhere.as_ref().map(|(_, branch)| branch)).map(|branch| format!("its branch is {branch}")),
         (!missing.unwritten.is_empty()).then(|| format!("this waits to be written: {}", missing.unwritten.join(" | "))),
         (!missing.replacements.is_empty()).then(|| format!("in its place: {}", some_of(&missing.replacements, 5))),
@@ -190,15 +187,22 @@ fn orphan(state: &ItemState, now: Time) -> Option<QuestionReport> {
 
 fn warn_about(session: &Session, state: &ItemState, now: Time) {
     state.fault().into_iter().for_each(|error| session.warn(error.message));
-    if let Some(held) = state.live(now).next().filter(|_| state.placed().is_none()) {
+    if let Some(held) = state.live(now).next()
+        && state.placed().is_none()
+    {
         session.warn(format!(
-                "{} has a lock on {}, but no item here is that one: it is not pushed yet, or was removed or changed past recognition",
-                held.lock.holder, state.id
-            ));
+            "{} has a lock on {}, but no item here is that one: it is not pushed yet, or was removed or changed past \
+             recognition",
+            held.lock.holder, state.id
+        ));
     }
-    if state.live(now).count() > 1 {
-        let all =
-            state.live(now).map(|held| format!("{} {}", held.lock.holder, held.place.located())).join(", and by ");
+    if let Some(all) = rivals(state, now) {
         session.warn(format!("{} is locked more than once: by {all}. The first of these stands.", state.id));
     }
+}
+
+/// Who holds it and where, if there are several.
+pub fn rivals(state: &ItemState, now: Time) -> Option<String> {
+    let mut all = state.live(now).map(|held| format!("{} {}", held.lock.holder, held.place.located()));
+    (state.live(now).count() > 1).then(|| all.join(", and by "))
 }

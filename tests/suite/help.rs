@@ -44,6 +44,14 @@ fn every_command_has_an_example_a_man_page_and_completions() {
 }
 
 #[test]
+fn the_man_page_lists_the_commands_in_the_order_of_the_help() {
+    let repo = repo();
+    let page = repo.backlock("man").ok().stdout.clone();
+    let listed = page.lines().filter_map(|line| line.strip_prefix("backlock\\-")?.strip_suffix("(1)"));
+    assert_eq!(Vec::from_iter(listed), commands(&repo));
+}
+
+#[test]
 fn every_command_prints_one_object_for_json_whether_it_succeeds_or_not() {
     let repo = repo();
     let succeeding = [

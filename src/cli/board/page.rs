@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 use super::markdown;
 use crate::reports::board::{Board, Card};
 use crate::system::files;
+use crate::values::text::has_extension;
 use crate::values::{Context, Error, Result, Span};
 
 /// By this a board is known again.
@@ -24,22 +25,16 @@ const GENERATOR: &str = r#"<meta name="generator" content="backlock">"#;
 struct Page<'a> {
     board: &'a Board,
     cards: FxHashMap<&'a str, &'a Card>,
-    generator: &'a str,
     policy: String,
     style: String,
     script: String,
     data: String,
-    watch: Option<Watch<'a>>,
+    /// Under `--watch`, the open page reads its file again this often.
+    pause: Option<Span>,
+    /// Why the page is not being kept fresh.
+    trouble: &'a str,
     /// In milliseconds, by the system's own clock, which the browser shares.
     written: u128,
-}
-
-/// Under `--watch`, the open page reads its file again after each `pause`.
-#[derive(Clone, Copy)]
-pub struct Watch<'a> {
-    pub pause: Span,
-    /// Why the page is not being kept fresh.
-    pub trouble: &'a str,
 }
 
 /// `templates/data.d.ts` describes it to the script.
@@ -56,7 +51,7 @@ pub fn check_replaceable(file: &Utf8Path) -> Result<()> {
     if file == "-" {
         return Err(Error::usage("--html takes the name of a file").hint("Name one such as board.html."));
     }
-    let is_page = file.extension().is_some_and(|each| ["html", "htm"].contains(&each.to_lowercase().as_str()));
+    let is_page = has_extension(file, &["html", "htm"]);
     let is_spare = |bytes: Vec<u8>| bytes.is_empty() || bytes.lines().take(10).any(|line| line == GENERATOR.as_bytes());
     if !file.exists() || (file.is_file() && (is_page || files::read(file)?.is_none_or(is_spare))) {
         return Ok(());
@@ -65,13 +60,7 @@ pub fn check_replaceable(file: &Utf8Path) -> Result<()> {
         .hint("Name a file such as board.html."))
 }
 
-pub fn write(file: &Utf8Path, board: &Board, watch: Option<Watch>) -> Result<()> {
-    // A link stays a link.
-    let real = file.canonicalize_utf8();
-    files::write(real.as_deref().unwrap_or(file), render(board, watch)?.as_bytes())
-}
-
-fn render(board: &Board, watch: Option<Watch>) -> Result<String> {
+pub fn write(file: &Utf8Path, board: &Board, pause: Option<Span>, trouble: &str) -> Result<()> {
     // A browser takes the hash after it has dropped each CR, which a checkout on Windows may have added.
     let [style, script] = [include_str!("../../../templates/board.css"), include_str!("../../../templates/board.js")]
         .map(|text| text.replace('\r', ""));
@@ -88,11 +77,11 @@ fn render(board: &Board, watch: Option<Watch>) -> Result<String> {
     };
     // With no `<` in it, no text can end the element that holds it.
     let data = serde_json::to_string(&data).context("write the page's data")?.replace('<', "\\u003c");
-    let cards = board.items.iter().map(|card| (card.item.id.as_str(), card)).collect();
     let written = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-    Page { board, cards, generator: GENERATOR, policy, style, script, data, watch, written }
-        .render()
-        .context("draw the page")
+    let page = Page { board, cards: board.cards_by_id(), policy, style, script, data, pause, trouble, written };
+    // A link stays a link.
+    let real = file.canonicalize_utf8();
+    files::write(real.as_deref().unwrap_or(file), page.render().context("draw the page")?.as_bytes())
 }
 
 /// The parts of a hint, and whether each stood in backticks.

@@ -1,12 +1,12 @@
 //! The board as text. No line is wider than the window, and no meaning rests on colour.
 
 use anstyle::Style;
-use rustc_hash::FxHashMap;
 use unicode_width::UnicodeWidthStr;
 
+use crate::cli::columns::{drawing_width, head, padded, tail};
 use crate::cli::output::{CAUTION, Lines, STRONG, clean};
 use crate::cli::timeline::when;
-use crate::reports::board::{Attention, Board, Card};
+use crate::reports::board::{Board, Card};
 use crate::values::text::{count, one_line, some_of};
 use crate::values::{ItemId, Status};
 
@@ -15,79 +15,61 @@ const BAR: usize = 20;
 /// A title is cut to this before its detail moves to a line of its own.
 const SHORTEST_TITLE: usize = 28;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Length {
-    Short,
-    Whole,
-}
+/// A name, a title and a detail: one line of a list, or two where the window is narrow.
+type ListLine = [String; 3];
 
-/// One line of a list, or two where the window is narrow.
-struct ListLine {
-    name: String,
-    title: String,
-    detail: String,
-}
-
-impl ListLine {
-    fn new(name: &str, title: &str, detail: &str) -> Self {
-        let [name, title, detail] = [name, title, detail].map(plain);
-        ListLine { name, title, detail }
-    }
-
-    fn of(card: &Card, detail: &str) -> Self {
-        ListLine::new(card.item.id.as_str(), &card.item.title, detail)
-    }
+fn line_of(card: &Card, detail: impl Into<String>) -> ListLine {
+    [card.item.id.to_string(), card.item.title.clone(), detail.into()]
 }
 
 struct Screen<'a> {
     out: &'a mut Lines,
     width: usize,
-    length: Length,
+    /// Whether long lists are shown whole.
+    shows_all: bool,
 }
 
-pub fn draw(out: &mut Lines, board: &Board, width: usize, length: Length) {
-    let (mut screen, now) = (Screen { out, width, length }, board.now);
-    let cards: FxHashMap<&str, &Card> = board.items.iter().map(|card| (card.item.id.as_str(), card)).collect();
+pub fn draw(out: &mut Lines, board: &Board, shows_all: bool) {
+    let (mut screen, cards, now) = (Screen { out, width: drawing_width(), shows_all }, board.cards_by_id(), board.now);
     let cards_of = |ids: &[ItemId]| ids.iter().filter_map(|id| cards.get(id.as_str()).copied()).collect::<Vec<_>>();
     screen.top(board);
     if board.attention.is_empty() && !board.items.is_empty() {
         screen.out.paragraph();
         screen.out.line("Nothing needs a person.");
     }
-    screen.section(CAUTION, "Needs a person", 20, &board.attention, |each: &Attention| {
+    screen.section(CAUTION, "Needs a person", 20, &board.attention, |each| {
         let title = cards.get(each.item.as_str()).map_or("", |card| &card.item.title);
         let hint = each.hint.as_ref().map(|hint| format!(". {hint}")).unwrap_or_default();
-        ListLine::new(&each.item, title, &format!("{}: {}{hint}", each.kind, each.message))
+        [each.item.clone(), title.into(), format!("{}: {}{hint}", each.kind, each.message)]
     });
     screen.section(STRONG, "At work", 40, &board.at_work(), |(card, work)| {
-        ListLine::of(card, &format!("{} {}{}", work.holder, work.summary(now), card.retried()))
+        line_of(card, format!("{} {}{}", work.holder, work.summary(now), card.retried()))
     });
     screen.section(STRONG, "Claimed paths", 10, &board.claims, |claim| {
-        let detail = format!("{} for another {}", claim.holder, claim.expires - now);
-        ListLine::new(claim.pattern.as_str(), &claim.intent, &detail)
+        [
+            claim.pattern.to_string(),
+            claim.intent.clone(),
+            format!("{} for another {}", claim.holder, claim.expires - now),
+        ]
     });
     screen.section(STRONG, "Waiting for review", 10, &board.in_review(), |card| {
         let since = card.status_age(now).map(|age| format!(" for {age}")).unwrap_or_default();
         let branch = card.branch.as_ref().map(|branch| format!(", on branch {branch}")).unwrap_or_default();
-        ListLine::of(card, &format!("{}{since}{branch}", card.item.status))
+        line_of(card, format!("{}{since}{branch}", card.item.status))
     });
-    screen.section(STRONG, "Landed this week", 5, &cards_of(&board.landed), |card| {
-        ListLine::of(card, &card.landing(now))
-    });
+    screen.section(STRONG, "Landed this week", 5, &cards_of(&board.landed), |card| line_of(card, card.landing(now)));
     screen.section(STRONG, "Next", 5, &cards_of(&board.next), |card| {
-        ListLine::of(card, card.priority.as_deref().unwrap_or_default())
+        line_of(card, card.priority.as_deref().unwrap_or_default())
     });
     screen.section(STRONG, "Not offered", 8, &not_offered(board), |card| match &card.waits_for[..] {
-        awaited if awaited.is_empty() || !is_ready(card) => {
-            ListLine::of(card, card.not_offered.as_deref().unwrap_or(""))
-        }
-        awaited => ListLine::of(card, &format!("waits for {}", some_of(awaited, 3))),
+        awaited if awaited.is_empty() || !is_ready(card) => line_of(card, card.not_offered.as_deref().unwrap_or("")),
+        awaited => line_of(card, format!("waits for {}", some_of(awaited, 3))),
     });
     if board.progress.len() > 1 {
         screen.section(STRONG, "Progress", 10, &board.progress, |group| {
             let done = BAR * group.done / group.total.max(1);
             let bar = format!("[{}{}]", "#".repeat(done), ".".repeat(BAR - done));
-            ListLine::new(&group.name, &bar, &format!("{} of {} done", group.done, group.total))
+            [group.name.clone(), bar, format!("{} of {} done", group.done, group.total)]
         });
     }
 }
@@ -121,11 +103,8 @@ impl Screen<'_> {
         let name =
             |status: &Status| if *status == Status::Unset { "with no Status".into() } else { status.to_string() };
         let counts = board.columns.iter().map(|column| format!("{} {}", column.count, name(&column.status)));
-        self.wrapped(
-            Style::new(),
-            0,
-            &plain(&format!("{}: {}", count(board.items.len(), "item"), some_of(counts, 12))),
-        );
+        let counts = format!("{}: {}", count(board.items.len(), "item"), some_of(counts, 12));
+        self.wrapped(Style::new(), 0, &plain(&counts));
     }
 
     fn wrapped(&mut self, style: Style, indent: usize, text: &str) {
@@ -142,26 +121,27 @@ impl Screen<'_> {
             return;
         }
         // The line that tells of more takes the room of one.
-        let shown = if self.length == Length::Whole || all.len() <= most + 1 { all.len() } else { most };
+        let shown = if self.shows_all || all.len() <= most + 1 { all.len() } else { most };
         self.out.paragraph();
         self.out.styled(style, format!("{heading} ({})", all.len()));
-        self.entries(&all[..shown].iter().map(entry).collect::<Vec<_>>());
+        self.entries(&all[..shown].iter().map(|each| entry(each).map(|part| plain(&part))).collect::<Vec<_>>());
         if shown < all.len() {
             self.out.line(format!("{INDENT}and {} more (--all lists them)", all.len() - shown));
         }
     }
 
     fn entries(&mut self, entries: &[ListLine]) {
-        let widest = |part: fn(&ListLine) -> &str| entries.iter().map(|each| part(each).width()).max().unwrap_or(0);
-        let names = widest(|each| &each.name).min(self.width / 2);
-        let (margin, details) = (names + 2 * INDENT.len(), widest(|each| &each.detail));
+        let [names, longest, details] =
+            [0, 1, 2].map(|part| entries.iter().map(|it| it[part].width()).max().unwrap_or(0));
+        let names = names.min(self.width / 2);
+        let margin = names + 2 * INDENT.len();
         let beside = (self.width - margin).checked_sub(if details == 0 { 0 } else { details + INDENT.len() });
-        let longest = widest(|each| &each.title);
         let titles = beside.filter(|room| *room >= longest.min(SHORTEST_TITLE)).map(|room| room.min(longest));
-        for ListLine { name, title, detail } in entries {
+        for [name, title, detail] in entries {
             let name = padded(&cut_middle(name, names), names);
             if let Some(titles) = titles {
-                self.out.line(format!("{INDENT}{name}{INDENT}{}{INDENT}{detail}", padded(title, titles)).trim_end());
+                let title = padded(&cut(title, titles), titles);
+                self.out.line(format!("{INDENT}{name}{INDENT}{title}{INDENT}{detail}").trim_end());
                 continue;
             }
             self.out.line(format!("{INDENT}{name}{INDENT}{}", cut(title, self.width - margin)).trim_end());
@@ -179,24 +159,18 @@ fn plain(text: &str) -> String {
 /// At most `width` columns of it.
 fn cut(text: &str, width: usize) -> String {
     if text.width() <= width {
-        return text.to_owned();
+        text.to_owned()
+    } else {
+        format!("{}..", head(text, width.saturating_sub(2)).trim_end())
     }
-    // Marks and joiners take no room of their own, so the whole start is measured each time.
-    let ends = text.char_indices().map(|(at, _)| at).take(8 * width);
-    let end = ends.take_while(|end| text[..*end].width() + 2 <= width).last().unwrap_or(0);
-    format!("{}..", text[..end].trim_end())
 }
 
 /// The same for a name, whose end often tells it from its neighbours.
 fn cut_middle(name: &str, width: usize) -> String {
-    let starts = name.char_indices().map(|(at, _)| at).rev().take(8 * width);
-    match starts.take_while(|start| name[*start..].width() <= width / 3).last() {
-        Some(start) if name.width() > width => cut(&name[..start], width - name[start..].width()) + &name[start..],
-        _ => name.to_owned(),
+    let end = tail(name, width / 3);
+    if name.width() <= width {
+        name.to_owned()
+    } else {
+        cut(&name[..name.len() - end.len()], width - end.width()) + end
     }
-}
-
-fn padded(text: &str, width: usize) -> String {
-    let text = cut(text, width);
-    format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
 }

@@ -1,7 +1,6 @@
 //! What will not sort itself out, and so needs a person. Pure.
 
-use std::fmt;
-
+use derive_more::Display;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
@@ -10,8 +9,8 @@ use super::work::age;
 use crate::model::ItemState;
 use crate::model::record::Tries;
 use crate::observe::Snapshot;
-use crate::reports::StatusReport;
 use crate::reports::log::{Event, EventKind, Trails};
+use crate::reports::status::{StatusReport, rivals};
 use crate::values::{ItemId, Status, Time};
 
 #[derive(Debug, Serialize)]
@@ -25,8 +24,9 @@ pub struct Attention {
 }
 
 /// The most pressing first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(into = "String")]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[display(rename_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
 pub enum Kind {
     Collision,
     Duplicate,
@@ -42,31 +42,6 @@ pub enum Kind {
     Fault,
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(match self {
-            Kind::Collision => "collision",
-            Kind::Duplicate => "duplicate",
-            Kind::Conflict => "conflict",
-            Kind::Orphan => "orphan",
-            Kind::Blocked => "blocked",
-            Kind::Stuck => "stuck",
-            Kind::Failed => "failed",
-            Kind::Silent => "silent",
-            Kind::Unlanded => "unlanded",
-            Kind::Expired => "expired",
-            Kind::Question => "question",
-            Kind::Fault => "fault",
-        })
-    }
-}
-
-impl From<Kind> for String {
-    fn from(kind: Kind) -> Self {
-        kind.to_string()
-    }
-}
-
 pub fn list<'a>(
     snapshot: &Snapshot,
     items: impl Iterator<Item = (&'a ItemState, &'a Card)>,
@@ -76,8 +51,8 @@ pub fn list<'a>(
     let (now, lately, mut all) = (snapshot.view.now, recent_collisions(snapshot, trails), Vec::new());
     let mut add = |kind, item: &str, message, hint| all.push(Attention { kind, item: item.into(), message, hint });
     let (closed, open): (Vec<_>, Vec<_>) = items.partition(|(state, _)| state.status.is_closed());
-    for (state, held) in closed.into_iter().flat_map(|(state, _)| state.live(now).map(move |held| (state, held))) {
-        if state.is_landed {
+    for (state, _) in closed.into_iter().filter(|(state, _)| state.is_landed) {
+        for held in state.live(now) {
             let message = format!("it is done, as {}, but {} is still at work on it", state.reason, held.lock.holder);
             let hint = format!("Tell them: `backlock say TEXT --to {}`.", state.id.typed());
             add(Kind::Duplicate, state.id.as_str(), message, Some(hint));
@@ -87,14 +62,16 @@ pub fn list<'a>(
     for (state, card) in open {
         let stuck = snapshot.stuck(state).ok().flatten().map(|failure| failure.reason.clone());
         let is_idle = state.live(now).next().is_none();
+        let is_unclear = state.placed().is_some_and(|placed| placed.entry.needs_clarification);
+        let contested = rivals(state, now).map(|all| format!("held at once by {all}; the first of these stands"));
         let found = [
             (Kind::Failed, if is_idle { failed(state) } else { None }),
             (Kind::Stuck, if is_idle { stuck } else { None }),
-            (Kind::Collision, contested(state, now).or_else(|| Some(collided(lately.get(&state.id)?, now)))),
+            (Kind::Collision, contested.or_else(|| Some(collided(lately.get(&state.id)?, now)))),
             (Kind::Blocked, blocked(card, now)),
             (Kind::Silent, silent(card, now)),
             (Kind::Expired, expired(state, now)),
-            (Kind::Question, question(state)),
+            (Kind::Question, is_unclear.then(|| "it is marked as in need of clarification".into())),
             (Kind::Fault, never_ready(snapshot, card, circular.contains(&state.id))),
         ];
         for (kind, message) in found.into_iter().filter_map(|(kind, message)| Some((kind, message?))) {
@@ -125,12 +102,6 @@ fn recent_collisions<'t>(snapshot: &Snapshot, trails: &'t Trails) -> FxHashMap<I
     collisions.filter(is_recent).filter(was_granted).map(|event| (ItemId::new(&event.item), event)).collect()
 }
 
-fn contested(state: &ItemState, now: Time) -> Option<String> {
-    let live: Vec<String> =
-        state.live(now).map(|held| format!("{} {}", held.lock.holder, held.place.located())).collect();
-    (live.len() > 1).then(|| format!("held at once by {}; the first of these stands", live.join(", and by ")))
-}
-
 fn collided(event: &Event, now: Time) -> String {
     let first = event.other.as_ref().map_or("someone else", |other| other.as_str());
     format!("{} took it {} ago while {first} held it; work may have been done twice", event.holder, age(event.at, now))
@@ -159,10 +130,6 @@ fn silent(card: &Card, now: Time) -> Option<String> {
 fn expired(state: &ItemState, now: Time) -> Option<String> {
     let lock = &state.locks.first().filter(|held| !held.lock.is_live(now))?.lock;
     Some(format!("{}'s lock expired {} ago, and was never released", lock.holder, now - lock.expires))
-}
-
-fn question(state: &ItemState) -> Option<String> {
-    state.placed()?.entry.needs_clarification.then(|| "it is marked as in need of clarification".to_owned())
 }
 
 fn never_ready(snapshot: &Snapshot, card: &Card, is_circular: bool) -> Option<String> {

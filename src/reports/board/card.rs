@@ -1,22 +1,23 @@
 //! One item, with all that the board says of it.
 
+use camino::Utf8Path;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::Work;
-use super::dates::Dates;
-use super::forgotten::Forgotten;
-use super::groups::Groups;
-use super::work::{Signs, age, branch_named};
-use crate::backlog::Content;
-use crate::model::{ItemReport, ItemState, Place, Readiness, Reason};
+use super::week::Week;
+use super::work::{self, Signs, Work, age};
+use crate::backlog::{Content, Placed, is_archive};
+use crate::model::{Base, ItemReport, ItemState, Place, Reason};
 use crate::observe::Snapshot;
+use crate::values::text::is_list_name;
 use crate::values::{ItemId, Result, Status, Time};
 
 #[derive(Debug, Serialize)]
 pub struct Card {
     #[serde(flatten)]
     pub item: ItemReport,
-    /// Its file or epic.
+    /// Its file or epic. Empty for a lock whose item is in no file.
     pub group: String,
     /// The heading that a task stands under. Empty unless the text was asked for.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -55,15 +56,6 @@ pub struct Card {
     pub content: Content,
 }
 
-pub struct Sources<'b> {
-    pub snapshot: &'b Snapshot<'b>,
-    pub readiness: Readiness<'b>,
-    pub dates: Dates,
-    pub forgotten: Forgotten,
-    pub signs: Signs<'b>,
-    pub groups: Groups<'b>,
-}
-
 impl Card {
     /// How long it has had its Status.
     pub fn status_age(&self, now: Time) -> Option<String> {
@@ -86,43 +78,68 @@ impl Card {
     }
 }
 
-impl Sources<'_> {
-    pub fn card(&self, state: &ItemState, (content, section): (Content, String)) -> Result<Card> {
-        let (snapshot, entry) = (self.snapshot, state.placed().map(|placed| &placed.entry));
-        let (item, is_blocked) = (state.report(snapshot.view.now), state.status == Status::Blocked);
+/// `texts` has each item's text and section.
+pub fn cards(
+    snapshot: &Snapshot,
+    week: &Week,
+    states: &[&ItemState],
+    texts: Vec<(Content, String)>,
+) -> Result<Vec<Card>> {
+    let (readiness, groups) = (snapshot.readiness(Base::Checkout), group_names(states));
+    let signs = Signs::read(snapshot, &week.trails.events)?;
+    let card = |(state, (content, section)): (&&ItemState, (Content, String))| {
+        let (item, entry) = (state.report(snapshot.view.now), state.placed().map(|placed| &placed.entry));
         let dependency = |id| snapshot.dependency(state, id).map_or(id, |dep| &dep.id).clone();
-        let reason = if state.status.is_closed() { None } else { self.readiness.reason(state, &Status::Ready) };
-        let status_since = if item.status == state.status { self.dates.of(state, &self.forgotten) } else { None };
+        let reason = if state.status.is_closed() { None } else { readiness.reason(state, &Status::Ready) };
+        let status_since = if item.status == state.status { week.status_since(state) } else { None };
         Ok(Card {
-            group: self.groups.name(state).to_owned(),
+            group: state.placed().map(|placed| groups[placed.file.as_str()].to_owned()).unwrap_or_default(),
             section,
             priority: entry.and_then(|entry| entry.priority).map(|rank| format!("P{rank}")),
             parent: snapshot.family.ancestors(&state.id).next().cloned(),
             deps: entry.iter().flat_map(|entry| &entry.deps).map(dependency).collect(),
             status_since,
-            status_is_old: status_since.is_none() && item.status == state.status && self.dates.is_old(state),
-            work: self.signs.work(state)?,
+            status_is_old: status_since.is_none() && item.status == state.status && week.status_is_older(state),
+            work: signs.work(state)?,
             branch: handed_in_on(snapshot, state),
-            blocker: content.blocker.clone().filter(|_| is_blocked),
-            failed: self.forgotten.failed_tries(state).iter().map(|failure| failure.reason.clone()).collect(),
+            blocker: if state.status == Status::Blocked { content.blocker.clone() } else { None },
+            failed: week.failed_tries(state).iter().map(|failure| failure.reason.clone()).collect(),
             not_offered: reason.map(|reason| match reason {
                 Reason::OtherStatus(status) if !status.is_empty() => format!("{status}, not ready"),
                 other => other.to_string(),
             }),
-            waits_for: self.readiness.waits_for(state),
+            waits_for: readiness.waits_for(state),
             item,
             content,
         })
-    }
+    };
+    states.iter().zip(texts).map(card).collect()
 }
 
 fn handed_in_on(snapshot: &Snapshot, state: &ItemState) -> Option<String> {
-    if !state.status.is_handed_in() || state.is_landed {
-        return None;
-    }
-    let recorded = state.record.as_ref().and_then(|record| record.outcome.as_ref()?.finish.as_ref()?.branch.clone());
     match &state.reason.place() {
-        Place::Branch(name) => Some(branch_named(snapshot, name)?.plain_name.clone()),
-        _ => recorded,
+        _ if !state.status.is_handed_in() || state.is_landed => None,
+        Place::Branch(name) => work::plain_name(snapshot, name),
+        _ => state.record.as_ref()?.outcome.as_ref()?.finish.as_ref()?.branch.clone(),
+    }
+}
+
+/// The name of each file's group: its last part, or its whole path where that would not tell two apart.
+fn group_names<'b>(states: &[&'b ItemState]) -> FxHashMap<&'b str, &'b str> {
+    let homes: FxHashMap<&str, &Utf8Path> =
+        states.iter().filter_map(|state| state.placed()).map(|placed| (placed.file.as_str(), home(placed))).collect();
+    let namesakes = homes.values().unique().counts_by(|home| home.file_name());
+    let name =
+        |home: &'b Utf8Path| home.file_name().filter(|name| namesakes[&Some(*name)] == 1).unwrap_or(home.as_str());
+    homes.iter().map(|(file, home)| (*file, name(home))).collect()
+}
+
+/// A folder is an epic if it has a file for each item, or one list and its archive.
+fn home(placed: &Placed) -> &Utf8Path {
+    let file = &placed.file;
+    match file.parent().filter(|folder| !folder.as_str().is_empty()) {
+        Some(folder) if placed.entry.is_file || is_list_name(file) || is_archive(file) => folder,
+        None if is_archive(file) => "BACKLOG.md".into(),
+        _ => file,
     }
 }

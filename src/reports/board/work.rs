@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::model::{ItemState, Place};
-use crate::observe::{Branch, Snapshot};
+use crate::observe::Snapshot;
 use crate::reports::log::{Event, EventKind};
 use crate::store::presence::Roster;
 use crate::values::{Holder, Result, Span, Time};
@@ -61,7 +61,7 @@ impl<'b> Signs<'b> {
         let holder = held.lock.holder.clone();
         let since = if held.acquired.is_some() { held.acquired } else { snapshot.traced(held)?.0.acquired };
         let branch = match &held.place {
-            Place::Branch(name) => branch_named(snapshot, name).map(|branch| branch.plain_name.clone()),
+            Place::Branch(name) => plain_name(snapshot, name),
             Place::Ledger => state.record.as_ref().and_then(|record| record.branch.clone()),
             Place::Trunk | Place::WorkingTree => None,
         };
@@ -80,6 +80,7 @@ impl<'b> Signs<'b> {
     }
 }
 
-pub fn branch_named<'b>(snapshot: &'b Snapshot, name: &str) -> Option<&'b Branch> {
-    snapshot.branches.iter().find(|branch| branch.name == name)
+/// A branch's name without that of its remote.
+pub fn plain_name(snapshot: &Snapshot, name: &str) -> Option<String> {
+    Some(snapshot.branches.iter().find(|branch| branch.name == name)?.plain_name.clone())
 }

@@ -1,7 +1,6 @@
 //! The marks that work commits carry.
 
-use super::Histories;
-use super::mark::{Mark, Source, Subject};
+use super::mark::{Histories, Mark, Source, Subject};
 use super::report::Outcome;
 use crate::git::{Id, Repo};
 use crate::model::holds::{Basis, End, Event, How, Timeline};
@@ -17,15 +16,11 @@ pub fn read(history: &History, commits: &[Id], histories: &mut Histories) -> Res
         for (id, change) in events.locks {
             let subject = Subject::Item(id);
             let read = if histories.of(&subject).is_some() { history.lock_events(&change)? } else { Vec::new() };
-            let marks = read.into_iter().map(|each| {
-                let source = match &each.step {
-                    None => Source::Typed,
-                    Some(_) if change.message.is_command => Source::Command,
-                    Some(_) => Source::Quoted,
-                };
-                Mark::new(each.event, source, &each.commit, each.step.map(|step| step.verb))
-            });
-            let mut marks: Vec<Mark> = marks.collect();
+            let said_in = if change.message.is_command { Source::Command } else { Source::Quoted };
+            let mut marks = Vec::from_iter(read.into_iter().map(|each| match each.step {
+                Some(step) => Mark::new(each.event, said_in, &each.commit, Some(step.verb)),
+                None => Mark::new(each.event, Source::Typed, &each.commit, None),
+            }));
             // Of the holds that a squash tells of, only the last left the item as the commit has it.
             if let Some(last) = marks.last_mut().filter(|last| last.end().is_some_and(|end| end.how == How::Release)) {
                 last.outcome = outcome(history, &change)?;

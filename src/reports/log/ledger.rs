@@ -6,8 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Histories;
-use super::mark::{Mark, Source, Subject};
+use super::mark::{Histories, Mark, Source, Subject};
 use super::report::Outcome;
 use crate::git::{Commit, Id, Repo};
 use crate::model::holds::{End, Event, Hold, How};
@@ -75,12 +74,8 @@ fn marks(subject: &Subject, change: LockUpdate, commit: &Rc<Commit>, last: &mut 
         last.insert(key(&hold.lock), (hold.clone(), true));
         events.push(Event::Held(hold));
     }
-    let mark = |event| Mark {
-        intent: intent.clone(),
-        outcome: outcome.clone(),
-        ..Mark::new(event, Source::Ledger, commit, verb)
-    };
-    events.into_iter().map(mark).collect()
+    let marks = events.into_iter().map(|event| Mark::new(event, Source::Ledger, commit, verb));
+    marks.map(|mark| Mark { intent: intent.clone(), outcome: outcome.clone(), ..mark }).collect()
 }
 
 fn item_changes(said: &LockMessage, before: &Ledger, after: &Ledger) -> Result<Vec<(Subject, LockUpdate)>> {
@@ -167,8 +162,7 @@ fn claim_changes(now: Time, said: &LockMessage, old: &[Claim], new: &[Claim]) ->
             _ => made.push(change(claim, before, Some(claim))),
         }
     }
-    ended.extend(
-        gone.iter().filter(|claim| handed.contains_key(&claim.pattern)).map(|claim| change(claim, Some(claim), None)),
-    );
+    gone.retain(|claim| handed.contains_key(&claim.pattern));
+    ended.extend(gone.iter().map(|claim| change(claim, Some(claim), None)));
     ended.into_iter().chain(made).collect()
 }

@@ -2,9 +2,9 @@
 //! timeline; and [`trail`] tells those as events. It writes nothing.
 
 mod branches;
-mod histories;
 mod ledger;
 mod mark;
+mod name;
 mod replay;
 mod report;
 mod since;
@@ -13,9 +13,9 @@ mod trail;
 
 use std::collections::BTreeMap;
 
-use histories::{Histories, Name};
 use itertools::Itertools;
-use mark::{Mark, Source, Subject};
+use mark::{Histories, Mark, Source, Subject};
+use name::Name;
 use report::Outcome;
 pub use report::{Ending, Event, EventKind, HoldEnd, HoldReport, HolderStats, LogReport};
 use rustc_hash::FxHashSet;
@@ -28,8 +28,8 @@ use crate::observe::history::{History, StatusEvent};
 use crate::observe::trunk::{Mentions, closing_ends};
 use crate::observe::{Scope, View};
 use crate::store::ledger::work_branches;
-use crate::store::presence::{Refusal, Roster};
-use crate::values::{Holder, ItemId, Kind, Result, Status, Time};
+use crate::store::presence::Roster;
+use crate::values::{Holder, Result, Status, Time};
 
 #[derive(Clone, Debug)]
 pub struct LogRequest {
@@ -49,9 +49,11 @@ pub fn log(session: &Session, request: &LogRequest) -> Result<LogReport> {
     if session.repo.is_shallow() {
         session.warn("this clone is shallow, so earlier events are missing; `git fetch --unshallow` brings them");
     }
-    let name = request.name.as_deref().map(|typed| name(session, &view, typed)).transpose()?;
+    let name = request.name.as_deref().map(|typed| Name::read(session, &view, typed)).transpose()?;
     let history = History::new(session.repo, &view.settings).remembering("log");
-    let mut trails = trails(&history, &view, &Commits::all(&history, &view)?, name.as_ref())?;
+    let (ledger, work) = commits(&history, &view, |_| true)?;
+    let is_named = |subject: &Subject| name.as_ref().is_none_or(|name| name.covers(subject));
+    let mut trails = trails(&history, &view, &ledger, &work, &is_named)?;
     if let Some(name) = name.as_ref().filter(|name| trails.events.is_empty() && name.id.is_numbered()) {
         session.snapshot(&view, Scope::Only(std::slice::from_ref(&name.id)))?.named(&name.id)?;
     }
@@ -63,29 +65,18 @@ pub fn log(session: &Session, request: &LogRequest) -> Result<LogReport> {
     let is_wanted = |holder: &Holder| request.by.as_ref().is_none_or(|by| by == holder);
     events.retain(|event| event.parties().any(is_wanted));
     holds.retain(|hold| is_wanted(&hold.holder));
-    let refusals = request.refusals.then(|| refusals(session, &view, name.as_ref(), since, &is_wanted)).transpose()?;
+    let everyone = request.refusals.then(|| Roster::last_known(session.repo, &view.settings)).transpose()?;
+    let refusals = everyone.map(|roster| {
+        let recent = roster.all.into_iter().flat_map(|each| each.refusals).filter(|each| Some(each.at) >= since);
+        let named = recent.filter(|each| name.as_ref().is_none_or(|name| name.was_wanted_in(each)));
+        named.filter(|each| is_wanted(&each.holder)).sorted_by_key(|each| each.at).collect()
+    });
     let stats = request.stats.then(|| stats::per_holder(&holds, &events, &is_wanted));
     Ok(LogReport { events, refusals, holds: request.timeline.then_some(holds), stats, since, now: view.now, fresh })
 }
 
-fn name(session: &Session, view: &View, typed: &str) -> Result<Name> {
-    let with_reach = |pattern| commands::reach(session, view, &pattern).map(|reach| (pattern, reach));
-    let (id, pattern) = (ItemId::new(typed), commands::pattern(session, typed).ok().map(with_reach).transpose()?);
-    let is_path = pattern.as_ref().is_some_and(|(pattern, _)| {
-        !pattern.is_literal() || session.repo.working_path(pattern.as_str().into()).is_ok_and(|path| path.exists())
-    });
-    let mut items = Vec::new();
-    if !id.is_numbered() && !is_path {
-        match session.snapshot(view, Scope::Only(std::slice::from_ref(&id)))?.named(&id) {
-            Ok(state) => items.extend(state.ids().cloned()),
-            Err(ambiguous) if ambiguous.kind == Kind::Usage => return Err(ambiguous),
-            Err(_) => {}
-        }
-    }
-    Ok(Name { id, items, pattern, case: session.repo.case() })
-}
-
 /// Events and holds, oldest first.
+#[derive(Default)]
 pub struct Trails {
     pub events: Vec<Event>,
     pub holds: Vec<HoldReport>,
@@ -106,26 +97,15 @@ impl Trails {
     }
 }
 
-/// The commits to read, parents first.
-struct Commits {
-    ledger: Vec<Id>,
-    work: Vec<Id>,
-}
-
-impl Commits {
-    fn all(history: &History, view: &View) -> Result<Self> {
-        Commits::back_while(history, view, |_| true)
-    }
-
-    fn back_while(history: &History, view: &View, is_wanted: impl Fn(&Id) -> bool) -> Result<Self> {
-        let repo = history.repo;
-        let ledger = repo.parents_first(view.ledger.tip.as_slice(), &is_wanted)?;
-        let (in_ledger, branches) = (FxHashSet::from_iter(&ledger), work_branches(repo, &view.settings)?);
-        let trunk = view.trunk.iter().map(|trunk| trunk.tip);
-        let tips: Vec<Id> = trunk.chain(branches.iter().map(|each| each.tip)).chain(repo.head()?).collect();
-        let work = repo.parents_first(&tips, |commit| !in_ledger.contains(commit) && is_wanted(commit))?;
-        Ok(Commits { ledger, work })
-    }
+/// The ledger's commits and the work commits, each parents first, back for as long as they are wanted.
+fn commits(history: &History, view: &View, is_wanted: impl Fn(&Id) -> bool) -> Result<(Vec<Id>, Vec<Id>)> {
+    let repo = history.repo;
+    let ledger = repo.parents_first(view.ledger.tip.as_slice(), &is_wanted)?;
+    let (in_ledger, branches) = (FxHashSet::from_iter(&ledger), work_branches(repo, &view.settings)?);
+    let trunk = view.trunk.iter().map(|trunk| trunk.tip);
+    let tips: Vec<Id> = trunk.chain(branches.iter().map(|each| each.tip)).chain(repo.head()?).collect();
+    let work = repo.parents_first(&tips, |commit| !in_ledger.contains(commit) && is_wanted(commit))?;
+    Ok((ledger, work))
 }
 
 /// The trails from a time on, without reading all of history. No lock that a command writes lasts longer than `max-ttl`,
@@ -136,20 +116,25 @@ pub fn recent(history: &History, view: &View, since: Time) -> Result<Trails> {
     // A recent merge may have brought the trunk much older commits.
     let tip = view.base(repo)?;
     let older = tip.and_then(|tip| history.mainline(tip).find(|id| !is_recent(id)));
-    let landed = repo.commits_between(older.as_slice(), tip.as_slice())?;
-    let landed = FxHashSet::from_iter(landed);
-    let mut commits = Commits::back_while(history, view, |id| landed.contains(id) || is_recent(id))?;
+    let landed = FxHashSet::from_iter(repo.commits_between(older.as_slice(), tip.as_slice())?);
+    let (ledger, mut work) = commits(history, view, |id| landed.contains(id) || is_recent(id))?;
     // The first commit changes every item, and only shows how things stood.
-    commits.work.retain(|id| repo.commit(*id).is_ok_and(|commit| !commit.parents.is_empty()));
-    let mut trails = trails(history, view, &commits, None)?;
+    work.retain(|id| repo.commit(*id).is_ok_and(|commit| !commit.parents.is_empty()));
+    let mut trails = trails(history, view, &ledger, &work, &|_| true)?;
     trails.cut(since);
     Ok(trails)
 }
 
-fn trails(reader: &History, view: &View, commits: &Commits, wanted: Option<&Name>) -> Result<Trails> {
-    let (repo, mut histories) = (reader.repo, Histories { wanted, all: BTreeMap::new(), count: 0 });
-    ledger::read(repo, view, &commits.ledger, &mut histories)?;
-    let statuses = branches::read(reader, &commits.work, &mut histories)?;
+fn trails(
+    reader: &History,
+    view: &View,
+    ledger: &[Id],
+    work: &[Id],
+    is_wanted: &dyn Fn(&Subject) -> bool,
+) -> Result<Trails> {
+    let (repo, mut histories) = (reader.repo, Histories { is_wanted, all: BTreeMap::new(), count: 0 });
+    ledger::read(repo, view, ledger, &mut histories)?;
+    let statuses = branches::read(reader, work, &mut histories)?;
     let (mut events, mut holds) = (Vec::new(), Vec::new());
     let mentions = view.trunk.as_ref().map(|trunk| Mentions::read(reader, trunk.tip)).transpose()?.unwrap_or_default();
     let statements = mentions.statements();
@@ -159,31 +144,15 @@ fn trails(reader: &History, view: &View, commits: &Commits, wanted: Option<&Name
             let timeline = history.marks.iter().map(|mark| mark.event.clone()).collect();
             for (end, commit) in closing_ends(reader, &statements, id, &timeline, view.now)? {
                 let mark = Mark::new(holds::Event::Ended(end), Source::Quoted, &commit, None);
-                history.marks.push(Mark {
-                    rank: histories.count,
-                    outcome: Some(Outcome::leaving(Status::Done)),
-                    ..mark
-                });
+                let outcome = Some(Outcome::leaving(Status::Done));
+                history.marks.push(Mark { rank: histories.count, outcome, ..mark });
             }
         }
-        let trail = trail::tell(&subject, &history, view.settings.ttl, view.now);
-        events.extend(trail.events);
-        holds.extend(trail.holds);
+        let (told, granted) = trail::tell(&subject, &history, view.settings.ttl, view.now);
+        events.extend(told);
+        holds.extend(granted);
     }
     events.sort_by_key(|(rank, event)| (event.at, *rank));
     holds.sort_by_key(|hold| hold.from);
     Ok(Trails { events: events.into_iter().map(|(_, event)| event).collect(), holds, statuses })
-}
-
-fn refusals(
-    session: &Session,
-    view: &View,
-    name: Option<&Name>,
-    since: Option<Time>,
-    is_wanted: &dyn Fn(&Holder) -> bool,
-) -> Result<Vec<Refusal>> {
-    let everyone = Roster::last_known(session.repo, &view.settings)?.all;
-    let recent = everyone.into_iter().flat_map(|each| each.refusals).filter(|refusal| Some(refusal.at) >= since);
-    let wanted = recent.filter(|each| is_wanted(&each.holder) && name.is_none_or(|name| name.was_wanted_in(each)));
-    Ok(wanted.sorted_by_key(|refusal| refusal.at).collect())
 }

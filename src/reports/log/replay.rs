@@ -80,26 +80,22 @@ fn replay<'a>(history: HoldHistory<'a>, copies: &Copies<'a>, thefts: &[&'a End],
     let mut told = told.into_iter().map(|(_, moment)| moment);
     let (start, hold) = (told.next()?, history.last);
     let end = history.end.or_else(|| thefts.iter().copied().find(|end| end.lock == hold.lock && end.at >= start.at));
-    let end =
-        end.and_then(|end| Some((end, moments(copies, &Event::Ended(end.clone()), end.at, end.is_dated).next()?)));
+    let told_end = |end: &End| moments(copies, &Event::Ended(end.clone()), end.at, end.is_dated).into_iter().next();
+    let end = end.zip(end.and_then(told_end));
     Some(Replayed { hold, start, refreshes: told.collect(), end })
 }
 
 /// The mark that tells an event best. The ledger keeps no copies, so there each one counts.
-fn moments<'a>(
-    copies: &Copies<'a>,
-    event: &Event,
-    at: Time,
-    is_dated: bool,
-) -> impl Iterator<Item = Moment<'a>> + use<'a> {
+fn moments<'a>(copies: &Copies<'a>, event: &Event, at: Time, is_dated: bool) -> Vec<Moment<'a>> {
     let mut marks = copies.get(event).cloned().unwrap_or_default();
     let lowest = marks.iter().map(|mark| mark.rank).min().unwrap_or_default();
     marks.sort_by_key(|mark| (mark.source, mark.commit.committed, mark.rank));
     marks.truncate(marks.iter().filter(|mark| mark.source == Source::Ledger).count().max(1));
-    marks.into_iter().map(move |mark| Moment {
+    let moment = |mark: &'a Mark| Moment {
         mark,
         rank: if mark.source == Source::Ledger { mark.rank } else { lowest },
         at: if is_dated { at } else { at.min(mark.commit.authored) },
         is_approximate: !is_dated || (mark.commit.is_boundary && mark.source == Source::Typed),
-    })
+    };
+    marks.into_iter().map(moment).collect()
 }

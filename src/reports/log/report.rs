@@ -101,17 +101,10 @@ impl Outcome {
 impl fmt::Display for Ending {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match (self.end, &self.outcome) {
-            (HoldEnd::Live, _) => out.write_str("still held"),
             (_, Some(Outcome { status: Some(status), on_branch: true, .. })) => write!(out, "{status} on a branch"),
             (_, Some(Outcome { status: Some(status), .. })) => status.fmt(out),
             (HoldEnd::Released, Some(_)) => out.write_str("given up"),
-            (HoldEnd::Released, None) => out.write_str("released"),
-            (HoldEnd::Expired, _) => out.write_str("expired"),
-            (HoldEnd::HandedOff, _) => out.write_str("handed off"),
-            (HoldEnd::Overridden, _) => out.write_str("overridden"),
-            (HoldEnd::Swept, _) => out.write_str("swept"),
-            (HoldEnd::Lost, _) => out.write_str("lost"),
-            (HoldEnd::Withdrawn, _) => out.write_str("withdrawn"),
+            (end, _) => end.fmt(out),
         }
     }
 }
@@ -119,7 +112,7 @@ impl fmt::Display for Ending {
 impl Event {
     /// Whose event it is. Whoever merely let a lock run out has no part in its takeover.
     pub fn parties(&self) -> impl Iterator<Item = &Holder> {
-        let other = self.other.as_ref().filter(|_| self.kind != EventKind::Takeover);
+        let other = if self.kind == EventKind::Takeover { None } else { self.other.as_ref() };
         [&self.holder].into_iter().chain(other).chain(&self.by)
     }
 }
@@ -139,12 +132,15 @@ pub struct HoldReport {
     pub forgotten: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, Serialize)]
+#[display(rename_all = "lowercase")]
 #[serde(rename_all = "kebab-case")]
 pub enum HoldEnd {
+    #[display("still held")]
     Live,
     Released,
     Expired,
+    #[display("handed off")]
     HandedOff,
     Overridden,
     /// Cleared by somebody else's `sweep`.

@@ -14,7 +14,7 @@ pub fn per_holder(holds: &[HoldReport], events: &[Event], is_wanted: &dyn Fn(&Ho
 }
 
 fn sum(holder: &Holder, holds: &[&HoldReport], collisions: usize) -> HolderStats {
-    let mut seconds: Vec<i64> = holds.iter().map(|hold| (hold.until - hold.from).seconds()).collect();
+    let mut seconds: Vec<i64> = holds.iter().map(|hold| hold.ending.held_seconds).collect();
     seconds.sort_unstable();
     let nth = |index: usize| seconds.get(index).copied().unwrap_or(0);
     let last = seconds.len().saturating_sub(1);

@@ -8,15 +8,10 @@ use super::replay::{self, Moment, Replayed};
 use super::report::{Ending, Event, EventKind, HoldEnd, HoldReport, Outcome};
 use crate::model::holds::{self, End, How, Reason, Timeline};
 use crate::values::message::Verb;
-use crate::values::{Holder, Span, Status, Time};
+use crate::values::{Holder, Span, Time};
 
-pub struct Trail {
-    /// Each with its rank.
-    pub events: Vec<(usize, Event)>,
-    pub holds: Vec<HoldReport>,
-}
-
-pub fn tell(subject: &Subject, history: &ItemHistory, ttl: Span, now: Time) -> Trail {
+/// Each event comes with its rank.
+pub fn tell(subject: &Subject, history: &ItemHistory, ttl: Span, now: Time) -> (Vec<(usize, Event)>, Vec<HoldReport>) {
     let events = |in_ledger: bool| {
         let marks = history.marks.iter().filter(move |mark| (mark.source == Source::Ledger) == in_ledger);
         marks.map(|mark| mark.event.clone())
@@ -29,26 +24,24 @@ pub fn tell(subject: &Subject, history: &ItemHistory, ttl: Span, now: Time) -> T
     let (mut previous, mut running) = (None, Vec::<&Replayed>::new());
     let mut granted = Vec::new();
     for (index, each) in holds.iter().enumerate() {
+        let holder = each.hold.holder();
         running.retain(|earlier| earlier.until() >= each.start.at);
         if let Some((End { how: How::Withdrawal(winner), .. }, moment)) = &each.end {
             // A race that was backed out of is a collision and nothing else: the hold was never granted.
-            let is_mutual =
-                |other: &&Replayed| other.hold.holder() == winner && builder.has_met(other, each.hold.holder());
+            let is_mutual = |other: &&Replayed| {
+                other.hold.holder() == winner && builder.collided.contains(&(other.hold.id(), holder))
+            };
             if !running.iter().any(is_mutual) {
                 builder.collision(each.hold.id(), winner, &Moment { rank: moment.rank, ..each.start });
             }
         } else {
             builder.start(each, previous);
             for earlier in running.iter().filter(|earlier| collide(&timeline, earlier, each)) {
-                builder.collided.insert((
-                    earlier.hold.acquired,
-                    earlier.hold.holder().clone(),
-                    each.hold.holder().clone(),
-                ));
+                builder.collided.insert((earlier.hold.id(), holder));
                 builder.collision(each.hold.id(), earlier.hold.holder(), &each.start);
             }
             builder.sequel(each);
-            let report = report(subject, each, &holds[index + 1..], &history.closings, now);
+            let report = report(subject, each, &holds[index + 1..], history, now);
             builder.end_with(report.ending.clone());
             granted.push(report);
             previous = Some(each);
@@ -58,14 +51,11 @@ pub fn tell(subject: &Subject, history: &ItemHistory, ttl: Span, now: Time) -> T
     // A loser notice may be all that is left of a race.
     for (mark, end) in history.marks.iter().filter_map(|mark| Some((mark, mark.end()?))) {
         if let (How::Outraced, Some(at)) = (&end.how, end.acquired) {
-            builder.collision(
-                (at, &end.lock.holder),
-                &end.by,
-                &Moment { mark, rank: mark.rank, at, is_approximate: false },
-            );
+            let moment = Moment { mark, rank: mark.rank, at, is_approximate: false };
+            builder.collision((at, &end.lock.holder), &end.by, &moment);
         }
     }
-    Trail { events: builder.in_order(), holds: granted }
+    (builder.in_order(), granted)
 }
 
 /// Whether `next` has the item in place of `each`, though this machine's clock may be behind that. The ledger has an
@@ -87,13 +77,7 @@ fn collide(timeline: &Timeline, earlier: &Replayed, later: &Replayed) -> bool {
     was_written_over || (overlap && earlier.until() > later.start.at && !are_in_ledger)
 }
 
-fn report(
-    subject: &Subject,
-    each: &Replayed,
-    later: &[Replayed],
-    closings: &[(Time, Status)],
-    now: Time,
-) -> HoldReport {
+fn report(subject: &Subject, each: &Replayed, later: &[Replayed], history: &ItemHistory, now: Time) -> HoldReport {
     let (lock, from) = (&each.hold.lock, each.start.at);
     let ended = each.end.as_ref().map(|(end, _)| match end.how {
         How::Release if end.by != lock.holder => HoldEnd::Swept,
@@ -110,8 +94,8 @@ fn report(
     };
     let is_resumed = || later.iter().any(|next| next.hold.holder() == &lock.holder);
     let was_left = ended.map_or_else(|| !is_resumed(), |end| end == HoldEnd::Swept);
-    let closing = closings.iter().rfind(|(at, _)| (from..=each.until()).contains(at));
-    let released = each.end.as_ref().filter(|_| ended == Some(HoldEnd::Released));
+    let closing = history.closings.iter().rfind(|(at, _)| (from..=each.until()).contains(at));
+    let released = if ended == Some(HoldEnd::Released) { each.end.as_ref() } else { None };
     // Whoever closes the item in its file, and then only lets go of the lock, has given nothing up.
     let outcome = released.and_then(|(_, moment)| moment.mark.outcome.clone()).map(|left| match closing {
         Some((at, status)) if left.status.is_none() && *at > from => Outcome::leaving(status.clone()),
@@ -134,10 +118,10 @@ struct EventBuilder<'a> {
     /// Hold by hold.
     events: Vec<(usize, Event)>,
     /// Each hold, by its acquire time and holder, and a holder that it has collided with.
-    collided: FxHashSet<(Time, Holder, Holder)>,
+    collided: FxHashSet<((Time, &'a Holder), &'a Holder)>,
 }
 
-impl EventBuilder<'_> {
+impl<'a> EventBuilder<'a> {
     fn is_claim(&self) -> bool {
         matches!(self.subject, Subject::Claim(..))
     }
@@ -157,10 +141,8 @@ impl EventBuilder<'_> {
             (_, Some(earlier)) => (EventKind::Takeover, Some(earlier.hold.holder())),
             (_, None) => (EventKind::Acquire, None),
         };
-        self.events.push((
-            each.start.rank,
-            Event { other: other.cloned(), ..self.event(kind, holder, &each.start, transfer) },
-        ));
+        let event = Event { other: other.cloned(), ..self.event(kind, holder, &each.start, transfer) };
+        self.events.push((each.start.rank, event));
     }
 
     /// The refreshes and the end. A handoff is told with the hold that it begins.
@@ -190,14 +172,10 @@ impl EventBuilder<'_> {
         }
     }
 
-    fn has_met(&self, each: &Replayed, rival: &Holder) -> bool {
-        self.collided.contains(&(each.hold.acquired, each.hold.holder().clone(), rival.clone()))
-    }
-
     /// Told once, however many records it has left.
-    fn collision(&mut self, (acquired, second): (Time, &Holder), first: &Holder, moment: &Moment) {
-        if self.collided.insert((acquired, second.clone(), first.clone())) {
-            let event = self.event(EventKind::Collision, second, moment, None);
+    fn collision(&mut self, second: (Time, &'a Holder), first: &'a Holder, moment: &Moment) {
+        if self.collided.insert((second, first)) {
+            let event = self.event(EventKind::Collision, second.1, moment, None);
             self.events.push((moment.rank, Event { other: Some(first.clone()), expires: None, intent: None, ..event }));
         }
     }
