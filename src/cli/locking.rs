@@ -239,8 +239,9 @@ pub fn run(command: Command, session: &Session, printer: Printer) -> Result<Exit
             let confirm = |victims: &[Victim]| if yes { Ok(()) } else { ask(victims) };
             let broken = commands::override_holds(session, &Override { names, of, reason }, confirm)?;
             let freed = broken.iter().map(|victim| format!("{}, which {} held", victim.name, victim.holder));
-            printer
-                .result(&json!({ "overridden": broken }), |out| freed.for_each(|it| out.labelled(GOOD, "freed", it)));
+            printer.result(&json!({ "overridden": broken }), |out| {
+                freed.for_each(|text| out.labelled(GOOD, "freed", text))
+            });
         }
     }
     Ok(Exit::DONE)

@@ -130,7 +130,7 @@ pub struct Printer<'a> {
     pub reader: Option<&'a Session<'a>>,
 }
 
-impl<'a> Printer<'a> {
+impl Printer<'_> {
     pub fn new(json: bool) -> Self {
         Printer { json, reader: None }
     }

@@ -78,15 +78,16 @@ impl Agent {
         let (id, holder) = (running.record.id.clone(), running.record.holder.clone());
         let has_lock = locking.contains(&holder);
         let goes_back = has_lock || matches!(entry, JoinBy::Id(_));
-        let left_off =
-            worktree_of(&repo, &running.record.folder).ok().filter(|it| goes_back && it.git_dir() != repo.git_dir());
+        let left_off = worktree_of(&repo, &running.record.folder)
+            .ok()
+            .filter(|left| goes_back && left.git_dir() != repo.git_dir());
         let workplace = Workplace::new(holder.clone(), &repo);
         let state = Mutex::new(State { workplace, renewer: None, intent: None, news: Vec::new() });
         let has_skipped_join = matches!(entry, JoinBy::Client(_));
         let member = Arc::new(Member { id, holder, has_skipped_join, state, _running: running });
         let mut members = self.members();
         // An agent may learn of its server's restart only by being refused its own lock. It is then the first again.
-        let has_stand_in = members.first().is_some_and(|it| it.has_skipped_join && !holding.contains(&it.holder));
+        let has_stand_in = members.first().is_some_and(|one| one.has_skipped_join && !holding.contains(&one.holder));
         let place = if has_lock && has_stand_in { 0 } else { members.len() };
         members.insert(place, member.clone());
         drop(members);

@@ -61,12 +61,10 @@ fn start(program: &Path, leavers: &[Leaver]) -> std::io::Result<Child> {
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     #[cfg(windows)]
     {
+        use std::os::windows::process::CommandExt;
         const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
         const CREATE_NO_WINDOW: u32 = 0x0800_0000;
-        std::os::windows::process::CommandExt::creation_flags(
-            &mut command,
-            CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW,
-        );
+        command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
     }
     tell(command.spawn()?, leavers)
 }
@@ -83,23 +81,22 @@ fn outcome(helper: Child) -> Option<Output> {
 
 /// Everyone's claims go first, since others may be waiting for them.
 fn leave(leavers: &[Leaver]) -> Result<()> {
-    let unclaim = |leaver: &Leaver| leaver.unless_resumed(|session| commands::unclaim(session, &[]).map(drop));
+    let unclaim = |session: &Session| commands::unclaim(session, &[]).map(drop);
     let sign_off = |session: &Session| {
         commands::sign_off(session).or_else(|error| if error.kind == Kind::Denied { Ok(()) } else { Err(error) })
     };
-    let dropped: Vec<Result<()>> = leavers.iter().map(unclaim).collect();
+    let mut results = Vec::from_iter(leavers.iter().map(|leaver| unless_resumed(leaver, unclaim)));
     // Where that has failed, the last heartbeat must stay: it is the silence after it that frees the claims.
-    let signed_off =
-        leavers.iter().zip(dropped).map(|(leaver, dropped)| dropped.and_then(|()| leaver.unless_resumed(sign_off)));
-    signed_off.collect::<Vec<_>>().into_iter().collect()
+    for (leaver, result) in leavers.iter().zip(&mut results).filter(|(_, dropped)| dropped.is_ok()) {
+        *result = unless_resumed(leaver, sign_off);
+    }
+    results.into_iter().collect()
 }
 
-impl Leaver {
-    /// An agent may be back before this is done, and what it then has is its own.
-    fn unless_resumed(&self, work: impl FnOnce(&Session) -> Result<()>) -> Result<()> {
-        self.workplace.act(|session| {
-            let is_resumed = || sessions::is_resumed(session.repo, &self.workplace.holder, self.server);
-            session.with_clone_lock(|| if is_resumed()? { Ok(()) } else { work(session) })
-        })
-    }
+/// An agent may be back before this is done, and what it then has is its own.
+fn unless_resumed(Leaver { server, workplace }: &Leaver, work: impl FnOnce(&Session) -> Result<()>) -> Result<()> {
+    workplace.act(|session| {
+        let is_resumed = || sessions::is_resumed(session.repo, &workplace.holder, *server);
+        session.with_clone_lock(|| if is_resumed()? { Ok(()) } else { work(session) })
+    })
 }

@@ -11,7 +11,6 @@ use crate::commands::Session;
 use crate::commands::claims::{Table, heartbeat};
 use crate::store::identity;
 use crate::store::ledger::Claim;
-use crate::values::pattern::Case;
 use crate::values::text::some_of;
 use crate::values::{Holder, Result};
 
@@ -52,36 +51,26 @@ pub fn conflicts(session: &Session, table: &Table) -> Result<Vec<Conflict>> {
     for (tag, checkout) in &checkouts {
         checkout.dirty.iter().for_each(|path| by_path.entry(path).or_default().push((tag, checkout)));
     }
-    Ok(by_path
-        .into_iter()
-        .filter_map(|(path, dirty_in)| conflict(path, &dirty_in, &claims, table.case, &own_tag))
-        .collect())
-}
-
-fn conflict(
-    path: &Utf8Path,
-    dirty_in: &[(&String, &Checkout)],
-    claims: &[&Claim],
-    case: Case,
-    own_tag: &str,
-) -> Option<Conflict> {
-    let is_anothers = |claim: &Claim| {
-        dirty_in.iter().any(|(tag, checkout)| claim.checkout != **tag && !checkout.holders.contains(&claim.lock.holder))
-    };
-    let claim = claims.iter().find(|claim| claim.pattern.covers_in(case, path) && is_anothers(claim));
-    if claim.is_none() && dirty_in.len() < 2 {
-        return None;
-    }
-    let name = |(tag, checkout): &(&String, &Checkout)| match *tag == own_tag {
+    let name = |(tag, checkout): &(&String, &Checkout)| match **tag == own_tag {
         true => "this checkout".to_owned(),
         false => format!("the checkout of {}", some_of(&checkout.holders, 3)),
     };
-    let places = dirty_in.iter().map(name).join(" and in ");
-    let inside = claim.map(|claim| format!(", inside {}", claim.described())).unwrap_or_default();
-    Some(Conflict {
-        path: path.to_owned(),
-        dirty_in: dirty_in.iter().map(|(_, checkout)| checkout.holders.clone()).collect(),
-        claimed_by: claim.map(|claim| claim.lock.holder.clone()),
-        message: format!("{path} has uncommitted changes in {places}{inside}"),
-    })
+    let mut conflicts = Vec::new();
+    for (path, dirty_in) in by_path {
+        let is_anothers = |claim: &Claim| {
+            dirty_in.iter().any(|(tag, each)| claim.checkout != **tag && !each.holders.contains(&claim.lock.holder))
+        };
+        let claim = claims.iter().find(|claim| claim.pattern.covers_in(table.case, path) && is_anothers(claim));
+        if claim.is_some() || dirty_in.len() > 1 {
+            let places = dirty_in.iter().map(name).join(" and in ");
+            let inside = claim.map(|claim| format!(", inside {}", claim.described())).unwrap_or_default();
+            conflicts.push(Conflict {
+                path: path.to_owned(),
+                dirty_in: dirty_in.iter().map(|(_, checkout)| checkout.holders.clone()).collect(),
+                claimed_by: claim.map(|claim| claim.lock.holder.clone()),
+                message: format!("{path} has uncommitted changes in {places}{inside}"),
+            });
+        }
+    }
+    Ok(conflicts)
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::commands::locks::takeover::{self, EarlierHold};
@@ -49,17 +50,16 @@ impl Shown {
         };
         let reasons: Vec<String> =
             readiness.reasons(state, &Status::Ready).into_iter().filter(is_unsaid).map(explain).collect();
-        let tries = state.record.iter().filter(|_| !state.status.is_closed());
+        let record = if state.status.is_closed() { None } else { state.record.as_ref() };
+        let why = match snapshot.landed_on(state) {
+            Some(base) => Some(format!("its work has landed on the branch {base}, which the trunk has yet to merge")),
+            None if state.reason == StatusReason::TrunkFile && !state.status.is_closed() => None,
+            None => Some(state.reason.to_string()),
+        };
         Ok(Shown {
             item: snapshot.describe(state)?,
-            why: match snapshot.landed_on(state) {
-                Some(base) => {
-                    Some(format!("its work has landed on the branch {base}, which the trunk has yet to merge"))
-                }
-                None => (state.status.is_closed() || state.reason != StatusReason::TrunkFile)
-                    .then(|| state.reason.to_string()),
-            },
-            failed: tries.flat_map(|record| &record.tries.failures).map(|each| each.reason.clone()).collect(),
+            why,
+            failed: record.iter().flat_map(|record| &record.tries.failures).map(|each| each.reason.clone()).collect(),
             stuck: snapshot.stuck(state)?.map(|failure| failure.reason.clone()),
             cautions: state.cautions().map(|caution| format!("it {caution}")).collect(),
             waits_for: readiness.waits_for(state),
@@ -82,8 +82,7 @@ impl Shown {
         (1..).zip(&self.failed).for_each(|(number, why)| add(&format!("Try {number} failed"), Some(why.clone())));
         add("Holder", holder);
         add("Blocker", content.blocker);
-        let awaited: Vec<&str> = self.waits_for.iter().map(ItemId::as_str).collect();
-        add("Waits for", (!awaited.is_empty()).then(|| awaited.join(", ")));
+        add("Waits for", (!self.waits_for.is_empty()).then(|| self.waits_for.iter().join(", ")));
         add("Not offered", self.not_offered.clone());
         add("File", item.line.map(|line| format!("{}:{line}", item.file)));
         facts.extend(content.fields);

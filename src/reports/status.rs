@@ -101,9 +101,7 @@ pub fn status_of(session: &Session, snapshot: &Snapshot, listing: Listing, fresh
     reminders::forget_ended(session, snapshot);
     snapshot.unread().for_each(|unread| session.warn(unread.to_string()));
     snapshot.items().for_each(|state| warn_about(session, state, view.now));
-    for state in snapshot.items().filter(|state| state.live(view.now).count() > 1) {
-        warn_of_lost_order(session, snapshot, state)?;
-    }
+    snapshot.items().try_for_each(|state| warn_of_lost_order(session, snapshot, state))?;
     for holder in session.me.names(session.repo)? {
         snapshot.losses(&holder)?.into_iter().for_each(|(_, loss)| session.warn(loss.error.message));
         for claim in table.claims.all.iter().filter(|claim| claim.lock.holder == holder) {

@@ -132,7 +132,7 @@ impl Screen<'_> {
 
     fn entries(&mut self, entries: &[ListLine]) {
         let [names, longest, details] =
-            [0, 1, 2].map(|part| entries.iter().map(|it| it[part].width()).max().unwrap_or(0));
+            [0, 1, 2].map(|part| entries.iter().map(|line| line[part].width()).max().unwrap_or(0));
         let names = names.min(self.width / 2);
         let margin = names + 2 * INDENT.len();
         let beside = (self.width - margin).checked_sub(if details == 0 { 0 } else { details + INDENT.len() });

@@ -14,8 +14,8 @@ use crate::values::{Error, Holder, Result};
 
 /// Call this first, once; each subagent too. Pass the `session` that it returns to every tool. After a restart, the same
 /// name gets your locks back.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Join {
     /// Such as claude or reviewer
     name: Option<String>,
@@ -32,8 +32,7 @@ pub fn join(call: &mut Call, given: Join) -> Result<Value> {
     }
     // A new session's first heartbeat has just fetched.
     let seen = overview(call, Listing::Locked, Freshness::fetch_unless(!had_joined))?;
-    let is_own = |holder: &Holder| *holder == seen.holder;
-    let own = seen.items.iter().filter(|item| item.lock.as_ref().is_some_and(|lock| is_own(&lock.holder)));
+    let own = seen.items.iter().filter(|item| item.lock.as_ref().is_some_and(|lock| lock.holder == seen.holder));
     let mut answer = json!({
         "session": member.id,
         "holder": seen.holder,
@@ -101,15 +100,11 @@ pub struct Log {
 }
 
 pub fn log(call: &mut Call, given: Log) -> Result<Value> {
-    let request = LogRequest {
-        since: said(given.since).map(|text| text.parse()).transpose().map_err(Error::usage)?,
-        name: said(given.id),
-        by: said(given.by).as_deref().map(Holder::as_typed),
-        refusals: given.refusals,
-        timeline: given.timeline,
-        stats: given.stats,
-        freshness: Freshness::fetch_unless(given.offline),
-    };
-    call.limit = given.limit;
+    let Log { id, by, since, refusals, timeline, stats, offline, limit } = given;
+    let since = said(since).map(|text| text.parse()).transpose().map_err(Error::usage)?;
+    let (name, by) = (said(id), said(by).as_deref().map(Holder::as_typed));
+    let request =
+        LogRequest { name, by, since, refusals, timeline, stats, freshness: Freshness::fetch_unless(offline) };
+    call.limit = limit;
     Ok(json!(call.look(|session| log::log(session, &request))?))
 }

@@ -113,7 +113,9 @@ fn item_change(said: &LockMessage, step: Option<&Step>, old: Record, new: Record
 
 /// What a record still has from an earlier release is not this one's.
 fn outcome(old: &Record, new: &Record) -> Outcome {
-    let Some(left) = new.outcome.as_ref().filter(|_| new.outcome != old.outcome) else { return Outcome::default() };
+    let Some(left) = new.outcome.as_ref().filter(|left| old.outcome.as_ref() != Some(left)) else {
+        return Outcome::default();
+    };
     // Times are whole seconds, so only its commit tells a quick retry from the try before.
     let tip = |record: &Record| Some(record.finish()?.versions.last()?.tip);
     let is_set_now =

@@ -89,8 +89,7 @@ impl Trails {
     fn cut(&mut self, since: Time) {
         // An expiry has no event of its own, and is told on its hold's last.
         let ran_out = |event: &Event| {
-            event.ending.as_ref().is_some_and(|ending| matches!(ending.end, HoldEnd::Expired))
-                && event.expires >= Some(since)
+            event.ending.as_ref().is_some_and(|ending| ending.end == HoldEnd::Expired) && event.expires >= Some(since)
         };
         self.events.retain(|event| event.at >= since || ran_out(event));
         self.holds.retain(|hold| hold.until >= since);

@@ -13,7 +13,7 @@ pub enum Since {
 impl Since {
     pub fn start(self, now: Time) -> Time {
         match self {
-            Since::Ago(span) => Time::from_seconds(now.seconds().saturating_sub(span.seconds())),
+            Since::Ago(span) => now - span,
             Since::At(time) => time,
         }
     }
