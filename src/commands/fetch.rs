@@ -1,11 +1,11 @@
 //! Getting the view of the remote that a decision is made on.
 
 use super::{Session, queue};
-use crate::git::{Id, Repo, short};
+use crate::git::{Repo, short};
 use crate::observe::View;
-use crate::store::ledger::Ledger;
+use crate::store::ledger::{self, Ledger};
+use crate::store::presence;
 use crate::store::settings::{self, Protocol, Settings};
-use crate::store::{ledger, presence};
 use crate::values::message::is_sync;
 use crate::values::{Error, Kind, Result, Span};
 
@@ -35,18 +35,17 @@ pub enum Reads {
 
 pub fn fetch<'a>(session: &Session<'a>, reads: Reads) -> Result<View<'a>> {
     session.with_clone_lock(|| {
-        let before = Settings::load(session.repo)?;
-        let mut loss = None;
-        if let Some(remote) = before.find_remote(session.repo)? {
-            fetch_with(session, &remote, &before, reads)?;
+        let (repo, mut settings, mut loss) = (session.repo, Settings::load(session.repo)?, None);
+        if let Some(remote) = settings.find_remote(repo)? {
             // The fetched trunk may have moved everyone to another lock ref.
-            let after = Settings::load(session.repo)?;
-            if after.lock_ref != before.lock_ref {
-                fetch_with(session, &remote, &after, reads)?;
+            let mut fetched = None;
+            while fetched.as_ref() != Some(&settings.lock_ref) {
+                fetch_with(session, &remote, &settings, reads)?;
+                (fetched, settings) = (Some(settings.lock_ref), Settings::load(repo)?);
             }
-            loss = follow_ledger(session.repo, &after)?;
+            loss = follow_ledger(repo, &settings)?;
         }
-        let view = View { loss, ..View::last_known(session.repo)? };
+        let view = View { loss, ..View::of(repo, Ledger::last_known(repo, &settings)?, settings)? };
         check_clock(session, &view)?;
         Ok(view)
     })
@@ -69,30 +68,25 @@ pub fn look<'a>(session: &Session<'a>, freshness: Freshness) -> Result<(View<'a>
 }
 
 fn fetch_with(session: &Session, remote: &str, settings: &Settings, reads: Reads) -> Result<()> {
-    let name = settings.lock_ref.as_str();
-
+    let (repo, name) = (session.repo, settings.lock_ref.as_str());
     // As a glob, the lock ref's refspec does not fail while there is no such ref.
-    let refspecs = [format!("+{name}*:{}*", ledger::fetched_name(settings)), presence_refspec(session, settings)];
-    let trunk = settings.find_trunk(session.repo)?;
-    let branches = trunk.iter().map(|trunk| trunk.branch.clone()).chain(session.repo.current_branch()?);
+    let refspecs = [format!("+{name}*:{}*", ledger::fetched_name(settings)), presence::refspec(repo, settings)];
+    let trunk = settings.find_trunk(repo)?;
+    let branches = trunk.iter().map(|trunk| trunk.branch.clone()).chain(repo.current_branch()?);
     let mut needed: Vec<String> = branches.map(|branch| format!("refs/heads/{branch}")).collect();
     needed.extend([name, presence::REFS].map(str::to_owned));
     // The trunk's backlog seldom changes, so it is read during the wait. A failure here shows again later.
-    let trunk = trunk.filter(|_| reads == Reads::Backlog);
     let read_ahead = || {
-        drop(trunk.as_ref().map(|trunk| session.history(settings).backlog_files(session.repo.commit(trunk.tip)?.tree)))
+        if let (Some(trunk), Reads::Backlog) = (&trunk, reads) {
+            repo.commit(trunk.tip).and_then(|tip| session.history(settings).backlog_files(tip.tree)).ok();
+        }
     };
-    session
-        .with_remote(remote, |remote| match reads {
-            Reads::LockRefAlone => remote.fetch_only(&refspecs[..1]),
-            Reads::NoBranch => remote.fetch_only(&refspecs),
-            _ => remote.fetch(&refspecs, &needed, &read_ahead),
-        })
-        .map_err(|error| queue::with_ref_lock_hint(session.repo, error))
-}
-
-pub fn presence_refspec(session: &Session, settings: &Settings) -> String {
-    format!("+{}*:{}*", presence::REFS, ledger::local_name(session.repo, settings, presence::REFS))
+    let fetched = session.with_remote(remote, |remote| match reads {
+        Reads::LockRefAlone => remote.fetch_only(&refspecs[..1]),
+        Reads::NoBranch => remote.fetch_only(&refspecs),
+        Reads::Backlog | Reads::LedgerOnly => remote.fetch(&refspecs, &needed, &read_ahead),
+    });
+    fetched.map_err(|error| queue::with_ref_lock_hint(repo, error))
 }
 
 /// Moves this clone's copy of the ledger to what was fetched, unless that would lose something: then it says what.
@@ -113,33 +107,25 @@ fn follow_ledger(repo: &Repo, settings: &Settings) -> Result<Option<Error>> {
     };
     let restore = "This clone has a copy: put it there with `backlock restore`.";
     match (copy, fetched) {
-        (None, None) if has_had_a_ledger(repo, settings)? => lost(
-            "is not on the remote, though the trunk was synced from it",
-            "In a clone that has used it, run `backlock restore`. In a fork, name the team's remote: `git config backlock.remote NAME`.",
-        ),
-        _ if copy == fetched => Ok(None),
-        (_, None) => lost("is not on the remote", restore),
-        (_, Some(new)) => {
-            if let Some(old) = copy
-                && !repo.is_ancestor(old, new).unwrap_or(false)
-            {
-                let copy = Ledger::at(repo, settings, copy);
-                if let Ok(copy) = copy
-                    && !Ledger::at(repo, settings, fetched)?.supersedes(&copy)?
-                {
-                    return lost("has gone back on the remote", restore);
-                }
-                keep_former(repo, old)?;
-            }
-            let failed = |error| queue::with_ref_lock_hint(repo, Error { kind: Kind::Unreachable, ..error });
-            repo.overwrite_refs(&[(copy_name, fetched)]).map(|()| None).map_err(failed)
+        (None, None) if has_had_a_ledger(repo, settings)? => {
+            let remedy = "In a clone that has used it, run `backlock restore`. In a fork, name the team's remote: `git config backlock.remote NAME`.";
+            return lost("is not on the remote, though the trunk was synced from it", remedy);
         }
+        _ if copy == fetched => return Ok(None),
+        (_, None) => return lost("is not on the remote", restore),
+        (Some(old), Some(new)) if !repo.is_ancestor(old, new).unwrap_or(false) => {
+            if let Ok(copy) = Ledger::at(repo, settings, copy)
+                && !Ledger::at(repo, settings, fetched)?.supersedes(&copy)?
+            {
+                return lost("has gone back on the remote", restore);
+            }
+            // A copy that has been given up stays in the clone, for whoever wants to read it.
+            repo.overwrite_refs(&[(format!("{}former/{}", ledger::COPIES, short(old)), copy)])?;
+        }
+        (_, Some(_)) => {}
     }
-}
-
-/// A copy that has been given up stays in the clone, for whoever wants to read it.
-fn keep_former(repo: &Repo, tip: Id) -> Result<()> {
-    repo.overwrite_refs(&[(format!("{}former/{}", ledger::COPIES, short(tip)), Some(tip))])
+    let failed = |error| queue::with_ref_lock_hint(repo, Error { kind: Kind::Unreachable, ..error });
+    repo.overwrite_refs(&[(copy_name, fetched)]).map(|()| None).map_err(failed)
 }
 
 /// Whether the trunk's last sync was made from this lock ref.
@@ -157,12 +143,10 @@ fn has_had_a_ledger(repo: &Repo, settings: &Settings) -> Result<bool> {
 
 fn check_clock(session: &Session, view: &View) -> Result<()> {
     let Some(tip) = view.ledger.tip else { return Ok(()) };
-    let behind = session.repo.commit(tip)?.committed - view.now;
+    let (behind, name) = (session.repo.commit(tip)?.committed - view.now, &view.settings.lock_ref);
     if behind > Span::minutes(2) {
-        session.warn(format!(
-                "this machine's clock is {behind} behind the last commit on {}. If the clock is wrong, your locks expire early.",
-                view.settings.lock_ref
-            ));
+        let risk = "If the clock is wrong, your locks expire early.";
+        session.warn(format!("this machine's clock is {behind} behind the last commit on {name}. {risk}"));
     }
     Ok(())
 }

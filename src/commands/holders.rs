@@ -19,7 +19,7 @@ pub fn is_known(session: &Session, view: &View, name: &Holder) -> Result<bool> {
     let in_history = format!("--grep= {name}@");
     Ok(*name == session.me.holder
         || Roster::last_known(repo, settings)?.all.iter().any(|each| each.holder == *name)
-        || Outbox::last_known(repo, settings)?.iter().any(|each| each.content.holder == *name)
+        || Outbox::last_known(repo, settings)?.iter().any(|(_, outbox)| outbox.holder == *name)
         || view.ledger.claims()?.all.iter().any(|claim| claim.lock.holder == *name)
         || !repo.git(["rev-list", "--all", "--max-count=1", "--fixed-strings", &in_history]).run()?.text().is_empty()
         || session.snapshot(view, Scope::All)?.items().any(|state| state.held_by(name).is_some()))

@@ -15,6 +15,8 @@ use crate::store::identity::Identity;
 use crate::system::files;
 use crate::values::{ItemId, Result};
 
+const MARK_FILE: &str = "backlock/job.json";
+
 /// What a worktree was made for and from. It is kept in the worktree's own git folder.
 #[derive(Serialize, Deserialize)]
 struct Mark {
@@ -37,7 +39,7 @@ pub struct Spent {
 }
 
 fn mark_of(made: &Repo) -> Result<Option<Mark>> {
-    files::read_json(&made.git_dir().join("backlock/job.json"))
+    files::read_json(&made.git_dir().join(MARK_FILE))
 }
 
 /// `None` if a command is at work there. The lock lies outside the worktree, since Windows removes no file that is open.
@@ -54,7 +56,7 @@ pub fn adopt(worktree: &Worktree, item: &ItemId) -> Result<Option<File>> {
     let (made, branch) = (Repo::open(&worktree.path)?, worktree.branch.clone());
     let (occupied, start) = (occupy(&made, &branch)?, made.head()?.map(|id| id.to_string()).unwrap_or_default());
     let mark = Mark { item: item.clone(), branch, start, ignored: ignored_files(&made)? };
-    files::write_json(&made.git_dir().join("backlock/job.json"), &mark).map(|()| occupied)
+    files::write_json(&made.git_dir().join(MARK_FILE), &mark).map(|()| occupied)
 }
 
 pub enum Found {
@@ -163,16 +165,9 @@ fn judge(snapshot: &Snapshot, made: &Repo, is_wanted: &dyn Fn(&ItemId) -> bool) 
     if !(dirty.is_empty() || has_only_status(snapshot, made, state, &dirty)?) || has_unpushed_submodule(made)? {
         return Ok(None);
     }
-    let needs_force = !dirty.is_empty() || made.top()?.join(".gitmodules").exists();
-    Ok(Some(Spent {
-        item: mark.item,
-        path: made.top()?.to_owned(),
-        head,
-        branch,
-        has_landed,
-        needs_force,
-        _occupied: occupied,
-    }))
+    let path = made.top()?.to_owned();
+    let needs_force = !dirty.is_empty() || path.join(".gitmodules").exists();
+    Ok(Some(Spent { item: mark.item, path, head, branch, has_landed, needs_force, _occupied: occupied }))
 }
 
 /// Whether the one change is the Status that a command such as `set` wrote into the task file. The ledger has that too.
@@ -218,14 +213,15 @@ fn has_unpushed_submodule(made: &Repo) -> Result<bool> {
 pub fn remove_spent(session: &Session, snapshot: &Snapshot, is_wanted: &dyn Fn(&ItemId) -> bool, may_push: bool) {
     let mut pushed = Vec::new();
     for each in spent(snapshot, is_wanted) {
-        let removed = session.with_clone_lock(|| remove(session.repo, snapshot.view.remote.as_deref(), &each));
-        pushed
-            .extend(removed.inspect_err(|error| session.warn(format!("{} stays: {error}", each.path))).ok().flatten());
+        match session.with_clone_lock(|| remove(session.repo, snapshot.view.remote.as_deref(), &each)) {
+            Ok(there) => pushed.extend(there),
+            Err(error) => session.warn(format!("{} stays: {error}", each.path)),
+        }
     }
     if let (Some(remote), true) = (&snapshot.view.remote, may_push && !pushed.is_empty()) {
         let copies = &format!("+refs/heads/*:refs/remotes/{remote}/*");
         let delete = Push::Overwrite { refs: &[], outdated: &pushed, copies };
-        if !matches!(session.with_clone_lock(|| session.with_remote(remote, |remote| remote.push(&delete))), Ok(None)) {
+        if !matches!(session.with_clone_lock(|| session.push(remote, &delete)), Ok(None)) {
             session.warn(format!("some branches that have landed could not be deleted on {remote}"));
         }
     }
@@ -238,11 +234,7 @@ fn remove(repo: &Repo, remote: Option<&str>, spent: &Spent) -> Result<Option<Ref
     let Some(branch) = &spent.branch else { return Ok(None) };
     repo.git(["branch", "--quiet", "-D", "--", branch]).in_turn_of(repo).run()?;
     files::remove(&lock_file(repo, branch)).ok();
-    let there = remote.map(|remote| repo.resolve(&format!("refs/remotes/{remote}/{branch}"))).transpose()?.flatten();
-    Ok(match there {
-        Some(tip) if spent.has_landed && repo.is_ancestor(tip, spent.head)? => {
-            Some(Ref { name: format!("refs/heads/{branch}"), tip })
-        }
-        _ => None,
-    })
+    let (Some(remote), true) = (remote, spent.has_landed) else { return Ok(None) };
+    let Some(tip) = repo.resolve(&format!("refs/remotes/{remote}/{branch}"))? else { return Ok(None) };
+    Ok(repo.is_ancestor(tip, spent.head)?.then(|| Ref { name: format!("refs/heads/{branch}"), tip }))
 }

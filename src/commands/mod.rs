@@ -29,7 +29,6 @@ pub use locks::acquire::{Acquire, Acquired, Terms, acquire};
 pub use locks::next::{Condition, Filter, acquire_next, first_offer, next};
 pub use locks::refresh::{Changed, Refresh, refresh};
 pub use locks::release::{Release, release};
-pub use locks::targets::Targets;
 pub use locks::transfer::{Override, Victim, handoff, override_holds};
 pub use messages::inbox::{Inbox, Selection, inbox, receive};
 pub use messages::say::say;

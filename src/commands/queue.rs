@@ -12,16 +12,10 @@ use crate::values::{Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(300);
 
-pub struct Turn {
-    _locked: File,
-}
-
-impl Turn {
-    pub fn take(repo: &Repo, waiting: impl FnOnce()) -> Result<Turn> {
-        let file = files::open_to_append(&repo.common_dir().join("backlock/queue"))?;
-        files::lock(&file, "this clone's turn", PATIENCE, waiting)?;
-        Ok(Turn { _locked: file })
-    }
+/// The turn ends when the file is dropped.
+pub fn take_turn(repo: &Repo, waiting: impl FnOnce()) -> Result<File> {
+    let file = files::open_to_append(&repo.common_dir().join("backlock/queue"))?;
+    files::lock(&file, "this clone's turn", PATIENCE, waiting).map(|()| file)
 }
 
 /// Whether this process was started by a hook of a push that backlock is making, and so already has the turn.

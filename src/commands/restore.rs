@@ -38,7 +38,7 @@ pub fn restore(session: &Session, accepts_loss: bool) -> Result<Restoration> {
             let name = settings.lock_ref.as_str();
             let swap = Push::Swap { name, old: theirs.tip, new: Some(new), copy: &fetched };
             races += 1;
-            if let Some(failure) = session.with_remote(remote, |remote| remote.push(&swap))?
+            if let Some(failure) = session.push(remote, &swap)?
                 && (failure.cause != Cause::Collision || races >= MOST_RACES)
             {
                 let message = format!("the push to {name} failed:\n{}", failure.words);

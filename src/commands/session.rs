@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use super::queue::{self, Turn};
-use crate::git::{Remote, Repo, Signature};
+use super::queue;
+use crate::git::{Push, PushFailure, Remote, Repo, Signature};
 use crate::observe::history::{History, ParseCache, Watcher};
 use crate::observe::{Scope, Snapshot, View};
 use crate::store::identity::Identity;
@@ -31,15 +31,8 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(repo: &'a Repo, me: Identity, listener: &'a dyn Fn(&Aside)) -> Self {
-        Session {
-            repo,
-            me,
-            listener,
-            told: RefCell::default(),
-            has_turn: Cell::new(false),
-            cache: Rc::default(),
-            is_cancelled: &|| false,
-        }
+        let (told, has_turn, cache) = Default::default();
+        Session { repo, me, listener, told, has_turn, cache, is_cancelled: &|| false }
     }
 
     /// Stops waiting for what someone else holds as soon as the caller no longer wants it.
@@ -60,6 +53,11 @@ impl<'a> Session<'a> {
         self.tell(Aside::Warning(text.into()));
     }
 
+    /// For a step whose failure does not undo the command.
+    pub fn warn_if_failed(&self, step: Result<()>) {
+        step.unwrap_or_else(|error| self.warn(error.message));
+    }
+
     /// A command may decide many times over, and says each thing once.
     fn tell(&self, aside: Aside) {
         if !self.told.borrow().contains(&aside) {
@@ -73,7 +71,7 @@ impl<'a> Session<'a> {
         if self.has_turn.get() || queue::is_inherited(self.repo) {
             return work();
         }
-        let _turn = Turn::take(self.repo, || self.note("waiting for another backlock command in this clone"))?;
+        let _turn = queue::take_turn(self.repo, || self.note("waiting for another backlock command in this clone"))?;
         self.has_turn.set(true);
         let result = work();
         self.has_turn.set(false);
@@ -82,6 +80,10 @@ impl<'a> Session<'a> {
 
     pub fn with_remote<T>(&self, name: &str, work: impl FnOnce(&Remote) -> Result<T>) -> Result<T> {
         work(&Remote { repo: self.repo, name, waiting: &|what| self.note(format!("waiting for {what}")) })
+    }
+
+    pub fn push(&self, remote: &str, push: &Push) -> Result<Option<PushFailure>> {
+        self.with_remote(remote, |remote| remote.push(push))
     }
 
     pub fn signature(&self, view: &View) -> Signature {
@@ -104,9 +106,7 @@ impl<'a> Session<'a> {
 
 impl Watcher for Session<'_> {
     fn still_reading(&self, what: &str, read: usize) {
-        self.note(format!(
-            "reading the project's history: {} so far. Later commands will be quick.",
-            count(read, what)
-        ));
+        let read = count(read, what);
+        self.note(format!("reading the project's history: {read} so far. Later commands will be quick."));
     }
 }

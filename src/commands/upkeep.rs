@@ -32,13 +32,6 @@ impl Concern {
     }
 }
 
-/// What a holder has of one kind, and what it must hear about that.
-#[derive(Default)]
-struct Holdings {
-    has_any: bool,
-    concerns: Vec<Concern>,
-}
-
 /// How often [`keep_alive`] is due.
 pub fn upkeep_interval(session: &Session) -> Result<Duration> {
     Ok(interval(&Settings::load(session.repo)?))
@@ -57,16 +50,24 @@ pub fn keep_alive(session: &Session, since: Time) -> Result<Vec<Concern>> {
             Ok(view) => (view, None),
             Err(error) => (View::last_known(session.repo)?, Some(error.message)),
         };
+        let (table, mut concerns, mut has_claims) = (Table::load(session.repo, &view)?, Vec::new(), false);
+        for claim in table.of_holder(&session.me.holder) {
+            match table.loss(claim)? {
+                Some(loss) => concerns.push(Concern::lost(&claim.pattern, &loss)),
+                None => has_claims |= claim.lock.is_live(since),
+            }
+        }
         // The claims are kept alive even if the locks cannot be.
-        let (claims, locks) = (own_claims(session, &view, since)?, keep_locks(session, &view, since));
-        let member = match claims.has_any || locks.as_ref().is_ok_and(|locks| locks.has_any) {
+        let has_locks = keep_locks(session, &view, since, &mut concerns);
+        let member = match has_claims || matches!(has_locks, Ok(true)) {
             true => heartbeat::member(session, &view)?,
             false => heartbeat::idle_member(session, &view)?,
         };
         let unheard = share_turn(session, &view, &Member { kept_since: Some(since), ..member })?;
-        let unheard =
-            unreachable.or(unheard).map(|why| Concern { topic: UNHEARD.into(), message: format!("{UNHEARD}: {why}") });
-        Ok(claims.concerns.into_iter().chain(locks?.concerns).chain(unheard).collect())
+        if let Some(why) = unreachable.or(unheard) {
+            concerns.push(Concern { topic: UNHEARD.into(), message: format!("{UNHEARD}: {why}") });
+        }
+        has_locks.map(|_| concerns)
     })
 }
 
@@ -110,7 +111,7 @@ fn share_turn(session: &Session, view: &View, member: &Member) -> Result<Option<
     let renewed = if kept.iter().any(is_pressing) { claims::renew(session, &kept) } else { Ok(false) };
     let has_pushed = matches!(renewed, Ok(true));
     if (has_turn && !has_pushed) || heartbeat::is_overdue(session, view, &sessions)? {
-        // The sessions keeps a failure.
+        // `sessions` keeps a failure.
         heartbeat::publish_sessions(session, view, &mut sessions, member).ok();
     } else if has_pushed {
         sessions.give_turn_to(member);
@@ -122,43 +123,23 @@ fn share_turn(session: &Session, view: &View, member: &Member) -> Result<Option<
 /// The claims of the sessions that have missed no more than one round, each as renewed at its holder's last sign of
 /// life. So no neighbour puts off the time at which a crashed session's claims lapse.
 fn kept_claims(session: &Session, view: &View, sessions: &LocalSessions, interval: Span) -> Result<Vec<Claim>> {
-    let as_kept = |claim: Claim| {
-        let keeps = |each: &&Member| {
-            let is_running = view.now <= each.at + interval + interval;
-            each.holder == claim.lock.holder
-                && is_running
-                && each.kept_since.is_some_and(|since| claim.lock.is_live(since))
-        };
-        let heard = sessions.members.iter().filter(keeps).map(|each| each.at).max()?;
-        Some(Claim { renewed: claim.renewed.max(Some(heard)), ..claim })
-    };
-    let mut kept = Vec::new();
-    let table = Table::load(session.repo, view)?;
-    for claim in table.claims.all.iter() {
-        if let Some(renewed) = as_kept(claim.clone())
-            && table.loss(claim)?.is_none()
-        {
-            kept.push(renewed);
+    let (table, mut kept) = (Table::load(session.repo, view)?, Vec::new());
+    let running = sessions.members.iter().filter(|each| view.now <= each.at + interval + interval);
+    for claim in &table.claims.all {
+        let holders = running.clone().filter(|each| each.holder == claim.lock.holder);
+        let keepers = holders.filter(|each| each.kept_since.is_some_and(|since| claim.lock.is_live(since)));
+        let heard = keepers.map(|each| each.at).max();
+        if heard.is_some() && table.loss(claim)?.is_none() {
+            kept.push(Claim { renewed: claim.renewed.max(heard), ..claim.clone() });
         }
     }
     Ok(kept)
 }
 
-fn own_claims(session: &Session, view: &View, since: Time) -> Result<Holdings> {
-    let (table, mut own) = (Table::load(session.repo, view)?, Holdings::default());
-    for claim in table.claims.all.iter().filter(|claim| claim.lock.holder == session.me.holder) {
-        match table.loss(claim)? {
-            Some(loss) => own.concerns.push(Concern::lost(&claim.pattern, &loss)),
-            None => own.has_any |= claim.lock.is_live(since),
-        }
-    }
-    Ok(own)
-}
-
-fn keep_locks(session: &Session, view: &View, since: Time) -> Result<Holdings> {
+/// Says whether the holder has a live lock.
+fn keep_locks(session: &Session, view: &View, since: Time, concerns: &mut Vec<Concern>) -> Result<bool> {
     let (holder, snapshot) = (&session.me.holder, session.snapshot(view, Scope::All)?);
-    let losses = snapshot.losses(holder)?;
-    let mut concerns: Vec<Concern> = losses.iter().map(|(state, loss)| Concern::lost(&state.id, &loss.error)).collect();
+    concerns.extend(snapshot.losses(holder)?.iter().map(|(state, loss)| Concern::lost(&state.id, &loss.error)));
     let (mut due, mut has_any): (Vec<ItemId>, bool) = (Vec::new(), false);
     for (state, held) in snapshot.items().filter_map(|state| Some((state, state.held_by(holder)?))) {
         has_any |= held.lock.is_live(view.now);
@@ -172,12 +153,11 @@ fn keep_locks(session: &Session, view: &View, since: Time) -> Result<Holdings> {
     if !due.is_empty() {
         write::change_locks(session, Scope::Only(&due), Onto::Current, |snapshot| {
             // One that has been lost meanwhile is found by the next round.
-            let renewals =
-                due.iter().filter_map(|id| refresh::renewal(session, snapshot, snapshot.get(id)?, None).ok());
-            Ok((Plan::of(renewals.collect()), ()))
+            let renewal = |id| refresh::renewal(session, snapshot, snapshot.get(id)?, None).ok();
+            Ok((Plan::of(due.iter().filter_map(renewal).collect()), ()))
         })?;
     }
-    Ok(Holdings { has_any, concerns })
+    Ok(has_any)
 }
 
 fn is_half_spent(view: &View, lock: &Lock, ttl: Span) -> bool {

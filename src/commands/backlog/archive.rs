@@ -1,15 +1,14 @@
 //! `archive`: moving closed items to the `ARCHIVE.md` beside them, in the working tree.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
 use crate::backlog::archive::{self, Moved};
-use crate::backlog::{BacklogFile, Document, Format, Placed};
-use crate::commands::{Freshness, Session, look};
-use crate::git::Scan;
+use crate::backlog::{BacklogFile, Document, Placed};
+use crate::commands::{Freshness, Session, look, write};
+use crate::git::{Repo, Scan};
 use crate::install;
 use crate::merge::markers;
 use crate::model::ItemState;
@@ -58,7 +57,8 @@ pub fn archive(session: &Session, named: &[ItemId]) -> Result<Report> {
     }
     states.extend(snapshot.items().filter(|state| named.is_empty() && is_closed(state)));
     let mut by_file: BTreeMap<Utf8PathBuf, Vec<ItemId>> = BTreeMap::new();
-    let mut plan = Plan { session, format: &view.settings.format, texts: BTreeMap::new(), report: Report::default() };
+    let mut plan =
+        Plan { repo: session.repo, settings: &view.settings, texts: BTreeMap::new(), report: Report::default() };
     for state in states {
         let Some(placed) = outside_archive(&snapshot, state)? else { continue };
         match objection(state, &placed, view.now) {
@@ -68,10 +68,12 @@ pub fn archive(session: &Session, named: &[ItemId]) -> Result<Report> {
     }
     session.with_clone_lock(|| {
         by_file.iter().try_for_each(|(path, ids)| plan.add_file(path, ids))?;
-        if let Some(Left { id, file, reason }) = plan.report.left.first().filter(|_| !named.is_empty()) {
-            return Err(Error::input(format!("{id} stays in {file}: {reason}")));
+        match plan.report.left.first() {
+            Some(Left { id, file, reason }) if !named.is_empty() => {
+                Err(Error::input(format!("{id} stays in {file}: {reason}")))
+            }
+            _ => plan.write(),
         }
-        plan.write(&view.settings)
     })
 }
 
@@ -106,8 +108,8 @@ fn objection(state: &ItemState, placed: &Placed, now: Time) -> Option<String> {
 }
 
 struct Plan<'a> {
-    session: &'a Session<'a>,
-    format: &'a Arc<Format>,
+    repo: &'a Repo,
+    settings: &'a Settings,
     texts: BTreeMap<Utf8PathBuf, Replacement>,
     report: Report,
 }
@@ -122,15 +124,7 @@ impl Plan<'_> {
         if let Some(known) = self.texts.get(path) {
             return Ok(known.new.clone());
         }
-        let repo = self.session.repo;
-        let old = match repo.read_file(path)? {
-            Some(old) => old,
-            None if repo.staged(&|each| each == path)?.is_empty() => Vec::new(),
-            None => {
-                return Err(Error::input(format!("{path} is tracked, but is not in this working tree"))
-                    .hint("Restore it, or add its folder to the sparse checkout."));
-            }
-        };
+        let old = write::read_to_change(self.repo, path)?;
         if !markers::read(&old).is_clean() {
             return Err(Error::input(format!("{path} has conflict markers")).hint("Run `backlock resolve` first."));
         }
@@ -140,7 +134,7 @@ impl Plan<'_> {
 
     fn add_file(&mut self, path: &Utf8Path, ids: &[ItemId]) -> Result<()> {
         let text = self.text(path)?;
-        let document = parse(&text, path, self.format)?;
+        let document = parse(&text, path, self.settings)?;
         let mut movable = Vec::new();
         let by_id = document.by_id();
         for (id, copies) in ids.iter().filter_map(|id| by_id.get_key_value(id)) {
@@ -156,7 +150,7 @@ impl Plan<'_> {
     fn add_items(&mut self, path: &Utf8Path, ids: &[ItemId]) -> Result<()> {
         let beside = archive::beside(path);
         let (from, to) = (self.text(path)?, self.text(&beside)?);
-        match archive::moved(&parse(&from, path, self.format)?, &parse(&to, &beside, self.format)?, ids) {
+        match archive::moved(&parse(&from, path, self.settings)?, &parse(&to, &beside, self.settings)?, ids) {
             Some(Moved { rest, archive }) => {
                 self.texts.entry(path.to_owned()).and_modify(|change| change.new = rest);
                 self.texts.entry(beside.clone()).and_modify(|change| change.new = archive);
@@ -169,8 +163,8 @@ impl Plan<'_> {
         Ok(())
     }
 
-    fn write(mut self, settings: &Settings) -> Result<Report> {
-        let repo = self.session.repo;
+    fn write(mut self) -> Result<Report> {
+        let (repo, settings) = (self.repo, self.settings);
         let mut changes = Vec::from_iter(self.texts.into_iter().filter(|(_, change)| change.old != change.new));
         // With the archives first, a crash leaves an item in two files rather than in none.
         changes.sort_by_key(|(path, _)| archive::beside(path) != *path);
@@ -186,6 +180,6 @@ impl Plan<'_> {
     }
 }
 
-fn parse<'a>(text: &'a [u8], path: &'a Utf8Path, format: &'a Arc<Format>) -> Result<Document<'a>> {
-    Document::parse(text, path, format).map_err(|why| Error::input(format!("{path} cannot be read: {why}")))
+fn parse<'a>(text: &'a [u8], path: &'a Utf8Path, settings: &'a Settings) -> Result<Document<'a>> {
+    Document::parse(text, path, &settings.format).map_err(|why| Error::input(format!("{path} cannot be read: {why}")))
 }

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::slice::from_ref;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::ids;
-use crate::backlog::{
-    BacklogFile, Document, Draft, Filed, Item, LayoutName, Numbering, Placed, Unfileable, is_archive,
-};
+use crate::backlog::{BacklogFile, Document, Draft, Filed, Item, LayoutName, Numbering, Unfileable, is_archive};
 use crate::commands::write::{self, Proposal};
 use crate::commands::{Reads, Session};
 use crate::git::{Scan, parse_id};
@@ -18,8 +17,8 @@ use crate::model::record::{Edit, Waiting};
 use crate::observe::{Scope, Version, View};
 use crate::store::ledger::Update;
 use crate::store::settings::{Protocol, Settings, WriteBack};
-use crate::system::files::Replacement;
-use crate::system::{clock, files};
+use crate::system::clock;
+use crate::system::files::{self, Replacement};
 use crate::values::message::Message;
 use crate::values::text::{one_line, some_of};
 use crate::values::{Error, ItemId, Result, Serial, Time};
@@ -48,20 +47,18 @@ pub fn file(session: &Session, file: Option<&Utf8Path>, draft: &Draft) -> Result
     };
     let path = file_to_use(session, &settings, file, working)?;
     // Whatever is wrong with the file must be found out before an ID is spent on it.
-    let source = read_for_filing(session, &path)?;
+    let source = write::read_to_change(session.repo, &path)?;
     let numbering = parse(&source, &path, &settings)?.numbering();
     session.repo.rehearse_file(&path, &source)?;
     let write = |id: Option<ItemId>| {
-        let source = read_for_filing(session, &path)?;
+        let source = write::read_to_change(session.repo, &path)?;
         let (filed, report) = filed(&parse(&source, &path, &settings)?, &path, id.as_ref(), draft, clock::now()?)?;
         if filed.path != path {
             check_free(&settings, &filed.path, session.repo.read_file(&filed.path)?.is_some())?;
         }
-        let old = if filed.path == path { source.clone() } else { Vec::new() };
-        session
-            .repo
-            .write_file(&filed.path, Replacement { old, new: filed.text })
-            .map(|()| NewItem { item: report, awaits_sync: false })
+        let old = if filed.path == path { source } else { Vec::new() };
+        session.repo.write_file(&filed.path, Replacement { old, new: filed.text })?;
+        Ok(NewItem { item: report, awaits_sync: false })
     };
     match numbering {
         Numbering::Like(like) if settings.protocol == Protocol::SharedRef => {
@@ -91,18 +88,15 @@ fn once_in_ledger(session: &Session, file: Option<&Utf8Path>, draft: &Draft) -> 
         for (commit, id) in &sent {
             if let Some((commit, tip)) = parse_id(commit).zip(view.ledger.tip)
                 && repo.is_ancestor(commit, tip).unwrap_or(false)
-                && let Ok(state) =
-                    session.snapshot(view, Scope::Only(std::slice::from_ref(id)))?.own_item(id, &session.me.holder)
+                && let Ok(state) = session.snapshot(view, Scope::Only(from_ref(id)))?.own_item(id, &session.me.holder)
             {
                 return Ok((None, Some(state.report(view.now))));
             }
         }
-        let (proposal, item) = in_ledger(session, view, file, draft)?;
-        if let Some((proposal, item)) = proposal.as_ref().zip(item.as_ref()) {
-            sent.push((proposal.commit.to_string(), item.id.clone()));
-            files::write_json(&note, &sent)?;
-        }
-        Ok((proposal, item))
+        let Some((proposal, item)) = in_ledger(session, view, file, draft)? else { return Ok((None, None)) };
+        sent.push((proposal.commit.to_string(), item.id.clone()));
+        files::write_json(&note, &sent)?;
+        Ok((Some(proposal), Some(item)))
     })?;
     std::fs::remove_file(&note).ok();
     Ok(filed)
@@ -115,7 +109,7 @@ fn in_ledger(
     view: &View,
     typed: Option<&Utf8Path>,
     draft: &Draft,
-) -> Result<(Option<Proposal>, Option<ItemReport>)> {
+) -> Result<Option<(Proposal, ItemReport)>> {
     let (snapshot, settings) = (session.snapshot(view, Scope::Files)?, &view.settings);
     let (laid, mut known) = (snapshot.laid_files(), snapshot.files(Version::Working).clone());
     // What the trunk has removed or renamed is not the checkout's own.
@@ -128,7 +122,7 @@ fn in_ledger(
     known.extend(laid.clone());
     let path = file_to_use(session, settings, typed, || Ok(known.clone()))?;
     if settings.write_back != WriteBack::Sync || (known.contains_key(&path) && !laid.contains_key(&path)) {
-        return Ok((None, None));
+        return Ok(None);
     }
     let parsed = laid.get(&path);
     if let Some(why) = parsed.and_then(|parsed| parsed.fault) {
@@ -146,18 +140,12 @@ fn in_ledger(
         check_free(settings, &filed.path, laid.contains_key(&filed.path))?;
         Edit::File { text: String::from_utf8_lossy(&filed.text).into_owned() }
     };
-    let (id, title) = (report.id.clone(), report.title.clone());
-    let message = Message::about(format!("file {id} for {}", session.me.holder));
-    let waiting = vec![Waiting {
-        name: Name { id, title, file: filed.path },
-        by: Some(session.me.holder.clone()),
-        at: view.now,
-        trunk: snapshot.base,
-        edit,
-    }];
+    let message = Message::about(format!("file {} for {}", report.id, session.me.holder));
+    let name = Name { id: report.id.clone(), title: report.title.clone(), file: filed.path };
+    let waiting = vec![Waiting { name, by: Some(session.me.holder.clone()), at: view.now, trunk: snapshot.base, edit }];
     let settled = snapshot.settled().map(|each| each.number).collect();
     let update = Update { reserved, waiting, settled, ..Update::default() };
-    Ok((Some(write::propose(session, view, &update, message)?), Some(report)))
+    Ok(Some((write::propose(session, view, &update, message)?, report)))
 }
 
 /// The file with the new item, and that item as it will be read.
@@ -168,7 +156,7 @@ fn filed(
     draft: &Draft,
     now: Time,
 ) -> Result<(Filed, ItemReport)> {
-    let (filed, Placed { file, line, entry, .. }) = document.file_checked(id, draft, now).map_err(|why| {
+    let (filed, placed) = document.file_checked(id, draft, now).map_err(|why| {
         let message = format!("{path} {why}");
         match why {
             Unfileable::Hidden => Error::input(message).hint("Close it, then try again."),
@@ -177,8 +165,8 @@ fn filed(
             Unfileable::TitleIsLock | Unfileable::Body => Error::usage(message).hint("Reword it."),
         }
     })?;
-    let (id, title, status) = (entry.id, entry.title, entry.unit.status);
-    Ok((filed, ItemReport { id, title, file, line: Some(line), status, lock: None, content: None }))
+    let (id, title, status, line) = (placed.entry.id, placed.entry.title, placed.entry.unit.status, Some(placed.line));
+    Ok((filed, ItemReport { id, title, file: placed.file, line, status, lock: None, content: None }))
 }
 
 /// For an item that is a file of its own.
@@ -198,33 +186,28 @@ fn file_to_use(
     files: impl FnOnce() -> Result<BacklogFiles>,
 ) -> Result<Utf8PathBuf> {
     let named = typed.map(|typed| session.repo.path_from_top(typed)).transpose()?;
-    if let Some(path) = named
-        .clone()
-        .filter(|path| settings.is_backlog(path) && !session.repo.working_path(path).is_ok_and(|full| full.is_dir()))
-    {
-        return Ok(path);
+    let is_folder = |path: &Utf8Path| session.repo.working_path(path).is_ok_and(|full| full.is_dir());
+    if let Some(path) = named.as_ref().filter(|path| settings.is_backlog(path) && !is_folder(path)) {
+        return Ok(path.clone());
     }
-    let is_active = |path: &Utf8Path| {
-        let is_within =
-            named.as_ref().map_or(path.parent().and_then(Utf8Path::file_name) != Some("completed"), |folder| {
-                path.starts_with(folder)
-            });
-        settings.is_backlog(path) && !is_archive(path) && is_within
+    let is_within = |path: &Utf8Path| match &named {
+        Some(folder) => path.starts_with(folder),
+        None => path.parent().and_then(Utf8Path::file_name) != Some("completed"),
     };
-    let mut choices: BTreeMap<Utf8PathBuf, (Option<ItemId>, Utf8PathBuf)> = BTreeMap::new();
-    let mut all = Vec::new();
-    for (path, file) in files()?.into_iter().filter(|(path, _)| is_active(path)) {
-        let id = file.items().next().filter(Item::is_file).map(|item| item.id);
-        all.push(path.clone());
+    let mut active = files()?;
+    active.retain(|path, _| settings.is_backlog(path) && !is_archive(path) && is_within(path));
+    let mut choices: BTreeMap<&Utf8Path, (Option<ItemId>, &Utf8Path)> = BTreeMap::new();
+    for (path, file) in &active {
         if file.count() > 0 || file.fault.is_some() || file.unread().is_some() {
-            let place = path.parent().filter(|_| id.is_some()).unwrap_or(&path).to_owned();
-            let latest = choices.entry(place).or_default();
-            *latest = (id, path).max(latest.clone());
+            let id = file.items().next().filter(Item::is_file).map(|item| item.id);
+            let place = if id.is_some() { path.parent().unwrap_or(path) } else { path };
+            let latest = choices.entry(place).or_insert((None, path));
+            *latest = (id, path.as_path()).max(latest.clone());
         }
     }
     match (named, choices.len()) {
         (_, 1) => Ok(choices.into_values().map(|(_, path)| path).collect()),
-        (_, 0) if all.len() == 1 => Ok(all.into_iter().collect()),
+        (_, 0) if active.len() == 1 => Ok(active.keys().collect()),
         (Some(path), 0) => Err(Error::usage(format!("{path} is not a backlog file")).hint(format!(
             "Name a file that matches {}, or add it to `backlog` in .backlock.toml.",
             some_of(&settings.backlog, 5)
@@ -233,16 +216,6 @@ fn file_to_use(
             let choices = if count == 0 { "a new BACKLOG.md".to_owned() } else { some_of(choices.keys(), 5) };
             Err(Error::usage("say which file the item goes in").hint(format!("Add --file with {choices}.")))
         }
-    }
-}
-
-/// A file that does not exist yet is empty, unless a sparse checkout has only left it out.
-fn read_for_filing(session: &Session, path: &Utf8Path) -> Result<Vec<u8>> {
-    match session.repo.read_file(path)? {
-        Some(source) => Ok(source),
-        None if session.repo.staged(&|each| each == path)?.is_empty() => Ok(Vec::new()),
-        None => Err(Error::input(format!("{path} is tracked, but is not in this working tree"))
-            .hint("Restore it, or add its folder to the sparse checkout.")),
     }
 }
 

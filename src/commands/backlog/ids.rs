@@ -33,24 +33,23 @@ pub fn reserve(session: &Session, view: &View, like: Option<&Serial>) -> Result<
     Ok((Some(write::propose(session, view, &Update { reserved: Some(serial), ..Update::default() }, message)?), id))
 }
 
-fn fresh_id(session: &Session, like: Option<&Serial>) -> Result<ItemId> {
-    // Without a reservation nothing is granted, so the last known branches will do.
-    if !View::last_known(session.repo)?.is_shared() {
-        let (view, _) = fetch::look(session, Freshness::Fetch)?;
-        if !view.is_shared() {
-            return Ok(next_serial(session, &session.snapshot(&view, Scope::Files)?, like)?.id());
-        }
-    }
-    write::publish(session, Reads::Backlog, |view| reserve(session, view, like))
-}
-
 /// Calls `write` with a fresh ID, while no other command in this clone can pick the same.
 pub fn with_fresh_id<T>(
     session: &Session,
     like: Option<&Serial>,
     write: impl FnOnce(ItemId) -> Result<T>,
 ) -> Result<T> {
-    session.with_clone_lock(|| write(fresh_id(session, like)?))
+    session.with_clone_lock(|| {
+        // Without a reservation nothing is granted, so the last known branches will do.
+        if !View::last_known(session.repo)?.is_shared() {
+            let (view, _) = fetch::look(session, Freshness::Fetch)?;
+            if !view.is_shared() {
+                let serial = next_serial(session, &session.snapshot(&view, Scope::Files)?, like)?;
+                return write(serial.id());
+            }
+        }
+        write(write::publish(session, Reads::Backlog, |view| reserve(session, view, like))?)
+    })
 }
 
 /// The backlog files that branches have changed, and those in this clone's other worktrees, where an item may
@@ -66,8 +65,8 @@ fn each_other_file(session: &Session, snapshot: &Snapshot, visit: &mut dyn FnMut
         }
     }
     for other in repo.other_worktrees() {
-        for (path, bytes) in other.working_files(Scan::Untracked, &|path| settings.is_backlog(path)).unwrap_or_default()
-        {
+        let files = other.working_files(Scan::Untracked, &|path| settings.is_backlog(path));
+        for (path, bytes) in files.unwrap_or_default() {
             visit(&BacklogFile::new(&path, bytes, &settings.format));
         }
     }

@@ -1,12 +1,11 @@
 //! `set`: changing an item's fields, with no lock taken.
 
-use crate::backlog::{Amendment, Field, StatusChange, Vocabulary, amend, is_field_name};
+use crate::backlog::{Amendment, Field, StatusChange, Vocabulary, is_field_name};
 use crate::commands::Session;
 use crate::commands::locks::release::status_for;
-use crate::commands::write::{self, Move, Onto, Plan, Remarks};
-use crate::model::{ItemReport, ItemState};
+use crate::commands::write::{self, Amendments, Move, Onto, Plan, Remarks};
+use crate::model::{ItemReport, ItemState, LockCopy};
 use crate::observe::{Scope, Snapshot};
-use crate::values::message::Verb;
 use crate::values::text::{distinct, one_line};
 use crate::values::{Error, FREE, ItemId, Result, Status, is_nothing};
 
@@ -17,25 +16,22 @@ pub fn set(session: &Session, ids: &[ItemId], fields: &[(String, String)]) -> Re
             .hint("Use a few words of letters and digits, as in --field Owner=ann."));
     }
     if let Some((name, _)) = fields.iter().find(|(name, _)| ["title", "id"].contains(&name.to_lowercase().as_str())) {
-        return Err(Error::usage(format!("`set` does not change an item's {}", name.to_lowercase())).hint(
-            "Edit the task file; the item keeps its lock and its Status. `backlock renumber` gives a fresh ID.",
-        ));
+        let hint = "Edit the task file; the item keeps its lock and its Status. `backlock renumber` gives a fresh ID.";
+        return Err(Error::usage(format!("`set` does not change an item's {}", name.to_lowercase())).hint(hint));
     }
-    let ids = distinct(ids);
     let done = write::change_locks(session, Scope::All, Onto::Current, |snapshot| {
-        let states = snapshot.each_once(&ids, |snapshot, id| snapshot.own_item(id, &session.me.holder))?;
-        let moves = states.into_iter().map(|state| change(session, snapshot, state, fields));
-        // An item that was filed here and not yet committed has no place in a commit.
-        let is_uncommitted = |each: &Move| {
-            !each.belongs_in_ledger(snapshot.view) && each.state.head.is_none() && each.state.working.is_some()
-        };
-        let (here, moves): (Vec<Move>, Vec<Move>) =
-            moves.collect::<Result<Vec<_>>>()?.into_iter().partition(is_uncommitted);
-        let reports: Vec<ItemReport> = here
-            .iter()
-            .map(|each| ItemReport { status: each.new_status(), ..each.state.report(snapshot.view.now) })
-            .collect();
-        write::write_uncommitted(session, &snapshot.view.settings, &here)?;
+        let (view, mut moves, mut uncommitted, mut reports) = (snapshot.view, Vec::new(), Vec::new(), Vec::new());
+        for state in snapshot.each_once(ids, |snapshot, id| snapshot.own_item(id, &session.me.holder))? {
+            let change = change(session, snapshot, state, fields)?;
+            // An item that was filed here and not yet committed has no place in a commit.
+            if !change.belongs_in_ledger(view) && state.head.is_none() && state.working.is_some() {
+                reports.push(ItemReport { status: change.new_status(), ..state.report(view.now) });
+                uncommitted.push(change);
+            } else {
+                moves.push(change);
+            }
+        }
+        write::write_uncommitted(session.repo, &view.settings, &Plan::of(uncommitted))?;
         Ok((Plan::of(moves), reports))
     })?;
     Ok([done.items, done.answer].concat())
@@ -76,41 +72,36 @@ fn change(session: &Session, snapshot: &Snapshot, state: &ItemState, typed: &[(S
         }
     }
     // A field that the item has no place for must be found out before anything changes.
-    let rehearsal = Amendment { names: ItemState::names([placed]), fields: fields.clone(), ..Amendment::default() };
-    for file in snapshot
-        .backlog_files()
-        .filter(|file| file.path == placed.file && file.find(&placed.entry.id).next().is_some())
-        .take(1)
-    {
-        amend(&file.source, &file.path, &snapshot.view.settings.format, std::slice::from_ref(&rehearsal))
-            .map_err(|why| Error::input(format!("{} {why}", file.path)))?;
+    let mut rehearsal = Amendments::new(&snapshot.view.settings);
+    rehearsal.add(&[placed], Amendment { fields: fields.clone(), ..Amendment::default() });
+    let mut versions = snapshot.backlog_files().filter(|file| file.path == placed.file);
+    if let Some(file) = versions.find(|file| file.find(&placed.entry.id).next().is_some()) {
+        rehearsal.in_text(&file.path, &file.source)?;
     }
     // Nobody holds an item that is closed or blocked.
     let ends_work = matches!(&status, StatusChange::Set(new) if new.is_closed() || *new == Status::Blocked);
-    let plain = match state.held_by(holder).filter(|_| ends_work) {
-        Some(held) => {
-            session.note(format!("your lock on {} ends with this", state.id));
-            Move::new(state, Verb::Released, None, Some(held), status)
-        }
-        None => Move::keeping_lock(state, status),
-    };
-    Ok(Move { remarks, fields, confirms: true, ..plain })
+    let held = if ends_work { state.held_by(holder) } else { None };
+    if held.is_some() {
+        session.note(format!("your lock on {} ends with this", state.id));
+    }
+    Ok(Move { remarks, fields, ..confirming(state, held, status) })
+}
+
+/// A change to the item, which also ends the lock `held`.
+fn confirming(state: &ItemState, held: Option<&LockCopy>, status: StatusChange) -> Move {
+    Move { keeps_lock: held.is_none(), confirms: true, ..Move::release(state, held, status) }
 }
 
 /// A Status for an item that no file has any more is a person's answer to the question about it.
 fn dismissal(session: &Session, snapshot: &Snapshot, state: &ItemState, typed: &[(String, String)]) -> Result<Move> {
     if !typed.iter().any(|(name, _)| Field::named(name.as_bytes()) == Some(Field::Status)) {
-        return Err(
-            Error::input(format!("{} has been removed from the trunk", state.id)).hint("See `backlock status`.")
-        );
+        let message = format!("{} has been removed from the trunk", state.id);
+        return Err(Error::input(message).hint("See `backlock status`."));
     }
     session.note(format!("{} is in no task file, so what was left of it is dropped", state.id));
     let has_status = state.record.is_some() || state.elsewhere.is_some() || state.has_revert;
     let status = if has_status { StatusChange::Set(Status::Rejected) } else { StatusChange::Keep };
-    Ok(match state.held_by(&session.me.holder).filter(|held| held.lock.is_live(snapshot.view.now)) {
-        Some(held) => Move { confirms: true, ..Move::new(state, Verb::Released, None, Some(held), status) },
-        None => Move::keeping_lock(state, status),
-    })
+    Ok(confirming(state, state.held_by(&session.me.holder).filter(|held| held.lock.is_live(snapshot.view.now)), status))
 }
 
 /// The value that names these items in the item's own file.

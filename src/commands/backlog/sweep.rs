@@ -4,13 +4,13 @@ use serde::Serialize;
 
 use crate::backlog::StatusChange;
 use crate::commands::claims::{self, Table, heartbeat};
-use crate::commands::write::tidy::{self, is_settled};
-use crate::commands::write::{self, Move, Onto, Plan, Proposal};
+use crate::commands::write::tidy::{self, Records};
+use crate::commands::write::{self, Move, Onto, Plan};
 use crate::commands::{Freshness, Reads, Session, fetch, job_worktrees};
 use crate::model::{ItemState, LockCopy, Place};
-use crate::observe::{Scope, Snapshot, View};
-use crate::store::ledger::{Claim, Update};
-use crate::values::message::{Message, Verb};
+use crate::observe::{Scope, View};
+use crate::store::ledger::Claim;
+use crate::values::message::Message;
 use crate::values::{Holder, Result, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,51 +41,47 @@ pub struct Leftover {
     pub fixable: bool,
 }
 
+impl Leftover {
+    fn new(kind: LeftoverKind, item: &impl ToString, message: impl Into<String>) -> Self {
+        Leftover { kind, item: item.to_string(), holder: None, message: message.into(), fixable: true }
+    }
+}
+
 pub fn sweep(session: &Session, tidy: Tidy) -> Result<Vec<Leftover>> {
     session.with_clone_lock(|| {
-        let view = if tidy == Tidy::Fix {
-            fetch::fetch(session, Reads::Backlog)?
-        } else {
-            fetch::look(session, Freshness::Fetch)?.0
+        let view = match tidy {
+            Tidy::Fix => fetch::fetch(session, Reads::Backlog)?,
+            Tidy::List => fetch::look(session, Freshness::Fetch)?.0,
         };
-        let snapshot = session.snapshot(&view, Scope::All)?;
-        let mut found: Vec<Leftover> = stale_locks(&snapshot).map(|(.., leftover)| leftover).collect();
-        found.extend(snapshot.items().filter(|state| is_settled(&snapshot, state)).map(|state| Leftover {
-            kind: LeftoverKind::SettledRecord,
-            item: state.id.to_string(),
-            holder: None,
-            message: "the trunk has caught up with its record in the ledger".into(),
-            fixable: true,
-        }));
-        found.extend(snapshot.settled().map(|each| Leftover {
-            kind: LeftoverKind::SettledChange,
-            item: each.change.name.id.to_string(),
-            holder: None,
-            message: "the trunk has caught up with a change that waited in the ledger".into(),
-            fixable: true,
-        }));
-        found.extend(lapsed(&Table::load(session.repo, &view)?)?.iter().map(|claim| Leftover {
-            kind: LeftoverKind::LapsedClaim,
-            item: claim.pattern.to_string(),
-            holder: Some(claim.lock.holder.clone()),
-            message: format!("{}'s claim has lapsed", claim.lock.holder),
-            fixable: true,
-        }));
-        if tidy == Tidy::Fix
-            && let Err(error) = heartbeat::push(session, &view, &[])
-        {
-            session.warn(format!("the refs of sessions that are over stay, since {error}"));
+        let (snapshot, mut found) = (session.snapshot(&view, Scope::All)?, Vec::new());
+        for state in snapshot.items() {
+            found.extend(state.locks.iter().filter_map(|held| stale_lock(&view, state, held)));
         }
-        if tidy == Tidy::Fix && found.iter().any(|leftover| leftover.fixable) {
-            fix(session)?;
+        for state in snapshot.items().filter(|state| tidy::is_settled(&snapshot, state)) {
+            let message = "the trunk has caught up with its record in the ledger";
+            found.push(Leftover::new(LeftoverKind::SettledRecord, &state.id, message));
         }
-        found.extend(job_worktrees::spent(&snapshot, &|_| true).into_iter().map(|spent| Leftover {
-            kind: LeftoverKind::SpentWorktree,
-            item: spent.item.to_string(),
-            holder: None,
-            message: format!("its worktree {} has nothing that the trunk lacks", spent.path),
-            fixable: true,
-        }));
+        for each in snapshot.settled() {
+            let message = "the trunk has caught up with a change that waited in the ledger";
+            found.push(Leftover::new(LeftoverKind::SettledChange, &each.change.name.id, message));
+        }
+        for Claim { pattern, lock, .. } in Table::load(session.repo, &view)?.lapsed()? {
+            let lapsed =
+                Leftover::new(LeftoverKind::LapsedClaim, &pattern, format!("{}'s claim has lapsed", lock.holder));
+            found.push(Leftover { holder: Some(lock.holder), ..lapsed });
+        }
+        if tidy == Tidy::Fix {
+            if let Err(error) = heartbeat::push(session, &view, &[]) {
+                session.warn(format!("the refs of sessions that are over stay, since {error}"));
+            }
+            if found.iter().any(|leftover| leftover.fixable) {
+                fix(session)?;
+            }
+        }
+        for spent in job_worktrees::spent(&snapshot, &|_| true) {
+            let message = format!("its worktree {} has nothing that the trunk lacks", spent.path);
+            found.push(Leftover::new(LeftoverKind::SpentWorktree, &spent.item, message));
+        }
         if tidy == Tidy::Fix {
             job_worktrees::remove_spent(session, &snapshot, &|_| true, true);
         }
@@ -96,92 +92,50 @@ pub fn sweep(session: &Session, tidy: Tidy) -> Result<Vec<Leftover>> {
 /// Each step decides afresh, so a lock that was renewed meanwhile stays.
 fn fix(session: &Session) -> Result<()> {
     write::change_locks(session, Scope::All, Onto::Current, |snapshot| {
-        let mut moves: Vec<Move> = Vec::new();
-        for (state, held, _) in stale_locks(snapshot).filter(|(.., leftover)| leftover.fixable) {
+        let mut moves = Vec::new();
+        for state in snapshot.items() {
+            let is_fixable = |held: &&LockCopy| stale_lock(snapshot.view, state, held).is_some_and(|it| it.fixable);
+            let Some(held) = state.locks.iter().find(is_fixable) else { continue };
             // An item that is no longer in progress keeps the Status that it had before it was taken.
-            let status = if held.place == Place::Ledger && state.status != Status::InProgress {
-                StatusChange::Keep
-            } else {
-                snapshot.stop(state, held)?
-            };
-            if moves.last().is_none_or(|last| *last.id() != state.id) {
-                moves.push(Move::new(state, Verb::Released, None, Some(held), status));
-            }
+            let keeps_status = held.place == Place::Ledger && state.status != Status::InProgress;
+            let status = if keeps_status { StatusChange::Keep } else { snapshot.stop(state, held)? };
+            moves.push(Move::release(state, Some(held), status));
         }
         Ok((Plan::of(moves), ()))
     })?;
-    write::publish(session, Reads::Backlog, |view| {
-        let snapshot = session.snapshot(view, Scope::All)?;
-        let settled = snapshot.items().filter(|state| is_settled(&snapshot, state));
-        let dropped: Vec<_> = settled.filter_map(|state| Some(state.record.as_ref()?.id.clone())).collect();
-        Ok((propose_tidying(session, view, &Update { dropped, ..tidy::update(&snapshot)? })?, ()))
-    })?;
-    claims::change_claims(
-        session,
-        |view| lapsed(&Table::load(session.repo, view)?),
-        |table, lapsed| {
-            lapsed.iter().for_each(|claim| table.end(claim));
-            Ok(())
-        },
-    )
+    drop_settled(session, Records::All)?;
+    claims::end(session, |table| table.lapsed()).map(drop)
 }
 
 /// Drops what the trunk has caught up with. The last known state says whether there is any.
 pub fn tidy_ledger(session: &Session) -> Result<()> {
-    let update = |view: &View| tidy::update(&session.snapshot(view, Scope::All)?);
-    if update(&View::last_known(session.repo)?)?.is_empty() {
-        return Ok(());
-    }
-    write::publish(session, Reads::Backlog, |view| Ok((propose_tidying(session, view, &update(view)?)?, ())))
+    let view = View::last_known(session.repo)?;
+    let is_tidy = tidy::update(&session.snapshot(&view, Scope::All)?, Records::OfClosedItems)?.is_empty();
+    if is_tidy { Ok(()) } else { drop_settled(session, Records::OfClosedItems) }
 }
 
-fn propose_tidying(session: &Session, view: &View, update: &Update) -> Result<Option<Proposal>> {
-    let message = Message::about("drop what the trunk has caught up with".into());
-    (!update.is_empty()).then(|| write::propose(session, view, update, message)).transpose()
+fn drop_settled(session: &Session, records: Records) -> Result<()> {
+    write::publish(session, Reads::Backlog, |view| {
+        let update = tidy::update(&session.snapshot(view, Scope::All)?, records)?;
+        let message = Message::about("drop what the trunk has caught up with".into());
+        Ok(((!update.is_empty()).then(|| write::propose(session, view, &update, message)).transpose()?, ()))
+    })
 }
 
-fn stale_locks<'b>(snapshot: &'b Snapshot) -> impl Iterator<Item = (&'b ItemState, &'b LockCopy, Leftover)> {
-    let now = snapshot.view.now;
-    snapshot.items().flat_map(|state| state.locks.iter().map(move |held| (state, held))).filter_map(
-        move |(state, held)| {
-            let here = if snapshot.view.is_shared() { &state.working } else { &state.head };
-            let here = here.as_ref().filter(|placed| placed.entry.unit.lock.held() == Some(&held.lock));
-            // A holder who has set `done` on a branch may still be landing it; the trunk's word is final.
-            let closed = state
-                .trunk
-                .iter()
-                .filter(|_| state.status.is_closed())
-                .chain(here)
-                .map(|placed| &placed.entry.unit.status)
-                .find(|status| status.is_closed());
-            let (holder, place) = (&held.lock.holder, held.place.located());
-            let (kind, message) = match closed {
-                Some(status) => {
-                    (LeftoverKind::LockOnClosed, format!("it is {status}, but {holder} has a lock {place}"))
-                }
-                None if held.lock.is_live(now) => return None,
-                None => (
-                    LeftoverKind::ExpiredLock,
-                    format!("{holder}'s lock {place} expired {} ago", now - held.lock.expires),
-                ),
-            };
-            // Releasing one holder's old lock must not touch the record or the Status of another's live one.
-            let is_alone = state.live(now).all(|other| other.lock.holder == *holder);
-            let fixable = is_alone && (held.place == Place::Ledger || here.is_some());
-            Some((
-                state,
-                held,
-                Leftover { kind, item: state.id.to_string(), holder: Some(holder.clone()), message, fixable },
-            ))
-        },
-    )
-}
-
-fn lapsed(table: &Table) -> Result<Vec<Claim>> {
-    table
-        .claims
-        .all
-        .iter()
-        .filter_map(|claim| table.stands(claim).map(|stands| (!stands).then(|| claim.clone())).transpose())
-        .collect()
+fn stale_lock(view: &View, state: &ItemState, held: &LockCopy) -> Option<Leftover> {
+    let here = if view.is_shared() { &state.working } else { &state.head };
+    let here = here.as_ref().filter(|placed| placed.entry.unit.lock.held() == Some(&held.lock));
+    // A holder who has set `done` on a branch may still be landing it; the trunk's word is final.
+    let on_trunk = if state.status.is_closed() { state.trunk.as_ref() } else { None };
+    let mut statuses = on_trunk.into_iter().chain(here).map(|placed| &placed.entry.unit.status);
+    let (holder, place, ago) = (&held.lock.holder, held.place.located(), view.now - held.lock.expires);
+    let (kind, message) = match statuses.find(|status| status.is_closed()) {
+        Some(status) => (LeftoverKind::LockOnClosed, format!("it is {status}, but {holder} has a lock {place}")),
+        None if held.lock.is_live(view.now) => return None,
+        None => (LeftoverKind::ExpiredLock, format!("{holder}'s lock {place} expired {ago} ago")),
+    };
+    // Releasing one holder's old lock must not touch the record or the Status of another's live one.
+    let is_alone = state.live(view.now).all(|other| other.lock.holder == *holder);
+    let fixable = is_alone && (held.place == Place::Ledger || here.is_some());
+    Some(Leftover { kind, item: state.id.to_string(), holder: Some(holder.clone()), message, fixable })
 }

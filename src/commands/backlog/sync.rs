@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use serde::Serialize;
 
 use super::{refiling, sweep};
-use crate::commands::write::files::{self, FileChanges};
+use crate::commands::write::{FileChanges, files};
 use crate::commands::{Freshness, Reads, Session, fetch, write};
 use crate::git::{Cause, Id};
 use crate::model::identity::Name;
@@ -45,7 +45,7 @@ pub struct Synced {
 impl Synced {
     fn of(session: &Session, updated: &Overlay, changes: &FileChanges) -> Self {
         updated.faults.iter().for_each(|fault| session.warn(fault));
-        let files = changes.iter().map(|(path, _)| path.clone()).collect();
+        let files = changes.keys().cloned().collect();
         Synced { files, items: updated.changed.iter().cloned().collect(), ..Synced::default() }
     }
 
@@ -64,15 +64,12 @@ pub fn sync(session: &Session, mode: SyncMode) -> Result<Synced> {
         if view.is_shared() && view.ledger.tip.is_none() && matches!(mode, SyncMode::Commit | SyncMode::Push) {
             start_ledger(session)?;
         }
-        let before = Snapshot::load(session.history(&view.settings), &view, Scope::Files)?;
-        let is_displaced =
-            mode != SyncMode::Check && before.pending.iter().any(|each| each.outlook == Outlook::Displaced);
-        for stranded in before.pending.iter().filter(|each| matches!(each.outlook, Outlook::Stranded(None))) {
+        let pending = Snapshot::load(session.history(&view.settings), &view, Scope::Files)?.pending;
+        for stranded in pending.iter().filter(|each| each.outlook == Outlook::Stranded(None)) {
             let Name { id, title, file } = &stranded.change.name;
             session.warn(format!("{id} ({title:.60}) cannot be written, since {file} is gone; see `backlock status`"));
         }
-        drop(before);
-        if is_displaced {
+        if mode != SyncMode::Check && pending.iter().any(|each| each.outlook == Outlook::Displaced) {
             refiling::refile_displaced(session)?;
             view = View::last_known(session.repo)?;
         }
@@ -110,49 +107,44 @@ fn in_checkout(session: &Session, snapshot: &Snapshot, mode: SyncMode) -> Result
     let left = snapshot.statuses_left(&updated, Version::Working);
     let mut synced = Synced { left, ..Synced::of(session, &updated, &changes) };
     if mode == SyncMode::Check {
-        let displaced =
-            snapshot.pending.iter().filter(|each| each.outlook == Outlook::Displaced).map(|each| &each.change);
-        for change in displaced.filter(|change| change.is_filing()) {
+        let displaced = snapshot.pending.iter().filter(|each| each.outlook == Outlook::Displaced);
+        for change in displaced.map(|each| &each.change).filter(|change| change.is_filing()) {
             synced.items.insert(change.name.id.clone());
             synced.files.extend((!synced.files.contains(&change.name.file)).then(|| change.name.file.clone()));
         }
         return Ok(synced);
     }
-    let in_head = (mode != SyncMode::Write).then(|| snapshot.synced(Version::Head)).transpose()?;
-    let committed =
-        in_head.as_ref().map_or(Vec::new(), |updated| files::changes(snapshot, Version::Head, &updated.files));
     let statuses = snapshot.statuses_written(&updated);
     if !statuses.is_empty() {
         written::write(session.repo, &written::read(session.repo)?.into_iter().chain(statuses).collect())?;
     }
-    match in_head.filter(|_| !committed.is_empty()) {
-        Some(in_head) => {
-            let commit = files::commit_here(session, snapshot, &committed, &changes)?;
-            Ok(Synced::of(session, &in_head, &committed).in_commit(commit, None))
+    if mode != SyncMode::Write {
+        let in_head = snapshot.synced(Version::Head)?;
+        let committed = files::changes(snapshot, Version::Head, &in_head.files);
+        if !committed.is_empty() {
+            let commit = files::commit_here(session, snapshot, &committed, changes)?;
+            return Ok(Synced::of(session, &in_head, &committed).in_commit(commit, None));
         }
-        None => files::write_working(session, &changes).map(|()| synced),
     }
+    files::in_working_files(session.repo, changes)?.apply(session.repo).map(|()| synced)
 }
 
 /// The commit that brings the trunk up to date, if it is behind.
-fn on_trunk(session: &Session, view: &View) -> Result<(Synced, Option<Id>, String)> {
+fn on_trunk(session: &Session, view: &View) -> Result<(Synced, Option<Id>)> {
     let trunk = view.pushed_trunk()?;
     let snapshot = session.snapshot(view, Scope::All)?;
     let updated = snapshot.synced(Version::Trunk)?;
     let changes = files::changes(&snapshot, Version::Trunk, &updated.files);
     let commit = (!changes.is_empty()).then(|| files::commit(session, &snapshot, trunk.tip, &changes)).transpose()?;
     let left = snapshot.statuses_left(&updated, Version::Trunk);
-    Ok((Synced { left, ..Synced::of(session, &updated, &changes) }, commit, trunk.branch.clone()))
+    Ok((Synced { left, ..Synced::of(session, &updated, &changes) }, commit))
 }
 
 fn push(session: &Session) -> Result<Synced> {
     let pushed = write::publish(session, Reads::Backlog, |view| {
-        Ok(match on_trunk(session, view)? {
-            (synced, Some(commit), branch) => {
-                (Some(files::onto_branch(commit, &branch)), synced.in_commit(commit, Some(&branch)))
-            }
-            (synced, None, _) => (None, synced),
-        })
+        let ((synced, commit), branch) = (on_trunk(session, view)?, &view.pushed_trunk()?.branch);
+        let Some(commit) = commit else { return Ok((None, synced)) };
+        Ok((Some(files::onto_branch(commit, branch)), synced.in_commit(commit, Some(branch))))
     });
     let synced = match pushed {
         Err(error) if error.kind == Kind::Denied => propose(session)?,
@@ -170,7 +162,7 @@ fn propose(session: &Session) -> Result<Synced> {
     let (repo, mut races) = (session.repo, 0);
     loop {
         let view = fetch::fetch(session, Reads::Backlog)?;
-        let (synced, commit, _) = on_trunk(session, &view)?;
+        let (synced, commit) = on_trunk(session, &view)?;
         let (Some(commit), Some(remote)) = (commit, &view.remote) else { return Ok(synced) };
         let old = repo.resolve(&format!("refs/remotes/{remote}/{SYNC_BRANCH}"))?;
         if let Some(old) = old {

@@ -12,7 +12,7 @@ use crate::observe::View;
 use crate::store::identity;
 use crate::store::presence::mail::{self, Outbox};
 use crate::store::presence::members::{LocalSessions, Member};
-use crate::store::presence::{MOST_DIRTY_PATHS, MOST_REFUSALS, Presence, REFS, Refusal, Roster};
+use crate::store::presence::{self, MOST_DIRTY_PATHS, MOST_REFUSALS, Presence, REFS, Refusal, Roster};
 use crate::store::settings::Settings;
 use crate::values::pattern::any_covers;
 use crate::values::{Error, Holder, Kind, Result, Time};
@@ -59,16 +59,13 @@ pub fn member(session: &Session, view: &View) -> Result<Member> {
     let mut dirty = dirty_paths(session, &view.settings)?;
     if !dirty.is_empty() {
         // The name of an untracked file is the user's own affair, unless they have claimed it.
-        let (repo, claims) = (session.repo, view.ledger.claims()?.all);
-        let head = repo.tree_of(repo.head()?)?;
+        let (repo, head) = (session.repo, session.repo.tree_of(session.repo.head()?)?);
         let staged = repo.staged(&|path| dirty.binary_search_by(|each| each.as_path().cmp(path)).is_ok())?;
         let staged = BTreeSet::from_iter(staged.into_iter().map(|entry| entry.path));
-        let own =
-            claims.into_iter().filter(|claim| claim.lock.holder == session.me.holder && claim.lock.is_live(view.now));
-        let own: Vec<_> = own.map(|claim| claim.pattern).collect();
-        dirty.retain(|path| {
-            staged.contains(path) || any_covers(&own, path) || repo.blob_at(head, path).is_ok_and(|blob| blob.is_some())
-        });
+        let mut own = view.ledger.claims()?.all;
+        own.retain(|claim| claim.lock.holder == session.me.holder && claim.lock.is_live(view.now));
+        let is_tracked = |path: &Utf8PathBuf| staged.contains(path) || matches!(repo.blob_at(head, path), Ok(Some(_)));
+        dirty.retain(|path| is_tracked(path) || own.iter().any(|claim| claim.pattern.covers(path)));
     }
     if dirty.len() > MOST_DIRTY_PATHS {
         session.warn(format!("only the first {MOST_DIRTY_PATHS} dirty paths are published"));
@@ -100,7 +97,7 @@ pub fn follow_claim(session: &Session) -> Result<()> {
         if view.now < known.at + offline_after && is_overdue(session, &view, &sessions)? {
             let member = Member { kept_since: known.kept_since, ..member(session, &view)? };
             sessions.sign_in(member.clone(), offline_after);
-            // The sessions keeps a failure, and the session's next round tells of it.
+            // `sessions` keeps a failure, and the session's next round tells of it.
             publish_sessions(session, &view, &mut sessions, &member).ok();
         }
         Ok(())
@@ -113,7 +110,7 @@ pub fn publish_sessions(session: &Session, view: &View, sessions: &mut LocalSess
     let mut changed = Vec::new();
     for Member { holder, checkout, at, dirty, .. } in sessions.members.iter().cloned() {
         let Some(dirty) = dirty else { continue };
-        let mut presence = roster.find(&holder, &checkout).cloned().unwrap_or_else(|| Presence::new(holder, checkout));
+        let mut presence = roster.of(holder, checkout);
         if (presence.heartbeat, &presence.dirty) != (Some(at), &dirty) {
             (presence.heartbeat, presence.dirty) = (Some(at), dirty);
             changed.push(presence);
@@ -134,12 +131,10 @@ pub fn sign_off(session: &Session) -> Result<()> {
         sessions.sign_out(&session.me.holder, &checkout);
         sessions.write(session.repo)?;
         let roster = Roster::last_known(session.repo, &view.settings)?;
-        let Some(own) = roster.find(&session.me.holder, &checkout).filter(|own| roster.is_online(own, view.now)) else {
-            return Ok(());
-        };
-        let mut gone = own.clone();
-        (gone.heartbeat, gone.dirty) = (None, Vec::new());
-        publish(session, &view, &[gone])
+        let mut own = roster.of(session.me.holder.clone(), checkout);
+        let was_online = roster.is_online(&own, view.now);
+        (own.heartbeat, own.dirty) = (None, Vec::new());
+        if was_online { publish(session, &view, &[own]) } else { Ok(()) }
     })
 }
 
@@ -152,23 +147,17 @@ pub fn dirty_paths(session: &Session, settings: &Settings) -> Result<Vec<Utf8Pat
 
 /// The refusal is the answer whether or not it can be logged.
 pub fn log_refusal(session: &Session, wanted: &str, error: &Error) {
-    let cut = |text: &str| format!("{text:.1000}");
+    let [wanted, message] = [wanted, &error.message].map(|text| format!("{text:.1000}"));
     let logged = session.with_clone_lock(|| {
-        let view = View::last_known(session.repo)?;
-        let (holder, checkout) = (session.me.holder.clone(), identity::checkout(session.repo)?);
-        let roster = Roster::last_known(session.repo, &view.settings)?;
-        let mut own =
-            roster.find(&holder, &checkout).cloned().unwrap_or_else(|| Presence::new(holder.clone(), checkout));
-        let held_by = error.holder.clone();
-        own.refusals.push(Refusal { at: view.now, holder, wanted: cut(wanted), held_by, message: cut(&error.message) });
+        let (repo, view, holder) = (session.repo, View::last_known(session.repo)?, session.me.holder.clone());
+        let mut own = Roster::last_known(repo, &view.settings)?.of(holder.clone(), identity::checkout(repo)?);
+        own.refusals.push(Refusal { at: view.now, holder, wanted, held_by: error.holder.clone(), message });
         own.refusals.drain(..own.refusals.len().saturating_sub(MOST_REFUSALS));
         publish(session, &view, &[own])
     });
     if let Err(why) = logged {
-        session.note(format!(
-            "this refusal is not in the shared log: {}",
-            why.message.lines().next().unwrap_or_default().trim_end_matches(':')
-        ));
+        let why = why.message.lines().next().unwrap_or_default().trim_end_matches(':');
+        session.note(format!("this refusal is not in the shared log: {why}"));
     }
 }
 
@@ -182,9 +171,9 @@ fn publish(session: &Session, view: &View, changed: &[Presence]) -> Result<()> {
 pub fn push(session: &Session, view: &View, refs: &[(String, Id)]) -> Result<()> {
     view.check_remote(session.repo)?;
     let mut outdated = Roster::last_known(session.repo, &view.settings)?.outdated(&view.ledger.claims()?.all, view.now);
-    let is_spent = |outbox: &Outbox| outbox.messages.iter().all(|message| !mail::is_live(message.at, view.now));
-    let outboxes = Outbox::last_known(session.repo, &view.settings)?.into_iter();
-    outdated.extend(outboxes.filter(|each| is_spent(&each.content)).map(|each| each.at));
+    for (at, outbox) in Outbox::last_known(session.repo, &view.settings)? {
+        outdated.extend(outbox.messages.iter().all(|message| !mail::is_live(message.at, view.now)).then_some(at));
+    }
     outdated.retain(|each| refs.iter().all(|(name, _)| *name != each.name));
     outdated.truncate(MOST_DELETIONS);
     if refs.is_empty() && outdated.is_empty() {
@@ -195,9 +184,8 @@ pub fn push(session: &Session, view: &View, refs: &[(String, Id)]) -> Result<()>
         let edits: Vec<_> = replaced.chain(outdated.into_iter().map(|each| (each.name, None))).collect();
         return session.repo.overwrite_refs(&edits);
     };
-    let copies = &fetch::presence_refspec(session, &view.settings);
-    let push =
-        |outdated| session.with_remote(remote, |remote| remote.push(&Push::Overwrite { refs, outdated, copies }));
+    let copies = &presence::refspec(session.repo, &view.settings);
+    let push = |outdated| session.push(remote, &Push::Overwrite { refs, outdated, copies });
     let failure = match push(&outdated)? {
         // Someone else may have deleted the outdated ones first, or the remote may forbid deletions.
         Some(_) if !outdated.is_empty() && !refs.is_empty() => push(&[])?,

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use crate::git::Repo;
@@ -43,18 +44,9 @@ pub struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn load(repo: &'a Repo, view: &'a View<'a>) -> Result<Self> {
-        let (claims, roster, message) = (view.ledger.claims()?, OnceCell::new(), Message::default());
-        Ok(Table {
-            view,
-            claims,
-            case: repo.case(),
-            repo,
-            roster,
-            foreign: Vec::new(),
-            message,
-            made: Vec::new(),
-            ended: Vec::new(),
-        })
+        let (claims, case) = (view.ledger.claims()?, repo.case());
+        let (roster, foreign, message, made, ended) = Default::default();
+        Ok(Table { view, claims, case, repo, roster, foreign, message, made, ended })
     }
 
     pub fn roster(&self) -> Result<&Roster> {
@@ -65,16 +57,20 @@ impl<'a> Table<'a> {
         Ok(self.roster.get_or_init(|| roster))
     }
 
-    pub fn stands(&self, claim: &Claim) -> Result<bool> {
+    fn stands(&self, claim: &Claim) -> Result<bool> {
         Ok(claim.lock.is_live(self.view.now) && self.roster()?.upholds(claim, self.view.now))
     }
 
     pub fn standing(&self) -> Result<Vec<&Claim>> {
-        self.claims
-            .all
-            .iter()
-            .filter_map(|claim| self.stands(claim).map(|stands| stands.then_some(claim)).transpose())
-            .collect()
+        self.claims.all.iter().map(|claim| Ok(self.stands(claim)?.then_some(claim))).flatten_ok().collect()
+    }
+
+    pub fn lapsed(&self) -> Result<Vec<Claim>> {
+        self.claims.all.iter().map(|claim| Ok((!self.stands(claim)?).then(|| claim.clone()))).flatten_ok().collect()
+    }
+
+    pub fn of_holder(&self, holder: &Holder) -> impl Iterator<Item = &Claim> {
+        self.claims.all.iter().filter(move |claim| claim.lock.holder == *holder)
     }
 
     pub fn find(&self, holder: &Holder, pattern: &Pattern) -> Option<&Claim> {
@@ -83,14 +79,9 @@ impl<'a> Table<'a> {
 
     /// Why `wanted` cannot be granted, if it cannot.
     pub fn refusal(&self, wanted: &Claim) -> Result<Option<Error>> {
-        let now = self.view.now;
-        let others = self
-            .claims
-            .all
-            .iter()
-            .chain(&self.foreign)
-            .filter(|other| other.lock.holder != wanted.lock.holder && other.lock.is_live(now));
-        for (other, example) in others.filter_map(|other| Some((other, other.overlap(wanted, self.case)?))) {
+        let all = self.claims.all.iter().chain(&self.foreign);
+        for other in all.filter(|other| other.lock.holder != wanted.lock.holder && other.lock.is_live(self.view.now)) {
+            let Some(example) = other.overlap(wanted, self.case) else { continue };
             if self.foreign.contains(other) || self.stands(other)? {
                 let message = format!("{} overlaps {}; both cover {example}", wanted.pattern, other.described());
                 let mut hint =
@@ -117,13 +108,16 @@ impl<'a> Table<'a> {
         Ok(taken.map(|error| Error { message: format!("{holder}'s claim lapsed, and now {error}"), ..error }))
     }
 
-    /// This holder's claim on exactly this pattern.
-    pub fn own(&self, holder: &Holder, pattern: &Pattern) -> Result<&Claim> {
+    /// This holder's claims on exactly these patterns.
+    pub fn own(&self, holder: &Holder, patterns: &[Pattern]) -> Result<Vec<Claim>> {
+        patterns.iter().map(|pattern| self.own_on(holder, pattern).cloned()).collect()
+    }
+
+    fn own_on(&self, holder: &Holder, pattern: &Pattern) -> Result<&Claim> {
         if let Some(claim) = self.find(holder, pattern) {
             return Ok(claim);
         }
-        let own = self.claims.all.iter().filter(|claim| claim.lock.holder == *holder).map(|claim| &claim.pattern);
-        let hint = match some_of(own, 5) {
+        let hint = match some_of(self.of_holder(holder).map(|claim| &claim.pattern), 5) {
             own if own.is_empty() => "See who holds what with `backlock status`.".to_owned(),
             own => format!("Name a pattern as it was claimed. Yours are: {own}."),
         };
@@ -147,10 +141,10 @@ impl<'a> Table<'a> {
                 && let Some(heard) = self.roster()?.silent_since(other, now)
             {
                 displaced.push((other.clone(), heard));
+                self.ended.push(other.clone());
                 self.claims.all[index].lock.expires = now;
             }
         }
-        self.ended.extend(displaced.iter().map(|(claim, _)| claim.clone()));
         self.message.claim(verb, claim.pattern.as_str(), Some(&claim.lock));
         self.remove(&claim);
         self.claims.all.push(claim.clone());
@@ -158,7 +152,7 @@ impl<'a> Table<'a> {
         Ok(displaced)
     }
 
-    pub(in crate::commands) fn end(&mut self, claim: &Claim) {
+    pub fn end(&mut self, claim: &Claim) {
         self.message.claim(Verb::Released, claim.pattern.as_str(), None);
         self.remove(claim);
         self.ended.push(claim.clone());

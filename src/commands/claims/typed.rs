@@ -34,19 +34,19 @@ pub fn patterns(session: &Session, typed: &[String]) -> Result<Vec<Pattern>> {
 
 /// A literal is a file if it is one here or on the trunk, or if it is new and has an extension.
 pub fn reach(session: &Session, view: &View, pattern: &Pattern) -> Result<Reach> {
-    let path = Utf8Path::new(pattern.as_str());
-    let as_file = |is_file: bool| Ok(if is_file { Reach::File } else { Reach::Tree });
+    let (repo, path) = (session.repo, Utf8Path::new(pattern.as_str()));
     if !pattern.is_literal() {
-        return as_file(false);
+        return Ok(Reach::Tree);
     }
-    if let Some(found) = session.repo.top().ok().and_then(|top| top.join(path).symlink_metadata().ok()) {
-        return as_file(!found.is_dir());
+    if let Some(found) = repo.top().ok().and_then(|top| top.join(path).symlink_metadata().ok()) {
+        return Ok(if found.is_dir() { Reach::Tree } else { Reach::File });
     }
-    for commit in session.repo.head()?.into_iter().chain(view.trunk.as_ref().map(|trunk| trunk.tip)) {
-        let tree = session.repo.commit(commit)?.tree;
-        if session.repo.is_folder_at(tree, path)? || session.repo.blob_at(tree, path)?.is_some() {
-            return as_file(!session.repo.is_folder_at(tree, path)?);
+    for commit in repo.head()?.into_iter().chain(view.trunk.as_ref().map(|trunk| trunk.tip)) {
+        match repo.commit(commit)?.tree {
+            tree if repo.is_folder_at(tree, path)? => return Ok(Reach::Tree),
+            tree if repo.blob_at(tree, path)?.is_some() => return Ok(Reach::File),
+            _ => {}
         }
     }
-    as_file(path.extension().is_some_and(|extension| !extension.is_empty()))
+    Ok(if path.extension().is_none_or(str::is_empty) { Reach::Tree } else { Reach::File })
 }

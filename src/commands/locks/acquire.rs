@@ -1,22 +1,19 @@
 //! `acquire`: all of the items, or none.
 
-use std::cell::Cell;
-
 use serde::Serialize;
 
 use super::takeover::{self, EarlierHold};
 use super::waiting;
 use super::worktree::{NewWorktree, Worktree};
 use crate::backlog::StatusChange;
-use crate::commands::write::{self, Move, Onto, Plan, grants, race};
+use crate::commands::write::{self, Move, Onto, Plan, race};
 use crate::commands::{Session, job_worktrees};
-use crate::git::Id;
-use crate::model::{ItemReport, ItemState, Place};
+use crate::model::{ItemReport, ItemState, LockCopy, Place};
 use crate::observe::{Scope, Snapshot, View};
 use crate::store::identity::{self, Source};
 use crate::values::message::Verb;
 use crate::values::text::{distinct, some_of};
-use crate::values::{Error, Holder, ItemId, Kind, Lock, Result, Span, Status};
+use crate::values::{Error, Holder, ItemId, Kind, Lock, Result, Span, Status, Time};
 
 pub struct Acquire {
     pub ids: Vec<ItemId>,
@@ -62,12 +59,8 @@ impl Acquired {
     }
 }
 
-/// How far one look at the snapshot has got.
-enum Step {
-    Taken(Acquired),
-    /// An earlier acquire of these items was interrupted, and its race must be finished first.
-    Undecided(Vec<ItemId>),
-}
+/// Picks the items to acquire from each fresh snapshot.
+type Choose<'a> = &'a dyn Fn(&Snapshot, &Holder) -> Result<Vec<ItemId>>;
 
 pub fn acquire(session: &Session, request: &Acquire) -> Result<Acquired> {
     let ids = distinct(&request.ids);
@@ -80,89 +73,78 @@ pub fn acquire(session: &Session, request: &Acquire) -> Result<Acquired> {
     })
 }
 
-/// Acquires what `choose` picks from each fresh snapshot.
-pub fn take(
-    session: &Session,
-    scope: Scope,
-    terms: Terms,
-    choose: &dyn Fn(&Snapshot, &Holder) -> Result<Vec<ItemId>>,
-) -> Result<Acquired> {
-    let Some(new) = terms.worktree.then(|| NewWorktree::plan(session)).transpose()? else {
-        let onto = if terms.on_branch { Onto::UpdatedAlways } else { Onto::Updated };
-        let acquired = take_onto(session, scope, terms, onto, choose)?.0;
-        if let Err(error) = identity::remember(session.repo, &session.me.holder) {
-            session.warn(error.message);
-        }
+pub fn take(session: &Session, scope: Scope, terms: Terms, choose: Choose) -> Result<Acquired> {
+    if !terms.worktree {
+        let acquired = take_for(session, None, scope, terms, choose)?;
+        session.warn_if_failed(identity::remember(session.repo, &session.me.holder));
         return Ok(acquired);
-    };
+    }
+    let new = NewWorktree::plan(session)?;
     let session = session.acting_as(new.identity.clone());
-    session.with_clone_lock(|| {
-        let work = Cell::new(None);
-        let choose = |snapshot: &Snapshot, holder: &Holder| {
-            let ids = choose(snapshot, holder)?;
-            work.set(
-                ids.first().map(|id| takeover::work_to_go_on(snapshot, snapshot.named(id)?)).transpose()?.flatten(),
-            );
-            Ok(ids)
-        };
-        let (mut acquired, start) =
-            take_onto(&session, scope, terms, Onto::New(&|state| new.branch_name(&state.id)), &choose)?;
-        acquired.worktree = Some(new.make(&session, &acquired.items, &acquired.already_held, start, work.get())?);
-        Ok(acquired)
-    })
+    session.with_clone_lock(|| take_for(&session, Some(&new), scope, terms, choose))
 }
 
-fn take_onto(
+/// Takes the locks for this checkout, or for a new worktree, which is then made.
+fn take_for(
     session: &Session,
+    new: Option<&NewWorktree>,
     scope: Scope,
     terms: Terms,
-    onto: Onto,
-    choose: &dyn Fn(&Snapshot, &Holder) -> Result<Vec<ItemId>>,
-) -> Result<(Acquired, Option<Id>)> {
-    let holder = &session.me.holder;
-    let mut decided: Vec<ItemId> = Vec::new();
+    choose: Choose,
+) -> Result<Acquired> {
+    let onto = match new {
+        Some(new) => Onto::New(&|id| new.branch_name(id)),
+        None if terms.on_branch => Onto::UpdatedAlways,
+        None => Onto::Updated,
+    };
+    let (holder, mut decided, mut work) = (&session.me.holder, Vec::new(), None);
     let (changed, commit, mut acquired) = loop {
+        // An earlier acquire of these items was interrupted, and its race must be finished first.
+        let mut undecided = Vec::new();
         let done = write::change_locks(session, scope, onto, |snapshot| {
             let states = snapshot.each_once(&choose(snapshot, holder)?, Snapshot::named)?;
-            let mut ungranted = Vec::new();
+            if let (Some(first), Some(_)) = (states.first(), new) {
+                work = takeover::work_to_go_on(snapshot, first)?;
+            }
             for state in states.iter().filter(|state| !decided.contains(&state.id)) {
-                ungranted.extend(grants::pending(snapshot, state, holder)?.map(|_| state.id.clone()));
+                undecided.extend(race::ungranted(snapshot, state, holder)?.map(|_| state.id.clone()));
             }
-            Ok(match ungranted.is_empty() {
-                true => {
-                    acquisitions(session, snapshot, &states, terms).map(|(plan, answer)| (plan, Step::Taken(answer)))?
-                }
-                false => (Plan::default(), Step::Undecided(ungranted)),
-            })
+            if !undecided.is_empty() {
+                return Ok((Plan::default(), None));
+            }
+            acquisitions(session, snapshot, &states, terms).map(|(plan, acquired)| (plan, Some(acquired)))
         })?;
-        match done.answer {
-            Step::Taken(acquired) => break (done.items, done.commit, acquired),
-            Step::Undecided(ids) => {
-                race::decide_again(session, &ids)?;
-                decided.extend(ids);
-            }
+        if let Some(acquired) = done.answer {
+            break (done.items, done.commit, acquired);
         }
+        race::decide_again(session, &undecided)?;
+        decided.extend(undecided);
     };
     for new in changed {
         if let Some(item) = acquired.items.iter_mut().find(|item| item.id == new.id) {
             *item = ItemReport { content: item.content.take(), ..new };
         }
     }
-    let advisory = acquired.items.iter().filter(|item| item.lock.as_ref().is_some_and(|lock| lock.advisory));
-    if let ids @ [_, ..] = &advisory.map(|item| &item.id).collect::<Vec<_>>()[..] {
-        session.note(format!(
-            "the lock on {} is advisory: everyone sees it on your branch, but one in the ledger would come first",
-            some_of(ids, 10)
-        ));
+    tell_of_weak_locks(session, &acquired);
+    acquired.worktree =
+        new.map(|new| new.make(session, &acquired.items, &acquired.already_held, commit, work)).transpose()?;
+    Ok(acquired)
+}
+
+fn tell_of_weak_locks(session: &Session, Acquired { holder, items, already_held, .. }: &Acquired) {
+    let advisory = items.iter().filter(|item| item.lock.as_ref().is_some_and(|lock| lock.advisory));
+    let advisory = some_of(advisory.map(|item| &item.id), 10);
+    if !advisory.is_empty() {
+        let meaning = "everyone sees it on your branch, but one in the ledger would come first";
+        session.note(format!("the lock on {advisory} is advisory: {meaning}"));
     }
-    if !acquired.already_held.is_empty() && session.me.source == Source::Default {
+    if !already_held.is_empty() && session.me.source == Source::Default {
         session.warn(format!(
             "{} was already held by {holder}, the name that every agent in this checkout shares. If that was not you, \
-                 leave it, and give each agent its own worktree (--worktree) or --holder.",
-            some_of(&acquired.already_held, 10)
+             leave it, and give each agent its own worktree (--worktree) or --holder.",
+            some_of(already_held, 10)
         ));
     }
-    Ok((acquired, commit))
 }
 
 fn acquisitions(
@@ -171,82 +153,80 @@ fn acquisitions(
     states: &[&ItemState],
     terms: Terms,
 ) -> Result<(Plan, Acquired)> {
-    let (holder, now) = (session.me.holder.clone(), snapshot.view.now);
+    let holder = session.me.holder.clone();
     let (mut moves, mut already_held, mut takeovers) = (Vec::new(), Vec::new(), Vec::new());
     for state in states {
-        let change = acquisition(session, snapshot, state, terms)?;
-        if state.locks.first().is_some_and(|held| held.lock.is_live(now) && held.place != Place::WorkingTree) {
-            already_held.push(state.id.clone());
-        } else {
-            takeovers.extend(takeover::of(snapshot, state, &holder)?);
+        moves.extend(acquisition(session, snapshot, state, terms)?);
+        match running_hold(state, snapshot.view.now) {
+            Some(_) => already_held.push(state.id.clone()),
+            None => takeovers.extend(takeover::of(snapshot, state, &holder)?),
         }
-        moves.extend(change);
     }
     let items = states.iter().map(|state| snapshot.describe(state)).collect::<Result<_>>()?;
     Ok((Plan::of(moves), Acquired { holder, items, already_held, takeovers, worktree: None }))
 }
 
+/// The item's live lock, unless that has only been typed into the working file.
+fn running_hold(state: &ItemState, now: Time) -> Option<&LockCopy> {
+    state.locks.first().filter(|held| held.lock.is_live(now) && held.place != Place::WorkingTree)
+}
+
 /// `None` if the item is already this holder's, for everyone to see.
 fn acquisition(session: &Session, snapshot: &Snapshot, state: &ItemState, terms: Terms) -> Result<Option<Move>> {
-    let (view, holder) = (snapshot.view, &session.me.holder);
+    let (view, holder, id) = (snapshot.view, &session.me.holder, &state.id);
     let lock = view.lock_for(holder, terms.ttl, view.settings.ttl)?;
     if let Some(rival) = state.rival_of(holder, view.now) {
         return Err(state.refusal(rival, view.now));
     }
     state.kin_refusal(holder, view.now).map_or(Ok(()), Err)?;
+    let other_work = "Pick other work with `backlock next`.";
     if state.status.is_closed() && !terms.reopen {
-        let message = format!("{} is {}: {}", state.id, state.status, state.reason);
-        let hint = format!(
-            "Pick other work with `backlock next`. To work on it again on purpose: `backlock acquire {} --reopen`.",
-            state.id.typed()
-        );
-        return Err(Error::new(Kind::Finished, message).hint(hint));
+        let hint = format!("{other_work} To work on it again on purpose: `backlock acquire {} --reopen`.", id.typed());
+        return Err(Error::new(Kind::Finished, format!("{id} is {}: {}", state.status, state.reason)).hint(hint));
     }
     state.obstacle().map_or(Ok(()), Err)?;
     if state.missing.is_some() {
-        return Err(Error::input(format!("{} has been removed from the trunk", state.id))
-            .hint("Pick other work with `backlock next`."));
+        return Err(Error::input(format!("{id} has been removed from the trunk")).hint(other_work));
     }
     if state.current.is_none() && state.elsewhere.is_none() {
-        return Err(snapshot.unknown(&state.id));
+        return Err(snapshot.unknown(id));
     }
-    state.cautions().for_each(|caution| session.warn(format!("{} {caution}", state.id)));
+    state.cautions().for_each(|caution| session.warn(format!("{id} {caution}")));
     if let Some(entry) = state.placed().map(|placed| &placed.entry) {
-        entry.doubt.iter().for_each(|doubt| session.warn(format!("{}: {doubt}", state.id)));
+        entry.doubt.iter().for_each(|doubt| session.warn(format!("{id}: {doubt}")));
         if !entry.assignees.is_empty() && entry.is_assigned_to(&session.me.names(session.repo)?) == Some(false) {
-            session.warn(format!("{} is assigned to {}", state.id, entry.assignees.join(", ")));
+            session.warn(format!("{id} is assigned to {}", entry.assignees.join(", ")));
         }
     }
     if state.is_someones_work() {
-        session.warn(format!("{} is marked as in progress, with no lock, so someone may be at work on it", state.id));
+        session.warn(format!("{id} is marked as in progress, with no lock, so someone may be at work on it"));
     }
-    let status = if state.status.is_finished() && terms.reopen {
-        StatusChange::Set(Status::InProgress)
-    } else {
-        StatusChange::Start
+    let reopens = state.status.is_finished() && terms.reopen;
+    let status = if reopens { StatusChange::Set(Status::InProgress) } else { StatusChange::Start };
+    let (verb, lock) = match running_hold(state, view.now) {
+        None => (Verb::Acquired, unlike_the_shown(state, lock)),
+        Some(mine) if is_in_place(session, view, state, mine, terms)? && !reopens => return Ok(None),
+        Some(mine) => (Verb::Refreshed, mine.lock.clone()),
     };
-    let former = state.locks.first();
-    let change = match former.filter(|held| held.lock.is_live(view.now) && held.place != Place::WorkingTree) {
-        None => Some(Move::new(state, Verb::Acquired, Some(unlike_the_shown(state, lock)), former, status)),
-        Some(mine) => {
-            let (record, here) = (state.record.as_ref(), identity::clone_tag(session.repo)?);
-            if mine.place == Place::Ledger && record.is_some_and(|record| !record.is_of_clone(&here)) {
-                let refusal = state.refusal(mine, view.now);
-                let hint = format!(
-                    "If that is you, take it up here with `backlock refresh {}`. If not, give each clone a name of its own: `backlock whoami --set NAME`.",
-                    state.id.typed()
-                );
-                return Err(Error { message: format!("{refusal}, from another clone"), ..refusal }.hint(hint));
-            }
-            let is_in_place = match mine.place {
-                Place::Ledger if view.is_shared() => record.is_some_and(|record| record.clone_tag.is_some()),
-                _ => !terms.is_for_ledger(view) && mine.is_published && !terms.worktree,
-            };
-            let is_settled = is_in_place && status == StatusChange::Start;
-            (!is_settled).then(|| Move::new(state, Verb::Refreshed, Some(mine.lock.clone()), former, status))
+    let change = Move::new(state, verb, Some(lock), state.locks.first(), status);
+    Ok(Some(Move { is_advisory: terms.on_branch && view.is_shared(), ..change }))
+}
+
+/// Whether the holder's own lock is where these terms would put it. One that another clone has taken is refused.
+fn is_in_place(session: &Session, view: &View, state: &ItemState, mine: &LockCopy, terms: Terms) -> Result<bool> {
+    let (record, here) = (state.record.as_ref(), identity::clone_tag(session.repo)?);
+    match mine.place {
+        Place::Ledger if record.is_some_and(|record| !record.is_of_clone(&here)) => {
+            let hint = format!(
+                "If that is you, take it up here with `backlock refresh {}`. If not, give each clone a name of its own: `backlock whoami --set NAME`.",
+                state.id.typed()
+            );
+            let refusal = state.refusal(mine, view.now);
+            Err(Error { message: format!("{refusal}, from another clone"), ..refusal }.hint(hint))
         }
-    };
-    Ok(change.map(|change| Move { is_advisory: terms.on_branch && view.is_shared(), ..change }))
+        Place::Ledger if view.is_shared() => Ok(record.is_some_and(|record| record.clone_tag.is_some())),
+        _ => Ok(!terms.is_for_ledger(view) && mine.is_published && !terms.worktree),
+    }
 }
 
 /// Git merges by text, so a new hold with the very lock of an ended one would be dropped along with that.
@@ -258,8 +238,7 @@ fn unlike_the_shown(state: &ItemState, lock: Lock) -> Lock {
 
 pub fn warn_if_shallow(session: &Session) {
     if session.repo.is_shallow() {
-        session.warn(
-            "this clone is shallow, so it may miss a commit that closed an item; `git fetch --unshallow` brings those",
-        );
+        let remedy = "`git fetch --unshallow` brings those";
+        session.warn(format!("this clone is shallow, so it may miss a commit that closed an item; {remedy}"));
     }
 }

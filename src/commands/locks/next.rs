@@ -14,7 +14,7 @@ use crate::values::text::{count, some_of};
 use crate::values::{Error, ItemId, Kind, Result, Status};
 
 /// How many races the `branch` protocol may lose in an item.
-const MOST_RACES: u32 = 64;
+const MOST_RACES: u64 = 64;
 
 /// Which items `next` may offer, as the user typed it.
 #[derive(Clone, Debug, Default)]
@@ -50,39 +50,38 @@ impl FromStr for Condition {
 }
 
 /// Why an item that is not closed is not offered.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, derive_more::Display)]
 enum Passed {
     NotReady(Reason),
+    #[display("not yet committed to the branch that the lock would go on")]
     NotOnBranch,
+    #[display("with no Lock field")]
     NoPlaceForALock,
+    #[display("of your own, for someone else to verify")]
     OwnWork,
+    #[display("assigned to someone else")]
     Assigned,
+    #[display("skipped")]
     Skipped,
+    #[display("tried in this run")]
     Tried,
+    #[display("left out by the filters")]
     Filtered,
 }
 
-/// Where the lock would be written, which the item must be committed to.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Needs {
-    Nothing,
-    Trunk,
-    /// With a place for the lock in its file.
-    FieldOnHead,
-    FieldOnTrunk,
-}
-
 pub fn next(session: &Session, filter: &Filter) -> Result<ItemReport> {
-    let (view, _) = fetch::look(session, Freshness::Fetch)?;
-    let snapshot = session.snapshot(&view, Scope::All)?;
-    snapshot.describe(best(session, &snapshot, filter, &[], Needs::Nothing)?)
+    offer(session, filter, Freshness::Fetch)
 }
 
 /// What `next` would offer from the last known state, with no fetch.
 pub fn first_offer(session: &Session) -> Result<ItemReport> {
-    let (view, _) = fetch::look(session, Freshness::Offline)?;
+    offer(session, &Filter::default(), Freshness::Offline)
+}
+
+fn offer(session: &Session, filter: &Filter, freshness: Freshness) -> Result<ItemReport> {
+    let (view, _) = fetch::look(session, freshness)?;
     let snapshot = session.snapshot(&view, Scope::All)?;
-    snapshot.describe(best(session, &snapshot, &Filter::default(), &[], Needs::Nothing)?)
+    snapshot.describe(best(session, &snapshot, filter, &[], None)?)
 }
 
 pub fn acquire_next(session: &Session, filter: &Filter, terms: Terms) -> Result<Acquired> {
@@ -91,26 +90,17 @@ pub fn acquire_next(session: &Session, filter: &Filter, terms: Terms) -> Result<
 
 /// `tried` are passed over like the filter's `skip`, but need not exist any more.
 pub fn acquire_untried(session: &Session, filter: &Filter, tried: &[ItemId], terms: Terms) -> Result<Acquired> {
-    let choose = |snapshot: &Snapshot, _: &_| {
-        let needs = match (terms.is_for_ledger(snapshot.view), terms.worktree) {
-            (true, false) => Needs::Nothing,
-            (true, true) => Needs::Trunk,
-            (false, false) => Needs::FieldOnHead,
-            (false, true) => Needs::FieldOnTrunk,
-        };
-        Ok(vec![best(session, snapshot, filter, tried, needs)?.id.clone()])
-    };
-    let mut lost = 0;
-    loop {
+    let choose = |snapshot: &Snapshot, _: &_| Ok(vec![best(session, snapshot, filter, tried, Some(terms))?.id.clone()]);
+    for lost in 1..=MOST_RACES {
         match acquire::take(session, Scope::All, terms, &choose) {
-            Err(error) if error.kind == Kind::Held && lost < MOST_RACES => {
+            Err(error) if error.kind == Kind::Held => {
                 session.note("another branch took the same item; trying the next")
             }
             other => return other,
         }
-        lost += 1;
-        std::thread::sleep(Duration::from_millis(fastrand::u64(..400 * u64::from(lost.min(20)))));
+        std::thread::sleep(Duration::from_millis(fastrand::u64(..400 * lost.min(20))));
     }
+    acquire::take(session, Scope::All, terms, &choose)
 }
 
 impl Filter {
@@ -143,14 +133,17 @@ impl Filter {
     }
 }
 
+/// `terms` are those of the lock, if one is to be taken. The item must then be committed where that would be written.
 fn best<'b>(
     session: &Session,
     snapshot: &'b Snapshot,
     filter: &Filter,
     tried: &[ItemId],
-    needs: Needs,
+    terms: Option<Terms>,
 ) -> Result<&'b ItemState> {
-    let base = if matches!(needs, Needs::Trunk | Needs::FieldOnTrunk) { Base::Trunk } else { Base::Checkout };
+    let from_trunk = terms.is_some_and(|terms| terms.worktree);
+    let is_in_file = terms.is_some_and(|terms| !terms.is_for_ledger(snapshot.view));
+    let base = if from_trunk { Base::Trunk } else { Base::Checkout };
     let (readiness, you) = (snapshot.readiness(base), session.me.names(session.repo)?);
     let meanings = [filter.wanted(snapshot, false)?, filter.wanted(snapshot, true)?];
     acquire::warn_if_shallow(session);
@@ -159,11 +152,11 @@ fn best<'b>(
     let items = snapshot.items().filter_map(|state| Some((state, state.current.as_ref()?)));
     let wanted = &meanings[usize::from(items.clone().any(|(_, placed)| placed.entry.is_strict))];
     let (mut passed, mut ready) = (BTreeMap::<Passed, Vec<&ItemId>>::new(), Vec::new());
-    for (state, placed) in items.clone().filter(|(state, _)| !state.status.is_closed()) {
+    for (state, placed) in items.filter(|(state, _)| !state.status.is_closed()) {
         let entry = &placed.entry;
-        let why = if files.as_ref().is_some_and(|files| !files.covers(&placed.file))
-            || !filter.has_fields(snapshot, state)?
-        {
+        let is_in_other_file = files.as_ref().is_some_and(|files| !files.covers(&placed.file));
+        let is_uncommitted = if from_trunk { state.trunk.is_none() } else { is_in_file && state.head.is_none() };
+        let why = if is_in_other_file || !filter.has_fields(snapshot, state)? {
             Passed::Filtered
         } else if let Some(reason) = readiness.reason(state, &meanings[usize::from(entry.is_strict)]) {
             Passed::NotReady(reason)
@@ -173,11 +166,9 @@ fn best<'b>(
             Passed::Skipped
         } else if state.ids().any(|id| tried.contains(id)) {
             Passed::Tried
-        } else if (needs == Needs::FieldOnHead && state.head.is_none())
-            || (matches!(needs, Needs::Trunk | Needs::FieldOnTrunk) && state.trunk.is_none())
-        {
+        } else if is_uncommitted {
             Passed::NotOnBranch
-        } else if matches!(needs, Needs::FieldOnHead | Needs::FieldOnTrunk) && !entry.takes_lock {
+        } else if is_in_file && !entry.takes_lock {
             Passed::NoPlaceForALock
         } else {
             ready.push(state);
@@ -202,47 +193,24 @@ fn best<'b>(
             return Ok(state);
         }
     }
-    let lacks_place = passed.get(&Passed::NoPlaceForALock).and_then(|ids| snapshot.get(ids.first()?));
-    let nothing = || {
-        lacks_place.map_or_else(
-            || nothing_to_pick(snapshot, wanted, &passed, items.count()),
-            |state| state.no_place_for_a_lock(snapshot.view.is_shared()),
-        )
-    };
-    given_up.into_iter().min_by_key(|(at, _)| *at).map(|(_, state)| state).ok_or_else(nothing)
+    if let Some((_, state)) = given_up.into_iter().min_by_key(|(at, _)| *at) {
+        return Ok(state);
+    }
+    Err(match passed.get(&Passed::NoPlaceForALock).and_then(|ids| snapshot.get(ids.first()?)) {
+        Some(state) => state.no_place_for_a_lock(snapshot.view.is_shared()),
+        None => nothing_to_pick(snapshot, wanted, &passed),
+    })
 }
 
-fn nothing_to_pick(
-    snapshot: &Snapshot,
-    wanted: &Status,
-    passed: &BTreeMap<Passed, Vec<&ItemId>>,
-    items: usize,
-) -> Error {
-    let explain = |(why, ids): (&Passed, &Vec<&ItemId>)| {
-        let why = match why {
-            Passed::NotReady(reason) => &reason.to_string(),
-            Passed::NotOnBranch => "not yet committed to the branch that the lock would go on",
-            Passed::NoPlaceForALock => "with no Lock field",
-            Passed::OwnWork => "of your own, for someone else to verify",
-            Passed::Assigned => "assigned to someone else",
-            Passed::Tried => "tried in this run",
-            Passed::Skipped => "skipped",
-            Passed::Filtered => "left out by the filters",
-        };
-        format!("\n  {} {why}: {}", ids.len(), some_of(ids, 5))
+fn nothing_to_pick(snapshot: &Snapshot, wanted: &Status, passed: &BTreeMap<Passed, Vec<&ItemId>>) -> Error {
+    let why = match snapshot.items().filter(|state| state.current.is_some()).count() {
+        0 => snapshot.unread().fold(" the backlog has no items".to_owned(), |said, file| format!("{said}\n  {file}")),
+        items if passed.is_empty() => format!(" all is done or rejected ({})", count(items, "item")),
+        _ => passed.iter().map(|(why, ids)| format!("\n  {} {why}: {}", ids.len(), some_of(ids, 5))).collect(),
     };
-    let why = match items {
-        0 => {
-            snapshot.unread().fold(" the backlog has no items".to_owned(), |said, unread| format!("{said}\n  {unread}"))
-        }
-        _ if passed.is_empty() => format!(" all is done or rejected ({})", count(items, "item")),
-        _ => passed.iter().map(explain).collect(),
+    let hint = match snapshot.backlog_files().next() {
+        None => "Run `backlock init`, which finds your task files.",
+        Some(_) => "See every item with `backlock status --all`.",
     };
-    Error::new(Kind::NothingToPick, format!("no item is {wanted} and free:{why}")).hint(
-        if snapshot.backlog_files().next().is_none() {
-            "Run `backlock init`, which finds your task files."
-        } else {
-            "See every item with `backlock status --all`."
-        },
-    )
+    Error::new(Kind::NothingToPick, format!("no item is {wanted} and free:{why}")).hint(hint)
 }

@@ -24,12 +24,10 @@ pub fn note(session: &Session, items: &[ItemReport]) {
 
 /// Drops those that the snapshot shows to have been ended or renewed some other way.
 pub fn forget_ended(session: &Session, snapshot: &Snapshot) {
-    reminders::edit(session.repo, |all| {
-        all.retain(|held| {
-            let is_over =
-                |state: &ItemState| state.held_by(&held.holder).is_none_or(|own| own.lock.expires > held.expires);
-            snapshot.view.now - held.expires < snapshot.view.settings.max_ttl
-                && !snapshot.get(&held.id).is_some_and(is_over)
-        });
-    });
+    let is_kept = |held: &Held| {
+        let stands =
+            |state: &ItemState| state.held_by(&held.holder).is_some_and(|own| own.lock.expires <= held.expires);
+        snapshot.view.now - held.expires < snapshot.view.settings.max_ttl && snapshot.get(&held.id).is_none_or(stands)
+    };
+    reminders::edit(session.repo, |all| all.retain(is_kept));
 }

@@ -1,7 +1,6 @@
 //! What an item's earlier holders left behind, so that the next one need not start from nothing.
 
 use std::fmt;
-use std::rc::Rc;
 
 use serde::Serialize;
 
@@ -43,17 +42,12 @@ pub struct LeftBranch {
 /// The hold that `taker` takes over: the last one, if it expired or was overridden.
 pub fn of(snapshot: &Snapshot, state: &ItemState, taker: &Holder) -> Result<Option<EarlierHold>> {
     let is_override = |end: &End| matches!(end.how, How::Override { .. });
-    let last = if !state.locks.is_empty() {
-        lapsed(snapshot, state)?
-    } else if snapshot.with_recent_trunk(&[state], "Backlock-Override")?.iter().any(|each| each.ends().any(is_override))
-    {
-        snapshot.past_holds(state)?.into_iter().next().filter(|past| is_override(&past.end))
-    } else {
-        None
-    };
-    last.filter(|past| past.end.lock.holder != *taker)
-        .map(|past| left_by(snapshot, state, past, &mut Vec::new()))
-        .transpose()
+    let mut last = lapsed(snapshot, state)?;
+    if last.is_none() && snapshot.with_recent_trunk(&[state], "Backlock-Override")?[0].ends().any(is_override) {
+        last = snapshot.past_holds(state)?.into_iter().next().filter(|past| is_override(&past.end));
+    }
+    let others = last.filter(|past| past.end.lock.holder != *taker);
+    others.map(|past| left_by(snapshot, state, past, &mut Vec::new())).transpose()
 }
 
 /// Every earlier hold that left commits which the trunk lacks, the last first.
@@ -104,10 +98,7 @@ fn left_by(snapshot: &Snapshot, state: &ItemState, past: PastHold, tips: &mut Ve
     let mut branches = Vec::new();
     for (.., branch) in tied.into_iter().filter(|(tie, ..)| Some(*tie) >= closest) {
         if !tips.contains(&branch.tip) {
-            let line = |commit: &Rc<Commit>| {
-                format!("{} {}", short(commit.id), commit.message.lines().next().unwrap_or_default())
-            };
-            let commits = tracker.fresh_commits(branch)?.iter().take(MOST_COMMITS).map(line).collect();
+            let commits = tracker.fresh_commits(branch)?.iter().take(MOST_COMMITS).map(|each| one_line(each)).collect();
             branches.push(LeftBranch { name: branch.name.clone(), commits });
             tips.push(branch.tip);
         }
@@ -120,6 +111,10 @@ fn left_by(snapshot: &Snapshot, state: &ItemState, past: PastHold, tips: &mut Ve
         _ => Ending::Release,
     };
     Ok(EarlierHold { item: state.id.clone(), holder: lock.holder, expired, ending, branches })
+}
+
+fn one_line(commit: &Commit) -> String {
+    format!("{} {}", short(commit.id), commit.message.lines().next().unwrap_or_default())
 }
 
 impl fmt::Display for EarlierHold {

@@ -1,12 +1,15 @@
 //! `handoff` and `override`: the two ways in which a live lock or claim leaves its holder without a release.
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::refresh;
-use super::targets::targets;
+use super::targets::{as_ids, targets};
 use crate::backlog::StatusChange;
+use crate::commands::claims::{self, Table};
 use crate::commands::write::{self, Move, Onto, Plan};
-use crate::commands::{Changed, Reads, Session, claims, fetch, holders};
+use crate::commands::{Changed, Reads, Session, fetch, holders};
+use crate::model::{ItemState, LockCopy};
 use crate::observe::{Scope, Snapshot};
 use crate::values::message::{Transfer, Verb};
 use crate::values::text::{one_line, shell_word};
@@ -38,51 +41,32 @@ pub fn handoff(session: &Session, names: &[String], to: &Holder, ttl: Option<Spa
     if *to == session.me.holder {
         return Err(Error::usage(format!("you are {to} yourself")).hint("To keep it longer, run `backlock refresh`."));
     }
-    let ids: Vec<ItemId> = names.iter().map(|name| ItemId::new(name)).collect();
     session.with_clone_lock(|| {
         let mut is_known = false;
-        let done = write::change_locks(session, Scope::Only(&ids), Onto::Current, |snapshot| {
-            let targets = targets(session, snapshot, names)?;
-            claims::check_handoff(session, snapshot.view, &targets.patterns, to)?;
-            is_known = is_known || holders::is_known(session, snapshot.view, to)?;
-            let lock = snapshot.view.lock_for(to, ttl, snapshot.view.settings.ttl)?;
-            let hand_on = |id| {
-                let stays = snapshot
-                    .known(id)?
-                    .kin
-                    .iter()
-                    .find(|(relative, held)| held.lock.holder != *to && !targets.ids.contains(relative));
-                if let Some((relative, held)) = stays {
-                    let message = format!(
-                        "{id} goes with {relative}, as one is part of the other, and {} holds that",
-                        held.lock.holder
-                    );
-                    return Err(
-                        Error::held(&held.lock, message).hint("Hand both off at once, or release the other first.")
-                    );
+        let done = write::change_locks(session, Scope::Only(&as_ids(names)), Onto::Current, |snapshot| {
+            let (view, targets, mut moves) = (snapshot.view, targets(session, snapshot, names)?, Vec::new());
+            claims::check_handoff(session, view, &targets.patterns, to)?;
+            is_known = is_known || holders::is_known(session, view, to)?;
+            let lock = view.lock_for(to, ttl, view.settings.ttl)?;
+            for id in &targets.ids {
+                let state = snapshot.known(id)?;
+                let mut staying = state.kin.iter().filter(|(relative, _)| !targets.ids.contains(relative));
+                if let Some((relative, LockCopy { lock, .. })) = staying.find(|(_, held)| held.lock.holder != *to) {
+                    let why = format!("as one is part of the other, and {} holds that", lock.holder);
+                    return Err(Error::held(lock, format!("{id} goes with {relative}, {why}"))
+                        .hint("Hand both off at once, or release the other first."));
                 }
-                Ok(Move {
-                    verb: Verb::Acquired,
-                    lock: Some(lock.clone()),
-                    ..refresh::renewal(session, snapshot, snapshot.known(id)?, None)?
-                })
-            };
-            Ok((
-                Plan {
-                    moves: targets.ids.iter().map(hand_on).collect::<Result<_>>()?,
-                    transfer: Some(Transfer::Handoff),
-                    ..Plan::default()
-                },
-                targets.patterns,
-            ))
+                let renewal = refresh::renewal(session, snapshot, state, None)?;
+                moves.push(Move { verb: Verb::Acquired, lock: Some(lock.clone()), ..renewal });
+            }
+            Ok((Plan { transfer: Some(Transfer::Handoff), ..Plan::of(moves) }, targets.patterns))
         })?;
-        let claims =
-            if done.answer.is_empty() { Vec::new() } else { claims::hand_off_claims(session, &done.answer, to, ttl)? };
+        let claims = claims::hand_off(session, &done.answer, to, ttl)?;
         if !is_known {
-            let words: Vec<String> = names.iter().map(|name| shell_word(name)).collect();
-            let undo = format!("backlock handoff {} --holder {}", words.join(" "), shell_word(to.as_str()));
-            let me = shell_word(session.me.holder.as_str());
-            session.warn(format!("{} If it was a slip, undo it with `{undo} --to {me}`.", holders::never_seen(to)));
+            let words = names.iter().map(|name| shell_word(name)).join(" ");
+            let [new, me] = [to, &session.me.holder].map(|holder| shell_word(holder.as_str()));
+            let undo = format!("backlock handoff {words} --holder {new} --to {me}");
+            session.warn(format!("{} If it was a slip, undo it with `{undo}`.", holders::never_seen(to)));
         }
         Ok(Changed { items: done.items, claims })
     })
@@ -98,55 +82,55 @@ pub fn override_holds(
     if reason.is_empty() {
         return Err(Error::usage("--reason is empty").hint("Say why; the holder will read it."));
     }
-    let ids: Vec<ItemId> = request.names.iter().map(|name| ItemId::new(name)).collect();
+    let ids = as_ids(&request.names);
     let scope = if ids.is_empty() { Scope::All } else { Scope::Only(&ids) };
     let view = fetch::fetch(session, Reads::Backlog)?;
     let snapshot = session.snapshot(&view, scope)?;
-    let targets = targets(session, &snapshot, &request.names)?;
+    let named = targets(session, &snapshot, &request.names)?;
     let is_meant = |holder: &Holder| request.of.as_ref().is_none_or(|of| of == holder);
-    let locks: Vec<Victim> =
-        breakable(&snapshot, &|id, holder| (ids.is_empty() || targets.ids.contains(id)) && is_meant(holder))?
-            .iter()
-            .filter_map(|each| Some(Victim::new(each.id(), &each.former.as_ref()?.lock)))
-            .collect();
-    let mut claims = claims::claims_meeting(session, &view, (!ids.is_empty()).then_some(&targets.patterns))?;
-    claims.retain(|claim| is_meant(&claim.lock.holder));
-    let victims: Vec<Victim> =
-        locks.iter().cloned().chain(claims.iter().map(|claim| Victim::new(&claim.pattern, &claim.lock))).collect();
-    let garbled = |snapshot: &Snapshot| -> Vec<Move> {
-        let states = targets.ids.iter().filter_map(|id| snapshot.get(id));
-        let states = states.filter(|state| {
-            state.record.as_ref().is_some_and(|record| matches!(record.lock, LockValue::Unreadable(_)))
-        });
-        states.map(|state| Move::new(state, Verb::Released, None, None, StatusChange::Keep)).collect()
+    let locks = strongest_locks(&snapshot, |id, holder| (ids.is_empty() || named.ids.contains(id)) && is_meant(holder));
+    let mut claims = match ids.is_empty() {
+        true => Table::load(session.repo, &view)?.standing()?.into_iter().cloned().collect(),
+        false => claims::meeting(session, &view, &named.patterns)?,
     };
-    let has_garbled = !garbled(&snapshot).is_empty();
+    claims.retain(|claim| is_meant(&claim.lock.holder));
+    let mut victims = Vec::from_iter(locks.iter().map(|(state, held)| Victim::new(&state.id, &held.lock)));
+    victims.extend(claims.iter().map(|claim| Victim::new(&claim.pattern, &claim.lock)));
+    let has_garbled = named.ids.iter().filter_map(|id| snapshot.get(id)).any(is_garbled);
     if victims.is_empty() && !has_garbled {
         return Err(Error::new(Kind::NotHeld, "there is no such live lock or claim to break")
             .hint("See who holds what with `backlock status`."));
     }
     confirm(&victims)?;
+    let agreed = Vec::from_iter(locks.iter().map(|(state, held)| (&state.id, &held.lock.holder)));
+    let releases = |snapshot: &Snapshot| {
+        let mut moves = Vec::new();
+        for (state, held) in strongest_locks(snapshot, |id, holder| agreed.contains(&(id, holder))) {
+            moves.push(Move::release(state, Some(held), snapshot.stop(state, held)?));
+        }
+        let garbled = named.ids.iter().filter_map(|id| snapshot.get(id)).filter(|state| is_garbled(state));
+        moves.extend(garbled.map(|state| Move::release(state, None, StatusChange::Keep)));
+        Ok((Plan { transfer: Some(Transfer::Override { reason: reason.clone() }), ..Plan::of(moves) }, ()))
+    };
     session.with_clone_lock(|| {
         if !locks.is_empty() || has_garbled {
-            write::change_locks(session, scope, Onto::Current, |snapshot| {
-                let was_agreed = |id: &ItemId, holder: &Holder| {
-                    locks.iter().any(|each| ItemId::new(&each.name) == *id && each.holder == *holder)
-                };
-                let moves = [breakable(snapshot, &was_agreed)?, garbled(snapshot)].concat();
-                Ok((Plan { transfer: Some(Transfer::Override { reason: reason.clone() }), ..Plan::of(moves) }, ()))
-            })?;
+            write::change_locks(session, scope, Onto::Current, releases)?;
         }
-        if claims.is_empty() { Ok(()) } else { claims::override_claims(session, &claims, &reason) }
+        if claims.is_empty() { Ok(()) } else { claims::override_all(session, &claims, &reason) }
     })?;
     Ok(victims)
 }
 
-/// The release of each item's strongest live lock that is wanted.
-fn breakable(snapshot: &Snapshot, is_wanted: &dyn Fn(&ItemId, &Holder) -> bool) -> Result<Vec<Move>> {
-    let holds = snapshot.items().filter_map(|state| {
-        Some((state, state.live(snapshot.view.now).find(|held| is_wanted(&state.id, &held.lock.holder))?))
-    });
-    holds
-        .map(|(state, held)| Ok(Move::new(state, Verb::Released, None, Some(held), snapshot.stop(state, held)?)))
-        .collect()
+/// Of each item, the strongest live lock that is wanted.
+fn strongest_locks<'s>(
+    snapshot: &'s Snapshot,
+    is_wanted: impl Fn(&ItemId, &Holder) -> bool,
+) -> Vec<(&'s ItemState, &'s LockCopy)> {
+    let now = snapshot.view.now;
+    let strongest = |state: &'s ItemState| state.live(now).find(|held| is_wanted(&state.id, &held.lock.holder));
+    snapshot.items().filter_map(|state| Some((state, strongest(state)?))).collect()
+}
+
+fn is_garbled(state: &ItemState) -> bool {
+    state.record.as_ref().is_some_and(|record| matches!(record.lock, LockValue::Unreadable(_)))
 }

@@ -53,11 +53,8 @@ impl NewWorktree {
     }
 
     fn folder(&self, id: &ItemId) -> Utf8PathBuf {
-        let named =
-            |end: &str| self.home.with_file_name(format!("{}-{end}", self.home.file_name().unwrap_or_default()));
-        Some(named(&slug(id)))
-            .filter(|path| path.symlink_metadata().is_err())
-            .unwrap_or_else(|| named(&self.branch_name(id)))
+        let named = |end: String| Utf8PathBuf::from(format!("{}-{end}", self.home));
+        if named(slug(id)).symlink_metadata().is_err() { named(slug(id)) } else { named(self.branch_name(id)) }
     }
 
     /// `lock_commit` is the commit that the `branch` protocol has pushed for the new branch. `work` is what was handed
@@ -71,11 +68,8 @@ impl NewWorktree {
         work: Option<Id>,
     ) -> Result<Worktree> {
         let first = &items.first().ok_or_else(|| Error::usage("name an item"))?.id;
-        let worktree = Worktree {
-            path: self.folder(first),
-            branch: self.branch_name(first),
-            holder: self.identity.holder.clone(),
-        };
+        let (path, branch) = (self.folder(first), self.branch_name(first));
+        let worktree = Worktree { path, branch, holder: self.identity.holder.clone() };
         add(session, &worktree, lock_commit, work).inspect_err(|_| {
             let ids = items.iter().map(|item| item.id.clone()).filter(|id| !already_held.contains(id)).collect();
             if let Err(error) = release::release(session, &Release { ids, ..Release::default() }) {
@@ -87,49 +81,33 @@ impl NewWorktree {
 }
 
 fn add(session: &Session, worktree: &Worktree, lock_commit: Option<Id>, work: Option<Id>) -> Result<()> {
-    let (repo, view) = (session.repo, View::last_known(session.repo)?);
-    let start = lock_commit
-        .or(work)
-        .or(view.trunk.map(|trunk| trunk.tip))
-        .map_or("HEAD".to_owned(), |commit| commit.to_string());
-    let git = repo.git([
-        "worktree",
-        "add",
-        "--quiet",
-        "--no-track",
-        "-b",
-        &worktree.branch,
-        "--",
-        worktree.path.as_str(),
-        &start,
-    ]);
+    let (Worktree { path, branch, holder }, repo, view) = (worktree, session.repo, View::last_known(session.repo)?);
+    let start = lock_commit.or(work).or(view.trunk.map(|trunk| trunk.tip));
+    let start = start.map_or("HEAD".to_owned(), |commit| commit.to_string());
+    let git = repo.git(["worktree", "add", "--quiet", "--no-track", "-b", branch, "--", path.as_str(), &start]);
     // A post-checkout hook that fails does not undo the worktree.
     match git.in_turn_of(repo).run() {
-        Err(error) if !is_worktree(&worktree.path) => return Err(error),
-        Err(error) => session.warn(error.message),
-        Ok(_) => {}
+        Err(error) if !path.join(".git").is_file() => return Err(error),
+        added => session.warn_if_failed(added.map(drop)),
     }
-    if let Some(remote) = view.remote.filter(|_| lock_commit.is_some()) {
-        repo.set_upstream(&worktree.branch, &remote)?;
+    if let (Some(remote), Some(_)) = (view.remote, lock_commit) {
+        repo.set_upstream(branch, &remote)?;
     }
-    let made = Repo::open(&worktree.path)?;
+    let made = Repo::open(path)?;
     repo.pass_base_to(&made)?;
-    copy_included(repo, &worktree.path).unwrap_or_else(|error| session.warn(error.message));
-    identity::store(&made, Some(&worktree.holder))?;
-    identity::remember(&made, &worktree.holder)?;
-    identity::note_offspring(repo, &worktree.holder)?;
-    if repo.top().is_ok_and(|top| top.join(settings::FILE).is_file()) && !worktree.path.join(settings::FILE).is_file() {
+    session.warn_if_failed(copy_included(repo, path));
+    identity::store(&made, Some(holder))?;
+    identity::remember(&made, holder)?;
+    identity::note_offspring(repo, holder)?;
+    let file = settings::FILE;
+    if repo.top().is_ok_and(|top| top.join(file).is_file()) && !path.join(file).is_file() {
         session.warn(format!(
-            "the trunk has no {} yet, so backlock will not work as it does here in {}. Push that file to the trunk, and \
-             merge the trunk there.",
-            settings::FILE,
-            worktree.path
+            "the trunk has no {file} yet, so backlock will not work as it does here in {path}. Push that file to the \
+             trunk, and merge the trunk there."
         ));
     }
     // The worktree is fit for work without its hooks.
-    if let Err(error) = install::carry_hooks(repo, &made) {
-        session.warn(error.message);
-    }
+    session.warn_if_failed(install::carry_hooks(repo, &made).map(drop));
     Ok(())
 }
 
@@ -162,14 +140,9 @@ pub fn copy_included(repo: &Repo, to: &Utf8Path) -> Result<()> {
 /// A folder beside a submodule would lie in the superproject's working tree. For `shop/libs/cart` this gives
 /// `shop-cart`, which need not exist.
 fn outside_superprojects(home: &Utf8Path) -> Result<Utf8PathBuf> {
-    let above =
-        Utf8PathBuf::from(Git::at(home).args(["rev-parse", "--show-superproject-working-tree"]).output()?.text());
-    if !home.ancestors().skip(1).any(|folder| folder == above) {
+    let above = Git::at(home).args(["rev-parse", "--show-superproject-working-tree"]).output()?.text();
+    if !home.ancestors().skip(1).any(|folder| folder == Utf8Path::new(&above)) {
         return Ok(home.to_owned());
     }
-    Ok(format!("{}-{}", outside_superprojects(&above)?, home.file_name().unwrap_or_default()).into())
-}
-
-fn is_worktree(path: &Utf8Path) -> bool {
-    path.join(".git").is_file()
+    Ok(format!("{}-{}", outside_superprojects(above.as_ref())?, home.file_name().unwrap_or_default()).into())
 }

@@ -140,11 +140,11 @@ fn cut(text: &str, most_bytes: usize) -> String {
 fn entries(session: &Session, settings: &Settings, now: Time) -> Result<Vec<Delivery>> {
     let (reader, mut entries) = (&session.me.holder, Vec::new());
     let name = |holder: &Holder| plain_line(holder.as_str()).parse::<Holder>().ok();
-    for outbox in Outbox::last_known(session.repo, settings)?.into_iter().map(|each| each.content) {
+    for (_, outbox) in Outbox::last_known(session.repo, settings)? {
         let Some(from) = name(&outbox.holder) else { continue };
         for message in outbox.messages.into_iter().filter(|message| message.to.contains(reader)) {
-            let (text, about) =
-                (cut(&message.text, MOST_BYTES), message.about.map(|about| cut(&about, MOST_SUBJECT_BYTES)));
+            let text = cut(&message.text, MOST_BYTES);
+            let about = message.about.map(|about| cut(&about, MOST_SUBJECT_BYTES));
             let arrival = Arrival::Message(Received { from: from.clone(), text, at: message.at, about });
             entries.push(Delivery { id: format!("{from} {}", message.id), at: message.at, arrival });
         }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::commands::claims::heartbeat;
 use crate::commands::{Reads, Session, claims, fetch, holders};
 use crate::model::ItemState;
-use crate::observe::{Scope, Snapshot, View};
+use crate::observe::{Scope, View};
 use crate::store::identity;
 use crate::store::presence::mail::{self, MOST_BYTES, MOST_MESSAGES, Message, Outbox};
 use crate::values::pattern::Pattern;
@@ -40,11 +40,8 @@ pub fn say(session: &Session, text: &str, to: &str) -> Result<Sent> {
         let view = fetch::fetch(session, Reads::Backlog)?;
         let Address { holders, about } = address(session, &view, to)?;
         let id = format!("{:016x}", fastrand::u64(..));
-        send(
-            session,
-            &view,
-            Message { id, at: view.now, to: holders.clone(), about: about.clone(), text: text.clone() },
-        )?;
+        let message = Message { id, at: view.now, to: holders.clone(), about: about.clone(), text: text.clone() };
+        send(session, &view, message)?;
         Ok(Sent { to: holders, about, text, expires: view.now + mail::LIFETIME })
     })
 }
@@ -73,11 +70,7 @@ fn address(session: &Session, view: &View, typed: &str) -> Result<Address> {
     }
     match (state, name) {
         (Ok(state), _) => holder_of_item(session, view, state),
-        (Err(error), _)
-            if error.kind == Kind::Usage || has_the_form_of_an_id(&session.snapshot(view, Scope::All)?, &id) =>
-        {
-            Err(error)
-        }
+        (Err(error), _) if error.kind == Kind::Usage || has_the_form_of_an_id(session, view, &id)? => Err(error),
         (_, Some(holder)) if !typed.contains(['/', '\\', '.']) => {
             session.warn(holders::never_seen(&holder));
             Ok(by_name(&holder))
@@ -87,9 +80,9 @@ fn address(session: &Session, view: &View, typed: &str) -> Result<Address> {
 }
 
 /// `ann-1` could be an ID too, so only the prefixes that the backlog uses count.
-fn has_the_form_of_an_id(snapshot: &Snapshot, typed: &ItemId) -> bool {
-    let prefix = |id: &ItemId| id.serial().map(|serial| serial.prefix);
-    prefix(typed).is_some_and(|typed| snapshot.items().any(|state| prefix(&state.id).as_ref() == Some(&typed)))
+fn has_the_form_of_an_id(session: &Session, view: &View, typed: &ItemId) -> Result<bool> {
+    let (snapshot, prefix) = (session.snapshot(view, Scope::All)?, |id: &ItemId| Some(id.serial()?.prefix));
+    Ok(prefix(typed).is_some() && snapshot.items().any(|state| prefix(&state.id) == prefix(typed)))
 }
 
 fn holder_of_item(session: &Session, view: &View, state: &ItemState) -> Result<Address> {
@@ -98,7 +91,7 @@ fn holder_of_item(session: &Session, view: &View, state: &ItemState) -> Result<A
 }
 
 fn holders_of_path(session: &Session, view: &View, pattern: &Pattern) -> Result<Address> {
-    let claims = claims::claims_meeting(session, view, Some(&vec![pattern.clone()]))?;
+    let claims = claims::meeting(session, view, std::slice::from_ref(pattern))?;
     others(session, claims.into_iter().map(|claim| claim.lock.holder).collect(), pattern.to_string())
 }
 
@@ -115,7 +108,7 @@ fn others(session: &Session, all: Vec<Holder>, about: String) -> Result<Address>
 /// Adds to this holder's outbox for this checkout.
 fn send(session: &Session, view: &View, message: Message) -> Result<()> {
     let (holder, checkout) = (&session.me.holder, identity::checkout(session.repo)?);
-    let mut known = Outbox::last_known(session.repo, &view.settings)?.into_iter().map(|each| each.content);
+    let mut known = Outbox::last_known(session.repo, &view.settings)?.into_iter().map(|(_, outbox)| outbox);
     let own = known.find(|each| each.holder == *holder && each.checkout == checkout);
     let mut outbox = own.unwrap_or_else(|| Outbox::new(holder.clone(), checkout));
     outbox.messages.retain(|message| mail::is_live(message.at, view.now));

@@ -7,17 +7,17 @@ use crate::commands::locks::reminders;
 use crate::commands::{Reads, Session};
 use crate::model::Place;
 use crate::observe::{Scope, Snapshot};
+use crate::store::settings::Settings;
 use crate::values::{Error, Kind, Result};
 
 /// What is left to do once the remote has accepted a commit.
-enum Landed {
-    Nothing,
-    Ledger(Plan),
-    /// With the moves of locks that live in the ledger, which go in a commit of their own.
-    Branch(Box<BranchChange>, Plan),
+struct Prepared<T> {
+    on_branch: Option<BranchChange>,
+    /// Beside a commit on a branch, these moves go in a commit of their own.
+    in_ledger: Plan,
+    settings: Settings,
+    done: Done<T>,
 }
-
-type Prepared<T> = (Option<Proposal>, (Landed, Done<T>));
 
 /// Decides on a fresh snapshot, and again after each lost push, until the plan has landed. `confirm` may still refuse a
 /// commit that has landed on a branch.
@@ -29,7 +29,7 @@ pub fn carry_out<T>(
     mut decide: impl FnMut(&Snapshot) -> Result<(Plan, T)>,
 ) -> Result<Done<T>> {
     session.with_clone_lock(|| {
-        let (landed, done) = publish::publish(session, Reads::Backlog, |view| {
+        let Prepared { on_branch, in_ledger, settings, done } = publish(session, Reads::Backlog, |view| {
             // A branch that cannot take a commit matters only once there is one to make.
             let is_eager = matches!((onto, view.is_shared()), (Onto::Updated, false) | (Onto::UpdatedAlways, _));
             let mut current = is_eager.then(|| WorkBranch::current(session, view));
@@ -38,36 +38,33 @@ pub fn carry_out<T>(
                 reminders::forget_ended(session, &snapshot);
                 let (mut plan, answer) = decide(&snapshot)?;
                 if let Onto::New(name) = onto {
-                    let name = plan.moves.first().map(|first| name(&first.state));
-                    plan.moves.iter_mut().for_each(|each| each.new_branch = name.clone());
+                    plan.new_branch = plan.moves.first().map(|first| name(first.id()));
                 }
                 // Whoever ends another's advisory lock does so in the ledger, as with any other.
                 for each in plan.moves.iter_mut().filter(|each| each.lock.is_none()) {
                     each.is_advisory &= each.former.as_ref().is_some_and(|held| held.lock.holder == session.me.holder);
                 }
-                let branch = match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), current.take(), onto)
-                {
-                    (None, ..) => None,
-                    (Some(first), _, Onto::New(name)) => Some(WorkBranch::new(&snapshot, name(&first.state))?),
-                    (Some(_), _, Onto::Pushed(branch)) => Some(branch.clone()),
-                    (Some(_), Some(branch), _) => Some(branch?),
-                    (Some(_), None, _) => Some(WorkBranch::current(session, view)?),
+                let branch = match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), onto) {
+                    (None, _) => None,
+                    (Some(first), Onto::New(name)) => Some(WorkBranch::new(&snapshot, name(first.id()))?),
+                    (Some(_), Onto::Pushed(branch)) => Some(branch.clone()),
+                    (Some(_), _) => Some(current.take().unwrap_or_else(|| WorkBranch::current(session, view))?),
                 };
-                match branch {
-                    // The branch has just moved on, so the snapshot is out of date.
-                    Some(moved) if moved.is_checked_out && Some(moved.tip) != snapshot.head => {}
-                    branch => return prepare(session, &snapshot, plan, branch, answer),
+                // If the branch has just moved on, the snapshot is out of date.
+                if branch.as_ref().is_none_or(|branch| !branch.is_checked_out || Some(branch.tip) == snapshot.head) {
+                    return prepare(session, &snapshot, plan, branch, answer);
                 }
             }
         })?;
-        match landed {
-            Landed::Nothing => {}
-            Landed::Ledger(plan) => ledger::record_in_checkout(session, &plan),
-            Landed::Branch(change, in_ledger) => {
-                change.settle(session)?;
-                confirm(&change)?;
-                publish_as_decided(session, &in_ledger)?;
-            }
+        if let Some(change) = on_branch {
+            change.settle(session)?;
+            confirm(&change)?;
+            publish_as_decided(session, &in_ledger)?;
+        }
+        // The ledger has changed by now, so a failure here is only a warning.
+        if let Err(error) = ledger::write_releases(session, &settings, &in_ledger) {
+            let what = "the change is in the ledger, but not in the working file";
+            session.warn(format!("{what}: {error}. Run the same command again."));
         }
         reminders::note(session, &done.items);
         Ok(done)
@@ -80,39 +77,34 @@ fn prepare<T>(
     plan: Plan,
     branch: Option<WorkBranch>,
     answer: T,
-) -> Result<Prepared<T>> {
+) -> Result<(Option<Proposal>, Prepared<T>)> {
     let view = snapshot.view;
-    let place = |each: &Move| match branch.as_ref().filter(|_| !each.belongs_in_ledger(view)) {
-        Some(branch) => Place::Branch(branch.name.clone()),
-        None => Place::Ledger,
+    let report = |each: &Move| match &branch {
+        Some(branch) if !each.belongs_in_ledger(view) => each.report(Place::Branch(branch.name.clone()), view.now),
+        _ => each.report(Place::Ledger, view.now),
     };
-    let mut done = Done {
-        items: plan.moves.iter().map(|each| each.report(place(each), view.now)).collect(),
-        commit: None,
-        answer,
-    };
-    let (in_ledger, in_files) = plan.moves.into_iter().partition(|each| each.belongs_in_ledger(view));
-    let spent = snapshot
-        .items()
-        .filter(|state| snapshot.is_forgotten(state))
-        .filter_map(|state| Some(state.record.as_ref()?.id.clone()));
-    let mut in_ledger = Plan { transfer: plan.transfer.clone(), spent: spent.collect(), ..Plan::of(in_ledger) };
+    let items = plan.moves.iter().map(report).collect();
+    let (moves, in_files) = plan.moves.into_iter().partition(|each| each.belongs_in_ledger(view));
+    let forgotten = snapshot.items().filter(|state| snapshot.is_forgotten(state));
+    let spent = forgotten.filter_map(|state| Some(state.record.as_ref()?.id.clone())).collect();
+    let plan = Plan { moves: in_files, ..plan };
+    let mut in_ledger =
+        Plan { transfer: plan.transfer.clone(), new_branch: plan.new_branch.clone(), spent, ..Plan::of(moves) };
     if in_ledger.moves.iter().any(|each| each.status_to_record().is_some() || each.lock.is_none()) {
         let proposed = snapshot.proposed_files()?;
         in_ledger.moves.iter_mut().for_each(|each| each.deferred = each.deferred(snapshot, &proposed));
     }
-    Ok(match branch {
-        Some(branch) => {
-            let change = BranchChange::prepare(session, snapshot, branch, Plan { moves: in_files, ..plan })?;
-            done.commit = Some(change.commit);
-            (change.proposal(), (Landed::Branch(Box::new(change), in_ledger), done))
-        }
-        None if in_ledger.moves.is_empty() => (None, (Landed::Nothing, done)),
+    let on_branch = branch.map(|branch| BranchChange::prepare(session, snapshot, branch, plan)).transpose()?;
+    let proposal = match &on_branch {
+        Some(change) => change.proposal(),
+        None if in_ledger.moves.is_empty() => None,
         None => {
-            in_ledger.tidying = tidy::update(snapshot)?;
-            (Some(ledger::propose_moves(session, view, &in_ledger)?), (Landed::Ledger(in_ledger), done))
+            in_ledger.tidying = tidy::update(snapshot, tidy::Records::OfClosedItems)?;
+            Some(ledger::propose_moves(session, view, &in_ledger)?)
         }
-    })
+    };
+    let done = Done { items, commit: on_branch.as_ref().map(|change| change.commit), answer };
+    Ok((proposal, Prepared { on_branch, in_ledger, settings: view.settings.clone(), done }))
 }
 
 /// Publishes moves that were decided earlier, provided that their records are still as they were then.
@@ -120,17 +112,14 @@ fn publish_as_decided(session: &Session, plan: &Plan) -> Result<()> {
     if plan.moves.is_empty() {
         return Ok(());
     }
-    publish::publish(session, Reads::LedgerOnly, |view| {
+    publish(session, Reads::LedgerOnly, |view| {
         for each in &plan.moves {
-            if view.ledger.record(each.state.record.as_ref().map_or(each.id(), |record| &record.id))?
-                != each.state.record
-            {
+            let record = &each.state.record;
+            if view.ledger.record(record.as_ref().map_or(each.id(), |record| &record.id))? != *record {
                 let message = format!("{} changed in the ledger meanwhile, and was left as it is", each.id());
                 return Err(Error::new(Kind::NotHeld, message).hint("See `backlock status`."));
             }
         }
         Ok((Some(ledger::propose_moves(session, view, plan)?), ()))
-    })?;
-    ledger::record_in_checkout(session, plan);
-    Ok(())
+    })
 }

@@ -1,8 +1,8 @@
 //! What a move leaves in the ledger for `sync`, when it is not written to the working file.
 
 use super::{Deferred, Move};
-use crate::backlog::{Field, Item, same_value};
-use crate::model::identity::{BacklogFiles, Name};
+use crate::backlog::{Amendment, Field, Item, same_value};
+use crate::model::identity::BacklogFiles;
 use crate::model::record::{Edit, FieldEdit, Waiting};
 use crate::observe::{Snapshot, Version};
 use crate::store::settings::{Settings, WriteBack};
@@ -19,16 +19,13 @@ impl Move {
 
     /// `proposed` are the files that a sync has put up for review.
     pub fn deferred(&self, snapshot: &Snapshot, proposed: &BacklogFiles) -> Deferred {
-        let missing = self.state.missing.as_deref();
-        let listed = self.state.trunk.as_deref().or(self.state.placed()).map(Name::of);
-        let Some(item) = missing.map(|missing| missing.last.name.clone()).or(listed) else {
-            return Deferred::default();
-        };
-        if missing.is_some() && self.confirms && self.finish.is_none() {
-            let stranded =
-                snapshot.pending.iter().filter(|each| snapshot.stranded_id(each).as_ref() == Some(self.id()));
+        let Some((item, trunk)) = self.listed(snapshot.base) else { return Deferred::default() };
+        let pending = snapshot.pending.iter();
+        if self.state.missing.is_some() && self.confirms && self.finish.is_none() {
+            let stranded = pending.filter(|each| snapshot.stranded_id(each).as_ref() == Some(self.id()));
             return Deferred { replaced: stranded.map(|each| each.number).collect(), ..Deferred::default() };
         }
+        let own = pending.filter(|each| snapshot.item_of(&each.outlook).is_some_and(|state| state.id == *self.id()));
         let copies = Copies {
             trunk: snapshot.item_in(&self.state, Version::Trunk),
             proposed: item.find(proposed).map(|(_, item)| item),
@@ -36,15 +33,10 @@ impl Move {
         };
         let is_written = self.is_written_here(&snapshot.view.settings);
         let mut deferred = Deferred { expected: self.expected_statuses(&copies, is_written), ..Deferred::default() };
-        let test = self.remarks.test.clone().map(|test| (Field::Test.name().to_owned(), test));
-        let mut edits = Vec::new();
-        for (name, value) in self.fields.iter().cloned().chain(test) {
+        let (Amendment { fields, test, notes, .. }, mut edits) = (self.amendment(), Vec::new());
+        for (name, value) in fields.into_iter().chain(test.map(|test| (Field::Test.name().to_owned(), test))) {
             let mut replaced = Vec::new();
-            for each in snapshot
-                .pending
-                .iter()
-                .filter(|each| snapshot.item_of(&each.outlook).is_some_and(|state| state.id == *self.id()))
-            {
+            for each in own.clone() {
                 if let Edit::Field(old) = &each.change.edit
                     && old.name.to_lowercase() == name.to_lowercase()
                 {
@@ -54,10 +46,9 @@ impl Move {
             }
             edits.push(Edit::Field(copies.edit(name, value, replaced)));
         }
-        edits.extend(self.remarks.lines().into_iter().map(|(label, text)| Edit::Note { label, text }));
+        edits.extend(notes.into_iter().map(|(label, text)| Edit::Note { label, text }));
         if !is_written {
-            let (at, trunk) = (snapshot.view.now, missing.map_or(snapshot.base, |missing| missing.listed_in));
-            let waiting = |edit| Waiting { name: item.clone(), by: None, at, trunk, edit };
+            let waiting = |edit| Waiting { name: item.clone(), by: None, at: snapshot.view.now, trunk, edit };
             deferred.changes = edits.into_iter().map(waiting).collect();
         }
         deferred
@@ -67,12 +58,8 @@ impl Move {
         let outcome = self.state.record.as_ref().and_then(|record| record.outcome.as_ref());
         let was_recorded =
             |status: &Status| outcome.is_some_and(|old| old.status == *status || old.replaced.contains(status));
-        let here = copies
-            .here
-            .iter()
-            .flatten()
-            .map(|item| item.unit().status)
-            .filter(|status| !is_written && was_recorded(status));
+        let here = copies.here.iter().flatten().map(|item| item.unit().status);
+        let here = here.filter(|status| !is_written && was_recorded(status));
         let as_filed = self.state.trunk.iter().map(|placed| placed.entry.unit.status.clone());
         let mut expected = Vec::new();
         for status in here.chain(copies.proposed.iter().map(|item| item.unit().status)).chain(as_filed) {
@@ -95,8 +82,8 @@ struct Copies<'a> {
 impl Copies<'_> {
     fn edit(&self, name: String, value: String, replaced: Vec<String>) -> FieldEdit {
         let was = self.trunk.as_ref().map(|item| item.value(&name));
-        let here = self.here.iter().flatten().map(|item| item.value(&name)).filter(|_| !replaced.is_empty());
-        let mut expected: Vec<String> = here.chain(self.proposed.iter().map(|item| item.value(&name))).collect();
+        let here = if replaced.is_empty() { &[][..] } else { &self.here };
+        let mut expected = Vec::from_iter(here.iter().chain([&self.proposed]).flatten().map(|item| item.value(&name)));
         expected.retain(|each| was.as_ref().is_some_and(|was| !same_value(was, each)));
         expected.dedup();
         FieldEdit { name, value, was, replaced, expected }

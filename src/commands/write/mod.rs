@@ -6,21 +6,22 @@ mod change;
 mod checkout;
 mod deferred;
 pub mod files;
-pub mod grants;
 mod ledger;
 mod publish;
 pub mod race;
 pub mod tidy;
 mod work_branch;
 
+pub use checkout::{Amendments, FileChanges, read_to_change};
 pub use ledger::{propose_moves, write_releases, write_uncommitted};
 pub use publish::{Proposal, propose, publish};
 pub use race::change_locks;
 use work_branch::WorkBranch;
 
 use super::Session;
-use crate::backlog::{StatusChange, labelled_notes};
+use crate::backlog::{Amendment, StatusChange, labelled_notes};
 use crate::git::Id;
+use crate::model::identity::Name;
 use crate::model::record::{Finish, Tries, Waiting};
 use crate::model::{ItemReport, ItemState, LockCopy, LockReport, Place};
 use crate::observe::View;
@@ -50,8 +51,6 @@ pub struct Move {
     pub tries: Option<Tries>,
     /// Names and values of other fields that are set.
     pub fields: Vec<(String, String)>,
-    /// The branch that the work will be on, if that is not the one checked out.
-    pub new_branch: Option<String>,
     /// Whether only fields change, so that the verb and the locks say nothing.
     pub keeps_lock: bool,
     /// Whether it goes on the branch though the project uses the ledger, as that of an advisory lock's holder does.
@@ -84,6 +83,8 @@ pub struct Plan {
     pub transfer: Option<Transfer>,
     /// The holder to whom the moves give way, if they take back an acquire.
     pub withdrawn_for: Option<Holder>,
+    /// The branch that the work will be on, if that is not the one checked out.
+    pub new_branch: Option<String>,
     /// The records of items that are gone and settled, whose names may be used again.
     pub spent: Vec<ItemId>,
     /// What the ledger's commit does in passing.
@@ -100,7 +101,7 @@ pub enum Onto<'a> {
     /// The same, brought up to date first in any case.
     UpdatedAlways,
     /// A new branch from the trunk, named after the first item.
-    New(&'a dyn Fn(&ItemState) -> String),
+    New(&'a dyn Fn(&ItemId) -> String),
     /// Such a branch, once it has been pushed.
     Pushed(&'a WorkBranch),
 }
@@ -111,12 +112,6 @@ pub struct Done<T> {
     /// The lock commit on the branch, if one was made.
     pub commit: Option<Id>,
     pub answer: T,
-}
-
-impl Remarks {
-    fn lines(&self) -> Vec<(&'static str, String)> {
-        labelled_notes(&self.note, &self.blocker)
-    }
 }
 
 impl Move {
@@ -139,7 +134,6 @@ impl Move {
             finish: None,
             tries: None,
             fields: Vec::new(),
-            new_branch: None,
             keeps_lock: false,
             is_advisory: former.is_some_and(|held| held.is_advisory),
             confirms: false,
@@ -147,8 +141,12 @@ impl Move {
         }
     }
 
+    pub fn release(state: &ItemState, held: Option<&LockCopy>, status: StatusChange) -> Self {
+        Move::new(state, Verb::Released, None, held, status)
+    }
+
     pub fn keeping_lock(state: &ItemState, status: StatusChange) -> Self {
-        Move { keeps_lock: true, confirms: true, ..Move::new(state, Verb::Released, None, None, status) }
+        Move { keeps_lock: true, confirms: true, ..Move::release(state, None, status) }
     }
 
     pub fn id(&self) -> &ItemId {
@@ -157,12 +155,22 @@ impl Move {
 
     /// Whether a new hold begins. A refresh after expiry starts anew.
     fn begins(&self, now: Time) -> bool {
-        let is_continued = |lock: &Lock| {
-            self.former.as_ref().is_some_and(|held| {
-                held.lock.holder == lock.holder && held.lock.is_live(now) && held.place != Place::WorkingTree
-            })
-        };
-        self.lock.as_ref().is_some_and(|lock| !is_continued(lock))
+        let running = self.former.as_ref().filter(|held| held.lock.is_live(now) && held.place != Place::WorkingTree);
+        self.lock.as_ref().is_some_and(|lock| running.is_none_or(|held| held.lock.holder != lock.holder))
+    }
+
+    /// The item's name and a commit of the trunk that has it so: `tip`, unless the item has been removed.
+    fn listed(&self, tip: Option<Id>) -> Option<(Name, Option<Id>)> {
+        match &self.state.missing {
+            Some(missing) => Some((missing.last.name.clone(), missing.listed_in)),
+            None => Some((Name::of(self.state.trunk.as_deref().or(self.state.placed())?), tip)),
+        }
+    }
+
+    /// What it writes to a file besides the Lock and the Status.
+    fn amendment(&self) -> Amendment {
+        let notes = labelled_notes(&self.remarks.note, &self.remarks.blocker);
+        Amendment { test: self.remarks.test.clone(), fields: self.fields.clone(), notes, ..Amendment::default() }
     }
 
     pub fn belongs_in_ledger(&self, view: &View) -> bool {
@@ -172,12 +180,29 @@ impl Move {
     }
 
     pub fn new_status(&self) -> Status {
-        let was = if self.former.is_some() && self.lock.is_none() {
-            self.state.status_when_held()
-        } else {
-            self.state.status.clone()
-        };
-        self.status.applied_to(&was)
+        match (&self.former, &self.lock) {
+            (Some(_), None) => self.status.applied_to(&self.state.status_when_held()),
+            _ => self.status.applied_to(&self.state.status),
+        }
+    }
+
+    /// Whether it calls the item done on the strength of work that the trunk lacks.
+    fn awaits_landing(&self) -> bool {
+        self.finish.as_ref().is_some_and(|finish| !finish.versions.is_empty())
+    }
+
+    /// The Status that everybody sees afterwards. The branch's own file says `done` at once.
+    fn shown_status(&self) -> Status {
+        if self.awaits_landing() { Status::UnderReview } else { self.new_status() }
+    }
+
+    /// The Status that others must learn of. The `in-progress` of an acquire is implied by its lock.
+    fn status_to_record(&self) -> Option<Status> {
+        match self.status {
+            StatusChange::Keep | StatusChange::Start => None,
+            StatusChange::Stop(_) => Some(self.new_status()).filter(|new| *new != self.state.status),
+            StatusChange::Set(_) => Some(self.new_status()),
+        }
     }
 
     pub fn report(&self, place: Place, now: Time) -> ItemReport {
@@ -216,17 +241,5 @@ impl Plan {
         self.transfer.iter().for_each(|transfer| message.transfer(transfer, &session.me.holder));
         self.withdrawn_for.iter().for_each(|winner| message.withdrawn(winner));
         message
-    }
-}
-
-impl Move {
-    /// Whether it calls the item done on the strength of work that the trunk lacks.
-    pub fn awaits_landing(&self) -> bool {
-        self.finish.as_ref().is_some_and(|finish| !finish.versions.is_empty())
-    }
-
-    /// The Status that everybody sees afterwards. The branch's own file says `done` at once.
-    pub fn shown_status(&self) -> Status {
-        if self.awaits_landing() { Status::UnderReview } else { self.new_status() }
     }
 }

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use crate::commands::{Reads, Session, fetch};
 use crate::git::{Cause, Id, Push, PushFailure, Remote};
 use crate::observe::View;
-use crate::store::ledger;
-use crate::store::ledger::Update;
+use crate::store::ledger::{self, Update};
 use crate::values::message::Message;
 use crate::values::{Error, Kind, Result};
 
@@ -52,9 +51,7 @@ struct Failures {
 }
 
 pub fn propose(session: &Session, view: &View, update: &Update, message: Message) -> Result<Proposal> {
-    if let Some(error) = &view.settings.unknown_protocol {
-        return Err(error.clone());
-    }
+    view.settings.unknown_protocol.clone().map_or(Ok(()), Err)?;
     Ok(Proposal { commit: view.ledger.commit(update, message, &session.signature(view))?, target: Target::Ledger })
 }
 
@@ -70,8 +67,10 @@ pub fn publish<T>(
         let mut unconfirmed: Option<UnconfirmedPush<T>> = None;
         loop {
             let attempt = Instant::now();
-            let view = fetch::fetch(session, reads)
-                .map_err(|error| if unconfirmed.is_some() { still_unconfirmed(error) } else { error })?;
+            let view = fetch::fetch(session, reads).map_err(|error| match unconfirmed {
+                Some(_) => in_doubt("the push failed, and whether it landed is unknown", error),
+                None => error,
+            })?;
             if let Some(push) = unconfirmed.take() {
                 let tip = remote_tip(session, &view, &push.proposal.target)?;
                 if tip.map_or(Ok(false), |tip| session.repo.is_ancestor(push.proposal.commit, tip))? {
@@ -79,8 +78,8 @@ pub fn publish<T>(
                 }
                 let has_moved = tip != push.decided_on;
                 if failures.is_final(push.failure.cause, has_moved, start.elapsed()) {
-                    let (error, is_outraced) =
-                        (failed(&view, &push), has_moved && push.failure.cause == Cause::Collision);
+                    let error = failed(&view, &push.proposal.target, &push.failure);
+                    let is_outraced = has_moved && push.failure.cause == Cause::Collision;
                     return Err(if is_outraced { error.hint(OUTRACED) } else { error });
                 }
             }
@@ -111,9 +110,9 @@ fn send(session: &Session, view: &View, Proposal { commit, target }: &Proposal) 
     let (name, old) = (view.settings.lock_ref.as_str(), view.ledger.tip);
     match (target, &view.remote) {
         (Target::Branch(_), None) => Ok(None),
-        (Target::Branch(branch), Some(remote)) => session.with_remote(remote, |remote| {
-            remote.push(&Push::Branch { commit: *commit, name: &format!("refs/heads/{branch}") })
-        }),
+        (Target::Branch(branch), Some(remote)) => {
+            session.push(remote, &Push::Branch { commit: *commit, name: &format!("refs/heads/{branch}") })
+        }
         (Target::Ledger, None) => match session.repo.update_ref(name, old, *commit, "backlock") {
             Ok(()) => Ok(None),
             Err(error) if session.repo.resolve(name)? != old => {
@@ -123,9 +122,7 @@ fn send(session: &Session, view: &View, Proposal { commit, target }: &Proposal) 
         },
         (Target::Ledger, Some(remote)) => {
             let copy = ledger::local_name(session.repo, &view.settings, name);
-            let failure = session.with_remote(remote, |remote| {
-                remote.push(&Push::Swap { name, old, new: Some(*commit), copy: &copy })
-            })?;
+            let failure = session.push(remote, &Push::Swap { name, old, new: Some(*commit), copy: &copy })?;
             if failure.is_none() && session.repo.resolve(&copy)? != Some(*commit) {
                 // The change stands either way, and the next fetch brings it.
                 session.repo.update_ref(&copy, old, *commit, "backlock").ok();
@@ -161,48 +158,46 @@ impl Failures {
     }
 }
 
-fn still_unconfirmed(mut error: Error) -> Error {
-    if error.kind == Kind::Unreachable {
-        error.message = format!("the push failed, and whether it landed is unknown; {}", error.message);
-        error.hint = Some("Treat nothing as granted. Run the same command again once the remote is back.".into());
+/// The error of a fetch that was to tell what became of a push.
+pub fn in_doubt(doubt: &str, error: Error) -> Error {
+    if error.kind != Kind::Unreachable {
+        return error;
     }
-    error
+    let hint = "Treat nothing as granted. Run the same command again once the remote is back.";
+    Error { message: format!("{doubt}; {error}"), ..error }.hint(hint)
 }
 
-fn failed<T>(view: &View, push: &UnconfirmedPush<T>) -> Error {
-    let words = &push.failure.words;
-    let is_trunk = |name: &String| view.trunk.as_ref().is_some_and(|trunk| trunk.branch == *name);
-    let (name, hint) = match &push.proposal.target {
-        Target::Branch(name) if is_trunk(name) => (
-            name.as_str(),
-            "If the trunk is protected, take locks on a work branch (`git switch -c NAME`), or add --worktree to `acquire` or `next`.",
-        ),
-        Target::Branch(name) => (name.as_str(), "Make `git push` work on this branch, then run the command again."),
-        Target::Ledger if view.is_shared() => (
-            view.settings.lock_ref.as_str(),
-            "Ask for the right to push that ref, or set `lock-ref` in .backlock.toml to a branch that everyone may push. \
-If you may push only your own branch, take an advisory lock there: `backlock acquire ID --on-branch`.",
-        ),
-        Target::Ledger => (
-            view.settings.lock_ref.as_str(),
-            "Ask for the right to push that ref, or set `lock-ref` in .backlock.toml to a branch that everyone may push.",
-        ),
+fn failed(view: &View, target: &Target, PushFailure { words, cause }: &PushFailure) -> Error {
+    let name = match target {
+        Target::Branch(name) => name.as_str(),
+        Target::Ledger => view.settings.lock_ref.as_str(),
     };
-    let (kind, what, hint) = match push.failure.cause {
-        Cause::Hook => (
-            Kind::Denied,
-            "was stopped by this clone's pre-push hook",
-            "Fix what the hook reports, then run the command again.".to_owned(),
-        ),
+    let denied =
+        |what: &str| Error::new(Kind::Denied, format!("the push to {name} {what}, so nothing changed:\n{words}"));
+    match cause {
+        Cause::Hook => denied("was stopped by this clone's pre-push hook")
+            .hint("Fix what the hook reports, then run the command again."),
+        Cause::NoRoom => denied("could not be stored").hint("The remote's disk may be full. Tell whoever runs it."),
+        Cause::Collision | Cause::Refusal => denied("was denied").hint(way_round(view, target)),
         Cause::Unanswered => {
             let message = format!("the push to {name} got no answer, so whether it landed is unknown:\n{words}");
             let hint = format!("Run the same command again: it does nothing twice. {}", Remote::timeout_hint());
-            return Error::new(Kind::Unreachable, message).hint(hint);
+            Error::new(Kind::Unreachable, message).hint(hint)
         }
-        Cause::NoRoom => {
-            (Kind::Denied, "could not be stored", "The remote's disk may be full. Tell whoever runs it.".to_owned())
+    }
+}
+
+fn way_round(view: &View, denied: &Target) -> String {
+    let ask =
+        "Ask for the right to push that ref, or set `lock-ref` in .backlock.toml to a branch that everyone may push.";
+    match denied {
+        Target::Branch(name) if view.trunk.as_ref().is_some_and(|trunk| trunk.branch == *name) => {
+            "If the trunk is protected, take locks on a work branch (`git switch -c NAME`), or add --worktree to `acquire` or `next`.".into()
         }
-        Cause::Collision | Cause::Refusal => (Kind::Denied, "was denied", hint.to_owned()),
-    };
-    Error::new(kind, format!("the push to {name} {what}, so nothing changed:\n{words}")).hint(hint)
+        Target::Branch(_) => "Make `git push` work on this branch, then run the command again.".into(),
+        Target::Ledger if view.is_shared() => format!(
+            "{ask} If you may push only your own branch, take an advisory lock there: `backlock acquire ID --on-branch`."
+        ),
+        Target::Ledger => ask.into(),
+    }
 }

@@ -1,22 +1,28 @@
 //! The second look of the `branch` protocol. Each racer pushes before it looks, so of any two at least one sees the
 //! other, and only one that sees no rival is granted the lock.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::branch::BranchChange;
 use super::change::carry_out;
+use super::publish::in_doubt;
 use super::work_branch::WorkBranch;
-use super::{Done, Move, Onto, Plan, grants};
+use super::{Done, Move, Onto, Plan};
 use crate::backlog::StatusChange;
 use crate::commands::{Reads, Session, fetch};
 use crate::model::ItemState;
-use crate::model::holds::Basis;
+use crate::model::holds::{Basis, Hold};
 use crate::observe::{Scope, Snapshot};
-use crate::values::message::Verb;
-use crate::values::{Error, Holder, ItemId, Kind, Result, Status, Time};
+use crate::system::files;
+use crate::values::{Error, Holder, ItemId, Result, Status, Time};
 
 /// How long the racer that acquired first waits for the others to back off, so that not all of them do.
 const GRACE: Duration = Duration::from_secs(5);
+
+/// This clone's note of the last hold on each item that passed its second look. History cannot show that.
+const GRANTS_FILE: &str = "backlock/granted.json";
+type Grants = BTreeMap<ItemId, (Holder, Time)>;
 
 struct Rival {
     refusal: Error,
@@ -35,20 +41,26 @@ pub fn change_locks<T>(
 }
 
 fn confirm(session: &Session, change: &BranchChange) -> Result<()> {
-    let ids: Vec<ItemId> = change.new_holds().map(|each| each.id().clone()).collect();
-    let is_race = !ids.is_empty() && change.plan.transfer.is_none() && !change.is_held_back;
-    let (Some(remote), true) = (&change.remote, is_race) else { return Ok(()) };
-    let found = |id: &ItemId| {
-        let before = change.branch.version_of(change.new_holds().find(|each| each.id() == id)?)?;
-        Some(before.entry.unit.status.clone())
-    };
+    let ids: Vec<ItemId> = change.raced.iter().map(|(id, _)| id.clone()).collect();
+    let (Some(remote), false) = (&change.remote, ids.is_empty()) else { return Ok(()) };
     // A branch that was made for the lock is deleted, if the remote allows that.
     let own = WorkBranch { tip: change.commit, ..change.branch.clone() };
     decide(session, &ids, |winner| match own.is_checked_out {
-        true => withdraw(session, &ids, winner, Onto::Current, &found),
-        false if change.delete_branch(session, remote)? => Ok(()),
-        false => withdraw(session, &ids, winner, Onto::Pushed(&own), &found),
+        true => withdraw(session, &ids, winner, Onto::Current, &change.raced),
+        false if own.delete(session, remote)? => Ok(()),
+        false => withdraw(session, &ids, winner, Onto::Pushed(&own), &change.raced),
     })
+}
+
+/// The holder's hold, if it is live on a pushed branch and was neither granted here nor handed to it.
+pub fn ungranted(snapshot: &Snapshot, state: &ItemState, holder: &Holder) -> Result<Option<Hold>> {
+    let (view, history) = (snapshot.view, &snapshot.history);
+    let held = state.held_by(holder).filter(|held| held.is_published && held.lock.is_live(view.now));
+    let raced = held.filter(|held| view.remote.is_some() && (!view.is_shared() || held.is_advisory));
+    let Some((commit, file, id)) = raced.and_then(|held| held.found_at.as_ref()) else { return Ok(None) };
+    let trace = history.trace(*commit, id, file)?.filter(|trace| !trace.was_handed_on(id));
+    let granted = files::read_json::<Grants>(&history.repo.common_dir().join(GRANTS_FILE))?.remove(&state.id);
+    Ok(trace.map(|trace| trace.hold).filter(|hold| granted != Some((holder.clone(), hold.acquired))))
 }
 
 /// The refusal for a holder who would keep or pass on a lock that it was never granted, and that a rival may have been.
@@ -57,33 +69,29 @@ pub fn undecided(snapshot: &Snapshot, state: &ItemState, holder: &Holder) -> Res
     let Some(rival) = rival_for(state, holder, snapshot.view.now) else { return Ok(None) };
     let hint =
         format!("Your acquire was not confirmed. Run `backlock acquire {}` to decide the race.", state.id.typed());
-    Ok(grants::pending(snapshot, state, holder)?
-        .filter(|hold| hold.basis == Basis::Stated)
-        .map(|_| rival.refusal.hint(hint)))
+    let is_undecided = ungranted(snapshot, state, holder)?.is_some_and(|hold| hold.basis == Basis::Stated);
+    Ok(is_undecided.then(|| rival.refusal.hint(hint)))
 }
 
 /// Finishes the race of an acquire that was interrupted between its push and its second look.
 pub fn decide_again(session: &Session, ids: &[ItemId]) -> Result<()> {
-    decide(session, ids, |winner| withdraw(session, ids, winner, Onto::Current, &|_| None))
+    decide(session, ids, |winner| withdraw(session, ids, winner, Onto::Current, &[]))
 }
 
 fn decide(session: &Session, ids: &[ItemId], withdraw: impl Fn(&Holder) -> Result<()>) -> Result<()> {
     let start = Instant::now();
-    loop {
-        match look(session, ids).or_else(|_| look(session, ids)).map_err(unconfirmed)? {
-            None => return Ok(()),
-            Some(rival) if !rival.is_earlier && start.elapsed() < GRACE => {
-                std::thread::sleep(Duration::from_millis(100) + start.elapsed() / 3)
+    let unseen =
+        |error| in_doubt("the lock commit was pushed, but a race with another branch cannot be ruled out", error);
+    while let Some(rival) = look(session, ids).or_else(|_| look(session, ids)).map_err(unseen)? {
+        if rival.is_earlier || start.elapsed() >= GRACE {
+            if let Err(error) = withdraw(&rival.holder) {
+                session.warn(format!("your own lock commit could not be taken back; run `backlock release`: {error}"));
             }
-            Some(rival) => {
-                if let Err(error) = withdraw(&rival.holder) {
-                    session
-                        .warn(format!("your own lock commit could not be taken back; run `backlock release`: {error}"));
-                }
-                return Err(rival.refusal);
-            }
+            return Err(rival.refusal);
         }
+        std::thread::sleep(Duration::from_millis(100) + start.elapsed() / 3);
     }
+    Ok(())
 }
 
 /// The strongest live lock of someone else on any of the items. If there is none, they are granted.
@@ -93,7 +101,12 @@ fn look(session: &Session, ids: &[ItemId]) -> Result<Option<Rival>> {
     let states: Vec<&ItemState> = ids.iter().filter_map(|id| snapshot.own_item(id, me).ok()).collect();
     let rival = states.iter().filter_map(|state| rival_for(state, me, view.now)).max_by_key(|rival| rival.is_earlier);
     if rival.is_none() {
-        grants::note(&snapshot, &states, me)?;
+        let file = session.repo.common_dir().join(GRANTS_FILE);
+        let mut grants: Grants = files::read_json(&file)?;
+        for (state, held) in states.iter().filter_map(|state| Some((state, state.held_by(me)?))) {
+            grants.extend(snapshot.traced(held)?.0.acquired.map(|at| (state.id.clone(), (me.clone(), at))));
+        }
+        files::write_json(&file, &grants)?;
     }
     Ok(rival)
 }
@@ -108,41 +121,20 @@ fn rival_for(state: &ItemState, me: &Holder, now: Time) -> Option<Rival> {
     Some(Rival { refusal: state.refusal(held, now), holder: held.lock.holder.clone(), is_earlier })
 }
 
-/// A pushed commit is never rewritten, since others may have fetched it: a release undoes it. `found` gives the Status
+/// A pushed commit is never rewritten, since others may have fetched it: a release undoes it. `found` has the Status
 /// that the acquire found.
-fn withdraw(
-    session: &Session,
-    ids: &[ItemId],
-    winner: &Holder,
-    onto: Onto,
-    found: &dyn Fn(&ItemId) -> Option<Status>,
-) -> Result<()> {
-    let done = carry_out(
-        session,
-        Scope::Only(ids),
-        onto,
-        |_| Ok(()),
-        |snapshot| {
-            let mut plan = Plan { withdrawn_for: Some(winner.clone()), ..Plan::default() };
-            for state in ids.iter().filter_map(|id| snapshot.get(id)) {
-                let Some(held) = state.held_by(&session.me.holder) else { continue };
-                let status = found(&state.id)
-                    .map_or_else(|| snapshot.stop(state, held), |old| Ok(StatusChange::Stop(old.into())))?;
-                plan.moves.push(Move::new(state, Verb::Released, None, Some(held), status));
-            }
-            Ok((plan, ()))
-        },
-    );
-    done.map(drop)
-}
-
-fn unconfirmed(mut error: Error) -> Error {
-    if error.kind == Kind::Unreachable {
-        error.message = format!(
-            "the lock commit was pushed, but a race with another branch cannot be ruled out; {}",
-            error.message
-        );
-        error.hint = Some("Treat nothing as granted. Run the same command again once the remote is back.".into());
-    }
-    error
+fn withdraw(session: &Session, ids: &[ItemId], winner: &Holder, onto: Onto, found: &[(ItemId, Status)]) -> Result<()> {
+    let releases = |snapshot: &Snapshot| {
+        let mut plan = Plan { withdrawn_for: Some(winner.clone()), ..Plan::default() };
+        for state in ids.iter().filter_map(|id| snapshot.get(id)) {
+            let Some(held) = state.held_by(&session.me.holder) else { continue };
+            let status = match found.iter().find(|(id, _)| *id == state.id) {
+                Some((_, old)) => StatusChange::Stop(old.clone().into()),
+                None => snapshot.stop(state, held)?,
+            };
+            plan.moves.push(Move::release(state, Some(held), status));
+        }
+        Ok((plan, ()))
+    };
+    carry_out(session, Scope::Only(ids), onto, |_| Ok(()), releases).map(drop)
 }

@@ -1,18 +1,25 @@
 //! What any change to the ledger does in passing, so that the ledger holds only the present.
 
 use crate::model::ItemState;
-use crate::model::holds::End;
 use crate::observe::{Snapshot, work};
 use crate::store::ledger::Update;
 use crate::values::{LockValue, Result};
 
-/// Drops the records of closed items and the waiting changes that the trunk has caught up with. Adds the samples of
-/// work that was pushed past the pre-push hook.
-pub fn update(snapshot: &Snapshot) -> Result<Update> {
+/// Which of the records that say nothing any more are dropped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Records {
+    OfClosedItems,
+    All,
+}
+
+/// Drops those records, and the waiting changes that the trunk has caught up with. Adds the samples of work that was
+/// pushed past the pre-push hook.
+pub fn update(snapshot: &Snapshot, records: Records) -> Result<Update> {
     let mut update = Update { settled: snapshot.settled().map(|each| each.number).collect(), ..Update::default() };
     for (state, record) in snapshot.items().filter_map(|state| Some((state, state.record.as_ref()?))) {
-        let is_over = state.status.is_closed() || snapshot.is_forgotten(state);
-        if is_over && record.lock.live(snapshot.view.now).is_none() && is_settled(snapshot, state) {
+        let is_closed = state.status.is_closed() || snapshot.is_forgotten(state);
+        let may_go = records == Records::All || (is_closed && record.lock.live(snapshot.view.now).is_none());
+        if may_go && is_settled(snapshot, state) {
             update.dropped.push(record.id.clone());
         } else if record.finish().is_some_and(|finish| finish.versions.iter().any(|work| work.files.is_empty())) {
             let pushed = work::pushed_tips(snapshot.history.repo, snapshot.view)?;
@@ -36,15 +43,11 @@ pub fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
     let Some(record) = state.record.as_ref().filter(|record| record.lock == LockValue::Free || is_closed_out) else {
         return false;
     };
-    let shown =
-        [&state.trunk, &state.head].into_iter().flatten().chain(state.elsewhere.as_ref().map(|(placed, _)| placed));
-    let ends_a_lock = |ending: &End| {
-        shown.clone().any(|placed| {
-            placed.entry.unit.lock.live(snapshot.view.now).is_some_and(|lock| lock.holder == ending.lock.holder)
-        })
-    };
-    let is_ahead_of_trunk =
-        record.outcome.is_some() && (state.awaits_trunk || state.is_awaited() || state.has_unlanded_work);
+    let elsewhere = state.elsewhere.as_ref().map(|(placed, _)| placed);
+    let versions = [&state.trunk, &state.head].into_iter().flatten().chain(elsewhere);
+    let mut shown = versions.filter_map(|placed| placed.entry.unit.lock.live(snapshot.view.now));
+    let ends_a_lock = record.ending.as_ref().is_some_and(|end| shown.any(|lock| lock.holder == end.lock.holder));
+    let is_ahead_of_trunk = state.awaits_trunk || state.is_awaited() || state.has_unlanded_work;
     let counts_tries = !record.tries.counted().is_empty() && !state.status.is_closed();
-    !(is_ahead_of_trunk || counts_tries || record.ending.as_ref().is_some_and(ends_a_lock))
+    !((record.outcome.is_some() && is_ahead_of_trunk) || counts_tries || ends_a_lock)
 }

@@ -2,7 +2,7 @@
 
 use super::checkout;
 use crate::commands::Session;
-use crate::git::{Id, Repo, is_in_hook};
+use crate::git::{Id, Push, Repo, is_in_hook};
 use crate::observe::work::is_bookkeeping;
 use crate::observe::{Snapshot, View};
 use crate::values::message::{LockMessage, is_sync};
@@ -30,12 +30,8 @@ const OPERATIONS: [(&str, &str); 5] = [
 impl WorkBranch {
     pub fn new(snapshot: &Snapshot, name: String) -> Result<Self> {
         check_outside_hook()?;
-        Ok(WorkBranch {
-            pushed_as: name.clone(),
-            name,
-            tip: snapshot.base.ok_or_else(no_commit)?,
-            is_checked_out: false,
-        })
+        let tip = snapshot.base.ok_or_else(no_commit)?;
+        Ok(WorkBranch { pushed_as: name.clone(), name, tip, is_checked_out: false })
     }
 
     /// The checked-out branch, fast-forwarded to its upstream.
@@ -44,22 +40,20 @@ impl WorkBranch {
         repo.top()?;
         check_outside_hook()?;
         check_no_operation(repo, "lock commit")?;
-        let name = repo.current_branch()?.ok_or_else(|| {
-            Error::input("HEAD is detached, and a lock commit needs a branch")
-                .hint("Make one with `git switch -c NAME`.")
-        })?;
-        let mut branch = WorkBranch {
-            pushed_as: name.clone(),
-            name,
-            tip: repo.head()?.ok_or_else(no_commit)?,
-            is_checked_out: true,
+        let Some(name) = repo.current_branch()? else {
+            return Err(Error::input("HEAD is detached, and a lock commit needs a branch")
+                .hint("Make one with `git switch -c NAME`."));
         };
+        let tip = repo.head()?.ok_or_else(no_commit)?;
+        let mut branch = WorkBranch { pushed_as: name.clone(), name, tip, is_checked_out: true };
         let Some(remote) = &view.remote else { return Ok(branch) };
         let upstream = repo.upstream(&branch.name).filter(|(each, _)| each == remote).map(|(_, name)| name);
         // `git switch -c work origin/main` follows the trunk, but its commits are not meant to go there.
         let trunk =
             view.trunk.as_ref().filter(|trunk| upstream.as_ref() == Some(&trunk.branch) && trunk.branch != branch.name);
-        branch.pushed_as = upstream.filter(|_| trunk.is_none()).unwrap_or(branch.pushed_as);
+        if let (Some(upstream), None) = (upstream, trunk) {
+            branch.pushed_as = upstream;
+        }
         let theirs = format!("{remote}/{}", branch.pushed_as);
         match (repo.resolve(&format!("refs/remotes/{theirs}"))?, trunk) {
             (Some(tip), _) if repo.is_ancestor(tip, branch.tip)? => {}
@@ -86,20 +80,25 @@ impl WorkBranch {
         })?;
         repo.git(["update-ref", "ORIG_HEAD", &self.tip.to_string()]).in_turn_of(repo).shielded().run()?;
         self.move_to(repo, to, "fast-forward")?;
+        self.tip = to;
         session.note(format!("brought {} up to date with {whose}", self.name));
         // As after a pull, the hook tells of locks that were lost.
-        let said =
-            repo.git(["hook", "run", "--ignore-missing", "post-merge", "--", "0"]).in_turn_of(repo).output()?.stderr;
-        if !said.is_empty() {
-            session.note(said);
+        let hook = repo.git(["hook", "run", "--ignore-missing", "post-merge", "--", "0"]).in_turn_of(repo).output()?;
+        if !hook.stderr.is_empty() {
+            session.note(hook.stderr);
         }
         Ok(())
     }
 
-    pub fn move_to(&mut self, repo: &Repo, commit: Id, why: &str) -> Result<()> {
-        repo.update_ref(&format!("refs/heads/{}", self.name), Some(self.tip), commit, &format!("backlock: {why}"))?;
-        self.tip = commit;
-        Ok(())
+    pub fn move_to(&self, repo: &Repo, commit: Id, why: &str) -> Result<()> {
+        repo.update_ref(&format!("refs/heads/{}", self.name), Some(self.tip), commit, &format!("backlock: {why}"))
+    }
+
+    /// Takes it off the remote unless it has moved there, and says whether that worked.
+    pub fn delete(&self, session: &Session, remote: &str) -> Result<bool> {
+        let (name, copy) =
+            (format!("refs/heads/{}", self.pushed_as), format!("refs/remotes/{remote}/{}", self.pushed_as));
+        Ok(session.push(remote, &Push::Swap { name: &name, old: Some(self.tip), new: None, copy: &copy })?.is_none())
     }
 
     /// How many commits a push of the branch would publish, lock commits aside.
@@ -117,17 +116,12 @@ impl WorkBranch {
 }
 
 pub fn check_no_operation(repo: &Repo, commit: &str) -> Result<()> {
-    for (marker, operation) in OPERATIONS {
-        if repo.git_dir().join(marker).exists()
-            || (marker.ends_with("HEAD") && repo.resolve(marker).is_ok_and(|found| found.is_some()))
-        {
-            let message = format!("a {operation} is in progress, so no {commit} can be made");
-            return Err(
-                Error::input(message).hint(format!("Finish it with `git {operation} --continue`, then try again."))
-            );
-        }
+    let is_ref = |marker: &str| marker.ends_with("HEAD") && repo.resolve(marker).is_ok_and(|found| found.is_some());
+    match OPERATIONS.iter().find(|(marker, _)| repo.git_dir().join(marker).exists() || is_ref(marker)) {
+        Some((_, operation)) => Err(Error::input(format!("a {operation} is in progress, so no {commit} can be made"))
+            .hint(format!("Finish it with `git {operation} --continue`, then try again."))),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 /// The git that runs the hook has already read HEAD, and a push from here would run the hook again.

@@ -92,15 +92,15 @@ pub struct Update {
 
 impl Update {
     pub fn is_empty(&self) -> bool {
-        let Update { records, dropped, claims, reserved, waiting, settled, turn } = self;
-        records.len() + dropped.len() + waiting.len() + settled.len() == 0
-            && claims.is_none()
-            && reserved.is_none()
-            && turn.is_none()
+        let Update { records, dropped, claims: None, reserved: None, waiting, settled, turn: None } = self else {
+            return false;
+        };
+        records.is_empty() && dropped.is_empty() && waiting.is_empty() && settled.is_empty()
     }
 }
 
 /// An item's record in two commits of the ledger.
+#[derive(Default)]
 pub struct RecordChange {
     pub before: Option<Record>,
     pub after: Option<Record>,
@@ -193,17 +193,19 @@ impl<'a> Ledger<'a> {
         Ok(files.into_iter().filter_map(|file| Some((number(&file)?, file))).collect())
     }
 
+    fn last_waiting(&self) -> Result<u64> {
+        Ok(self.waiting_files()?.into_keys().next_back().unwrap_or(0))
+    }
+
     /// The changes that wait for `sync`, each with its number, the oldest first.
     pub fn waiting(&self, cache: &Cache) -> Result<Vec<(u64, Waiting)>> {
         // Hundreds of them take longer to read than the backlog, so their texts are kept by blob.
-        let (files, mut texts) = (self.waiting_files()?, BTreeMap::new());
         let mut known: BTreeMap<String, String> = cache.recall(WAITING).unwrap_or_default();
-        let (mut all, mut read) = (Vec::new(), 0);
-        for (number, TreeFile { blob, path, .. }) in files {
-            let text = known.remove(&blob.to_string()).map(Ok).unwrap_or_else(|| {
-                read += 1;
-                self.blob_text(blob, &path)
-            })?;
+        let (mut all, mut texts, mut read) = (Vec::new(), BTreeMap::new(), 0);
+        for (number, TreeFile { blob, path }) in self.waiting_files()? {
+            let kept = known.remove(&blob.to_string());
+            read += usize::from(kept.is_none());
+            let text = kept.map_or_else(|| self.blob_text(blob, &path), Ok)?;
             all.extend(Waiting::parse(&text).map(|change| (number, change)));
             texts.insert(blob.to_string(), text);
         }
@@ -238,7 +240,7 @@ impl<'a> Ledger<'a> {
         let mut by_id: BTreeMap<ItemId, RecordChange> = BTreeMap::new();
         for (id, file) in files.iter().filter_map(|file| Some((id_of(&file.path)?, file))) {
             let read = |blob: Option<Id>| blob.map_or(Ok(None), |blob| self.read_record(blob, &file.path));
-            let change = by_id.entry(id).or_insert(RecordChange { before: None, after: None });
+            let change = by_id.entry(id).or_default();
             change.before = change.before.take().or(read(file.before)?);
             change.after = change.after.take().or(read(file.after)?);
         }
@@ -250,11 +252,9 @@ impl<'a> Ledger<'a> {
         let mut changes = Vec::new();
         for commit in self.repo.newest_first(self.tip) {
             let commit = commit?;
-            let Some(parent) = commit.parents.first().filter(|_| commit.committed >= since) else { break };
-            let [Ok(after), Ok(before)] = [commit.id, *parent].map(|id| Ledger::at(self.repo, settings, Some(id)))
-            else {
-                break;
-            };
+            let (Some(parent), true) = (commit.parents.first(), commit.committed >= since) else { break };
+            let at = |commit| Ledger::at(self.repo, settings, Some(commit));
+            let (Ok(after), Ok(before)) = (at(commit.id), at(*parent)) else { break };
             changes.extend(after.records_changed_since(&before)?);
         }
         Ok(changes)
@@ -270,9 +270,7 @@ impl<'a> Ledger<'a> {
         for id in update.records.iter().map(|record| &record.id).chain(&update.dropped) {
             texts.extend(self.item_files()?.get(id).into_iter().flatten().map(|file| (file.path.clone(), None)));
         }
-        for record in &update.records {
-            texts.push((item_path(&record.id), Some(record.to_string())));
-        }
+        texts.extend(update.records.iter().map(|record| (item_path(&record.id), Some(record.to_string()))));
         texts.extend(update.claims.iter().map(|claims| (CLAIMS.into(), Some(claims.to_string()))));
         texts.extend(update.reserved.iter().map(|last| (ids_path(&last.prefix), Some(format!("{}\n", last.id())))));
         texts.extend(update.settled.iter().map(|number| (waiting_path(*number), None)));
@@ -280,7 +278,7 @@ impl<'a> Ledger<'a> {
             texts.push((turn_path(branch), lease.as_ref().map(|lease| format!("{lease}\n"))));
         }
         if !update.waiting.is_empty() {
-            let last = self.waiting_files()?.into_keys().next_back().unwrap_or(0);
+            let last = self.last_waiting()?;
             let numbered = update.waiting.iter().zip(1..).map(|(change, index)| (last.saturating_add(index), change));
             texts.extend(numbered.map(|(number, change)| (waiting_path(number), Some(change.to_string()))));
         }
@@ -289,24 +287,15 @@ impl<'a> Ledger<'a> {
 
     /// Writes these files, or removes them, in a commit that has `merged` as a second parent.
     fn write(&self, texts: Texts, merged: Option<Id>, mut message: Message, by: &Signature) -> Result<Id> {
+        let format = self.tip.is_none().then(|| (FORMAT_FILE.into(), Some(format!("{FORMAT_NAME} {VERSION}\n"))));
         let mut edits = Vec::new();
-        if self.tip.is_none() {
-            edits.push((
-                FORMAT_FILE.into(),
-                Some(self.repo.write_blob(format!("{FORMAT_NAME} {VERSION}\n").as_bytes())?),
-            ));
-        }
-        for (path, text) in texts {
+        for (path, text) in format.into_iter().chain(texts) {
             edits.push((path, text.map(|text| self.repo.write_blob(text.as_bytes())).transpose()?));
         }
         // Racers who built the very same commit would all be told that their push succeeded.
         message.trailer("Nonce", &format!("{:032x}", fastrand::u128(..)));
-        self.repo.write_commit(
-            self.repo.edit_tree(self.tree, edits)?,
-            self.tip.into_iter().chain(merged),
-            by,
-            &message.text(),
-        )
+        let parents = self.tip.into_iter().chain(merged);
+        self.repo.write_commit(self.repo.edit_tree(self.tree, edits)?, parents, by, &message.text())
     }
 }
 

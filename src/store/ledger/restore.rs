@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use camino::Utf8Path;
+
 use super::{CLAIMS, IDS, Ledger, Texts, WAITING, id_of, waiting_path};
 use crate::git::{Id, Signature};
 use crate::model::record::Record;
@@ -30,10 +32,7 @@ impl Ledger<'_> {
 
     /// The merge of this ledger and `copy`, which have both moved on from `base`.
     pub fn merge(&self, base: &Ledger, copy: &Ledger, by: &Signature) -> Result<Id> {
-        let waiting = [self, copy].map(|each| each.waiting_files().map(|files| files.into_keys().next_back()));
-        let mut last_waiting =
-            waiting.into_iter().collect::<Result<Vec<_>>>()?.into_iter().max().flatten().unwrap_or(0);
-        let mut texts = Texts::new();
+        let (mut texts, mut last_waiting) = (Texts::new(), self.last_waiting()?.max(copy.last_waiting()?));
         for file in self.repo.diff(base.tree, copy.tree)? {
             let path = file.path;
             let (before, ours, theirs) = (base.text(&path)?, copy.text(&path)?, self.text(&path)?);
@@ -43,27 +42,24 @@ impl Ledger<'_> {
                     last_waiting = last_waiting.saturating_add(1);
                     (waiting_path(last_waiting), Some(ours))
                 }
-                (Some(ours), Some(theirs)) => {
-                    let text = match id_of(&path) {
-                        Some(id) => {
-                            Record::parse(id.clone(), &ours).merge(Record::parse(id, &theirs), by.at).to_string()
-                        }
-                        None if path.starts_with(IDS) => {
-                            std::cmp::max_by_key(ours, theirs, |text| ItemId::new(text.trim()))
-                        }
-                        None if path == CLAIMS => {
-                            let known =
-                                BTreeSet::from_iter(before.iter().chain([&theirs]).flat_map(|text| text.lines()));
-                            let added = ours.lines().filter(|line| !known.contains(line));
-                            theirs.lines().chain(added).flat_map(|line| [line, "\n"]).collect()
-                        }
-                        None => theirs,
-                    };
-                    (path, Some(text))
-                }
+                (Some(ours), Some(theirs)) => (path.clone(), Some(merged(&path, before, ours, theirs, by.at))),
                 (ours, theirs) => (path, ours.or(theirs)),
             });
         }
         self.write(texts, copy.tip, Message::about("restore what the ledger had lost".into()), by)
+    }
+}
+
+/// A file that both ledgers have changed.
+fn merged(path: &Utf8Path, before: Option<String>, ours: String, theirs: String, now: Time) -> String {
+    match id_of(path) {
+        Some(id) => Record::parse(id.clone(), &ours).merge(Record::parse(id, &theirs), now).to_string(),
+        None if path.starts_with(IDS) => std::cmp::max_by_key(ours, theirs, |text| ItemId::new(text.trim())),
+        None if path == CLAIMS => {
+            let known = BTreeSet::from_iter(before.iter().chain([&theirs]).flat_map(|text| text.lines()));
+            let added = ours.lines().filter(|line| !known.contains(line));
+            theirs.lines().chain(added).flat_map(|line| [line, "\n"]).collect()
+        }
+        None => theirs,
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAIL_REFS, Published, VERSION};
-use crate::git::{Id, Repo, Signature};
+use super::{MAIL_REFS, VERSION};
+use crate::git::{Id, Ref, Repo, Signature};
 use crate::store::ledger;
 use crate::store::settings::Settings;
 use crate::system::files;
@@ -46,11 +46,11 @@ impl Outbox {
         Outbox { format: VERSION, holder, checkout, messages: Vec::new() }
     }
 
-    /// Everyone's, as last fetched.
-    pub fn last_known(repo: &Repo, settings: &Settings) -> Result<Vec<Published<Outbox>>> {
+    /// Everyone's, as last fetched, each with its ref on the remote.
+    pub fn last_known(repo: &Repo, settings: &Settings) -> Result<Vec<(Ref, Outbox)>> {
         let refs = repo.refs(&ledger::local_name(repo, settings, MAIL_REFS))?;
-        let all = refs.iter().filter_map(|each| Published::<Outbox>::read(repo, each, FILE));
-        Ok(all.filter(|each| each.content.format == VERSION).collect())
+        let all = refs.iter().filter_map(|each| super::read::<Outbox>(repo, each, FILE));
+        Ok(all.filter(|(_, outbox)| outbox.format == VERSION).collect())
     }
 
     pub fn write(&self, repo: &Repo, by: Signature) -> Result<(String, Id)> {

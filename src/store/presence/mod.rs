@@ -48,10 +48,6 @@ pub struct Refusal {
 }
 
 impl Presence {
-    pub fn new(holder: Holder, checkout: String) -> Self {
-        Presence { format: VERSION, holder, checkout, heartbeat: None, dirty: Vec::new(), refusals: Vec::new() }
-    }
-
     /// Its ref on the remote, and the commit for that.
     pub fn write(&self, repo: &Repo, by: Signature) -> Result<(String, Id)> {
         let commit = write(repo, FILE, self, &format!("presence of {}", self.holder), by)?;
@@ -63,21 +59,17 @@ impl Presence {
     }
 }
 
-/// What one of the remote's refs held at the last fetch.
-pub struct Published<T> {
-    /// The ref, by its name on the remote.
-    pub at: Ref,
-    pub content: T,
+/// Where a fetch or a push keeps this clone's copies of the refs.
+pub fn refspec(repo: &Repo, settings: &Settings) -> String {
+    format!("+{REFS}*:{}*", ledger::local_name(repo, settings, REFS))
 }
 
-impl<T: DeserializeOwned> Published<T> {
-    /// `None` for a ref that holds anything else.
-    fn read(repo: &Repo, copy: &Ref, file: &str) -> Option<Self> {
-        let blob = repo.blob_at(repo.commit(copy.tip).ok()?.tree, file.into()).ok()??;
-        let content = serde_json::from_slice(&repo.blob(blob, file.into()).ok()?).ok()?;
-        let name = copy.name.strip_prefix(ledger::COPIES).map_or(copy.name.clone(), |rest| format!("refs/{rest}"));
-        Some(Published { at: Ref { name, tip: copy.tip }, content })
-    }
+/// One of the remote's refs, by its name there, and what it held at the last fetch. `None` if that is anything else.
+fn read<T: DeserializeOwned>(repo: &Repo, copy: &Ref, file: &str) -> Option<(Ref, T)> {
+    let blob = repo.blob_at(repo.commit(copy.tip).ok()?.tree, file.into()).ok()??;
+    let content = serde_json::from_slice(&repo.blob(blob, file.into()).ok()?).ok()?;
+    let name = copy.name.strip_prefix(ledger::COPIES).map_or(copy.name.clone(), |rest| format!("refs/{rest}"));
+    Some((Ref { name, tip: copy.tip }, content))
 }
 
 /// The name is cut to fit a file name; a hash of the holder keeps it apart from others.
@@ -106,18 +98,17 @@ impl Roster {
     pub fn last_known(repo: &Repo, settings: &Settings) -> Result<Self> {
         let outboxes = ledger::local_name(repo, settings, MAIL_REFS);
         let copies = repo.refs(&ledger::local_name(repo, settings, REFS))?;
-        let (refs, all) = copies
-            .iter()
-            .filter(|each| !each.name.starts_with(&outboxes))
-            .filter_map(|each| Published::<Presence>::read(repo, each, FILE))
-            .filter(|each| each.content.format == VERSION)
-            .map(|each| (each.at, each.content))
-            .unzip();
+        let copies = copies.iter().filter(|each| !each.name.starts_with(&outboxes));
+        let published = copies.filter_map(|each| read::<Presence>(repo, each, FILE));
+        let (refs, all) = published.filter(|(_, presence)| presence.format == VERSION).unzip();
         Ok(Roster { all, refs, offline_after: settings.claims.offline_after })
     }
 
-    pub fn find(&self, holder: &Holder, checkout: &str) -> Option<&Presence> {
-        self.all.iter().find(|each| each.holder == *holder && each.checkout == checkout)
+    /// What the holder has published from this checkout, which may be nothing yet.
+    pub fn of(&self, holder: Holder, checkout: String) -> Presence {
+        let known = self.all.iter().find(|each| each.holder == holder && each.checkout == checkout).cloned();
+        let (heartbeat, dirty, refusals) = Default::default();
+        known.unwrap_or(Presence { format: VERSION, holder, checkout, heartbeat, dirty, refusals })
     }
 
     /// From any checkout.
