@@ -114,12 +114,13 @@ fn in_checkout(session: &Session, snapshot: &Snapshot, mode: SyncMode) -> Result
         }
         return Ok(synced);
     }
+    // What is behind in HEAD depends on the note of the written Statuses, so it is found before that changes.
+    let in_head = (mode != SyncMode::Write).then(|| snapshot.synced(Version::Head)).transpose()?;
     let statuses = snapshot.statuses_written(&updated);
     if !statuses.is_empty() {
         written::write(session.repo, &written::read(session.repo)?.into_iter().chain(statuses).collect())?;
     }
-    if mode != SyncMode::Write {
-        let in_head = snapshot.synced(Version::Head)?;
+    if let Some(in_head) = in_head {
         let committed = files::changes(snapshot, Version::Head, &in_head.files);
         if !committed.is_empty() {
             let commit = files::commit_here(session, snapshot, &committed, changes)?;

@@ -41,7 +41,6 @@ pub fn heartbeat(session: &Session) -> Result<Beat> {
     session.with_clone_lock(|| {
         let view = fetch::fetch(session, Reads::LedgerOnly)?;
         let (mut sessions, member) = (LocalSessions::read(session.repo)?, member(session, &view)?);
-        sessions.sign_in(member.clone(), view.settings.claims.offline_after);
         publish_sessions(session, &view, &mut sessions, &member)?;
         Ok(Beat::of(member, &view.settings))
     })
@@ -93,10 +92,8 @@ pub fn follow_claim(session: &Session) -> Result<()> {
         let is_kept = |each: &&Member| each.holder == session.me.holder && each.kept_since.is_some();
         let Some(known) = sessions.members.iter().find(is_kept).cloned() else { return Ok(()) };
         let view = View::last_known(session.repo)?;
-        let offline_after = view.settings.claims.offline_after;
-        if view.now < known.at + offline_after && is_overdue(session, &view, &sessions)? {
+        if view.now < known.at + view.settings.claims.offline_after && is_overdue(session, &view, &sessions)? {
             let member = Member { kept_since: known.kept_since, ..member(session, &view)? };
-            sessions.sign_in(member.clone(), offline_after);
             // `sessions` keeps a failure, and the session's next round tells of it.
             publish_sessions(session, &view, &mut sessions, &member).ok();
         }
@@ -104,8 +101,9 @@ pub fn follow_claim(session: &Session) -> Result<()> {
     })
 }
 
-/// Takes the clone's turn, to publish in one push what the remote has yet to hear of any member.
+/// Signs `by` in and gives it the clone's turn, to publish in one push what the remote has yet to hear of any member.
 pub fn publish_sessions(session: &Session, view: &View, sessions: &mut LocalSessions, by: &Member) -> Result<()> {
+    sessions.sign_in(by.clone(), view.settings.claims.offline_after);
     let roster = Roster::last_known(session.repo, &view.settings)?;
     let mut changed = Vec::new();
     for Member { holder, checkout, at, dirty, .. } in sessions.members.iter().cloned() {

@@ -73,6 +73,7 @@ pub fn acquire(session: &Session, request: &Acquire) -> Result<Acquired> {
     })
 }
 
+/// Acquires what `choose` picks, for this checkout or in a worktree of its own.
 pub fn take(session: &Session, scope: Scope, terms: Terms, choose: Choose) -> Result<Acquired> {
     if !terms.worktree {
         let acquired = take_for(session, None, scope, terms, choose)?;
@@ -84,7 +85,7 @@ pub fn take(session: &Session, scope: Scope, terms: Terms, choose: Choose) -> Re
     session.with_clone_lock(|| take_for(&session, Some(&new), scope, terms, choose))
 }
 
-/// Takes the locks for this checkout, or for a new worktree, which is then made.
+/// A `new` worktree is made once the locks are granted.
 fn take_for(
     session: &Session,
     new: Option<&NewWorktree>,
@@ -117,7 +118,7 @@ fn take_for(
         if let Some(acquired) = done.answer {
             break (done.items, done.commit, acquired);
         }
-        race::decide_again(session, &undecided)?;
+        race::decide_race(session, &undecided, None)?;
         decided.extend(undecided);
     };
     for new in changed {

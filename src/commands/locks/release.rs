@@ -94,9 +94,8 @@ pub fn own_hold<'r>(session: &Session, snapshot: &Snapshot, state: &'r ItemState
     let refusal = state.refusal(rival, now);
     if !session.me.is_given() && session.me.names(session.repo)?.contains(&rival.lock.holder) {
         let name = shell_word(rival.lock.holder.as_str());
-        return Err(
-            refusal.hint(format!("You are {holder}. If you took it under that other name, add `--holder {name}`."))
-        );
+        let hint = format!("You are {holder}. If you took it under that other name, add `--holder {name}`.");
+        return Err(refusal.hint(hint));
     }
     Err(Error { message: format!("{refusal}, not by you ({holder})"), ..refusal })
 }

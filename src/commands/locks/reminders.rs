@@ -11,12 +11,10 @@ pub fn note(session: &Session, items: &[ItemReport]) {
     let Ok(written) = clock::now() else { return };
     reminders::edit(session.repo, |all| {
         for item in items {
-            let lock = item.lock.as_ref();
-            let is_same =
-                |held: &Held| lock.is_some_and(|lock| lock.holder == held.holder && lock.expires == held.expires);
-            all.retain(|held| held.id != item.id || is_same(held));
-            if let Some(lock) = lock.filter(|_| all.iter().all(|held| held.id != item.id)) {
-                all.push(Held { id: item.id.clone(), holder: lock.holder.clone(), written, expires: lock.expires });
+            let lock = item.lock.as_ref().map(|lock| (&lock.holder, lock.expires));
+            all.retain(|held| held.id != item.id || lock == Some((&held.holder, held.expires)));
+            if let (Some((holder, expires)), true) = (lock, all.iter().all(|held| held.id != item.id)) {
+                all.push(Held { id: item.id.clone(), holder: holder.clone(), written, expires });
             }
         }
     });

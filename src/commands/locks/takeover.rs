@@ -98,7 +98,7 @@ fn left_by(snapshot: &Snapshot, state: &ItemState, past: PastHold, tips: &mut Ve
     let mut branches = Vec::new();
     for (.., branch) in tied.into_iter().filter(|(tie, ..)| Some(*tie) >= closest) {
         if !tips.contains(&branch.tip) {
-            let commits = tracker.fresh_commits(branch)?.iter().take(MOST_COMMITS).map(|each| one_line(each)).collect();
+            let commits = tracker.fresh_commits(branch)?.iter().take(MOST_COMMITS).map(|each| summary(each)).collect();
             branches.push(LeftBranch { name: branch.name.clone(), commits });
             tips.push(branch.tip);
         }
@@ -113,7 +113,7 @@ fn left_by(snapshot: &Snapshot, state: &ItemState, past: PastHold, tips: &mut Ve
     Ok(EarlierHold { item: state.id.clone(), holder: lock.holder, expired, ending, branches })
 }
 
-fn one_line(commit: &Commit) -> String {
+fn summary(commit: &Commit) -> String {
     format!("{} {}", short(commit.id), commit.message.lines().next().unwrap_or_default())
 }
 

@@ -150,7 +150,7 @@ fn entries(session: &Session, settings: &Settings, now: Time) -> Result<Vec<Deli
         }
     }
     for refusal in Roster::last_known(session.repo, settings)?.all.iter().flat_map(|each| &each.refusals) {
-        let Some(from) = name(&refusal.holder).filter(|_| refusal.held_by.as_ref() == Some(reader)) else { continue };
+        let (Some(from), true) = (name(&refusal.holder), refusal.held_by.as_ref() == Some(reader)) else { continue };
         let (wanted, at) = (cut(&refusal.wanted, MOST_SUBJECT_BYTES), refusal.at);
         let id = format!("{from} {} {wanted}", at.rfc3339());
         entries.push(Delivery { id, at, arrival: Arrival::Refusal(TurnedAway { from, wanted, at }) });

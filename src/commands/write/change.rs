@@ -10,65 +10,65 @@ use crate::observe::{Scope, Snapshot};
 use crate::store::settings::Settings;
 use crate::values::{Error, Kind, Result};
 
-/// What is left to do once the remote has accepted a commit.
-struct Prepared<T> {
-    on_branch: Option<BranchChange>,
+/// A plan whose commit the remote has accepted, and of which this clone shows nothing yet.
+pub struct Accepted<T> {
+    pub on_branch: Option<BranchChange>,
     /// Beside a commit on a branch, these moves go in a commit of their own.
     in_ledger: Plan,
     settings: Settings,
     done: Done<T>,
 }
 
-/// Decides on a fresh snapshot, and again after each lost push, until the plan has landed. `confirm` may still refuse a
-/// commit that has landed on a branch.
-pub fn carry_out<T>(
+/// Decides on a fresh snapshot, and again after each lost push, until the remote has accepted the plan.
+pub fn push_plan<T>(
     session: &Session,
     scope: Scope,
     onto: Onto,
-    confirm: impl FnOnce(&BranchChange) -> Result<()>,
     mut decide: impl FnMut(&Snapshot) -> Result<(Plan, T)>,
-) -> Result<Done<T>> {
-    session.with_clone_lock(|| {
-        let Prepared { on_branch, in_ledger, settings, done } = publish(session, Reads::Backlog, |view| {
-            // A branch that cannot take a commit matters only once there is one to make.
-            let is_eager = matches!((onto, view.is_shared()), (Onto::Updated, false) | (Onto::UpdatedAlways, _));
-            let mut current = is_eager.then(|| WorkBranch::current(session, view));
-            loop {
-                let snapshot = session.snapshot(view, scope)?;
-                reminders::forget_ended(session, &snapshot);
-                let (mut plan, answer) = decide(&snapshot)?;
-                if let Onto::New(name) = onto {
-                    plan.new_branch = plan.moves.first().map(|first| name(first.id()));
-                }
-                // Whoever ends another's advisory lock does so in the ledger, as with any other.
-                for each in plan.moves.iter_mut().filter(|each| each.lock.is_none()) {
-                    each.is_advisory &= each.former.as_ref().is_some_and(|held| held.lock.holder == session.me.holder);
-                }
-                let branch = match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), onto) {
-                    (None, _) => None,
-                    (Some(first), Onto::New(name)) => Some(WorkBranch::new(&snapshot, name(first.id()))?),
-                    (Some(_), Onto::Pushed(branch)) => Some(branch.clone()),
-                    (Some(_), _) => Some(current.take().unwrap_or_else(|| WorkBranch::current(session, view))?),
-                };
-                // If the branch has just moved on, the snapshot is out of date.
-                if branch.as_ref().is_none_or(|branch| !branch.is_checked_out || Some(branch.tip) == snapshot.head) {
-                    return prepare(session, &snapshot, plan, branch, answer);
-                }
+) -> Result<Accepted<T>> {
+    publish(session, Reads::Backlog, |view| {
+        // A branch that cannot take a commit matters only once there is one to make.
+        let is_eager = matches!((onto, view.is_shared()), (Onto::Updated, false) | (Onto::UpdatedAlways, _));
+        let mut current = is_eager.then(|| WorkBranch::current(session, view));
+        loop {
+            let snapshot = session.snapshot(view, scope)?;
+            reminders::forget_ended(session, &snapshot);
+            let (mut plan, answer) = decide(&snapshot)?;
+            if let Onto::New(name) = onto {
+                plan.new_branch = plan.moves.first().map(|first| name(first.id()));
             }
-        })?;
-        if let Some(change) = on_branch {
-            change.settle(session)?;
-            confirm(&change)?;
-            publish_as_decided(session, &in_ledger)?;
+            // Whoever ends another's advisory lock does so in the ledger, as with any other.
+            for each in plan.moves.iter_mut().filter(|each| each.lock.is_none()) {
+                each.is_advisory &= each.former.as_ref().is_some_and(|held| held.lock.holder == session.me.holder);
+            }
+            let branch = match (plan.moves.iter().find(|each| !each.belongs_in_ledger(view)), onto) {
+                (None, _) => None,
+                (Some(first), Onto::New(name)) => Some(WorkBranch::new(&snapshot, name(first.id()))?),
+                (Some(_), Onto::Pushed(branch)) => Some(branch.clone()),
+                (Some(_), _) => Some(current.take().unwrap_or_else(|| WorkBranch::current(session, view))?),
+            };
+            // If the branch has just moved on, the snapshot is out of date.
+            if branch.as_ref().is_none_or(|branch| !branch.is_checked_out || Some(branch.tip) == snapshot.head) {
+                return prepare(session, &snapshot, plan, branch, answer);
+            }
+        }
+    })
+}
+
+impl<T> Accepted<T> {
+    /// What is left to do once the locks are granted.
+    pub fn finish(self, session: &Session) -> Result<Done<T>> {
+        if self.on_branch.is_some() && !self.in_ledger.moves.is_empty() {
+            publish_as_decided(session, &self.in_ledger)?;
         }
         // The ledger has changed by now, so a failure here is only a warning.
-        if let Err(error) = ledger::write_releases(session, &settings, &in_ledger) {
+        if let Err(error) = ledger::write_releases(session, &self.settings, &self.in_ledger) {
             let what = "the change is in the ledger, but not in the working file";
             session.warn(format!("{what}: {error}. Run the same command again."));
         }
-        reminders::note(session, &done.items);
-        Ok(done)
-    })
+        reminders::note(session, &self.done.items);
+        Ok(self.done)
+    }
 }
 
 fn prepare<T>(
@@ -77,7 +77,7 @@ fn prepare<T>(
     plan: Plan,
     branch: Option<WorkBranch>,
     answer: T,
-) -> Result<(Option<Proposal>, Prepared<T>)> {
+) -> Result<(Option<Proposal>, Accepted<T>)> {
     let view = snapshot.view;
     let report = |each: &Move| match &branch {
         Some(branch) if !each.belongs_in_ledger(view) => each.report(Place::Branch(branch.name.clone()), view.now),
@@ -104,14 +104,11 @@ fn prepare<T>(
         }
     };
     let done = Done { items, commit: on_branch.as_ref().map(|change| change.commit), answer };
-    Ok((proposal, Prepared { on_branch, in_ledger, settings: view.settings.clone(), done }))
+    Ok((proposal, Accepted { on_branch, in_ledger, settings: view.settings.clone(), done }))
 }
 
 /// Publishes moves that were decided earlier, provided that their records are still as they were then.
 fn publish_as_decided(session: &Session, plan: &Plan) -> Result<()> {
-    if plan.moves.is_empty() {
-        return Ok(());
-    }
     publish(session, Reads::LedgerOnly, |view| {
         for each in &plan.moves {
             let record = &each.state.record;

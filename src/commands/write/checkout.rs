@@ -180,5 +180,5 @@ pub fn fast_forward(repo: &Repo, settings: &Settings, from: Id, to: Id) -> Resul
 /// A release that was killed after its push has added its remarks to the end of an item, where the user may have added
 /// text too. They go below that text, as they would have, unless they are there already.
 fn with_remarks(Sides { base, ours, theirs }: Sides<&[u8]>) -> Option<Vec<u8>> {
-    notes_below(ours, theirs, &NOTE_LABELS).filter(|_| base.is_empty())
+    if base.is_empty() { notes_below(ours, theirs, &NOTE_LABELS) } else { None }
 }

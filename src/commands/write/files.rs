@@ -55,8 +55,8 @@ fn in_index(repo: &Repo, changes: &FileChanges) -> Result<Vec<Staged>> {
     for (path, change) in changes {
         let old = entries.iter().find(|entry| entry.path == *path);
         let ours = old.map_or(Ok(change.old.clone()), |entry| repo.blob(entry.blob, path))?;
-        let Some(merged) = merge_text(Sides { base: &change.old, ours: &ours, theirs: &change.new }).into_clean()
-        else {
+        let merged = merge_text(Sides { base: &change.old, ours: &ours, theirs: &change.new });
+        let Some(merged) = merged.into_clean() else {
             return Err(Error::input(format!("what you have staged in {path} clashes with the sync"))
                 .hint("Commit it first, or leave out --commit."));
         };

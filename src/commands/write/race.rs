@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::branch::BranchChange;
-use super::change::carry_out;
 use super::publish::in_doubt;
 use super::work_branch::WorkBranch;
-use super::{Done, Move, Onto, Plan};
+use super::{Done, Move, Onto, Plan, change};
 use crate::backlog::StatusChange;
 use crate::commands::{Reads, Session, fetch};
+use crate::git::Push;
 use crate::model::ItemState;
 use crate::model::holds::{Basis, Hold};
 use crate::observe::{Scope, Snapshot};
 use crate::system::files;
-use crate::values::{Error, Holder, ItemId, Result, Status, Time};
+use crate::values::{Error, Holder, ItemId, Result, Time};
 
 /// How long the racer that acquired first waits for the others to back off, so that not all of them do.
 const GRACE: Duration = Duration::from_secs(5);
@@ -26,7 +26,6 @@ type Grants = BTreeMap<ItemId, (Holder, Time)>;
 
 struct Rival {
     refusal: Error,
-    holder: Holder,
     is_earlier: bool,
 }
 
@@ -37,18 +36,16 @@ pub fn change_locks<T>(
     onto: Onto,
     decide: impl FnMut(&Snapshot) -> Result<(Plan, T)>,
 ) -> Result<Done<T>> {
-    carry_out(session, scope, onto, |change| confirm(session, change), decide)
-}
-
-fn confirm(session: &Session, change: &BranchChange) -> Result<()> {
-    let ids: Vec<ItemId> = change.raced.iter().map(|(id, _)| id.clone()).collect();
-    let (Some(remote), false) = (&change.remote, ids.is_empty()) else { return Ok(()) };
-    // A branch that was made for the lock is deleted, if the remote allows that.
-    let own = WorkBranch { tip: change.commit, ..change.branch.clone() };
-    decide(session, &ids, |winner| match own.is_checked_out {
-        true => withdraw(session, &ids, winner, Onto::Current, &change.raced),
-        false if own.delete(session, remote)? => Ok(()),
-        false => withdraw(session, &ids, winner, Onto::Pushed(&own), &change.raced),
+    session.with_clone_lock(|| {
+        let accepted = change::push_plan(session, scope, onto, decide)?;
+        if let Some(change) = &accepted.on_branch {
+            change.settle(session)?;
+            let ids: Vec<ItemId> = change.raced.iter().map(|(id, _)| id.clone()).collect();
+            if change.remote.is_some() && !ids.is_empty() {
+                decide_race(session, &ids, Some(change))?;
+            }
+        }
+        accepted.finish(session)
     })
 }
 
@@ -73,18 +70,14 @@ pub fn undecided(snapshot: &Snapshot, state: &ItemState, holder: &Holder) -> Res
     Ok(is_undecided.then(|| rival.refusal.hint(hint)))
 }
 
-/// Finishes the race of an acquire that was interrupted between its push and its second look.
-pub fn decide_again(session: &Session, ids: &[ItemId]) -> Result<()> {
-    decide(session, ids, |winner| withdraw(session, ids, winner, Onto::Current, &[]))
-}
-
-fn decide(session: &Session, ids: &[ItemId], withdraw: impl Fn(&Holder) -> Result<()>) -> Result<()> {
+/// Fails unless the locks are granted. An acquire that was interrupted before its second look has no `change`.
+pub fn decide_race(session: &Session, ids: &[ItemId], change: Option<&BranchChange>) -> Result<()> {
+    let doubt = "the lock commit was pushed, but a race with another branch cannot be ruled out";
+    let look = || look(session, ids).or_else(|_| look(session, ids)).map_err(|error| in_doubt(doubt, error));
     let start = Instant::now();
-    let unseen =
-        |error| in_doubt("the lock commit was pushed, but a race with another branch cannot be ruled out", error);
-    while let Some(rival) = look(session, ids).or_else(|_| look(session, ids)).map_err(unseen)? {
+    while let Some(rival) = look()? {
         if rival.is_earlier || start.elapsed() >= GRACE {
-            if let Err(error) = withdraw(&rival.holder) {
+            if let Err(error) = withdraw(session, ids, &rival, change) {
                 session.warn(format!("your own lock commit could not be taken back; run `backlock release`: {error}"));
             }
             return Err(rival.refusal);
@@ -114,27 +107,38 @@ fn look(session: &Session, ids: &[ItemId]) -> Result<Option<Rival>> {
 fn rival_for(state: &ItemState, me: &Holder, now: Time) -> Option<Rival> {
     // No merge would settle a race between a task and its parent, so whoever sees one backs off.
     if let Some(refusal) = state.kin_refusal(me, now) {
-        return Some(Rival { holder: refusal.holder.clone()?, refusal, is_earlier: true });
+        return Some(Rival { refusal, is_earlier: true });
     }
     let held = state.live(now).find(|held| held.lock.holder != *me)?;
-    let is_earlier = state.rival_of(me, now).is_some();
-    Some(Rival { refusal: state.refusal(held, now), holder: held.lock.holder.clone(), is_earlier })
+    Some(Rival { refusal: state.refusal(held, now), is_earlier: state.rival_of(me, now).is_some() })
 }
 
-/// A pushed commit is never rewritten, since others may have fetched it: a release undoes it. `found` has the Status
-/// that the acquire found.
-fn withdraw(session: &Session, ids: &[ItemId], winner: &Holder, onto: Onto, found: &[(ItemId, Status)]) -> Result<()> {
-    let releases = |snapshot: &Snapshot| {
-        let mut plan = Plan { withdrawn_for: Some(winner.clone()), ..Plan::default() };
+/// A pushed commit is never rewritten, since others may have fetched it: a release undoes it. But a branch that was
+/// made for the lock is deleted, if the remote allows that.
+fn withdraw(session: &Session, ids: &[ItemId], winner: &Rival, change: Option<&BranchChange>) -> Result<()> {
+    let onto = match change {
+        Some(BranchChange { branch, commit, remote: Some(remote), .. }) if !branch.is_checked_out => {
+            let name = format!("refs/heads/{}", branch.pushed_as);
+            let copy = format!("refs/remotes/{remote}/{}", branch.pushed_as);
+            if session.push(remote, &Push::Swap { name: &name, old: Some(*commit), new: None, copy: &copy })?.is_none()
+            {
+                return Ok(());
+            }
+            Onto::Pushed(&WorkBranch { tip: *commit, ..branch.clone() })
+        }
+        _ => Onto::Current,
+    };
+    let done = change_locks(session, Scope::Only(ids), onto, |snapshot| {
+        let mut plan = Plan { withdrawn_for: winner.refusal.holder.clone(), ..Plan::default() };
         for state in ids.iter().filter_map(|id| snapshot.get(id)) {
             let Some(held) = state.held_by(&session.me.holder) else { continue };
-            let status = match found.iter().find(|(id, _)| *id == state.id) {
-                Some((_, old)) => StatusChange::Stop(old.clone().into()),
+            let status = match change.and_then(|change| change.raced.iter().find(|(id, _)| *id == state.id)) {
+                Some((_, found)) => StatusChange::Stop(found.clone().into()),
                 None => snapshot.stop(state, held)?,
             };
             plan.moves.push(Move::release(state, Some(held), status));
         }
         Ok((plan, ()))
-    };
-    carry_out(session, Scope::Only(ids), onto, |_| Ok(()), releases).map(drop)
+    });
+    done.map(drop)
 }

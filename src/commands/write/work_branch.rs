@@ -2,7 +2,7 @@
 
 use super::checkout;
 use crate::commands::Session;
-use crate::git::{Id, Push, Repo, is_in_hook};
+use crate::git::{Id, Repo, is_in_hook};
 use crate::observe::work::is_bookkeeping;
 use crate::observe::{Snapshot, View};
 use crate::values::message::{LockMessage, is_sync};
@@ -92,13 +92,6 @@ impl WorkBranch {
 
     pub fn move_to(&self, repo: &Repo, commit: Id, why: &str) -> Result<()> {
         repo.update_ref(&format!("refs/heads/{}", self.name), Some(self.tip), commit, &format!("backlock: {why}"))
-    }
-
-    /// Takes it off the remote unless it has moved there, and says whether that worked.
-    pub fn delete(&self, session: &Session, remote: &str) -> Result<bool> {
-        let (name, copy) =
-            (format!("refs/heads/{}", self.pushed_as), format!("refs/remotes/{remote}/{}", self.pushed_as));
-        Ok(session.push(remote, &Push::Swap { name: &name, old: Some(self.tip), new: None, copy: &copy })?.is_none())
     }
 
     /// How many commits a push of the branch would publish, lock commits aside.
