@@ -120,8 +120,7 @@ fn ignored_files(made: &Repo) -> Result<String> {
 
 /// The commits that were made in this worktree, on any branch.
 pub fn commits_made(repo: &Repo) -> Result<Vec<Id>> {
-    let moves = repo.git(["reflog", "show", "--format=%H %gs", "HEAD"]).output()?.text();
-    Ok(moves.lines().filter_map(|line| parse_id(line.split_once(" commit")?.0)).collect())
+    Ok(repo.head_moves()?.into_iter().filter(|(_, how)| how.starts_with("commit")).map(|(id, _)| id).collect())
 }
 
 /// `is_wanted` chooses by the item. A worktree that cannot be read stays.

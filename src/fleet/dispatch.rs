@@ -55,9 +55,10 @@ pub fn run_fleet(
     let (ttl, clone) = (request.ttl.unwrap_or(Settings::load(repo)?.ttl), repo.top().unwrap_or(repo.git_dir()).into());
     let shared = &Shared { request, program, ttl, began: clock::now()?, base, clone, is_stopped, tell };
     shared.in_folder(repo.start(), me.clone(), |session| {
+        let may_land = shared.lands();
+        let swept_at = if may_land { Some(View::last_known(session.repo)?.pushed_trunk()?.tip) } else { None };
         job::release_abandoned(session)?;
-        let (view, may_land) = (View::last_known(session.repo)?, shared.lands());
-        let swept_at = if may_land { Some(view.pushed_trunk()?.tip) } else { None };
+        let view = View::last_known(session.repo)?;
         job_worktrees::remove_spent(session, &session.snapshot(&view, Scope::All)?, &|_| true, may_land);
         let report = std::thread::scope(|threads| {
             let dispatcher = Dispatcher {

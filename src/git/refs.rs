@@ -93,6 +93,13 @@ impl Repo {
         self.resolve("HEAD")
     }
 
+    /// Where this worktree's HEAD has been and what moved it there, newest first.
+    pub fn head_moves(&self) -> Result<Vec<(Id, String)>> {
+        let git = self.git(["log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs"]);
+        let read = |line: &str| line.split_once(' ').and_then(|(id, how)| Some((parse_id(id)?, how.to_owned())));
+        Ok(git.args(["HEAD", "--"]).output()?.text().lines().filter_map(read).collect())
+    }
+
     /// The name of the checked-out branch, such as `main`; `None` when HEAD is detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
         Ok(self.symbolic("HEAD")?.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)))

@@ -1,6 +1,6 @@
 //! The holders that a hook treats as you.
 
-use crate::git::{Id, Repo, parse_id};
+use crate::git::{Id, Repo};
 use crate::model::rules::Version;
 use crate::observe::history::History;
 use crate::store::identity::{self, Identity};
@@ -31,7 +31,7 @@ impl You {
         // Whoever imports a backlog commits other people's locks along with their items.
         let Some(parent) = trace.began.parents.first() else { return Ok(()) };
         if !trace.was_handed_on(id)
-            && moves(repo)?.iter().any(|(id, how)| *id == trace.began.id && how.starts_with("commit"))
+            && repo.head_moves()?.iter().any(|(id, how)| *id == trace.began.id && how.starts_with("commit"))
             && history.locate(repo.commit(*parent)?.tree, id, file)?.is_some()
         {
             self.names.push(trace.hold.lock.holder);
@@ -40,17 +40,10 @@ impl You {
     }
 }
 
-/// Where this worktree's HEAD has been and what moved it there, newest first.
-fn moves(repo: &Repo) -> Result<Vec<(Id, String)>> {
-    let git = repo.git(["log", "--walk-reflogs", "--max-count=1000", "--no-show-signature", "--format=%H %gs"]);
-    let read = |line: &str| line.split_once(' ').and_then(|(id, how)| Some((parse_id(id)?, how.to_owned())));
-    Ok(git.args(["HEAD", "--"]).output()?.text().lines().filter_map(read).collect())
-}
-
 /// Where this worktree stood before each of the last few times that it took in other people's work.
 pub fn before_recent_pulls(repo: &Repo) -> Result<Vec<Id>> {
     let takes_in = |how: &str| ["pull", "merge", "rebase", "commit (merge)"].iter().any(|verb| how.starts_with(verb));
-    let moves = moves(repo)?;
+    let moves = repo.head_moves()?;
     let pulls = moves.windows(2).filter(|pair| takes_in(&pair[0].1) && !takes_in(&pair[1].1));
     Ok(pulls.map(|pair| pair[1].0).take(3).collect())
 }

@@ -125,9 +125,12 @@ fn standing(snapshot: &Snapshot, state: &ItemState, record: &Record, handed_in: 
 fn rejected_work(snapshot: &Snapshot, works: &[&Queued]) -> Result<Vec<(ItemId, Id)>> {
     let (view, repo) = (snapshot.view, snapshot.history.repo);
     let rejected = snapshot.items().filter(|state| state.status == Status::Rejected).collect_vec();
+    if rejected.is_empty() {
+        return Ok(Vec::new());
+    }
     let lower = works.iter().flat_map(|work| work.commits.iter().filter(|id| **id != work.tip));
     let oldest = lower.filter_map(|id| Some(repo.commit(*id).ok()?.committed)).min();
-    let (Some(oldest), false) = (oldest, rejected.is_empty()) else { return Ok(Vec::new()) };
+    let Some(oldest) = oldest else { return Ok(Vec::new()) };
     let changes = view.ledger.changes_since(&view.settings, oldest - CLOCK_SKEW)?;
     let mut found = Vec::new();
     for record in changes.iter().flat_map(|change| &change.after).filter(|record| record.finish().is_some()) {

@@ -12,6 +12,7 @@ use tokio::sync::OwnedMutexGuard;
 use super::agent::{Agent, JoinBy, Member};
 use super::roots::Home;
 use super::trim;
+use super::workplace::Workplace;
 use crate::commands::{self, Aside, Inbox, Session};
 use crate::store::identity::{Identity, remembered};
 use crate::values::{Error, Result, text};
@@ -28,6 +29,8 @@ pub struct Call<'a> {
     folder: Utf8PathBuf,
     /// `None` until some session has joined.
     pub session: Option<Arc<Member>>,
+    /// The session's when the call stepped aside. A later call may move the session meanwhile.
+    workplace: Option<Workplace>,
     /// Whether the call said which session it is.
     is_named: bool,
     asides: RefCell<Vec<Aside>>,
@@ -43,7 +46,18 @@ impl<'a> Call<'a> {
         turn: OwnedMutexGuard<Home>,
     ) -> Self {
         let (folder, turn, asides) = (turn.folder.clone(), Some(turn), RefCell::default());
-        Call { agent, client, is_cancelled, turn, folder, session: None, is_named: false, asides, limit: None }
+        Call {
+            agent,
+            client,
+            is_cancelled,
+            turn,
+            folder,
+            session: None,
+            workplace: None,
+            is_named: false,
+            asides,
+            limit: None,
+        }
     }
 
     /// Picks the session that `id` names, and moves it to `cwd`. With no `id` that is the first, unless one is to start.
@@ -103,7 +117,7 @@ impl<'a> Call<'a> {
     /// Work that holds nothing. Before `join` it is done as the command line would do it here.
     pub fn look<T>(&self, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
         let (repo, me) = match &self.session {
-            Some(member) => member.workplace().enter()?,
+            Some(member) => self.workplace.clone().unwrap_or_else(|| member.workplace()).enter()?,
             None => self.agent.visit(&self.folder)?,
         };
         work(&Session::new(&repo, me, &|aside| self.tell(aside.clone())).until(self.is_cancelled))
@@ -123,7 +137,7 @@ impl<'a> Call<'a> {
     /// Lets later calls go ahead of one that may wait, since one of them may free what it waits for.
     pub fn step_aside(&mut self) -> Result<()> {
         self.identify()?;
-        self.turn = None;
+        (self.workplace, self.turn) = (self.session.as_ref().map(|member| member.workplace()), None);
         Ok(())
     }
 
@@ -163,7 +177,10 @@ fn with_command_line_hint(session: &Session, error: Error) -> Error {
 fn reply(answer: Result<Value>, mut asides: Vec<Aside>, inbox: Option<Inbox>, limit: Option<usize>) -> CallToolResult {
     let is_error = answer.is_err();
     let answer = answer.unwrap_or_else(|error| json!({ "error": error }));
-    let mut object: JsonObject = serde_json::from_value(answer).unwrap_or_default();
+    let mut object = match answer {
+        Value::Object(object) => object,
+        other => JsonObject::from_iter([("result".into(), other)]),
+    };
     if let Some(limit) = limit {
         trim::to_limit(&mut object, limit);
     }

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::values::{Id, ItemId};
+use crate::values::{Id, ItemId, short};
 
 /// How a branch is tied to the item, the weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +31,10 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    pub fn name(&self) -> String {
+        self.branch.clone().unwrap_or_else(|| short(self.tip))
+    }
+
     /// Whether more than chance, or being checked out, ties its commits to the item.
     pub fn is_its_own(&self) -> bool {
         matches!(self.tie, Tie::Earlier | Tie::Worked) && !self.is_spoken_for

@@ -1,4 +1,4 @@
-//! What a commit message says that it closes or reverts.
+//! What a commit message says that it closes, reverts or merges.
 
 use serde::{Deserialize, Serialize};
 
@@ -148,6 +148,19 @@ pub fn is_revert(message: &str) -> bool {
     !reverted_by(message).is_empty()
 }
 
+/// The branch that the subject of git's or a host's merge names, without its remote or owner.
+pub fn merged_branch(message: &str) -> Option<&str> {
+    let subject = subject(message);
+    let quoted = |start: &str| Some(subject.strip_prefix(start)?.split_once('\'')?.0);
+    let requested = || subject.strip_prefix("Merge pull request ")?.rsplit_once(" from ")?.1.split(' ').next();
+    match (quoted("Merge remote-tracking branch '"), requested()) {
+        // Gitea names the target too, and no owner.
+        (_, Some(name)) if subject.contains(&format!(" from {name} into ")) => Some(name),
+        (Some(name), _) | (_, Some(name)) => Some(name.split_once('/')?.1),
+        _ => quoted("Merge branch '"),
+    }
+}
+
 impl Mention {
     pub fn of(commit: Id, message: &str, arrival: Id) -> Self {
         let (closes, reverts, subject) = (closed_by(message), reverted_by(message), subject(message).to_owned());
@@ -218,6 +231,19 @@ mod tests {
                 "{message}"
             );
         }
+    }
+
+    #[test]
+    fn a_merge_names_its_branch() {
+        for subject in [
+            "Merge branch 'ann/fix' into 'main'",
+            "Merge remote-tracking branch 'origin/ann/fix'",
+            "Merge pull request #7 from shop/ann/fix",
+            "Merge pull request 'Export from Excel' (#7) from ann/fix into main",
+        ] {
+            assert_eq!(merged_branch(subject), Some("ann/fix"), "{subject}");
+        }
+        assert_eq!(merged_branch("Add the fix"), None);
     }
 
     #[test]

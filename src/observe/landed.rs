@@ -3,7 +3,9 @@
 use super::snapshot::Snapshot;
 use super::traces::Traces;
 use super::trunk::Mentions;
-use super::work::work_of;
+use super::work::{is_among, work_of};
+use crate::model::mention::merged_branch;
+use crate::model::record::Work;
 use crate::model::samples::Likeness;
 use crate::model::trunk::TrunkEvent;
 use crate::values::{Id, Result};
@@ -15,29 +17,25 @@ impl Snapshot<'_> {
         let Some(then) = hold.trunk.filter(|then| repo.has_object(*then)) else { return Ok(None) };
         for id in repo.commits_between(&[then], self.base.as_slice())? {
             let commit = repo.commit(id)?;
-            let subject = commit.message.lines().next().unwrap_or_default();
-            let source = subject.rsplit_once(" into ").map_or(subject, |(source, _)| source);
-            let is_it = |word: &str| word == branch || word.ends_with(&format!("/{branch}"));
-            if commit.parents.len() > 1 && source.split([' ', '\'']).any(is_it) {
+            if commit.parents.len() > 1 && merged_branch(&commit.message) == Some(branch) {
                 found = Some(id);
             }
         }
         Ok(found)
     }
 
-    /// If the work up to `tip` has landed since the hold began: its last commit as the trunk has it, and that landing or
-    /// its revert.
-    pub fn landed_during(&self, hold: &Traces, tip: Id) -> Result<Option<(Id, TrunkEvent)>> {
+    /// If the work has landed since the hold began: its last commit as the trunk has it, and that landing or its revert.
+    pub fn landed_during(&self, hold: &Traces, work: &Work) -> Result<Option<(Id, TrunkEvent)>> {
         let (history, trunk, repo) = (&self.history, &self.naming.trunk, self.history.repo);
         let (Some(then), Some(base)) = (hold.trunk.filter(|then| repo.has_object(*then)), self.base) else {
             return Ok(None);
         };
-        let landed = if repo.is_ancestor(tip, base)? {
-            (!repo.is_ancestor(tip, then)?).then_some(tip)
-        } else if let (Some(work), Some(start)) = (work_of(history, base, tip)?, trunk.line.fork_of(then)?) {
-            trunk.search(&work, Likeness::Whole, start)?.map(|squash| squash.id)
+        let landed = if is_among(repo, work, &[base])? {
+            (!repo.is_ancestor(work.tip, then)?).then_some(work.tip)
         } else {
-            None
+            let sampled = if repo.has_object(work.tip) { work_of(history, base, work.tip)? } else { None };
+            let Some(start) = trunk.line.fork_of(then)? else { return Ok(None) };
+            trunk.search(sampled.as_ref().unwrap_or(work), Likeness::Whole, start)?.map(|squash| squash.id)
         };
         let Some(landed) = landed else { return Ok(None) };
         Ok(trunk.landing_of(&Mentions::read(history, base)?, landed)?.map(|event| (landed, event)))

@@ -11,8 +11,11 @@ use super::work::is_bookkeeping;
 use crate::git::Commit;
 use crate::model::ItemState;
 use crate::model::hand_in::{Signs, made_for, slug};
+use crate::model::mention::is_revert;
 use crate::values::message::LockMessage;
-use crate::values::{Id, ItemId, Result, Time, parse_id};
+use crate::values::{Id, ItemId, Result, Time};
+
+const MOST_MADE_HERE: usize = 20;
 
 /// What is known of where a hold was worked.
 #[derive(Clone, Default)]
@@ -77,17 +80,19 @@ impl<'s> Tracker<'s> {
         Ok(fresh)
     }
 
-    /// The last commit of work that was made in this worktree during the hold, unless it was for another item.
-    pub fn last_commit_here(&self, hold: &Traces) -> Result<Option<Id>> {
-        let (repo, settings) = (self.snapshot.history.repo, &self.snapshot.view.settings);
-        let log = repo.git(["log", "--walk-reflogs", "--grep-reflog=^commit", "--no-show-signature", "--format=%H"]);
-        for id in log.args(["--max-count=100", "HEAD", "--"]).output()?.text().lines().filter_map(parse_id) {
+    /// The commits of work that were made in this worktree during the hold, and not for another item. The newest is first.
+    pub fn commits_made_here(&self, hold: &Traces) -> Result<Vec<Id>> {
+        let (repo, settings, mut made) = (self.snapshot.history.repo, &self.snapshot.view.settings, Vec::new());
+        let is_made = |how: &str| how.starts_with("commit") || how.starts_with("cherry-pick");
+        let ids = repo.head_moves()?.into_iter().filter(|(_, how)| is_made(how)).map(|(id, _)| id);
+        for id in ids.take_while(|id| !self.other_work.contains(id)).take(MOST_MADE_HERE) {
             let commit = repo.commit(id)?;
-            if hold.covers(&commit) && commit.parents.len() < 2 && !is_bookkeeping(repo, settings, &commit)? {
-                return Ok((!self.other_work.contains(&id)).then_some(id));
+            let is_work = commit.parents.len() < 2 && !is_revert(&commit.message);
+            if is_work && hold.covers(&commit) && !is_bookkeeping(repo, settings, &commit)? {
+                made.push(id);
             }
         }
-        Ok(None)
+        Ok(made)
     }
 
     pub fn signs(&self, branch: &Branch, hold: &Traces) -> Result<Signs> {

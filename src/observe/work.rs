@@ -24,6 +24,11 @@ pub fn is_bookkeeping(repo: &Repo, settings: &Settings, commit: &Commit) -> Resu
     Ok(commit.message.starts_with(SUBJECT) && changes()?.iter().all(|file| settings.is_backlog(&file.path)))
 }
 
+/// The work up to `tip`, with no samples yet.
+pub fn ending_in(repo: &Repo, tip: Id) -> Result<Work> {
+    Ok(Work { tip, authored: repo.commit(tip)?.authored, files: Vec::new() })
+}
+
 /// `None` if the trunk lacks none of the commits up to `tip`, lock commits aside.
 pub fn work_of(history: &History, trunk: Id, tip: Id) -> Result<Option<Work>> {
     let repo = history.repo;

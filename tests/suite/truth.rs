@@ -423,18 +423,76 @@ fn a_hold_is_followed_back_through_the_renumbering_of_its_task() {
 }
 
 #[test]
-fn landed_work_outweighs_a_branch_that_only_chance_ties_to_the_item_if_it_came_from_the_items_branch() {
-    for (start, status) in [("export", "done"), ("main", "under-review")] {
+fn done_asks_if_some_work_has_landed_and_another_branch_may_have_more() {
+    let team = team();
+    let ann = team.worker("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").write(CODE, "v2\n").commit("Work");
+    ann.git("push -q origin HEAD:main");
+    ann.git("switch -qc other");
+    ann.at("09:20").write("src/more.txt", "more\n").commit("More");
+    ann.git("switch -q main");
+    ann.backlock("done BL-1").exits(2).says("on the branch other");
+    ann.backlock("done BL-1 --branch ann").ok();
+    assert_eq!(ann.status_of(ONE), "done");
+}
+
+#[test]
+fn the_items_branch_is_its_work_before_any_other_commit_of_the_hold() {
+    for (reverted, status) in [("HEAD", "ready"), ("HEAD^", "done")] {
         let team = team();
-        let ann = team.member("ann");
-        ann.git(&format!("checkout -qB {start}"));
+        let ann = team.worker("ann");
         ann.backlock("acquire BL-1").ok();
-        ann.at("09:10").work_on("other").git(&format!("switch -q {start}"));
-        ann.at("09:20").write(CODE, "v2\n").commit("Work");
-        ann.git("push -q origin HEAD:main");
-        ann.backlock("done BL-1").ok();
+        ann.at("09:10").write(CODE, "v2\n").commit("Work");
+        ann.git("push -q origin ann");
+        ann.catch_up().at("09:15").write("typo.txt", "mended\n").commit("Mend a typo");
+        ann.git("push -q");
+        team.press(Button::Merge, "ann", "Export");
+        ann.catch_up().backlock("done BL-1").ok();
+        ann.at("10:00").git(&format!("revert --no-edit -m 1 {reverted}"));
+        ann.git("push -q");
         assert_eq!(ann.status_of(ONE), status);
     }
+}
+
+#[test]
+fn a_holders_revert_of_one_commit_leaves_the_rest_of_the_work() {
+    let ann = team().member("ann");
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").write(CODE, "v2\n").commit("Work");
+    ann.write("debug.txt", "on\n").commit("Debug");
+    revert_the_last_commit(&ann);
+    ann.backlock("done BL-1").ok();
+    assert_eq!(ann.status_of(ONE), "done");
+}
+
+#[test]
+fn only_the_unpushed_work_itself_ends_the_doubt_about_it() {
+    let team = team();
+    let (ann, ben) = (team.worker("ann"), team.member("ben"));
+    ann.backlock("acquire BL-1").ok();
+    ann.at("09:10").write(CODE, "v2\n").commit("First part");
+    ann.git("push -q origin ann");
+    team.press(Button::Merge, "ann", "Merge pull request #7 from shop/ann");
+    ann.at("09:20").write("src/new.txt", "one\ntwo\nthree\n").commit("Second part");
+    ann.backlock("release BL-1 --status under-review").ok();
+    team.remote.script("hooks/update", "[ \"$1\" != refs/heads/ann ]");
+    ann.try_git("push -q origin ann").exits(1);
+    ben.catch_up().git("branch ann");
+    ben.write("other.txt", "other\n").commit("Other work");
+    ben.git("push -q");
+    ben.backlock("done BL-1").exits(2).warns("on the branch ann");
+}
+
+#[test]
+fn a_status_goes_to_the_item_that_was_filed_again_and_not_to_an_expired_lock_on_the_old_one() {
+    let team = team();
+    team.member("ann").backlock("acquire BL-1").ok();
+    team.edit_trunk(|trunk| trunk.write(FILE, crate::backlog::without_item(&backlog(3), ONE)));
+    team.edit_trunk(|trunk| trunk.write(FILE, backlog(3)));
+    let ben = team.member("ben");
+    ben.at("13:00").backlock("set BL-1 --status done").ok();
+    assert_eq!(ben.status_of(ONE), "done");
 }
 
 #[test]

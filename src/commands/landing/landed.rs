@@ -2,41 +2,53 @@
 
 use crate::model::ItemState;
 use crate::model::trunk::Effect;
-use crate::observe::{PastHold, Snapshot, Tracker};
-use crate::values::{Error, Id, Result, short};
+use crate::observe::{PastHold, Snapshot, Traces, Tracker, work};
+use crate::values::{Error, Holder, Id, Result, short};
 
-pub struct Landed {
-    /// The work's last commit, as the trunk has it.
-    pub commit: Id,
-    /// False if all that ties it to the item is that it was made in this worktree during a hold.
-    pub is_from_its_branch: bool,
-}
-
-/// `tips` are those of the branches that are tied to the item. Fails if the work has been reverted.
-pub fn landed(snapshot: &Snapshot, state: &ItemState, tips: &[Id]) -> Result<Option<Landed>> {
-    let (repo, view, tracker) = (snapshot.history.repo, snapshot.view, Tracker::new(snapshot, state)?);
-    let present = state.locks.first().map(|held| snapshot.as_past(state, held, view.now + view.settings.max_ttl));
-    for PastHold { traces, .. } in present.transpose()?.into_iter().chain(snapshot.past_holds(state)?) {
-        let branch = traces.branch.as_deref().filter(|name| *name != snapshot.history.trunk_name());
-        let (local, merge) = match branch {
-            Some(name) => (repo.resolve(&format!("refs/heads/{name}"))?, snapshot.merge_of(name, &traces)?),
-            None => (None, None),
-        };
-        let tied = Vec::from_iter(tips.iter().copied().chain(merge));
-        for tip in tracker.last_commit_here(&traces)?.into_iter().chain(tied.iter().copied()) {
-            let Some((commit, event)) = snapshot.landed_during(&traces, tip)? else { continue };
-            if event.effect == Effect::Reverts {
-                let (id, revert) = (&state.id, short(event.arrival.commit));
-                let hint =
-                    format!("Commit it anew. If {id} is done without it: `backlock set {} --status done`.", id.typed());
-                return Err(Error::input(format!("the work for {id} has landed, but {revert} reverts it")).hint(hint));
+/// The last commit, as the trunk has it, of the latest work that has landed. `tips` are those of the branches that are
+/// tied to the item. Fails if all of that work has been reverted.
+pub fn landed(snapshot: &Snapshot, state: &ItemState, holds: &[PastHold], tips: &[Id]) -> Result<Option<Id>> {
+    let noted = state.record.as_ref().and_then(|record| record.unpushed()?.work.clone());
+    for PastHold { traces, end } in holds {
+        let (mut works, mut revert) = (Vec::from_iter(noted.clone()), None);
+        for tip in tips.iter().copied().chain(commits_of(snapshot, state, &end.lock.holder, traces)?) {
+            works.push(work::ending_in(snapshot.history.repo, tip)?);
+        }
+        for work in &works {
+            match snapshot.landed_during(traces, work)? {
+                Some((_, event)) if event.effect == Effect::Reverts => revert = Some(short(event.arrival.commit)),
+                Some((commit, _)) => return Ok(Some(commit)),
+                None => {}
             }
-            let mut is_from_its_branch = false;
-            for own in tied.iter().copied().chain(local) {
-                is_from_its_branch |= repo.is_ancestor(tip, own)?;
-            }
-            return Ok(Some(Landed { commit, is_from_its_branch }));
+        }
+        if let (Some(revert), id) = (revert, &state.id) {
+            let hint =
+                format!("Commit it anew. If {id} is done without it: `backlock set {} --status done`.", id.typed());
+            return Err(Error::input(format!("the work for {id} has landed, but {revert} reverts it")).hint(hint));
         }
     }
     Ok(None)
+}
+
+/// The commits that may be a hold's work, the likeliest first: those made here on its branch, that branch's merge, and
+/// the others that were made here. Those last say nothing if the holder has another item too.
+fn commits_of(snapshot: &Snapshot, state: &ItemState, holder: &Holder, hold: &Traces) -> Result<Vec<Id>> {
+    let (repo, mut found) = (snapshot.history.repo, Vec::new());
+    let made_here = Tracker::new(snapshot, state)?.commits_made_here(hold)?;
+    if let Some(name) = hold.branch.as_deref().filter(|name| *name != snapshot.history.trunk_name()) {
+        if let Some(tip) = repo.resolve(&format!("refs/heads/{name}"))? {
+            for commit in &made_here {
+                found.extend(repo.is_ancestor(*commit, tip)?.then_some(*commit));
+            }
+        }
+        found.extend(snapshot.merge_of(name, hold)?);
+    }
+    let own = state.record.as_ref().map(|record| &record.id);
+    let records = snapshot.view.ledger.records()?;
+    if records.iter().all(|record| {
+        Some(&record.id) == own || record.lock.live(snapshot.view.now).is_none_or(|lock| lock.holder != *holder)
+    }) {
+        found.extend(made_here);
+    }
+    Ok(found)
 }

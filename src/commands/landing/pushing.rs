@@ -6,7 +6,7 @@ use crate::commands::write::{self, Plan};
 use crate::commands::{Reads, Session, queue};
 use crate::git::{self, Id};
 use crate::model::Place;
-use crate::model::record::Record;
+use crate::model::record::{Finish, Outcome, Record, Unpushed};
 use crate::observe::{Scope, View, work};
 use crate::store::identity::Identity;
 use crate::store::ledger::Update;
@@ -88,33 +88,38 @@ fn with_fixes(session: &Session, view: &View, records: Vec<Record>, pushed: &[Pu
     let tips: Vec<Id> = pushed.iter().map(|each| each.tip).collect();
     for before in records {
         let mut record = work::with_pushed_samples(&history, &before, &tips)?;
-        if let Some(finish) = record.outcome.as_mut().and_then(|outcome| outcome.finish.as_mut())
-            && let (Some(name), Some(last)) = (&finish.branch, finish.versions.last())
-            && let local = session.repo.resolve(&format!("refs/heads/{name}"))?
-            && let Some(push) = pushed.iter().find(|each| each.branch == name || Some(each.tip) == local)
-            && let Some(work) = work::continuation(&history, trunk.tip, last, push.tip)?
-            && work.files != last.files
-        {
-            finish.versions.push(work);
-            if finish.versions.len() > MOST_VERSIONS {
-                finish.versions.remove(1);
+        let push_of = |name: &str| -> Result<Option<Id>> {
+            let local = session.repo.resolve(&format!("refs/heads/{name}"))?;
+            Ok(pushed.iter().find(|each| each.branch == name || Some(each.tip) == local).map(|each| each.tip))
+        };
+        match &mut record.outcome {
+            Some(Outcome { finish: Some(Finish { branch: Some(name), versions, .. }), .. }) => {
+                if let (Some(last), Some(tip)) = (versions.last(), push_of(name)?)
+                    && let Some(work) = work::continuation(&history, trunk.tip, last, tip)?
+                    && work.files != last.files
+                {
+                    versions.push(work);
+                    if versions.len() > MOST_VERSIONS {
+                        versions.remove(1);
+                    }
+                }
             }
-        }
-        if let Some(outcome) = &mut record.outcome
-            && let Some(name) = &outcome.unpushed
-            && is_pushed(session, name, &tips)?
-        {
-            outcome.unpushed = None;
+            // Another clone may have a branch of that name, but not this commit.
+            Some(Outcome { unpushed: Some(Unpushed { branch, work: Some(last) }), .. })
+                if session.repo.has_object(last.tip) =>
+            {
+                let now = match push_of(branch)? {
+                    Some(tip) if tip == last.tip => work::work_of(&history, trunk.tip, tip)?,
+                    Some(tip) => work::continuation(&history, trunk.tip, last, tip)?,
+                    None => None,
+                };
+                *last = now.unwrap_or(last.clone());
+            }
+            _ => {}
         }
         fixed.extend((record != before).then_some(record));
     }
     Ok(fixed)
-}
-
-/// Whether these tips have all of a local branch.
-fn is_pushed(session: &Session, branch: &str, tips: &[Id]) -> Result<bool> {
-    let Some(local) = session.repo.resolve(&format!("refs/heads/{branch}"))? else { return Ok(false) };
-    Ok(session.repo.commits_between(tips, &[local])?.is_empty())
 }
 
 fn record_fixes(session: &Session, fixed: &[Record], pushed: &[Pushed]) -> Result<()> {

@@ -7,9 +7,9 @@ use super::landed::landed;
 use crate::commands::Session;
 use crate::git::Repo;
 use crate::model::hand_in::{self, Candidate, HandIn, Tie, made_for, slug};
-use crate::model::record::{Finish, Work};
+use crate::model::record::{Finish, Unpushed, Work};
 use crate::model::{ItemState, Place, StatusReason};
-use crate::observe::{Branch, Snapshot, Traces, Tracker, work};
+use crate::observe::{Branch, PastHold, Snapshot, Traces, Tracker, work};
 use crate::store::identity;
 use crate::values::text::{shell_word, some_of};
 use crate::values::{Error, Holder, Id, Result, Time, short};
@@ -41,9 +41,13 @@ pub fn find_work(
     let awaited =
         awaited.filter(|finish| state.status.is_handed_in() && !finish.versions.is_empty() && !state.is_landed);
 
+    let last_lock = state.held_by(&session.me.holder).or(state.locks.first());
+    let present =
+        last_lock.map(|held| snapshot.as_past(state, held, now + snapshot.view.settings.max_ttl)).transpose()?;
+    let earlier = snapshot.past_holds(state)?;
     let mut tied = match chosen {
         Some(name) => named(session.repo, &branches, name)?,
-        None => tied(session, snapshot, state, &branches)?,
+        None => tied(session, snapshot, state, &branches, present.as_ref(), &earlier)?,
     };
     let own_tips = Vec::from_iter(tied.iter().filter(|each| each.is_its_own()).map(|each| each.tip));
     let mut works = Vec::new();
@@ -64,32 +68,33 @@ pub fn find_work(
     }
 
     let uncommitted = uncommitted(session, snapshot, state)?;
-    let is_all_chance = uncommitted.is_empty() && tied.iter().all(|each| each.tie == Tie::Coincidence);
-    let landed = if is_all_chance { landed(snapshot, state, &own_tips)? } else { None };
-    if landed.as_ref().is_some_and(|landed| landed.is_from_its_branch) {
-        tied.clear();
-    }
+    let holds = Vec::from_iter(present.into_iter().chain(earlier));
     let overrule = format!("`backlock set {} --status done`", id.typed());
     match hand_in::decide(&tied, !uncommitted.is_empty()) {
-        HandIn::NoWork if landed.is_some() || chosen.is_some() => {
-            Ok(Found::Nothing { landed: landed.map(|each| each.commit) })
-        }
-        HandIn::NoWork => match out_of_sight(session, snapshot, state)? {
-            None => Ok(Found::Nothing { landed: None }),
+        HandIn::NoWork => match if chosen.is_none() { out_of_sight(snapshot, state, &holds)? } else { None } {
+            None => Ok(Found::Nothing { landed: landed(snapshot, state, &holds, &own_tips)? }),
             Some((holder, branch)) => Err(Error::input(format!(
-                "{holder} had {id} on the branch {branch}, which has not been pushed or is gone, and no merge on \
-                 the trunk names it"
+                "{holder} had {id} on the branch {branch}, which has not been pushed or is gone, and the trunk does \
+                 not show that work"
             ))
             .hint(format!("Have them push it. If it has landed, or needs no work: {overrule}."))),
         },
+        HandIn::Await(index)
+            if tied[index].tie == Tie::Coincidence && landed(snapshot, state, &holds, &own_tips)?.is_some() =>
+        {
+            Err(Error::input(format!("work for {id} has landed, but more may be on the branch {}", tied[index].name()))
+                .hint(format!(
+                    "Say which branch has its work: `backlock done {} --branch NAME`. Or else: {overrule}.",
+                    id.typed()
+                )))
+        }
         HandIn::Uncommitted => Err(Error::input(format!(
             "no work is committed for {id}, but there are changes: {}",
             some_of(&uncommitted, 3)
         ))
         .hint(format!("Commit them and run `done` again. If {id} needs no work: {overrule}."))),
         HandIn::Several(all) => {
-            let names =
-                all.into_iter().map(|index| tied[index].branch.clone().unwrap_or_else(|| short(tied[index].tip)));
+            let names = all.into_iter().map(|index| tied[index].name());
             Err(Error::input(format!("the work for {id} may be on any of {}", some_of(names.collect::<Vec<_>>(), 10)))
                 .hint(format!("Say which: `backlock done {} --branch NAME`.", id.typed())))
         }
@@ -112,22 +117,31 @@ pub fn find_work(
 
 /// A holder whose work may be in their clone alone, and its branch. That is one who has released the item for review
 /// without pushing, or has not given it back and took it on a branch that this clone lacks.
-fn out_of_sight(session: &Session, snapshot: &Snapshot, state: &ItemState) -> Result<Option<(Holder, String)>> {
-    let (repo, Some(record)) = (session.repo, &state.record) else { return Ok(None) };
-    let unpushed = record.outcome.as_ref().and_then(|outcome| outcome.unpushed.as_ref());
-    let (holds, branch) = match (unpushed.filter(|_| state.status.is_handed_in()), state.locks.first(), &record.branch)
-    {
-        (Some(branch), ..) => (snapshot.past_holds(state)?, branch),
-        (None, Some(held), Some(branch))
-            if !record.is_of_clone(&identity::clone_tag(repo)?)
+fn out_of_sight(snapshot: &Snapshot, state: &ItemState, holds: &[PastHold]) -> Result<Option<(Holder, String)>> {
+    let (repo, Some(record)) = (snapshot.history.repo, &state.record) else { return Ok(None) };
+    let (hold, branch, work) = match (record.unpushed().filter(|_| state.status.is_handed_in()), &record.branch) {
+        (Some(Unpushed { branch, work }), _) => {
+            let is_its = |hold: &&PastHold| hold.traces.branch.as_ref() == Some(branch);
+            (holds.iter().find(is_its).or(holds.last()), branch, work.as_ref())
+        }
+        (None, Some(branch))
+            if !state.locks.is_empty()
+                && !record.is_of_clone(&identity::clone_tag(repo)?)
                 && repo.branches()?.iter().all(|each| each.branch_name() != branch) =>
         {
-            (vec![snapshot.as_past(state, held, held.lock.expires)?], branch)
+            (holds.first(), branch, None)
         }
         _ => return Ok(None),
     };
-    let Some(first) = holds.last() else { return Ok(None) };
-    Ok(snapshot.merge_of(branch, &first.traces)?.is_none().then(|| (first.end.lock.holder.clone(), branch.clone())))
+    let Some(PastHold { end, traces }) = hold else { return Ok(None) };
+    let is_seen = match work {
+        Some(work) => {
+            work::is_among(repo, work, &work::pushed_tips(repo, snapshot.view)?)?
+                || snapshot.landed_during(traces, work)?.is_some()
+        }
+        None => snapshot.merge_of(branch, traces)?.is_some(),
+    };
+    Ok((!is_seen).then(|| (end.lock.holder.clone(), branch.clone())))
 }
 
 /// What the commits up to `tip` have that the trunk lacks.
@@ -156,14 +170,19 @@ fn named(repo: &Repo, branches: &[Branch], name: &str) -> Result<Vec<Candidate>>
 }
 
 /// The branches that the present hold or an earlier one has left traces on.
-fn tied(session: &Session, snapshot: &Snapshot, state: &ItemState, branches: &[Branch]) -> Result<Vec<Candidate>> {
+fn tied(
+    session: &Session,
+    snapshot: &Snapshot,
+    state: &ItemState,
+    branches: &[Branch],
+    present: Option<&PastHold>,
+    earlier: &[PastHold],
+) -> Result<Vec<Candidate>> {
     if branches.is_empty() {
         return Ok(Vec::new());
     }
-    let (tracker, view) = (Tracker::new(snapshot, state)?, snapshot.view);
-    let last_lock = state.held_by(&session.me.holder).or(state.locks.first());
-    let present = last_lock.map(|held| snapshot.as_past(state, held, view.now + view.settings.max_ttl)).transpose()?;
-    let (present, earlier) = (present.map_or(Traces::default(), |hold| hold.traces), snapshot.past_holds(state)?);
+    let (tracker, present) =
+        (Tracker::new(snapshot, state)?, present.map_or(Traces::default(), |hold| hold.traces.clone()));
     let handed_in_on =
         state.record.as_ref().and_then(|record| record.finish()?.branch.as_ref()).filter(|_| state.has_unlanded_work);
     let mut all = Vec::new();
@@ -176,7 +195,7 @@ fn tied(session: &Session, snapshot: &Snapshot, state: &ItemState, branches: &[B
             signs.was_worked_on &= signs.names_item;
         }
         let mut tie = signs.tie_now();
-        for hold in &earlier {
+        for hold in earlier {
             tie = tie.max(tracker.signs(branch, &hold.traces)?.tie_earlier());
         }
         if handed_in_on == Some(&branch.plain_name) {

@@ -10,12 +10,12 @@ use crate::git::Repo;
 use crate::model::Place;
 use crate::model::holds::End;
 use crate::model::identity::{Name, spare};
-use crate::model::record::{Anchor, Finish, Outcome, Record};
+use crate::model::record::{Anchor, Finish, Outcome, Record, Unpushed};
 use crate::observe::{View, work, written};
 use crate::store::identity;
 use crate::store::settings::{Settings, WriteBack};
 use crate::values::text::shell_word;
-use crate::values::{ItemId, LockValue, Result, Status};
+use crate::values::{Holder, ItemId, LockValue, Result, Status};
 
 pub fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Result<Proposal> {
     // A working file that cannot be written must be found out before the ledger changes.
@@ -29,7 +29,7 @@ pub fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Result<Prop
         if each.keeps_lock && !has_news {
             continue;
         }
-        let record = changed(session, view, plan, each, filed_record(view, plan, each, &taken))?;
+        let record = changed(session, view, plan, each, filed_record(&session.me.holder, view, plan, each, &taken))?;
         if let Some(old) = &each.state.record {
             update.records.retain(|tidied| tidied.id != old.id);
             update.dropped.push(old.id.clone());
@@ -42,11 +42,16 @@ pub fn propose_moves(session: &Session, view: &View, plan: &Plan) -> Result<Prop
 }
 
 /// The item's record so far. A new hold files it anew, under the trunk's name for the item. So does a move that
-/// confirms a likeness. `taken` are the names of the other records.
-fn filed_record(view: &View, plan: &Plan, change: &Move, taken: &BTreeSet<ItemId>) -> Record {
+/// confirms a likeness, or sets a Status where there is only a lapsed hold, which may have been on an earlier item with
+/// this ID and title. `taken` are the names of the other records.
+fn filed_record(me: &Holder, view: &View, plan: &Plan, change: &Move, taken: &BTreeSet<ItemId>) -> Record {
     let (state, old) = (&change.state, change.state.record.as_ref());
     let mut record = old.cloned().unwrap_or_else(|| Record::new(state.id.clone()));
-    let is_anew = (change.begins(view.now) && plan.transfer.is_none()) || (state.is_likeness && change.confirms);
+    let is_lapsed = record.lock.held().is_none_or(|lock| lock.holder != *me && !lock.is_live(view.now));
+    let is_first_status = record.status_outcome().is_none() && change.status_to_record().is_some();
+    let is_anew = (change.begins(view.now) && plan.transfer.is_none())
+        || (state.is_likeness && change.confirms)
+        || (is_lapsed && is_first_status && state.missing.is_none());
     if (is_anew || old.is_none())
         && let Some((Name { id, title, file }, trunk)) = change.listed(view.trunk.as_ref().map(|trunk| trunk.tip))
     {
@@ -102,7 +107,7 @@ fn outcome(repo: &Repo, view: &View, change: &Move, old: Option<Outcome>) -> Res
     };
     let unpushed = match finish.is_none() && status.is_handed_in() && !status.is_closed() {
         true if was_handed_in => old.unpushed,
-        true if change.former.is_some() => unpushed_branch(repo, view)?,
+        true if change.former.is_some() => unpushed(repo, view)?,
         _ => None,
     };
     let on_trunk = state.trunk.as_ref().map(|placed| &placed.entry.unit.status);
@@ -125,10 +130,11 @@ fn without_private_samples(repo: &Repo, view: &View, mut new: Finish, earlier: O
 }
 
 /// The checked-out branch, if it has commits that the team cannot see.
-fn unpushed_branch(repo: &Repo, view: &View) -> Result<Option<String>> {
-    let pushed = work::pushed_tips(repo, view)?;
-    let has_any = !pushed.is_empty() && !repo.commits_between(&pushed, repo.head()?.as_slice())?.is_empty();
-    if has_any { repo.current_branch() } else { Ok(None) }
+fn unpushed(repo: &Repo, view: &View) -> Result<Option<Unpushed>> {
+    let (Some(branch), Some(head)) = (repo.current_branch()?, repo.head()?) else { return Ok(None) };
+    let (work, pushed) = (work::ending_in(repo, head)?, work::pushed_tips(repo, view)?);
+    let is_seen = pushed.is_empty() || work::is_among(repo, &work, &pushed)?;
+    Ok((!is_seen).then_some(Unpushed { branch, work: Some(work) }))
 }
 
 /// What the releases write to the working files. Under an override that is only the end of a lock typed there, as it

@@ -126,7 +126,7 @@ pub struct Done {
 }
 
 pub fn done(call: &mut Call, given: Done) -> Result<Value> {
-    let branch = stated(given.branch);
+    let branch = said(given.branch);
     Ok(json!({ "items": call.act_on_own(|session| commands::done(session, &given.ids, branch.as_deref()))? }))
 }
 

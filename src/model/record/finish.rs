@@ -25,6 +25,14 @@ impl Finish {
     }
 }
 
+/// What a release for review left in its holder's clone alone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unpushed {
+    pub branch: String,
+    /// It gets its samples when it is pushed. An earlier release noted none.
+    pub work: Option<Work>,
+}
+
 /// A branch's last commit, and samples of what the branch changes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Work {
@@ -51,6 +59,20 @@ pub enum LineChange {
     /// For a file that gains and loses no line, or is not text.
     Becomes(u64),
     RemovesFile,
+}
+
+impl Unpushed {
+    pub(super) fn parse(text: &str) -> Self {
+        let (branch, work) = text.split_once(' ').unwrap_or((text, ""));
+        Unpushed { branch: branch.into(), work: Work::parse(work) }
+    }
+}
+
+impl fmt::Display for Unpushed {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.branch)?;
+        self.work.iter().try_for_each(|work| write!(out, " {work}"))
+    }
 }
 
 impl Work {

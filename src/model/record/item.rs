@@ -5,7 +5,7 @@ use std::fmt;
 
 use camino::Utf8PathBuf;
 
-use super::finish::{Finish, Work};
+use super::finish::{Finish, Unpushed, Work};
 use super::tries::{Failure, Tries};
 use crate::backlog::labelled_notes;
 use crate::model::holds::{End, Event, Hold, How};
@@ -62,8 +62,7 @@ pub struct Outcome {
     pub blocker: Option<String>,
     /// The work that `done` handed in. It stays the item's work when a reviewer sends it back.
     pub finish: Option<Finish>,
-    /// The branch on which it was released for review, if that had commits which the remote lacked.
-    pub unpushed: Option<String>,
+    pub unpushed: Option<Unpushed>,
 }
 
 impl Outcome {
@@ -127,7 +126,7 @@ impl<'a> Lines<'a> {
             note: self.text("Note"),
             blocker: self.text("Blocker"),
             finish: self.finish(),
-            unpushed: self.text("Unpushed"),
+            unpushed: self.take("Unpushed").map(Unpushed::parse),
         };
         (outcome != Outcome::default()).then_some(outcome)
     }
@@ -207,6 +206,10 @@ impl Record {
         self.clone_tag.as_ref().is_none_or(|own| own == tag)
     }
 
+    pub fn unpushed(&self) -> Option<&Unpushed> {
+        self.outcome.as_ref()?.unpushed.as_ref()
+    }
+
     pub fn finish(&self) -> Option<&Finish> {
         self.outcome.as_ref()?.finish.as_ref()
     }
@@ -270,7 +273,7 @@ impl fmt::Display for Record {
             line("Test", outcome.test.clone())?;
             line("Note", outcome.note.clone())?;
             line("Blocker", outcome.blocker.clone())?;
-            line("Unpushed", outcome.unpushed.clone())?;
+            line("Unpushed", outcome.unpushed.as_ref().map(Unpushed::to_string))?;
             if let Some(finish) = &outcome.finish {
                 line("Done", Some(finish.at.rfc3339()))?;
                 line("Work-Branch", finish.branch.clone())?;
@@ -301,7 +304,7 @@ mod tests {
     const FULL: &str = "Item: BL-0001\nLock: ben-1@2026-04-18T17:00Z\nAcquired: 2026-04-18T15:00:00Z\nStatus: blocked\n\
         Status-Set: 2026-04-18T13:00:00Z\nTrunk: 0123456789012345678901234567890123456789\nReopened: yes\n\
         Replaced: ready\nReplaced: done\nTest: fail: slow\n\
-        Note: half done\nBlocker: needs a key\nLast: ann-1@2026-04-18T16:00Z\nEnded: 2026-04-18T14:30:00Z\n\
+        Note: half done\nBlocker: needs a key\nUnpushed: export\nLast: ann-1@2026-04-18T16:00Z\nEnded: 2026-04-18T14:30:00Z\n\
         Ended-By: lead-1\nOverride: incident\nBase: night\nFailed: 2026-04-18T12:00:00Z - it ran: long\nGave-Up: yes\n\
         Colour: green\n";
 

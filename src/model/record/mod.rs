@@ -5,7 +5,7 @@ mod item;
 mod tries;
 mod waiting;
 
-pub use finish::{Finish, LineChange, Sample, Work};
+pub use finish::{Finish, LineChange, Sample, Unpushed, Work};
 pub use item::{Anchor, Outcome, Record};
 pub use tries::{Failure, Tries};
 pub use waiting::{Edit, FieldEdit, Waiting};

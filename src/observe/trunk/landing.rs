@@ -57,7 +57,7 @@ impl Trunk<'_> {
     pub fn landing_of(&self, mentions: &Mentions, tip: Id) -> Result<Option<TrunkEvent>> {
         let repo = self.history.repo;
         let Some(fork) = (if repo.has_object(tip) { self.line.fork_of(tip)? } else { None }) else { return Ok(None) };
-        let work = Work { tip, authored: repo.commit(tip)?.authored, files: Vec::new() };
+        let work = work::ending_in(repo, tip)?;
         let landed = self.search(&work, Likeness::Whole, fork - 1)?;
         landed.map(|landed| self.last_word_on(mentions, &work, &landed)).transpose()
     }
