@@ -50,6 +50,8 @@ fn needs_a_person(state: &ItemState, states: &States, now: Time) -> bool {
         _ if !missing.unwritten.is_empty() => true,
         // Its line was tidied away as finished, and then the work was reverted.
         Status::Ready if matches!(state.reason, StatusReason::Reverted(_)) => !is_answered,
+        // A sync may have written `under-review`, but that has not landed the work.
+        _ if state.is_awaited() => !is_answered,
         _ if state.is_dismissed() || state.reason == StatusReason::TrunkFile || state.status == missing.last.status => {
             false
         }

@@ -206,6 +206,8 @@ fn what_cannot_be_followed_is_asked_about_and_holds_up_what_took_its_place() {
         assert_eq!(lost(facts, true, false), (true, true));
     }
     assert_eq!(lost(recorded(UnderReview), false, false), (true, false));
+    let synced = Facts { copies: listed("BL-1", &UnderReview).copies, ..recorded(UnderReview) };
+    assert_eq!(lost(synced, true, false), (true, true));
     assert_eq!([lost(recorded(Done), false, false), lost(recorded(Rejected), true, true)], [(false, false); 2]);
 }
 

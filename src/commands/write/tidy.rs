@@ -49,5 +49,5 @@ pub fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
     let ends_a_lock = record.ending.as_ref().is_some_and(|end| shown.any(|lock| lock.holder == end.lock.holder));
     let is_ahead_of_trunk = state.awaits_trunk || state.is_awaited() || state.has_unlanded_work;
     let counts_tries = !record.tries.counted().is_empty() && !state.status.is_closed();
-    !((record.outcome.is_some() && is_ahead_of_trunk) || counts_tries || ends_a_lock)
+    !(((record.outcome.is_some() || is_closed_out) && is_ahead_of_trunk) || counts_tries || ends_a_lock)
 }
