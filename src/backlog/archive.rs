@@ -22,7 +22,7 @@ pub fn beside(path: &Utf8Path) -> Utf8PathBuf {
 }
 
 /// Why an archive, which is read as headings only, cannot take an item.
-pub fn obstacle(_: &Document, item: &Item) -> Option<String> {
+pub fn obstacle(item: &Item) -> Option<String> {
     if item.layout != LayoutName::Headings {
         Some(format!("only headings can be archived, and the layout is `{}`", item.layout.as_str()))
     } else if item.is_file() || item.id.local_part().is_some() {

@@ -216,7 +216,7 @@ impl<'s, 'e> Dispatcher<'s, 'e> {
             (shared.tell)(Progress::Waiting(self.expected.insert(what.clone())));
         }
         // The ledger and the base are all that can make more items ready.
-        let tips = |view: &View| (view.ledger.tip, view.trunk.as_ref().map(|trunk| trunk.tip));
+        let tips = |view: &View| (view.ledger.tip, view.trunk_tip());
         Ok(match request.lander {
             Some(_) if is_busy || survey.expected.is_some() => pause,
             // The fetch has brought what the survey had not seen.

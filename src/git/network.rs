@@ -184,8 +184,8 @@ impl Remote<'_> {
     }
 
     /// What the remote's branches and tags point at now. Empty if it does not answer.
-    pub fn tips(&self) -> Result<Vec<Id>> {
-        Ok(self.list(&["--heads", "--tags"], &[]).unwrap_or_default())
+    pub fn tips(&self) -> Vec<Id> {
+        self.list(&["--heads", "--tags"], &[]).unwrap_or_default()
     }
 
     pub fn timeout_hint() -> String {

@@ -34,7 +34,7 @@ pub fn pre_push(repo: &Repo, to: &Destination, updates: &[Update]) -> Result<Rep
     let report = judge_push(repo, to, updates, Vec::new())?;
     // The clone's picture of the remote may be stale or missing, so the remote is asked before a push is refused.
     let (Some(url), 1..) = (&to.url, report.denials()) else { return Ok(report) };
-    let mut tips = Remote { repo, name: url, waiting: &|_| {} }.tips()?;
+    let mut tips = Remote { repo, name: url, waiting: &|_| {} }.tips();
     tips.retain(|tip| repo.has_object(*tip));
     if tips.is_empty() { Ok(report) } else { judge_push(repo, to, updates, tips) }
 }

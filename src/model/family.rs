@@ -40,7 +40,9 @@ impl Family {
                 .flat_map(|state| state.live(now))
                 .map(|held| (relative.clone(), held.clone()))
                 .collect();
-            if let Some(state) = states.get_mut(id).filter(|_| !held.is_empty()) {
+            if !held.is_empty()
+                && let Some(state) = states.get_mut(id)
+            {
                 state.kin.extend(held);
                 state.kin.sort_by(|one, other| one.0.cmp(&other.0));
             }

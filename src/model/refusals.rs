@@ -50,7 +50,7 @@ impl ItemState {
     /// someone asks for one.
     pub fn fault(&self) -> Option<Error> {
         let is_twin = self.is_filed_twice && self.placed().is_some_and(|placed| placed.entry.has_no_id);
-        self.obstacle().filter(|_| !is_twin)
+        if is_twin { None } else { self.obstacle() }
     }
 
     pub fn refusal(&self, rival: &LockCopy, now: Time) -> Error {

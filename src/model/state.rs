@@ -216,20 +216,23 @@ impl ItemState {
 
     /// Whether it says `in-progress` with no lock, and has no Lock field to say that nobody is at work on it.
     pub fn is_someones_work(&self) -> bool {
-        let versions =
-            [&self.trunk, &self.working].into_iter().flatten().chain(self.elsewhere.as_ref().map(|(placed, _)| placed));
         self.status == Status::InProgress
             && self.locks.is_empty()
-            && versions.into_iter().any(|placed| placed.entry.is_someones_work)
+            && self.versions([&self.trunk, &self.working]).any(|placed| placed.entry.is_someones_work)
+    }
+
+    /// Those of these versions that there are, and then another branch's.
+    pub fn versions<'s, const N: usize>(
+        &'s self,
+        own: [&'s Option<Rc<Placed>>; N],
+    ) -> impl Iterator<Item = &'s Placed> {
+        own.into_iter().flatten().chain(self.elsewhere.as_ref().map(|(placed, _)| placed)).map(Rc::as_ref)
     }
 
     /// The snapshot's ID for it, and those that the ledger and each version have.
     pub fn ids(&self) -> impl Iterator<Item = &ItemId> {
-        let versions = [&self.trunk, &self.head, &self.working]
-            .into_iter()
-            .flatten()
-            .chain(self.elsewhere.as_ref().map(|(placed, _)| placed));
-        versions.map(|placed| &placed.entry.id).chain(self.record.iter().map(|record| &record.id)).chain([&self.id])
+        let in_files = self.versions([&self.trunk, &self.head, &self.working]).map(|placed| &placed.entry.id);
+        in_files.chain(self.record.iter().map(|record| &record.id)).chain([&self.id])
     }
 
     /// Its ID and title in these versions, by which an amendment finds it.
@@ -244,8 +247,7 @@ impl ItemState {
 
     /// Any version that there is.
     pub fn placed(&self) -> Option<&Placed> {
-        let anywhere = [&self.current, &self.working, &self.head].into_iter().flatten().next();
-        anywhere.or(self.elsewhere.as_ref().map(|(placed, _)| placed)).map(Rc::as_ref)
+        self.versions([&self.current, &self.working, &self.head]).next()
     }
 
     /// The Status while someone is at work on the item. The ledger keeps no `in-progress`; its lock implies it.

@@ -50,7 +50,7 @@ pub fn list(repo: &Repo, view: &View, trunk: Option<Id>) -> Result<Vec<Branch>> 
     let mut branches = Vec::new();
     for each in refs.iter().filter(|each| Some(each.tip) != trunk) {
         let is_remote = each.is_remote();
-        let upstream = repo.upstream(each.short_name()).filter(|_| !is_remote);
+        let upstream = if is_remote { None } else { repo.upstream(each.short_name()) };
         let is_gone = upstream.is_some_and(|(remote, name)| {
             view.remote.as_ref() == Some(&remote) && !names.contains(format!("refs/remotes/{remote}/{name}").as_str())
         });

@@ -25,8 +25,9 @@ impl Snapshot<'_> {
             self.add_from_branches(state, &file, &item, &mut content)?;
         }
         // The trunk's version has these laid over it already.
-        for each in self.pending.iter().filter(|_| state.is_changed_here()) {
-            if let Edit::Note { label, text } = &each.change.edit
+        for each in &self.pending {
+            if state.is_changed_here()
+                && let Edit::Note { label, text } = &each.change.edit
                 && self.item_of(&each.outlook).is_some_and(|own| own.id == state.id)
             {
                 content.add_note(label, text);
@@ -36,7 +37,7 @@ impl Snapshot<'_> {
         outcome.notes().iter().for_each(|(label, text)| content.add_note(label, text));
         // Once the trunk has set the Status, its Test is the newer too.
         let is_newest = state.reason.place() == Place::Ledger || outcome.status == Status::Unset;
-        if let Some(test) = outcome.test.as_ref().filter(|_| is_newest) {
+        if is_newest && let Some(test) = &outcome.test {
             content.set(&item, Field::Test.name(), test);
         }
         // The line stays in the text after the item has been unblocked.
@@ -77,7 +78,7 @@ impl Snapshot<'_> {
             let notes = NOTE_LABELS.into_iter().flat_map(|label| item.notes(label).map(move |text| (label, text)));
             Ok(notes.chain([(Field::Test.name(), item.value(Field::Test.name()))]).collect())
         };
-        let Some(base) = self.base.filter(|_| !state.touched_on.is_empty()) else { return Ok(()) };
+        let (Some(base), [_, ..]) = (self.base, &state.touched_on[..]) else { return Ok(()) };
         let on_trunk = remarks_at(Some(base))?;
         for branch in self.branches.iter().filter(|branch| !branch.is_current && state.touched_on.contains(&branch.tip))
         {

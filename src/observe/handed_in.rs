@@ -15,7 +15,7 @@ impl Snapshot<'_> {
         let repo = self.history.repo;
         // On a branch that goes through a plan, what comes after an item's `done` is the next item's work.
         let is_shared = self.items().filter(|other| other.id != state.id && !other.status.is_closed()).any(|other| {
-            let Some(record) = other.record.as_ref().filter(|_| finish.branch.is_some()) else { return false };
+            let (Some(record), Some(_)) = (&other.record, &finish.branch) else { return false };
             record.branch == finish.branch || record.finish().is_some_and(|theirs| theirs.branch == finish.branch)
         });
         if is_shared && self.branches.iter().any(|branch| branch.commits.contains(&first.tip)) {

@@ -91,7 +91,7 @@ impl Snapshot<'_> {
     /// The item that one of an item's Deps names: by its ID, or by the title of a task in the same file.
     pub fn dependency(&self, state: &ItemState, id: &ItemId) -> Option<&ItemState> {
         let by_title = || {
-            let file = &state.current.as_ref().filter(|_| !looks_like_an_id(id))?.file;
+            let file = if looks_like_an_id(id) { return None } else { &state.current.as_ref()?.file };
             let near = self.titles.get_or_init(|| TitleIndex::of(self.items())).near(file, id.as_str());
             let beside: Vec<(&ItemState, &Placed)> = near
                 .into_iter()
@@ -105,7 +105,7 @@ impl Snapshot<'_> {
                 .map(|index| beside[index].0)
                 .filter(|other| other.id != state.id)
                 .collect();
-            found.first().copied().filter(|_| found.len() == 1 && state.position.is_some())
+            if let ([only], Some(_)) = (&found[..], &state.position) { Some(*only) } else { None }
         };
         // An item that waits in the ledger may mean another that waits there, whose ID the trunk has given away.
         let is_displaced = |each: &Pending| each.outlook == Outlook::Displaced && each.change.name.id == *id;

@@ -126,8 +126,9 @@ impl Snapshot<'_> {
             let (unit, is_typed) = (item.unit(), version == Version::Working && state.typed_status.is_some());
             // The work's own branch brings `done`, with which `under-review` on the trunk would conflict.
             let is_on_its_way = state.is_awaited() && self.view.settings.write_back == WriteBack::Release;
-            if let Some(status) =
-                state.status_to_write(&unit.status, written.get(&state.id)).filter(|_| !is_typed && !is_on_its_way)
+            if !is_typed
+                && !is_on_its_way
+                && let Some(status) = state.status_to_write(&unit.status, written.get(&state.id))
             {
                 amendments.of(parsed, &item).status = StatusChange::Set(status.clone());
             }

@@ -59,10 +59,10 @@ impl Versions {
         let working = naming.place(&self.working, head, Source::Working, &marks)?;
         let is_clean = self.head.len() == self.working.len()
             && self.head.values().zip(self.working.values()).all(|(old, new)| Rc::ptr_eq(old, new));
-        let committed = head
-            .filter(|_| !is_clean)
-            .map(|commit| naming.place(&self.head, head, Source::Commit(commit), &marks))
-            .transpose()?;
+        let committed = match head {
+            Some(commit) if !is_clean => Some(naming.place(&self.head, head, Source::Commit(commit), &marks)?),
+            _ => None,
+        };
         self.follows_checkout = working.changes_the_list;
         if self.follows_checkout {
             naming.prefer(&working);

@@ -41,9 +41,13 @@ impl<'a> View<'a> {
         Ok(View { ledger, settings, remote, trunk, now: clock::now()?, loss: None })
     }
 
+    pub fn trunk_tip(&self) -> Option<Id> {
+        self.trunk.as_ref().map(|trunk| trunk.tip)
+    }
+
     /// The commit that everything is weighed against: the trunk or, without one, HEAD.
     pub fn base(&self, repo: &Repo) -> Result<Option<Id>> {
-        self.trunk.as_ref().map_or_else(|| repo.head(), |trunk| Ok(Some(trunk.tip)))
+        if self.trunk.is_some() { Ok(self.trunk_tip()) } else { repo.head() }
     }
 
     /// The trunk, for a command that pushes to it. A local branch will not do, since it may have unpushed work.

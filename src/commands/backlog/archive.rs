@@ -138,7 +138,7 @@ impl Plan<'_> {
         let mut movable = Vec::new();
         let by_id = document.by_id();
         for (id, copies) in ids.iter().filter_map(|id| by_id.get_key_value(id)) {
-            match copies.iter().find_map(|item| archive::obstacle(&document, item)) {
+            match copies.iter().find_map(|item| archive::obstacle(item)) {
                 Some(reason) => self.leave(id, path, reason),
                 None => movable.push((*id).clone()),
             }

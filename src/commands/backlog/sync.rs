@@ -188,7 +188,7 @@ fn propose(session: &Session) -> Result<Synced> {
 
 /// Replacing the branch must not drop a commit that someone has added to it, unless a squash has landed that.
 fn check_only_synced(session: &Session, view: &View, tip: Id) -> Result<()> {
-    let (repo, trunk) = (session.repo, view.trunk.as_ref().map(|trunk| trunk.tip));
+    let (repo, trunk) = (session.repo, view.trunk_tip());
     let mut added = Vec::new();
     for id in repo.commits_between(trunk.as_slice(), &[tip])? {
         let commit = repo.commit(id)?;

@@ -41,7 +41,7 @@ pub fn reach(session: &Session, view: &View, pattern: &Pattern) -> Result<Reach>
     if let Some(found) = repo.top().ok().and_then(|top| top.join(path).symlink_metadata().ok()) {
         return Ok(if found.is_dir() { Reach::Tree } else { Reach::File });
     }
-    for commit in repo.head()?.into_iter().chain(view.trunk.as_ref().map(|trunk| trunk.tip)) {
+    for commit in repo.head()?.into_iter().chain(view.trunk_tip()) {
         match repo.commit(commit)?.tree {
             tree if repo.is_folder_at(tree, path)? => return Ok(Reach::Tree),
             tree if repo.blob_at(tree, path)?.is_some() => return Ok(Reach::File),

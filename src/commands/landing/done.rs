@@ -7,7 +7,6 @@ use crate::commands::write::{self, Move, Onto, Plan};
 use crate::model::record::Finish;
 use crate::model::{ItemReport, ItemState};
 use crate::observe::{Scope, Snapshot, is_taken_as};
-use crate::values::message::Verb;
 use crate::values::text::shell_word;
 use crate::values::{Error, ItemId, Kind, Result, Status};
 
@@ -47,7 +46,7 @@ pub fn finishing(
         let hint = format!("To take it up again on purpose: `backlock acquire {} --reopen`.", id.typed());
         return Err(Error::new(Kind::Finished, format!("{id} is rejected: {}", state.reason)).hint(hint));
     }
-    let change = Move::new(state, Verb::Released, None, own.or(state.locks.first()), StatusChange::Set(Status::Done));
+    let change = Move::release(state, own.or(state.locks.first()), StatusChange::Set(Status::Done));
     let is_in_ledger = change.belongs_in_ledger(snapshot.view);
     if state.status == Status::Done && state.is_landed {
         return Ok(own.map(|_| change));

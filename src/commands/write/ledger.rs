@@ -53,7 +53,7 @@ fn filed_record(me: &Holder, view: &View, plan: &Plan, change: &Move, taken: &BT
         || (state.is_likeness && change.confirms)
         || (is_lapsed && is_first_status && state.missing.is_none());
     if (is_anew || old.is_none())
-        && let Some((Name { id, title, file }, trunk)) = change.listed(view.trunk.as_ref().map(|trunk| trunk.tip))
+        && let Some((Name { id, title, file }, trunk)) = change.listed(view.trunk_tip())
     {
         record.id = spare(&id, |id| taken.contains(id) && old.is_none_or(|own| own.id != *id));
         record.anchor = Some(Anchor { title, file, trunk });
@@ -88,7 +88,7 @@ fn changed(session: &Session, view: &View, plan: &Plan, change: &Move, mut recor
     }
     if change.remarks != Remarks::default() {
         let (Remarks { test, note, blocker }, old) = (change.remarks.clone(), record.outcome.unwrap_or_default());
-        let trunk = if old.status == Status::Unset { view.trunk.as_ref().map(|trunk| trunk.tip) } else { old.trunk };
+        let trunk = if old.status == Status::Unset { view.trunk_tip() } else { old.trunk };
         record.outcome = Some(Outcome { test, note, blocker, trunk, ..old });
     }
     Ok(record)
@@ -113,7 +113,7 @@ fn outcome(repo: &Repo, view: &View, change: &Move, old: Option<Outcome>) -> Res
     let on_trunk = state.trunk.as_ref().map(|placed| &placed.entry.unit.status);
     let mut replaced = [old.replaced, vec![old.status]].concat();
     replaced.retain(|old| ![Some(&status), on_trunk, Some(&Status::Unset)].contains(&Some(old)));
-    let (at, trunk) = (Some(view.now), view.trunk.as_ref().map(|trunk| trunk.tip));
+    let (at, trunk) = (Some(view.now), view.trunk_tip());
     let expected = change.deferred.expected.clone();
     Ok(Outcome { status, at, trunk, reopened, replaced, expected, finish, unpushed, ..Outcome::default() })
 }

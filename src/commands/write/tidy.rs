@@ -43,8 +43,7 @@ pub fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
     let Some(record) = state.record.as_ref().filter(|record| record.lock == LockValue::Free || is_closed_out) else {
         return false;
     };
-    let elsewhere = state.elsewhere.as_ref().map(|(placed, _)| placed);
-    let versions = [&state.trunk, &state.head].into_iter().flatten().chain(elsewhere);
+    let versions = state.versions([&state.trunk, &state.head]);
     let mut shown = versions.filter_map(|placed| placed.entry.unit.lock.live(snapshot.view.now));
     let ends_a_lock = record.ending.as_ref().is_some_and(|end| shown.any(|lock| lock.holder == end.lock.holder));
     let is_ahead_of_trunk = state.awaits_trunk || state.is_awaited() || state.has_unlanded_work;

@@ -82,7 +82,7 @@ impl Timeline {
     fn acquired_in(&self, end: &End) -> Option<Time> {
         let times = self.holds.iter().filter(|hold| hold.lock == end.lock).map(|hold| hold.acquired);
         let by_value = || times.clone().filter(|at| *at <= end.at).max();
-        let first = || times.clone().min().filter(|_| matches!(end.how, How::Override { .. }));
+        let first = || if let How::Override { .. } = end.how { times.clone().min() } else { None };
         end.acquired.or_else(by_value).or_else(first)
     }
 
@@ -141,7 +141,7 @@ impl Timeline {
         // Where a squash has dropped a date, expiries give the order.
         let are_dated = values.iter().all(|hold| hold.written.is_some());
         values.sort_by_key(|hold| {
-            (hold.written != Some(hold.acquired), hold.written.filter(|_| are_dated), hold.lock.expires)
+            (hold.written != Some(hold.acquired), are_dated.then_some(hold.written), hold.lock.expires)
         });
         let last = *values.last()?;
         Some(HoldHistory { end: self.end_of(last), last, values })

@@ -116,12 +116,12 @@ pub fn order_of(commit: &Commit) -> Time {
 }
 
 fn seen_trunk(said: &LockMessage) -> Option<Id> {
-    said.trunk.as_deref().filter(|_| said.is_command).and_then(parse_id)
+    if said.is_command { parse_id(said.trunk.as_deref()?) } else { None }
 }
 
 fn commanded(commit: &Commit, said: &LockMessage, id: &ItemId) -> Option<Time> {
     let made = |step: &Step| step.order.or(step.quoted_at).unwrap_or(commit.authored);
-    said.steps_of(id).map(made).max().filter(|_| !commit.is_boundary)
+    if commit.is_boundary { None } else { said.steps_of(id).map(made).max() }
 }
 
 fn status_event(commit: &Commit, said: &LockMessage, introduced: &Introduced, ttl: Span) -> Option<StatusEvent> {

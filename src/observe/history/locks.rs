@@ -9,7 +9,7 @@ use super::History;
 use crate::backlog::Notice;
 use crate::git::{Commit, Id};
 use crate::model::holds::{Basis, End, Event, Hold, How};
-use crate::values::message::{LockMessage, ReleaseReason, Step, Transfer, Verb};
+use crate::values::message::{LockMessage, ReleaseReason, Step, Verb};
 use crate::values::{Holder, ItemId, Lock, Result, Time};
 
 /// A commit that has something to say of one item's lock.
@@ -117,7 +117,8 @@ impl LockChange {
         for (index, step) in self.message.steps_of(&self.id).enumerate() {
             // A rebase replays a loser's release over the winner's lock, and leaves that lock standing.
             let is_replayed = index == 0 && step.lock.is_none() && shown == kept;
-            let before = std::mem::replace(&mut shown, step.lock.as_ref()).filter(|_| !is_replayed);
+            let before = if is_replayed { None } else { shown };
+            shown = step.lock.as_ref();
             reader.read(step.former.as_ref().or(before), step.lock.as_ref(), Some(step))?;
         }
         if self.sets_it && kept != shown {
@@ -185,8 +186,7 @@ impl Reader<'_> {
 
     fn how(&self, after: Option<&Lock>, step: Option<&Step>) -> How {
         // A trailer with no line of its own is about the change that it explains.
-        let loose: Option<&Transfer> = self.change.message.loose_transfer.as_ref();
-        let loose = loose.filter(|_| step.is_none() || after.is_some());
+        let loose = if step.is_none() || after.is_some() { self.change.message.loose_transfer.as_ref() } else { None };
         match (step.and_then(|step| step.reason.as_ref()), step.and_then(|step| step.transfer.as_ref()).or(loose)) {
             (Some(ReleaseReason::Withdrawn(winner)), _) => How::Withdrawal(winner.clone()),
             (Some(ReleaseReason::CatchUp), _) => How::Reported,
@@ -234,7 +234,7 @@ mod tests {
     use crate::model::holds::Timeline;
     use crate::property;
     use crate::values::Span;
-    use crate::values::message::{Ended, Message};
+    use crate::values::message::{Ended, Message, Transfer};
 
     /// The messages of commands that follow one another, each with its time, and the hold that they leave.
     fn commands(id: &ItemId, choices: &[(&str, u8, i64)]) -> (Vec<(String, Time)>, Option<Hold>) {

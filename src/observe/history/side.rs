@@ -36,8 +36,9 @@ impl History<'_> {
                 let at = release.and_then(|step| step.quoted_at).unwrap_or(here.commit.authored);
                 let author = Holder::from_words(&[&here.commit.author]);
                 // Of a hold that began and ended inside a squash, only its trailer may be left.
-                if let Some(acquired) =
-                    change.message.last_acquired(&here.id).filter(|_| made.is_empty() && here.lock.is_none())
+                if made.is_empty()
+                    && here.lock.is_none()
+                    && let Some(acquired) = change.message.last_acquired(&here.id)
                 {
                     log.stints.push(Stint {
                         holder: author.clone(),

@@ -90,7 +90,7 @@ impl Trunk<'_> {
             }
             from = position;
         }
-        let Some(tip) = self.line.at(0)?.filter(|_| from < 0) else { return Ok(None) };
+        let (Some(tip), ..0) = (self.line.at(0)?, from) else { return Ok(None) };
         let is_merged = repo.has_object(work.tip) && repo.is_ancestor(work.tip, tip.id)?;
         let blobs = |commit: &Commit| {
             work.files.iter().map(|(path, _)| repo.blob_at(commit.tree, path)).collect::<Result<Vec<_>>>()

@@ -51,7 +51,8 @@ impl Week {
         let (repo, changes) = (history.repo, &self.trails.statuses);
         let date = |id: Id| repo.commit(id).map(|commit| commit.committed);
         self.has_older = repo.newest_first([tip]).flatten().any(|commit| commit.committed < since);
-        let Some(oldest) = changes.iter().flat_map(|change| date(change.commit)).min() else { return Ok(()) };
+        let dates: Vec<Time> = changes.iter().map(|change| date(change.commit)).collect::<Result<_>>()?;
+        let Some(oldest) = dates.into_iter().min() else { return Ok(()) };
         let arrivals = FxHashMap::from_iter(history.arrivals(tip, |id| date(*id).is_ok_and(|at| at >= oldest))?);
         for change in changes {
             let Some(arrival) = arrivals.get(&change.commit) else { continue };

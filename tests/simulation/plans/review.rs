@@ -61,7 +61,7 @@ impl Episode<'_, Oracle> {
         if self.rng.bool() {
             self.team.remote.git(&format!("branch -D {branch}"));
         }
-        if self.sabotage == Some(Sabotage::RecordsLost) {
+        if self.sabotage == Some(Sabotage::RecordsLost) && !self.oracle.tasks[request.task].is_deleted {
             self.commit_on_host(LOCK_REF, "Edit", "items", [].into());
         }
     }
