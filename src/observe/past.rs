@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::naming::Source;
+use super::records;
 use super::snapshot::Snapshot;
 use super::traces::Traces;
 use crate::git::{Commit, Id};
 use crate::model::holds::{End, Event, How};
-use crate::model::identity::{are_alike, keeps_the_subject};
 use crate::model::record::Record;
 use crate::model::{ItemState, LockCopy, Place};
 use crate::store::ledger::Ledger;
@@ -25,37 +26,49 @@ pub struct PastHold {
 
 impl Snapshot<'_> {
     /// Each version of the item's record in the ledger, the newest first.
-    fn past_records<'b>(&'b self, state: &'b ItemState) -> impl Iterator<Item = Result<Record>> + 'b {
-        let (repo, mut id) = (self.history.repo, state.record.as_ref().map_or(&state.id, |record| &record.id).clone());
-        let version = move |commit: Result<Rc<Commit>>| {
+    fn past_records(&self, state: &ItemState) -> Result<Vec<Record>> {
+        let (repo, mut found) = (self.history.repo, Vec::from_iter(state.record.clone()));
+        let mut id = state.record.as_ref().map_or(&state.id, |record| &record.id).clone();
+        for commit in repo.newest_first(self.view.ledger.tip).take(MOST_COMMITS) {
             let commit = commit?;
             if !commit.message.contains(id.as_str()) {
-                return Ok(None);
+                continue;
             }
             let ledger = Ledger::at(repo, &self.view.settings, Some(commit.id))?;
-            let Some(record) = ledger.record(&id)? else { return Ok(None) };
-            let before = Ledger::at(repo, &self.view.settings, commit.parents.first().copied())?;
-            // A new hold files the record under the ID that the item has by then.
-            if let (None, Some(title)) = (before.record(&id)?, title_of(&record)) {
-                let dropped =
-                    ledger.records_changed_since(&before)?.into_iter().filter(|change| change.after.is_none());
-                let is_it = |former: &Record| title_of(former).is_some_and(|then| keeps_the_subject(then, title));
-                id = dropped.filter_map(|change| change.before).find(is_it).map_or(id.clone(), |former| former.id);
+            let Some(record) = ledger.record(&id)? else { continue };
+            // An earlier item may have had the record's name.
+            if !self.is_for(state, &record)? {
+                break;
             }
-            Ok(Some(record))
-        };
-        let older = repo.newest_first(self.view.ledger.tip).take(MOST_COMMITS).map(version);
-        // An earlier item may have had the record's name.
-        let is_own = move |record: &Result<Record>| {
-            let titles = record.as_ref().ok().and_then(title_of).zip(state.record.as_ref().and_then(title_of));
-            titles.is_none_or(|(then, now)| are_alike(then, now) || then == now)
-        };
-        state.record.clone().map(Ok).into_iter().chain(older.filter_map(Result::transpose).take_while(is_own))
+            found.push(record);
+            // A new hold files the record under the ID that the item has by then.
+            let before = Ledger::at(repo, &self.view.settings, commit.parents.first().copied())?;
+            if before.record(&id)?.is_none() {
+                let dropped = ledger.records_changed_since(&before)?.into_iter().filter(|each| each.after.is_none());
+                for former in dropped.filter_map(|each| each.before) {
+                    if former.anchor.is_some() && self.is_for(state, &former)? {
+                        id = former.id;
+                    }
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Whether a lock in this record would bind the item. One with no anchor is taken to.
+    fn is_for(&self, state: &ItemState, record: &Record) -> Result<bool> {
+        if record.anchor.is_none() || state.record.as_ref().is_some_and(|own| own.anchor == record.anchor) {
+            return Ok(true);
+        }
+        let (naming, followed) = (&self.naming, records::follow(&self.naming.trunk, record.clone(), self.view.now)?);
+        let key = naming.known_key(&followed.sought, &followed.item, Source::Records);
+        let likely = followed.item.bound().map(|name| naming.listed_id(name));
+        Ok([key.and_then(|key| naming.known_id(&key)), likely].contains(&Some(state.id.clone())))
     }
 
     /// The last hold of each earlier holder, the newest first.
     pub fn past_holds(&self, state: &ItemState) -> Result<Vec<PastHold>> {
-        let records: Vec<Record> = self.past_records(state).collect::<Result<_>>()?;
+        let records = self.past_records(state)?;
         let in_ledger = records.iter().filter_map(|record| record.ending.clone());
         let mut timeline = self.with_recent_trunk(&[state], state.id.as_str())?.pop().unwrap_or_default();
         timeline.extend(in_ledger.clone().map(Event::Ended));
@@ -83,12 +96,11 @@ impl Snapshot<'_> {
         let (held, written_in) = if self.branches.is_empty() { (held.clone(), None) } else { self.traced(held)? };
         let mut traces = self.traces(record, written_in, held.acquired, until)?;
         // A refresh after expiry begins a new hold, but the work began with the first.
-        for earlier in self.past_records(state).take_while(|_| record.is_some()) {
-            let Record { lock, acquired: Some(acquired), anchor, .. } = earlier? else { break };
-            if lock.holder() != Some(&held.lock.holder) {
-                break;
-            }
-            (traces.period, traces.trunk) = (Some(acquired..=until), anchor.and_then(|anchor| anchor.trunk));
+        let versions = if record.is_some() { self.past_records(state)? } else { Vec::new() };
+        let own = versions.iter().take_while(|each| each.lock.holder() == Some(&held.lock.holder));
+        if let Some(first) = own.last() {
+            traces = self.traces(record, written_in, first.acquired, until)?;
+            traces.trunk = first.anchor.as_ref().and_then(|anchor| anchor.trunk);
         }
         Ok(PastHold { end: End::new(held.lock.clone(), until, held.lock.holder, How::Replaced), traces })
     }
@@ -141,8 +153,7 @@ impl Snapshot<'_> {
             let is_handed_in = self.hand_in_on_a_branch(state, Some(end.at))?.is_some_and(|each| is_own(&each));
             return Ok((!is_handed_in).then_some(end.at));
         }
-        for record in self.past_records(state) {
-            let Record { ending, outcome, .. } = record?;
+        for Record { ending, outcome, .. } in self.past_records(state)? {
             if let Some(end) = ending.filter(is_own) {
                 let is_handed_in = outcome.is_some_and(|set| set.at == Some(end.at) && set.status.is_handed_in());
                 return Ok((!is_handed_in).then_some(end.at));
@@ -154,8 +165,8 @@ impl Snapshot<'_> {
     /// The holder whose release brought the item to the Status that it has. Those who have verified it since do not count.
     pub fn handed_in_by(&self, state: &ItemState) -> Result<Option<Holder>> {
         let mut first = None;
-        for record in self.past_records(state) {
-            match record? {
+        for record in self.past_records(state)? {
+            match record {
                 Record { outcome: Some(outcome), ending, .. } if outcome.status == state.status => first = ending,
                 _ if first.is_some() => break,
                 _ => {}
@@ -183,8 +194,4 @@ impl Snapshot<'_> {
         }
         Ok(None)
     }
-}
-
-fn title_of(record: &Record) -> Option<&str> {
-    Some(&record.anchor.as_ref()?.title)
 }

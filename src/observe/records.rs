@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
 use super::naming::{Key, Marks, Naming, Source};
 use super::pending;
 use super::trunk::Trunk;
@@ -86,18 +88,24 @@ pub fn mark(naming: &Naming, records: &[FollowedRecord], marks: &mut Marks) {
     }
 }
 
-/// A record that has only a lock goes with a likeness, unless that item has a record already. Of two records that are
+/// A record that has only a lock goes with a likeness, unless that item has a record already or the trunk has
+/// `closed` its own. Of two records that are
 /// certainly one item's, the one with the later lock is its own, and the other is left with no item.
-pub fn place(naming: &Naming, mut records: Vec<FollowedRecord>) -> BTreeMap<ItemId, ItemRecord> {
+pub fn place(
+    naming: &Naming,
+    mut records: Vec<FollowedRecord>,
+    closed: &FxHashSet<Key>,
+) -> BTreeMap<ItemId, ItemRecord> {
     records.sort_by_key(|each| !matches!(each.item, Followed::Listed(_)));
     let mut placed = BTreeMap::<ItemId, ItemRecord>::new();
     for FollowedRecord { mut record, sought, mut item } in records {
-        let is_unknown = naming.known_key(&sought, &item, Source::Records).is_none();
+        let key = naming.known_key(&sought, &item, Source::Records);
+        let (is_unknown, is_closed) = (key.is_none(), key.is_some_and(|key| closed.contains(&key)));
         if is_unknown && let Some(lost) = sought.name().and_then(|name| naming.trunk.unread(name)) {
             item = Followed::Lost(lost);
         }
         let likely = match (&item, sought.name()) {
-            _ if record.lock.held().is_none() || has_result(&record) => None,
+            _ if record.lock.held().is_none() || has_result(&record) || is_closed => None,
             (Followed::Lost(lost), _) => lost.lookalike.as_ref().map(|name| Key::Listed(name.id.clone())),
             (Followed::NotYet, Some(name)) if is_unknown => naming.unlisted_like(name),
             _ => None,

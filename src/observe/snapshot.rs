@@ -20,7 +20,7 @@ use crate::git::Scan;
 use crate::model::facts::{Context, Missing};
 use crate::model::family::Family;
 use crate::model::holds::Timeline;
-use crate::model::identity::{Followed, Listed, Lost, Sought};
+use crate::model::identity::{Followed, Listed, Sought};
 use crate::model::record::{Anchor, Record};
 use crate::model::trunk::Effect;
 use crate::model::{self, Facts, ItemState, LockCopy, orphans};
@@ -130,11 +130,14 @@ impl<'a> Snapshot<'a> {
         let (view, naming) = (self.view, &self.naming);
         let records = view.ledger.records()?.into_iter().map(|record| records::follow(&naming.trunk, record, view.now));
         let records = records.collect::<Result<Vec<_>>>()?;
+        let closed_keys = || {
+            let with_event = closed.iter().filter(|each| each.event.is_some());
+            with_event.filter_map(|each| naming.known_key(&each.sought, &each.item, Source::Records))
+        };
         self.versions.name(naming, self.head, || {
             let mut marks = Marks::default();
             records::mark(naming, &records, &mut marks);
-            let closed = closed.iter().filter(|each| each.event.is_some());
-            marks.ahead.extend(closed.filter_map(|each| naming.known_key(&each.sought, &each.item, Source::Records)));
+            marks.ahead.extend(closed_keys());
             let waiting = self
                 .pending
                 .iter()
@@ -143,7 +146,7 @@ impl<'a> Snapshot<'a> {
             marks
         })?;
         let mut all = ByItem::new();
-        for (id, each) in records::place(naming, records) {
+        for (id, each) in records::place(naming, records, &closed_keys().collect()) {
             let facts = &mut all.entry(id).or_default().facts;
             (facts.record, facts.is_likeness) = (Some(each.record), each.is_likeness);
         }
@@ -185,12 +188,6 @@ impl<'a> Snapshot<'a> {
     fn add_closings(&self, closed: Vec<Closed>, all: &mut ByItem) -> Result<()> {
         let naming = &self.naming;
         for Closed { sought, item, closings, event } in closed {
-            // A lock that has followed a likeness has ended all the same.
-            if let Followed::Lost(Lost { lookalike: Some(name), .. }) = &item
-                && let Some(each) = all.get_mut(&naming.listed_id(name)).filter(|each| each.facts.is_likeness)
-            {
-                each.facts.closings.extend(&closings);
-            }
             let id = naming.known_key(&sought, &item, Source::Records).and_then(|key| naming.known_id(&key));
             let Some(Gathered { facts, closed_in_file, .. }) = id.and_then(|id| all.get_mut(&id)) else { continue };
             if event.is_none() {

@@ -517,6 +517,8 @@ fn a_closed_task_that_is_replaced_before_a_sync_is_asked_about() {
     ann.backlock("sweep --fix").ok();
     team.edit_trunk(|host| host.write(TODO, "- [ ] T001 Add the tables\n"));
     assert_eq!((ann.questions(), ann.offered()), (vec!["TODO/T001~2 orphan".into()], "nothing".into()));
+    ann.backlock("set TODO/T001~2 --status rejected").ok();
+    assert_eq!((ann.questions(), ann.offered()), (vec![], "TODO/T001".into()));
 }
 
 #[test]
@@ -604,5 +606,7 @@ fn a_revert_of_a_task_whose_line_was_tidied_away_is_asked_about() {
     ben.backlock("status").ok().says("Add the schema").says("reverted");
     ben.backlock("set T001 --status rejected").ok();
     ben.backlock("acquire T002").ok();
+    team.edit_trunk(|host| host.write(TODO, "- [ ] T002 Wash the van\n- [ ] T001 Buy soap\n"));
+    ben.backlock("acquire T001").ok();
     ben.backlock("status").ok().never_says("question");
 }

@@ -85,7 +85,7 @@ fn prepare<T>(
     };
     let items = plan.moves.iter().map(report).collect();
     let (moves, in_files) = plan.moves.into_iter().partition(|each| each.belongs_in_ledger(view));
-    let forgotten = snapshot.items().filter(|state| snapshot.is_forgotten(state));
+    let forgotten = snapshot.items().filter(|state| snapshot.is_forgotten(state) && tidy::is_settled(snapshot, state));
     let spent = forgotten.filter_map(|state| Some(state.record.as_ref()?.id.clone())).collect();
     let plan = Plan { moves: in_files, ..plan };
     let mut in_ledger =

@@ -41,6 +41,17 @@ pub struct Lost {
     pub replacements: Vec<Name>,
 }
 
+impl Followed {
+    /// The item at the tip that its lock binds.
+    pub fn bound(&self) -> Option<&Name> {
+        match self {
+            Followed::Listed(name) => Some(name),
+            Followed::Lost(lost) => lost.lookalike.as_ref(),
+            Followed::NotYet => None,
+        }
+    }
+}
+
 impl Lineage {
     pub fn push_older(&mut self, position: Position, step: Step) {
         for (index, each) in step.transitions.iter().enumerate() {
@@ -133,11 +144,7 @@ impl Lineage {
     }
 
     fn lost(&self, last: &Listed, removal: &Transition, (removed, step): (Position, &Step), at_tip: AtTip) -> Lost {
-        let onward = |name: &Name, from| match self.onward(Sought::Named(name.clone()), true, from, at_tip) {
-            Followed::Listed(name) => Some(name),
-            Followed::Lost(lost) => lost.lookalike,
-            Followed::NotYet => None,
-        };
+        let onward = |name: &Name, from| self.onward(Sought::Named(name.clone()), true, from, at_tip).bound().cloned();
         let at_the_tip = |name: &Name| onward(name, removed);
         let in_gap = step.transitions.iter().filter(|each| each.before.is_none() && each.gap == removal.gap);
         let in_gap = in_gap.filter_map(|each| Some(&each.after.as_ref()?.name));

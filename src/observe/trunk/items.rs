@@ -189,18 +189,13 @@ impl<'a> Trunk<'a> {
     pub fn locate(&self, sought: &Sought, fork: &Fork) -> Result<Located> {
         let origin = fork.origins.get(sought.id()).and_then(|all| all.iter().find(|(now, ..)| sought.fits(now)));
         let follow = |name: &Name| self.follow(&Sought::Named(name.clone()), fork.position);
-        let bound = |followed: &Followed| match followed {
-            Followed::Listed(name) => Some(name.clone()),
-            Followed::Lost(lost) => lost.lookalike.clone(),
-            Followed::NotYet => None,
-        };
         let certainly = match origin {
             Some((_, then, true)) => follow(then)?,
             _ => self.follow(sought, fork.position)?,
         };
         let likely = match (&certainly, origin) {
-            (Followed::Lost(_), _) => bound(&certainly),
-            (Followed::NotYet, Some((_, then, false))) => bound(&follow(then)?),
+            (Followed::Lost(_), _) => certainly.bound().cloned(),
+            (Followed::NotYet, Some((_, then, false))) => follow(then)?.bound().cloned(),
             _ => None,
         };
         Ok(Located { certainly, likely })
