@@ -31,6 +31,7 @@ pub fn link(states: &mut States, resemblances: &[(ItemId, ItemId)], now: Time) {
             states.get(&old).iter().flat_map(|old| old.live(now)).map(|held| (old.clone(), held.clone())).collect();
         if let Some(state) = states.get_mut(&new) {
             state.kin.extend(held);
+            state.answers_an_orphan |= has_own_status(state) && !state.status.is_closed();
             if is_open && !has_own_status(state) {
                 state.predecessors.push(old);
             }

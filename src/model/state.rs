@@ -34,6 +34,8 @@ pub struct ItemState {
     pub missing: Option<Box<Missing>>,
     /// The items that it may have been, and that are not settled yet.
     pub predecessors: Vec<ItemId>,
+    /// Whether it is open, and the Status that someone gave it is what settles one of those.
+    pub answers_an_orphan: bool,
     pub record: Option<Record>,
     /// Whether the record was written for an item that only resembles this one.
     pub is_likeness: bool,
@@ -50,8 +52,8 @@ pub struct ItemState {
     pub has_unlanded_work: bool,
     /// Whether the trunk's file has yet to catch up with the Status.
     pub awaits_trunk: bool,
-    /// Whether the trunk has reverted its work, and set no Status since.
-    pub has_revert: bool,
+    /// Whether a `Closes` or a revert speaks of it, which no tidying of the ledger takes back.
+    pub is_in_history: bool,
     pub question: Option<Question>,
     /// A Status typed into the working file and not yet committed.
     pub typed_status: Option<Status>,
@@ -113,6 +115,7 @@ pub fn decide(id: ItemId, facts: Facts, context: &Context) -> ItemState {
         typed_status: typed.cloned(),
         // A commit that is dated later than any lock can last ends none.
         closed_at: facts.closings.iter().map(|each| each.at).filter(|at| *at < context.now + context.max_ttl).max(),
+        is_in_history: status.has_revert || !facts.closings.is_empty(),
         trunk,
         head,
         working,
@@ -120,6 +123,7 @@ pub fn decide(id: ItemId, facts: Facts, context: &Context) -> ItemState {
         touched_on: facts.touched_on,
         missing: facts.missing.map(Box::new),
         predecessors: Vec::new(),
+        answers_an_orphan: false,
         record: facts.record,
         is_likeness: facts.is_likeness,
         status: status.status,
@@ -129,7 +133,6 @@ pub fn decide(id: ItemId, facts: Facts, context: &Context) -> ItemState {
         is_in_checkout: has_work && is_finished,
         has_unlanded_work: facts.unlanded.is_some_and(|work| work.has_branch),
         awaits_trunk: status.awaits_trunk,
-        has_revert: status.has_revert,
         question: status.question,
         stale: status.stale,
         locks: holder.locks,

@@ -156,7 +156,13 @@ impl<'a> Snapshot<'a> {
             missing.unwritten.push(change.summary());
         }
         for Closed { sought, item, event, .. } in closed {
-            if let (Followed::Lost(lost), Some(Effect::Reverts)) = (item, event.as_ref().map(|event| &event.effect)) {
+            // Only history knows that its work was reverted, or that the task which others replaced had been closed.
+            if let (Followed::Lost(lost), Some(event)) = (item, event)
+                && (event.effect == Effect::Reverts
+                    || (event.position < lost.removed
+                        && !lost.last.status.is_closed()
+                        && !lost.replacements.is_empty()))
+            {
                 let facts = &mut all.entry(naming.id(&naming.key(sought, item, Source::Records))).or_default().facts;
                 facts.missing.get_or_insert(Missing::new(lost.last.clone(), lost.removed));
             }

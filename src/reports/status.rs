@@ -7,7 +7,7 @@ use super::conflicts::{self, Conflict};
 use crate::commands::claims::Table;
 use crate::commands::locks::reminders;
 use crate::commands::{ClaimReport, Freshness, Session, fetch};
-use crate::model::{ItemReport, ItemState, Question};
+use crate::model::{ItemReport, ItemState, Question, StatusReason};
 use crate::observe::{Scope, Snapshot};
 use crate::store::settings::Protocol;
 use crate::values::text::some_of;
@@ -164,7 +164,7 @@ fn orphan(state: &ItemState, now: Time) -> Option<QuestionReport> {
     let branch =
         record.and_then(|record| record.finish().map_or(record.branch.as_ref(), |finish| finish.branch.as_ref()));
     let facts = [
-        state.has_revert.then(|| "its work was reverted".to_owned()),
+        matches!(state.reason, StatusReason::Reverted(_)).then(|| "its work was reverted".to_owned()),
         (state.status != missing.last.status).then(|| format!("it is {}", state.status)),
         holds.or(last_holder.map(|last| format!("{last} held it"))),
         branch.or(state.elsewhere.as_ref().map(|(_, branch)| branch)).map(|branch| format!("its branch is {branch}")),

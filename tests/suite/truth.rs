@@ -508,17 +508,18 @@ fn a_closes_counts_for_a_task_that_still_waits_in_the_ledger() {
 }
 
 #[test]
-fn a_closed_task_that_is_replaced_before_a_sync_is_asked_about() {
-    let team = with_list(PLAN);
-    let ann = team.member("ann");
-    ann.backlock("acquire T001").ok();
-    team.host.at("09:10").commit("Closes T001");
-    team.host.git("push -q --no-verify");
-    ann.backlock("sweep --fix").ok();
-    team.edit_trunk(|host| host.write(TODO, "- [ ] T001 Add the tables\n"));
-    assert_eq!((ann.questions(), ann.offered()), (vec!["TODO/T001~2 orphan".into()], "nothing".into()));
-    ann.backlock("set TODO/T001~2 --status rejected").ok();
-    assert_eq!((ann.questions(), ann.offered()), (vec![], "TODO/T001".into()));
+fn a_closed_task_that_is_replaced_before_a_sync_is_asked_about_until_someone_answers() {
+    for answer in ["set TODO/T001~2 --status rejected", "set TODO/T001 --status ready"] {
+        let team = with_list(PLAN);
+        let ann = team.member("ann");
+        team.host.at("09:10").commit("Closes T001");
+        team.host.git("push -q --no-verify");
+        team.edit_trunk(|host| host.write(TODO, "- [ ] T001 Add the tables\n"));
+        assert_eq!((ann.questions(), ann.offered()), (vec!["TODO/T001~2 orphan".into()], "nothing".into()));
+        ann.backlock(answer).ok();
+        ann.backlock("sweep --fix").ok();
+        assert_eq!((ann.questions(), ann.offered()), (vec![], "TODO/T001".into()));
+    }
 }
 
 #[test]

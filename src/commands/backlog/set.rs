@@ -99,7 +99,7 @@ fn dismissal(session: &Session, snapshot: &Snapshot, state: &ItemState, typed: &
         return Err(Error::input(message).hint("See `backlock status`."));
     }
     session.note(format!("{} is in no task file, so what was left of it is dropped", state.id));
-    let has_status = state.record.is_some() || state.elsewhere.is_some() || state.has_revert;
+    let has_status = state.record.is_some() || state.elsewhere.is_some() || state.is_in_history;
     let status = if has_status { StatusChange::Set(Status::Rejected) } else { StatusChange::Keep };
     Ok(confirming(state, state.held_by(&session.me.holder).filter(|held| held.lock.is_live(snapshot.view.now)), status))
 }

@@ -36,8 +36,8 @@ pub fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
         return false;
     }
     if snapshot.is_forgotten(state) {
-        // A dismissal is all that answers for a branch which still has the item, or for a revert.
-        return state.record.is_some() && state.elsewhere.is_none() && !(state.has_revert && state.is_dismissed());
+        // A dismissal is all that answers for a branch which still has the item, a revert or a `Closes`.
+        return state.record.is_some() && state.elsewhere.is_none() && !(state.is_in_history && state.is_dismissed());
     }
     let is_closed_out = state.closed_at.is_some() && state.locks.is_empty();
     let Some(record) = state.record.as_ref().filter(|record| record.lock == LockValue::Free || is_closed_out) else {
@@ -48,5 +48,5 @@ pub fn is_settled(snapshot: &Snapshot, state: &ItemState) -> bool {
     let ends_a_lock = record.ending.as_ref().is_some_and(|end| shown.any(|lock| lock.holder == end.lock.holder));
     let is_ahead_of_trunk = state.awaits_trunk || state.is_awaited() || state.has_unlanded_work;
     let counts_tries = !record.tries.counted().is_empty() && !state.status.is_closed();
-    !(((record.outcome.is_some() || is_closed_out) && is_ahead_of_trunk) || counts_tries || ends_a_lock)
+    !((record.outcome.is_some() && (is_ahead_of_trunk || state.answers_an_orphan)) || counts_tries || ends_a_lock)
 }

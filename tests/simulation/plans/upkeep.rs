@@ -104,7 +104,8 @@ impl Episode<'_, Oracle> {
     /// A person says of every orphan that its task is gone for good.
     pub fn answer_orphans(&mut self) {
         let desk = self.some_desk();
-        for id in orphans(&desk.backlock("status --json")) {
+        // An answer may free an ID such as `T001~2` for the next orphan, so the last is answered first.
+        for id in orphans(&self.at_desk(&desk, "status --json")).into_iter().rev() {
             self.tally.count("orphans answered");
             let set = self.at_desk(&desk, &format!("set {id} --status rejected"));
             let may_be_held = !self.oracle.stray_holders(self.minute).is_empty();
