@@ -11,13 +11,13 @@ use crate::model::trunk::TrunkEvent;
 use crate::values::{Id, Result};
 
 impl Snapshot<'_> {
-    /// The trunk's last merge since the hold began whose subject names `branch`.
-    pub fn merge_of(&self, branch: &str, hold: &Traces) -> Result<Option<Id>> {
+    /// The trunk's last merge since the hold began whose subject names a branch that `is_it`.
+    pub fn merge_of(&self, is_it: impl Fn(&str) -> bool, hold: &Traces) -> Result<Option<Id>> {
         let (repo, mut found) = (self.history.repo, None);
         let Some(then) = hold.trunk.filter(|then| repo.has_object(*then)) else { return Ok(None) };
         for id in repo.commits_between(&[then], self.base.as_slice())? {
             let commit = repo.commit(id)?;
-            if commit.parents.len() > 1 && merged_branch(&commit.message) == Some(branch) {
+            if commit.parents.len() > 1 && merged_branch(&commit.message).is_some_and(&is_it) {
                 found = Some(id);
             }
         }

@@ -36,5 +36,5 @@ pub use past::PastHold;
 pub use pending::Outlook;
 pub use snapshot::{Scope, Snapshot};
 pub use synced::Version;
-pub use traces::{Traces, Tracker};
+pub use traces::{Traces, Tracker, ids_in};
 pub use view::View;

@@ -97,11 +97,9 @@ impl<'s> Tracker<'s> {
 
     pub fn signs(&self, branch: &Branch, hold: &Traces) -> Result<Signs> {
         let (name, commits) = (&branch.plain_name, self.fresh_commits(branch)?);
-        let mentioned =
-            |text: &str| ItemId::mentioned(text.as_bytes()).into_iter().map(|(id, _)| id).collect::<Vec<_>>();
         let is_own = |id: &ItemId| *id == self.state.id;
-        let in_name: Vec<ItemId> = name.split('/').flat_map(mentioned).collect();
-        let in_commits: Vec<ItemId> = commits.iter().flat_map(|commit| mentioned(&commit.message)).collect();
+        let in_name = ids_in(name);
+        let in_commits: Vec<ItemId> = commits.iter().flat_map(|commit| ids_in(&commit.message)).collect();
         let is_made_for_it = made_for(name).map(|made| self.state.ids().any(|id| slug(id) == made));
         let has_other_lock = |id: &Id| {
             let said = self.snapshot.history.repo.commit(*id).map(|commit| LockMessage::parse(&commit.message));
@@ -121,4 +119,9 @@ impl<'s> Tracker<'s> {
             was_worked_on: commits.iter().any(|commit| hold.covers(commit)),
         })
     }
+}
+
+/// The IDs in a branch's name or a commit's message.
+pub fn ids_in(text: &str) -> Vec<ItemId> {
+    ItemId::mentioned(text.as_bytes()).into_iter().map(|(id, _)| id).collect()
 }

@@ -456,6 +456,20 @@ fn the_items_branch_is_its_work_before_any_other_commit_of_the_hold() {
 }
 
 #[test]
+fn of_two_items_with_one_holder_a_revert_reopens_the_one_that_its_branch_was_named_after() {
+    let team = team();
+    let ann = team.member("ann");
+    ann.backlock("acquire BL-1 BL-2").ok();
+    for branch in ["bl-1", "bl-2"] {
+        ann.at("09:30").work_on(branch);
+        team.press(Button::Merge, branch, &format!("Merge pull request #7 from shop/{branch}"));
+    }
+    ann.catch_up().backlock("done BL-1 BL-2").ok();
+    revert_the_last_commit(ann.at("10:00"));
+    assert_eq!([ONE, TWO].map(|id| ann.status_of(id)), ["done", "ready"]);
+}
+
+#[test]
 fn a_holders_revert_of_one_commit_leaves_the_rest_of_the_work() {
     let ann = team().member("ann");
     ann.backlock("acquire BL-1").ok();

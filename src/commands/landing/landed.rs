@@ -2,7 +2,7 @@
 
 use crate::model::ItemState;
 use crate::model::trunk::Effect;
-use crate::observe::{PastHold, Snapshot, Traces, Tracker, work};
+use crate::observe::{PastHold, Snapshot, Traces, Tracker, ids_in, work};
 use crate::values::{Error, Holder, Id, Result, short};
 
 /// The last commit, as the trunk has it, of the latest work that has landed. `tips` are those of the branches that are
@@ -30,10 +30,12 @@ pub fn landed(snapshot: &Snapshot, state: &ItemState, holds: &[PastHold], tips: 
     Ok(None)
 }
 
-/// The commits that may be a hold's work, the likeliest first: those made here on its branch, that branch's merge, and
-/// the others that were made here. Those last say nothing if the holder has another item too.
+/// The commits that may be a hold's work, the likeliest first: the merge of a branch that is named after the item,
+/// those made here on the hold's branch, that branch's merge, and the others that were made here. Those last say
+/// nothing if the holder has another item too.
 fn commits_of(snapshot: &Snapshot, state: &ItemState, holder: &Holder, hold: &Traces) -> Result<Vec<Id>> {
-    let (repo, mut found) = (snapshot.history.repo, Vec::new());
+    let names_it = |branch: &str| ids_in(branch).contains(&state.id);
+    let (repo, mut found) = (snapshot.history.repo, Vec::from_iter(snapshot.merge_of(names_it, hold)?));
     let made_here = Tracker::new(snapshot, state)?.commits_made_here(hold)?;
     if let Some(name) = hold.branch.as_deref().filter(|name| *name != snapshot.history.trunk_name()) {
         if let Some(tip) = repo.resolve(&format!("refs/heads/{name}"))? {
@@ -41,7 +43,7 @@ fn commits_of(snapshot: &Snapshot, state: &ItemState, holder: &Holder, hold: &Tr
                 found.extend(repo.is_ancestor(*commit, tip)?.then_some(*commit));
             }
         }
-        found.extend(snapshot.merge_of(name, hold)?);
+        found.extend(snapshot.merge_of(|merged| merged == name, hold)?);
     }
     let own = state.record.as_ref().map(|record| &record.id);
     let records = snapshot.view.ledger.records()?;

@@ -139,7 +139,7 @@ fn out_of_sight(snapshot: &Snapshot, state: &ItemState, holds: &[PastHold]) -> R
             work::is_among(repo, work, &work::pushed_tips(repo, snapshot.view)?)?
                 || snapshot.landed_during(traces, work)?.is_some()
         }
-        None => snapshot.merge_of(branch, traces)?.is_some(),
+        None => snapshot.merge_of(|name| name == branch, traces)?.is_some(),
     };
     Ok((!is_seen).then(|| (end.lock.holder.clone(), branch.clone())))
 }
