@@ -55,15 +55,14 @@ impl Snapshot<'_> {
         Ok(found)
     }
 
-    /// Whether a lock in this record would bind the item. One with no anchor is taken to.
+    /// Whether the record is certainly the item's. One with no anchor is taken to be.
     fn is_for(&self, state: &ItemState, record: &Record) -> Result<bool> {
         if record.anchor.is_none() || state.record.as_ref().is_some_and(|own| own.anchor == record.anchor) {
             return Ok(true);
         }
         let (naming, followed) = (&self.naming, records::follow(&self.naming.trunk, record.clone(), self.view.now)?);
         let key = naming.known_key(&followed.sought, &followed.item, Source::Records);
-        let likely = followed.item.bound().map(|name| naming.listed_id(name));
-        Ok([key.and_then(|key| naming.known_id(&key)), likely].contains(&Some(state.id.clone())))
+        Ok(key.and_then(|key| naming.known_id(&key)).is_some_and(|id| id == state.id))
     }
 
     /// The last hold of each earlier holder, the newest first.

@@ -470,6 +470,19 @@ fn of_two_items_with_one_holder_a_revert_reopens_the_one_that_its_branch_was_nam
 }
 
 #[test]
+fn the_work_for_a_replaced_task_is_not_the_work_of_the_one_in_its_place() {
+    let team = with_list(PLAN);
+    let (ann, ben) = (team.worker("ann"), team.member("ben"));
+    ann.backlock("acquire T001").ok();
+    ann.at("09:10").write(CODE, "v2\n").commit("Work");
+    ann.git("push -q origin ann");
+    ann.backlock("release T001").ok();
+    team.edit_trunk(|host| host.replace(TODO, "Add the schema", "Add the scenes"));
+    ben.at("10:00").backlock("acquire T001").ok();
+    ben.backlock("done T001").ok().never_says("under-review");
+}
+
+#[test]
 fn a_holders_revert_of_one_commit_leaves_the_rest_of_the_work() {
     let ann = team().member("ann");
     ann.backlock("acquire BL-1").ok();
