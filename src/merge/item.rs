@@ -33,11 +33,12 @@ pub fn merge(items: Versions, units: Sides<&Unit>, verdict: &Verdict, eol: &str)
     if is_wrong { Merged::conflict(items.or_default(|item| item.text)) } else { merged }
 }
 
-/// Whether one side has closed a task with no ID, and the other has given it another subject, which nobody has done.
+/// Whether one side has closed a task, and the other has given it another subject, which nobody has done. A number such
+/// as `T001` does not make the two one task; an ID such as `BL-1` does.
 fn ticks_other_work(items: Versions, units: Sides<&Unit>) -> bool {
     let ticker = units.map(|unit| unit.status.is_closed()).only_changer();
     let Some((base, open)) = items.base.zip(ticker.and_then(|side| items[side.other()])) else { return false };
-    !units.base.status.is_closed() && base.has_no_id() && !keeps_the_subject(&base.title(), &open.title())
+    !units.base.status.is_closed() && !base.id.is_numbered() && !keeps_the_subject(&base.title(), &open.title())
 }
 
 /// Where one side indented a task, what the other added under it must follow.

@@ -129,6 +129,18 @@ fn a_merge_of_the_trunk_under_any_subject_undoes_nothing_that_was_said_since() {
 }
 
 #[test]
+fn an_id_means_the_item_that_had_it_in_the_closing_commit_though_a_merge_brings_that_later() {
+    let list = |first: &str, second: &str| format!("- [ ] AB-1 {first}\n- [ ] AB-2 {second}\n");
+    let settings = "write-back = \"sync\"\nbacklog = [\"TODO.md\"]\n";
+    let team = Protocol::Shared.team_with(&[(SETTINGS, settings), ("TODO.md", &list("Wash the van", "Buy soap"))]);
+    let behind = team.member("cy");
+    team.edit_trunk(|host| host.write("TODO.md", list("Buy soap", "Wash the van")));
+    say(&team, "Closes AB-1");
+    merge_the_trunk_and_push(&behind, "merge -q -m 'Catch up' origin/main");
+    assert_eq!(["AB-1", "AB-2"].map(|id| behind.status_of(id)), ["done", "ready"]);
+}
+
+#[test]
 fn one_that_was_reverted_ends_no_later_lock_however_the_trunk_is_merged() {
     for merge in [MERGES_OF_THE_TRUNK[0], "merge -q -m 'Catch up' origin/main"] {
         for team in teams() {

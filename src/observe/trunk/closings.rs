@@ -52,7 +52,9 @@ impl Trunk<'_> {
     ) -> Result<Option<Closed>> {
         let (history, repo) = (&self.history, self.history.repo);
         let word = statement.word;
-        let (sought, named_in) = match if word.is_numbered() { None } else { statement.task(history)? } {
+        // On the trunk itself, an ID such as `BL-1` needs no looking up.
+        let is_plain = word.is_numbered() && statement.mention.commit == statement.mention.arrival;
+        let (sought, named_in) = match if is_plain { None } else { statement.task(history)? } {
             Some((name, commit)) => (Sought::Named(name), Some(commit)),
             // No file had the task then, but it may have been waiting in the ledger.
             None if word.is_numbered() || in_ledger.contains(word) || self.has(word) => {
