@@ -22,7 +22,7 @@ pub enum Sabotage {
     ClosingLost,
     /// `done` sets the Status without waiting for the work.
     DoneAtOnce,
-    /// The ledger forgets its records when work lands.
+    /// The ledger forgets an item's record when its work lands.
     RecordsLost,
     /// A task that is added to the plan comes with a tick.
     TickInherited,

@@ -61,8 +61,11 @@ impl Episode<'_, Oracle> {
         if self.rng.bool() {
             self.team.remote.git(&format!("branch -D {branch}"));
         }
-        if self.sabotage == Some(Sabotage::RecordsLost) && !self.oracle.tasks[request.task].is_deleted {
-            self.commit_on_host(LOCK_REF, "Edit", "items", [].into());
+        if self.sabotage == Some(Sabotage::RecordsLost) {
+            let found = self.team.remote.try_git(&format!("grep -l '^Work-Branch: {branch}$' {LOCK_REF}")).stdout;
+            for (_, record) in found.lines().filter_map(|line| line.split_once(':')) {
+                self.commit_on_host(LOCK_REF, "Edit", record, [].into());
+            }
         }
     }
 
