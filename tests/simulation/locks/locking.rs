@@ -28,6 +28,10 @@ impl Episode<'_, Promises> {
         let is_answered = match outcome.code {
             None | Some(0 | 3) => true,
             Some(1) => verb == "mend",
+            // Where only `sync` writes, a release as done asks for uncommitted work as `done` does.
+            Some(2) if verb == "release" && self.only_sync_writes && args.contains("--status done") => {
+                outcome.mentions("no work is committed") && !repo.git("status --porcelain src").is_empty()
+            }
             Some(4) => self.remote_is_away,
             _ => false,
         };
